@@ -1,0 +1,129 @@
+package audit
+
+import (
+	"time"
+
+	"github.com/flyball-control/flyball/fieldbus"
+)
+
+// Record is one entry of a controller's log. Exactly one of Scan, Snapshot and Event is set.
+type Record struct {
+	Seq       uint64        // from 1, without holes; the journal assigns it
+	Wall      time.Time     // kept to the microsecond; it may step, so order is by Seq
+	Plant     time.Duration // plant time since the controller booted, kept to the microsecond
+	Simulated bool
+
+	Scan     *Scan
+	Snapshot *Snapshot
+	Event    *Event
+}
+
+// Scan is what went into one decision and what came out.
+// Its slices follow the order of the latest Snapshot's inputs and movers, and its numbers are finite.
+type Scan struct {
+	Elapsed  int               // periods since the previous scan; more than 1 after an overrun
+	Faults   Faults            // what went wrong around the scan
+	Inputs   []fieldbus.Sample // as the driver delivered them
+	Proposal []float64         // the speeds that the policy asked for; empty if it was not asked or failed
+
+	Checked      []fieldbus.Quality // each input's quality after validation
+	Output       []float64          // the speeds commanded
+	Intervention string             // the constraint that changed the action, such as "tank high"; empty if none did
+	State        State              // after the decision
+	Mode         Mode
+	Cause        string // why State or Mode changed, or a start was refused, in this scan; otherwise empty
+
+	// Wall time, kept to the microsecond, by which the scan began late and that its three parts took.
+	Late, Read, Decide, Write time.Duration
+}
+
+// Faults is a set of things that went wrong outside the decision function.
+type Faults uint16
+
+// Logs store these bits, so new ones go at the end.
+const (
+	ReadFailed     Faults = 1 << iota // in this scan
+	WriteFailed                       // in the previous scan
+	OutputsDropped                    // the device's watchdog expired, or it lost power
+	Stalled                           // the scan watchdog fired
+	PolicyFailed                      // it overran, panicked or returned no number
+	JournalFailed                     // records cannot be stored
+	ShuttingDown                      // the process was told to end
+)
+
+// State is where the controller is in a run.
+type State string
+
+// A run passes through Starting, Running and Stopping, and ends in Stopped or Tripped.
+const (
+	Stopped  State = "stopped"
+	Starting State = "starting"
+	Running  State = "running"
+	Stopping State = "stopping"
+	Tripped  State = "tripped"
+)
+
+// Active reports whether a run is under way.
+func (s State) Active() bool { return s == Starting || s == Running || s == Stopping }
+
+// Mode says who proposes while running.
+type Mode string
+
+// The modes.
+const (
+	Auto     Mode = "auto"     // the learned policy
+	Fallback Mode = "fallback" // the PID
+)
+
+// Snapshot opens each boot and each run, and holds all that is needed to read and replay the scans after it.
+// A run is its snapshot and the scans up to and including the first that is not Active.
+type Snapshot struct {
+	Controller string
+	Build      string
+	Run        string // the ID of the run that the next scan starts; empty at a boot
+	Circuit    string
+	Period     time.Duration
+	Inputs     []Input
+	Movers     []string
+
+	PolicyHash string // SHA-256 of Policy, in hex
+	// The documents are kept as text, so that their own formats can move on without changing a record's hash.
+	Plant  string // plant.toml, for plant.Parse
+	Site   string // the effective site configuration, in TOML
+	Policy string // the policy file; empty if the site has none
+	State  string // the decision function's state before the next scan, in JSON
+}
+
+// Input describes one entry of a scan's inputs.
+type Input struct {
+	Tag  string
+	Unit string
+	Role Role
+	Of   string // the store or mover that the role belongs to
+}
+
+// Role says what an input means to the plant model.
+type Role string
+
+// The roles. Any other input has none.
+const (
+	Level Role = "level" // of a store, in L
+	Speed Role = "speed" // of a mover, from 0 to 1
+	Power Role = "power" // of a mover, in kW
+)
+
+// Event is something worth keeping that is not a scan.
+type Event struct {
+	Kind EventKind
+	Text string
+}
+
+// EventKind sorts events.
+type EventKind string
+
+// The kinds of event.
+const (
+	DeviceEvent   EventKind = "device"   // a device began or ceased to fail
+	GapEvent      EventKind = "gap"      // records were lost before they reached the disk
+	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal
+)

@@ -1,0 +1,33 @@
+// Package planttest gives tests the plant of the cip template.
+package planttest
+
+import (
+	"testing"
+
+	"github.com/flyball-control/flyball/examples"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Description returns a fresh copy of the template's plant file.
+func Description(tb testing.TB) *plant.Description {
+	tb.Helper()
+	text, err := examples.Templates.ReadFile("cip/plant.toml")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	d, err := plant.Parse("plant.toml", text)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return d
+}
+
+// Circuit returns a fresh copy of the template's plant on one circuit.
+func Circuit(tb testing.TB, name string) *plant.Plant {
+	tb.Helper()
+	p, err := Description(tb).Circuit(name)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return p
+}

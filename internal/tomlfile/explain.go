@@ -1,0 +1,84 @@
+package tomlfile
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// explain rewrites the decoder's errors in the words of the file's author.
+func explain(err error, into any, where func(line int) string) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		var errs []error
+		for _, e := range unknown.Errors {
+			line, _ := e.Position()
+			errs = append(errs, fmt.Errorf("%s: unknown key %q; remove it or use one of: %s",
+				where(line), strings.Join(e.Key(), "."), keysOf(typeAt(into, e.Key()))))
+		}
+		return errors.Join(errs...)
+	}
+	bad, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", where(1), err)
+	}
+	line, _ := bad.Position()
+	message := strings.TrimPrefix(bad.Error(), "toml: ")
+	if key := bad.Key(); len(key) > 0 && strings.HasPrefix(message, "cannot ") {
+		return fmt.Errorf("%s: %s: wrong kind of value; write %s", where(line), strings.Join(key, "."), describe(typeAt(into, key)))
+	}
+	return fmt.Errorf("%s: %s; correct the line (text needs \"quotes\", decimals a point, and a key may appear once)", where(line), message)
+}
+
+// typeAt follows a key as far as it is known and returns the type that it reaches.
+func typeAt(into any, key toml.Key) reflect.Type {
+	t := reflect.TypeOf(into).Elem()
+parts:
+	for _, part := range key {
+		if t.Kind() == reflect.Map {
+			t = t.Elem()
+			continue
+		}
+		if t.Kind() == reflect.Struct {
+			for field := range t.Fields() {
+				if strings.EqualFold(field.Tag.Get("toml"), part) {
+					t = field.Type
+					continue parts
+				}
+			}
+		}
+		break
+	}
+	return t
+}
+
+func keysOf(t reflect.Type) string {
+	var keys []string
+	if t.Kind() == reflect.Struct {
+		for field := range t.Fields() {
+			keys = append(keys, field.Tag.Get("toml"))
+		}
+	}
+	return strings.Join(keys, ", ")
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return `text in "quotes"`
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float64:
+		return "a number without quotes"
+	case reflect.Slice:
+		return "a list in [brackets], each item " + describe(t.Elem())
+	case reflect.Struct:
+		return "a table with the keys " + keysOf(t)
+	case reflect.Map:
+		return "a table of names, each " + describe(t.Elem())
+	default:
+		return "a whole number without quotes"
+	}
+}

@@ -1,0 +1,177 @@
+// Package tomlfile decodes a TOML file strictly and remembers the line of every
+// key, so that a mistake found later can still be reported where it was made.
+package tomlfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the largest file that Read accepts, in bytes.
+const MaxSize = 1 << 20
+
+// File is a decoded file and the problems found in it so far.
+// Keys are dotted paths, such as "tags.level.address".
+type File struct {
+	name       string
+	lines      map[string]int
+	overridden map[string]bool
+	problems   []problem
+}
+
+type problem struct {
+	line int
+	err  error
+}
+
+// Read returns the text of a file, without the byte order mark that Windows editors add.
+func Read(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxSize {
+		return nil, fmt.Errorf("%s is larger than %d bytes; check that it is the right file", path, MaxSize)
+	}
+	return text, nil
+}
+
+// Decode fills the struct that into points to. The file must say format = version.
+func Decode(name string, text []byte, version int64, into any) (*File, error) {
+	var header struct {
+		Format any `toml:"format"`
+	}
+	if err := toml.Unmarshal(text, &header); err != nil {
+		return nil, explain(err, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
+	}
+	f := &File{name: name, lines: keyLines(text), overridden: map[string]bool{}}
+	// The version comes first: a newer file is otherwise reported as a heap of unknown keys.
+	switch header.Format {
+	case version:
+	case nil:
+		return nil, fmt.Errorf("%s:1: the format is not stated; put format = %d at the top", name, version)
+	default:
+		return nil, fmt.Errorf("%s: this release reads format = %d, not %#v; use the release that wrote the file", f.Where("format"), version, header.Format)
+	}
+	if err := strict(string(text), into); err != nil {
+		return nil, explain(err, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
+	}
+	return f, nil
+}
+
+// Override applies one KEY=VALUE from the command line. Text needs no quotes.
+func (f *File) Override(setting string, into any) error {
+	key, value, ok := strings.Cut(setting, "=")
+	key = strings.TrimSpace(key)
+	if !ok || !dottedKey.MatchString(key) {
+		return fmt.Errorf("--set %q: write KEY=VALUE, such as --set mode=fallback", setting)
+	}
+	if strings.ContainsAny(value, "\r\n") || strict(key+" = "+value, into) != nil {
+		quoted, err := toml.Marshal(map[string]string{"v": value})
+		if err != nil {
+			return fmt.Errorf("--set %s: %w", key, err)
+		}
+		if err := strict(key+strings.TrimPrefix(string(quoted), "v"), into); err != nil {
+			return explain(err, into, func(int) string { return "--set " + key })
+		}
+	}
+	f.overridden[strings.ToLower(key)] = true
+	return nil
+}
+
+func strict(text string, into any) error {
+	return toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
+}
+
+// Has reports whether the file or an override sets the key.
+func (f *File) Has(key string) bool {
+	key = strings.ToLower(key)
+	return f.lines[key] > 0 || f.overridden[key]
+}
+
+// line returns the line of key or, when it is absent, of the nearest table that should hold it.
+func (f *File) line(key string) int {
+	key = strings.ToLower(key)
+	for {
+		if line, ok := f.lines[key]; ok {
+			return line
+		}
+		dot := strings.LastIndexByte(key, '.')
+		if dot < 0 {
+			return 1
+		}
+		key = key[:dot]
+	}
+}
+
+// Where names the place that sets a key: "site.toml:12", or the --set that overrode it.
+func (f *File) Where(key string) string {
+	if f.overridden[strings.ToLower(key)] {
+		return "--set " + key
+	}
+	return fmt.Sprintf("%s:%d", f.name, f.line(key))
+}
+
+// Problemf notes a mistake at key. The message should end with the remedy.
+func (f *File) Problemf(key, format string, args ...any) {
+	err := fmt.Errorf("%s: %s: %s", f.Where(key), key, fmt.Sprintf(format, args...))
+	f.problems = append(f.problems, problem{f.line(key), err})
+}
+
+// Between notes a problem unless the key is present and its value lies from low to high.
+func (f *File) Between(key string, value, low, high float64, what string) {
+	switch {
+	case value >= low && value <= high:
+	case f.Has(key):
+		f.Problemf(key, "%v is out of range; give %s, from %v to %v", value, what, low, high)
+	default:
+		f.Problemf(key, "missing; give %s, from %v to %v", what, low, high)
+	}
+}
+
+// Err returns the problems noted so far, one a line in file order, or nil.
+func (f *File) Err() error {
+	slices.SortStableFunc(f.problems, func(a, b problem) int { return a.line - b.line })
+	errs := make([]error, len(f.problems))
+	for i, p := range f.problems {
+		errs[i] = p.err
+	}
+	return errors.Join(errs...)
+}
+
+// Names returns the names under a table in the order of the file, and notes
+// those that could not serve as a column, a topic or a word in an expression.
+func Names[T any](f *File, table string, entries map[string]T) []string {
+	names := slices.SortedFunc(maps.Keys(entries), func(a, b string) int {
+		return cmp.Or(f.line(table+"."+a)-f.line(table+"."+b), cmp.Compare(a, b))
+	})
+	for _, name := range names {
+		if !identifier.MatchString(name) {
+			f.Problemf(table+"."+name, "%q cannot be a name; use up to 64 letters, digits and _, starting with a letter", name)
+		}
+	}
+	return names
+}
+
+// Choices lists the keys of a table for a message.
+func Choices[T any](entries map[string]T) string {
+	if len(entries) == 0 {
+		return "(there are none)"
+	}
+	return strings.Join(slices.Sorted(maps.Keys(entries)), ", ")
+}
