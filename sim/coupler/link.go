@@ -1,0 +1,83 @@
+package coupler
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// link is a symbolic link that this simulator owns.
+//
+// The number of a dead simulator's pty is soon given out again, so its link
+// need not dangle. A file beside the link therefore names the target, and is
+// locked for as long as the simulator lives.
+type link struct {
+	path, target string
+	lock         *flock.Flock
+}
+
+// claimLink takes the right to a path, and removes a stale link from it.
+func claimLink(path string) (*link, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// Root could shadow an unplugged adapter there, and a real controller would then drive the simulator.
+	if strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") {
+		return nil, errors.New("that is the place of real devices; " + useAnotherPath)
+	}
+	l := &link{path: path, lock: flock.New(path + ".lock")}
+	locked, err := l.lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, useAnotherPath)
+	}
+	if !locked {
+		return nil, errors.New("another simulator serves it; stop that one, or " + useAnotherPath)
+	}
+	if err := l.removeStale(); err != nil {
+		return nil, errors.Join(err, l.release())
+	}
+	return l, nil
+}
+
+const useAnotherPath = "give the device's URL an unused path in a folder of yours, such as rtu://tty?baud=115200"
+
+func (l *link) removeStale() error {
+	target, err := os.Readlink(l.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return errors.New("a file or device is there already; " + useAnotherPath)
+	}
+	recorded, err := os.ReadFile(l.lock.Path())
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(l.path); !errors.Is(err, fs.ErrNotExist) && target != string(recorded) {
+		return fmt.Errorf("it leads to %s, which may be in use; remove the link, or %s", target, useAnotherPath)
+	}
+	return os.Remove(l.path)
+}
+
+func (l *link) point(target string) error {
+	if err := os.WriteFile(l.lock.Path(), []byte(target), 0o600); err != nil {
+		return err
+	}
+	l.target = target
+	return os.Symlink(target, l.path)
+}
+
+// release removes the link, unless someone has replaced it, and gives up the claim.
+func (l *link) release() error {
+	var err error
+	if target, _ := os.Readlink(l.path); target != "" && target == l.target {
+		err = os.Remove(l.path)
+	}
+	return errors.Join(err, os.RemoveAll(l.lock.Path()), l.lock.Close())
+}
