@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Limits on one batch.
+const (
+	MaxBatchRecords = 1024
+	MaxBatchSize    = 2 * MaxRecordSize // bytes before compression
+)
+
+// Batch is the consecutive records after Prev, up to and including Head.
+type Batch struct {
+	Prev   Head   `json:"prev"`
+	Head   Head   `json:"head"`
+	Signed string `json:"signed"` // Head as a signed note; empty only before the point where a history forks
+	Data   []byte `json:"data"`   // one Zstandard frame of records, each after its length as a varint
+}
+
+// The codecs hold megabytes of tables, so they are shared and made on first use.
+var (
+	compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithEncoderLevel(zstd.SpeedBetterCompression))
+	})
+	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxBatchSize))
+	})
+)
+
+// Pack makes a batch of the entries that follow prev. Only the last entry's signature is kept: it covers the rest.
+func Pack(prev Head, entries []Entry) (Batch, error) {
+	var plain []byte
+	for _, e := range entries {
+		plain = append(binary.AppendUvarint(plain, uint64(len(e.Encoded))), e.Encoded...)
+	}
+	if len(entries) == 0 || len(entries) > MaxBatchRecords || len(plain) > MaxBatchSize {
+		return Batch{}, fmt.Errorf("%d records in %d bytes are outside the limits of a batch", len(entries), len(plain))
+	}
+	z, err := compressor()
+	if err != nil {
+		return Batch{}, err
+	}
+	last := entries[len(entries)-1]
+	return Batch{Prev: prev, Head: last.Head, Signed: last.Signed, Data: z.EncodeAll(plain, nil)}, nil
+}
+
+// Unpack returns the batch's entries, at least one, having checked that they lead from Prev to Head.
+// It does not check the signature.
+func (b Batch) Unpack() ([]Entry, error) {
+	entries, err := b.unpack()
+	if err != nil {
+		return nil, fmt.Errorf("the batch of records %d to %d cannot be read: %w", b.Prev.Seq+1, b.Head.Seq, err)
+	}
+	return entries, nil
+}
+
+func (b Batch) unpack() ([]Entry, error) {
+	if b.Head.Seq <= b.Prev.Seq || b.Head.Seq-b.Prev.Seq > MaxBatchRecords {
+		return nil, fmt.Errorf("a batch holds 1 to %d records", MaxBatchRecords)
+	}
+	z, err := decompressor()
+	if err != nil {
+		return nil, err
+	}
+	plain, err := z.DecodeAll(b.Data, nil)
+	if err != nil {
+		return nil, err
+	}
+	d, head := decoder{b: plain}, b.Prev
+	entries := make([]Entry, b.Head.Seq-b.Prev.Seq)
+	for i := range entries {
+		r, encoded := new(Record), d.take(d.uint())
+		head = head.Next(encoded)
+		if err := r.UnmarshalBinary(encoded); err != nil {
+			return nil, fmt.Errorf("record %d: %w", head.Seq, err)
+		}
+		if r.Seq != head.Seq {
+			return nil, errOutOfPlace(r.Seq, head.Seq)
+		}
+		entries[i] = Entry{Record: r, Encoded: encoded, Head: head}
+	}
+	if len(d.b) > 0 || head != b.Head {
+		return nil, errors.New("its records do not match its hash")
+	}
+	entries[len(entries)-1].Signed = b.Signed
+	return entries, nil
+}
+
+// Verify is Unpack for a batch that must be signed with the key.
+// The signature comes first, so a stranger who has seen no signed head cannot make us decompress anything.
+func (b Batch) Verify(key Key) ([]Entry, error) {
+	if err := b.Head.Verify(b.Signed, key); err != nil {
+		return nil, err
+	}
+	return b.Unpack()
+}
+
+func errOutOfPlace(got, want uint64) error {
+	return fmt.Errorf("record %d stands where record %d belongs", got, want)
+}

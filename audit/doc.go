@@ -1,0 +1,12 @@
+// Package audit is the public format of a controller's log. A reader needs nothing else.
+//
+// A record is one scan, snapshot or event, and has exactly one binary encoding.
+// The chain hashes each encoding together with the hash before it, starting from the controller's key.
+// A head is a sequence number and the chain's hash there, so a signed head vouches for every record up to it.
+// A history is the records of one chain. A controller has one, unless it went on from an old copy of its disk.
+// A batch is consecutive records, compressed, with their signed head: the unit that is stored and shipped.
+// An export is a history as JSON Lines, which verifies by itself.
+//
+// What one release stores, every later release must read. So the encoding of a record never changes:
+// a new field needs a new version, used only for the records that set it.
+package audit

@@ -1,0 +1,165 @@
+package audit
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// Limits on one record. Encoders and decoders both enforce them.
+const (
+	MaxRecordSize = 8 << 20 // bytes of its encoding
+	MaxListLength = 4096    // inputs or movers
+)
+
+// version opens every record, in both the binary and the JSON form.
+const version = 1
+
+// The second byte of a record is its kind, plus simulatedBit.
+const (
+	kindScan     = 1
+	kindSnapshot = 2
+	kindEvent    = 3
+	simulatedBit = 0x80
+)
+
+// A number is a varint whose low scaleBits count its decimal places and whose other bits are its digits.
+// One with no such form is the varint rawScale and then its eight IEEE 754 bytes.
+const (
+	scaleBits = 4
+	rawScale  = 1<<scaleBits - 1
+	maxDigits = 1e15
+)
+
+// MarshalBinary returns the record's canonical encoding, which is what the chain hashes.
+// Times lose what is finer than a microsecond, and bytes that are not UTF-8 become U+FFFD, since JSON cannot hold them.
+func (r *Record) MarshalBinary() ([]byte, error) { return r.AppendBinary(make([]byte, 0, 192)) }
+
+// AppendBinary appends what MarshalBinary returns.
+func (r *Record) AppendBinary(b []byte) ([]byte, error) {
+	var kind byte
+	switch {
+	case r.Scan != nil && r.Snapshot == nil && r.Event == nil:
+		kind = kindScan
+	case r.Scan == nil && r.Snapshot != nil && r.Event == nil:
+		kind = kindSnapshot
+	case r.Scan == nil && r.Snapshot == nil && r.Event != nil:
+		kind = kindEvent
+	default:
+		return nil, errors.New("a record must be exactly one of a scan, a snapshot and an event")
+	}
+	if r.Simulated {
+		kind |= simulatedBit
+	}
+	e := encoder{b: append(b, version, kind)}
+	e.uint(r.Seq)
+	e.int(r.Wall.UnixMicro())
+	e.duration(r.Plant)
+	switch {
+	case r.Scan != nil:
+		e.scan(r.Scan)
+	case r.Snapshot != nil:
+		e.snapshot(r.Snapshot)
+	default:
+		e.text(string(r.Event.Kind), r.Event.Text)
+	}
+	if e.longest > MaxListLength {
+		return nil, fmt.Errorf("the record has a list of %d items, and the limit is %d", e.longest, MaxListLength)
+	}
+	if size := len(e.b) - len(b); size > MaxRecordSize {
+		return nil, fmt.Errorf("the record takes %d bytes, and the limit is %d", size, MaxRecordSize)
+	}
+	return e.b, nil
+}
+
+type encoder struct {
+	b       []byte
+	longest int // list so far
+}
+
+func (e *encoder) scan(s *Scan) {
+	e.int(int64(s.Elapsed))
+	e.uint(uint64(s.Faults))
+	// What seldom changes comes together, so that it compresses to one match.
+	e.text(string(s.State), string(s.Mode), s.Intervention, s.Cause)
+	e.length(len(s.Checked))
+	for _, q := range s.Checked {
+		e.b = append(e.b, byte(q))
+	}
+	e.length(len(s.Inputs))
+	for _, in := range s.Inputs {
+		e.b = append(e.b, byte(in.Quality))
+	}
+	for _, in := range s.Inputs {
+		e.uint(in.Raw)
+		e.number(in.Value)
+	}
+	e.numbers(s.Proposal)
+	e.numbers(s.Output)
+	e.duration(s.Late, s.Read, s.Decide, s.Write)
+}
+
+func (e *encoder) snapshot(s *Snapshot) {
+	e.text(s.Controller, s.Build, s.Run, s.Circuit)
+	e.int(int64(s.Period)) // in ns: replay needs it exactly
+	e.length(len(s.Inputs))
+	for _, in := range s.Inputs {
+		e.text(in.Tag, in.Unit, string(in.Role), in.Of)
+	}
+	e.length(len(s.Movers))
+	e.text(s.Movers...)
+	e.text(s.PolicyHash, s.Plant, s.Site, s.Policy, s.State)
+}
+
+func (e *encoder) uint(n uint64) { e.b = binary.AppendUvarint(e.b, n) }
+func (e *encoder) int(n int64)   { e.b = binary.AppendVarint(e.b, n) }
+
+func (e *encoder) length(n int) {
+	e.longest = max(e.longest, n)
+	e.uint(uint64(n))
+}
+
+func (e *encoder) duration(ds ...time.Duration) {
+	for _, d := range ds {
+		e.int(d.Microseconds())
+	}
+}
+
+func (e *encoder) text(ss ...string) {
+	for _, s := range ss {
+		s = strings.ToValidUTF8(s, "\uFFFD")
+		e.uint(uint64(len(s)))
+		e.b = append(e.b, s...)
+	}
+}
+
+func (e *encoder) numbers(xs []float64) {
+	e.length(len(xs))
+	for _, x := range xs {
+		e.number(x)
+	}
+}
+
+// number uses the fewest decimal places that give back the same bits.
+// Each step is one correctly rounded operation with nothing to fuse, so every CPU makes the same choice.
+func (e *encoder) number(x float64) {
+	for scale := range rawScale {
+		digits := math.Round(x * powersOfTen[scale])
+		if !(math.Abs(digits) < maxDigits) { // NaN too
+			break
+		}
+		if n := int64(digits); math.Float64bits(decimal(n, scale)) == math.Float64bits(x) {
+			e.int(n<<scaleBits | int64(scale))
+			return
+		}
+	}
+	e.int(rawScale)
+	e.b = binary.BigEndian.AppendUint64(e.b, math.Float64bits(x))
+}
+
+var powersOfTen = [rawScale]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
+
+func decimal(digits int64, scale int) float64 { return float64(digits) / powersOfTen[scale] }

@@ -1,0 +1,185 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"math"
+)
+
+// MaxLineSize bounds a line of an export, in bytes. JSON spells a byte of text with at most six.
+const MaxLineSize = 7 * MaxRecordSize
+
+// Export writes a history as JSON Lines. Several histories may follow one another in a file.
+func Export(w io.Writer, name, key string, entries iter.Seq2[Entry, error]) error {
+	out := json.NewEncoder(w)
+	var held *line // until we know whether it is the last
+	for e, err := range entries {
+		if held != nil {
+			if err := out.Encode(held); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return err
+		}
+		held = &line{Controller: name, Key: key, Hash: e.Head.Hash, Signed: e.Signed}
+		held.setRecord(e.Record)
+		key = ""
+	}
+	if held == nil {
+		return nil
+	}
+	held.Last = true
+	return out.Encode(held)
+}
+
+// Section is the lines of one history in an export.
+type Section struct {
+	Name string
+	Key  string // empty if the line that held it is gone
+
+	file       io.ReaderAt
+	start, end int64 // offsets
+	firstLine  int
+}
+
+// Sections finds the histories in an export. Every line falls into one, however damaged, so none escapes Verify.
+// A file in which no line names a controller has none.
+func Sections(file io.ReaderAt) ([]Section, error) {
+	var sections []Section
+	var offset int64
+	seen := map[string]bool{}
+	lines := scanLines(io.NewSectionReader(file, 0, math.MaxInt64))
+	for n := 1; lines.Scan(); n++ {
+		text := lines.Bytes()
+		if len(sections) == 0 || bytes.Contains(text, []byte(`"key"`)) {
+			var l struct{ Controller, Key string }
+			if json.Unmarshal(text, &l) == nil && historyName.MatchString(l.Controller) && !seen[l.Controller] {
+				seen[l.Controller] = true
+				s := Section{Name: l.Controller, Key: l.Key, file: file, end: math.MaxInt64, firstLine: 1}
+				if len(sections) > 0 {
+					sections[len(sections)-1].end, s.start, s.firstLine = offset, offset, n
+				}
+				sections = append(sections, s)
+			}
+		}
+		offset += int64(len(text))
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return sections, nil // Entries will meet the same line, and name it
+	}
+	return sections, lines.Err()
+}
+
+// scanLines keeps each line's ending, so that lengths add up to offsets.
+func scanLines(r io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), MaxLineSize)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		n, _, err := bufio.ScanLines(data, atEOF)
+		if n == 0 {
+			return 0, nil, err
+		}
+		return n, data[:n], err
+	})
+	return lines
+}
+
+// Entries reads the section, and ends with an error at the first line that Export could not have written there.
+// It leaves hashes and signatures to Verify.
+func (s Section) Entries() iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		lines := scanLines(io.NewSectionReader(s.file, s.start, s.end-s.start))
+		n, ended := s.firstLine, false
+		fail := func(err error) { yield(Entry{}, fmt.Errorf("line %d: %w", n, err)) }
+		for ; lines.Scan(); n++ {
+			if ended {
+				fail(errors.New("it follows the line marked last"))
+				return
+			}
+			want := line{Controller: s.Name}
+			if n == s.firstLine {
+				want.Key = s.Key
+			}
+			e, err := want.parse(bytes.TrimSpace(lines.Bytes()))
+			if err != nil {
+				fail(err)
+				return
+			}
+			if !yield(e, nil) {
+				return
+			}
+			ended = want.Last
+		}
+		if err := lines.Err(); err != nil {
+			fail(err)
+		} else if !ended {
+			fail(errors.New("it is missing, since no line before it is marked last"))
+		}
+	}
+}
+
+// parse completes a line, whose controller and key are known, from text.
+//
+// encoding/json overlooks unknown, repeated, missing and miscapitalised keys, by which a line could show
+// another reader something that the hash does not cover. So the text is compared with what Export would write.
+func (l *line) parse(text []byte) (Entry, error) {
+	var got line
+	if err := json.Unmarshal(text, &got); err != nil {
+		return Entry{}, err
+	}
+	r, err := got.record()
+	if err != nil {
+		return Entry{}, err
+	}
+	encoded, err := r.MarshalBinary()
+	if err != nil {
+		return Entry{}, err
+	}
+	l.Hash, l.Signed, l.Last = got.Hash, got.Signed, got.Last
+	l.setRecord(r)
+	want, err := json.Marshal(l)
+	if err != nil {
+		return Entry{}, err
+	}
+	if !bytes.Equal(text, want) && !maps.Equal(tokens(text), tokens(want)) {
+		return Entry{}, errors.New("it has a field that was added, removed or changed")
+	}
+	return Entry{Record: r, Encoded: encoded, Head: Head{r.Seq, l.Hash}, Signed: l.Signed}, nil
+}
+
+// tokens counts the tokens of valid JSON, each under the keys that lead to it.
+// Spacing, the order of keys and the spelling of numbers and strings make no difference.
+func tokens(text []byte) map[placedToken]int {
+	counts := map[placedToken]int{}
+	in := json.NewDecoder(bytes.NewReader(text))
+	var walk func(path string)
+	walk = func(path string) {
+		token, err := in.Token()
+		counts[placedToken{path, token}]++
+		if _, opens := token.(json.Delim); err != nil || !opens {
+			return
+		}
+		for i := 0; in.More(); i++ {
+			var step any = i
+			if token == json.Delim('{') {
+				step, _ = in.Token()
+			}
+			walk(fmt.Sprintf("%s/%#v", path, step))
+		}
+		_, _ = in.Token() // the closing bracket
+	}
+	walk("")
+	return counts
+}
+
+type placedToken struct {
+	path  string
+	token json.Token
+}

@@ -1,0 +1,77 @@
+package logdb
+
+import "github.com/flyball-control/flyball/audit"
+
+// mergeAfter is how many records gather before their batches become one.
+// A batch of one scan costs more for its signature than for the scan, and does not compress.
+const mergeAfter = 512
+
+// Append adds entries to a history. The caller has checked that prev is its tip, and that they follow it.
+func (tx Tx) Append(name string, prev audit.Head, entries []audit.Entry) error {
+	b, err := audit.Pack(prev, entries)
+	if err != nil {
+		return err
+	}
+	if err := tx.insert(name, b); err != nil {
+		return err
+	}
+	index := indexer{tx: tx, name: name}
+	for _, e := range entries {
+		if err := index.add(e.Record); err != nil {
+			return err
+		}
+	}
+	return tx.merge(name, b.Head.Seq)
+}
+
+func (tx Tx) insert(name string, b audit.Batch) error {
+	_, err := tx.sql.Exec(`INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		name, b.Prev.Seq+1, b.Head.Seq, b.Prev.Hash[:], b.Head.Hash[:], b.Signed, b.Data)
+	return err
+}
+
+// merge replaces the newest batches by one, once they hold enough records.
+func (tx Tx) merge(name string, tip uint64) error {
+	var merged uint64
+	if err := tx.sql.QueryRow(`SELECT merged_seq FROM histories WHERE controller = ?`, name).Scan(&merged); err != nil {
+		return err
+	}
+	if tip < merged+mergeAfter {
+		return nil
+	}
+	if b, ok := tx.join(name, merged); ok && b.Head.Seq == tip {
+		if _, err := tx.sql.Exec(`DELETE FROM batches WHERE controller = ? AND last_seq > ?`, name, merged); err != nil {
+			return err
+		}
+		if err := tx.insert(name, b); err != nil {
+			return err
+		}
+	}
+	_, err := tx.sql.Exec(`UPDATE histories SET merged_seq = ? WHERE controller = ?`, tip, name)
+	return err
+}
+
+// join makes one batch of all those after a record, unless they are too large or damaged.
+// Damage stays as it is for the verifier to find, and does not stop newer records from being stored.
+func (tx Tx) join(name string, after uint64) (audit.Batch, bool) {
+	var prev audit.Head
+	var all []audit.Entry
+	size := 0
+	for b, err := range tx.Batches(name, after) {
+		if all == nil {
+			prev = b.Prev
+		} else if b.Prev != all[len(all)-1].Head {
+			return audit.Batch{}, false
+		}
+		entries, unpackErr := b.Unpack()
+		for _, e := range entries {
+			size += len(e.Encoded)
+		}
+		if err != nil || unpackErr != nil || size > audit.MaxBatchSize {
+			return audit.Batch{}, false
+		}
+		all = append(all, entries...)
+	}
+	b, err := audit.Pack(prev, all)
+	return b, err == nil
+}

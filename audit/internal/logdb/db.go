@@ -1,0 +1,174 @@
+// Package logdb keeps histories in SQLite. A journal and an archive are the same kind of file.
+package logdb
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// JournalFile is the journal's name in a state folder.
+const JournalFile = "journal.db"
+
+const (
+	applicationID = 0x466c7962 // "Flyb"
+	schemaVersion = 1
+)
+
+const schema = `
+CREATE TABLE histories (
+	controller TEXT PRIMARY KEY,           -- NAME, or NAME~2 and so on for further histories under that name
+	public_key TEXT NOT NULL,
+	forked_at  INTEGER,                    -- the first record that conflicts with an earlier history
+	merged_seq INTEGER NOT NULL DEFAULT 0, -- batches up to here will not be merged again
+	in_use     INTEGER NOT NULL DEFAULT 0  -- a controller has opened it and not closed it
+) STRICT;
+CREATE TABLE batches (
+	controller  TEXT NOT NULL,
+	first_seq   INTEGER NOT NULL,
+	last_seq    INTEGER NOT NULL,
+	prev_hash   BLOB NOT NULL,
+	hash        BLOB NOT NULL,
+	signed_head TEXT NOT NULL,
+	records     BLOB NOT NULL,
+	PRIMARY KEY (controller, last_seq)
+) STRICT;`
+
+// DB is a journal or an archive. It is safe for concurrent use.
+type DB struct {
+	Queries
+	pool *sql.DB
+}
+
+// Queries reads a DB, inside a transaction or outside one.
+type Queries struct {
+	sql interface {
+		Exec(query string, args ...any) (sql.Result, error)
+		Query(query string, args ...any) (*sql.Rows, error)
+		QueryRow(query string, args ...any) *sql.Row
+	}
+}
+
+// Tx is a transaction.
+type Tx struct{ Queries }
+
+// Open opens a file for writing, and creates it if need be.
+func Open(path string) (*DB, error) {
+	// SQLite would let everyone read a new file. It copies this mode to the write-ahead log.
+	// An existing file must not be opened here: closing it would drop the locks of this process's other connections.
+	if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err == nil {
+		f.Close()
+	} else if !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	// In WAL mode only FULL syncs at every commit.
+	return open(path, "mode=rw&_txlock=immediate&_pragma=synchronous(FULL)&_pragma=journal_size_limit(4194304)", (*DB).prepare)
+}
+
+// ErrNotDatabase says that a file is not SQLite's at all.
+var ErrNotDatabase = errors.New("not a database")
+
+// OpenReadOnly opens a file that exists, and that another process may be writing.
+func OpenReadOnly(path string) (*DB, error) {
+	db, err := open(path, "mode=ro", (*DB).checkFormat)
+	switch resultCode(err) {
+	case sqlite3.SQLITE_NOTADB:
+		return nil, fmt.Errorf("%s: %w", path, ErrNotDatabase)
+	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY:
+		// In a folder that we may not write, SQLite cannot make its side files. If there are none, there is no writer.
+		if _, statErr := os.Stat(path + "-wal"); errors.Is(statErr, fs.ErrNotExist) {
+			return open(path, "mode=ro&immutable=1", (*DB).checkFormat)
+		}
+	}
+	return db, err
+}
+
+func resultCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return sqlite3.SQLITE_OK
+}
+
+func open(path, options string, ready func(*DB) error) (*DB, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	dsn := url.URL{Scheme: "file", Path: abs, RawQuery: options + "&_pragma=busy_timeout(5000)&_pragma=trusted_schema(OFF)"}
+	pool, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{Queries{pool}, pool}
+	if err := ready(db); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return db, nil
+}
+
+// prepare makes the tables in an empty file, and changes nothing in a file that is not ours.
+func (db *DB) prepare() error {
+	err := db.Update(func(tx Tx) error {
+		var objects int
+		if err := tx.sql.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&objects); err != nil {
+			return err
+		}
+		if objects > 0 {
+			return tx.checkFormat()
+		}
+		_, err := tx.sql.Exec(schema + indexSchema("main") +
+			fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, schemaVersion))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var mode string
+	if err := db.sql.QueryRow(`PRAGMA journal_mode = WAL`).Scan(&mode); err != nil {
+		return err
+	}
+	if mode != "wal" {
+		return errors.New("SQLite cannot keep a write-ahead log here; use a local file system")
+	}
+	return nil
+}
+
+func (q Queries) checkFormat() error {
+	var id, version int
+	if err := q.sql.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &version); err != nil {
+		return err
+	}
+	if id != applicationID {
+		return errors.New("not a Flyball journal or archive; check the path")
+	}
+	if version != schemaVersion {
+		return fmt.Errorf("its tables are in format %d, and this release knows format %d; use a newer release", version, schemaVersion)
+	}
+	return nil
+}
+
+// Update runs f in a transaction. If it returns nil, all that f wrote is on the disk.
+// After an error either none or all of it is, so whoever retries must look first.
+func (db *DB) Update(f func(Tx) error) error {
+	tx, err := db.pool.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // It does nothing after Commit, and otherwise f's error matters more.
+	if err := f(Tx{Queries{tx}}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Close closes the file.
+func (db *DB) Close() error { return db.pool.Close() }

@@ -1,0 +1,136 @@
+package logdb
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/flyball-control/flyball/audit"
+)
+
+// History is one chain in a DB. Its name and key are only what the file claims.
+type History struct {
+	Name  string
+	Key   string
+	InUse bool // a controller has opened it and not closed it
+}
+
+// Histories returns every history, in order of name.
+func (q Queries) Histories() ([]History, error) { return q.histories(`true`) }
+
+// HistoriesOf returns the histories under a controller's name, whatever their keys.
+func (q Queries) HistoriesOf(controller string) ([]History, error) {
+	// A range, unlike a pattern, uses the index. After "~" come only digits, and ":" follows "9".
+	return q.histories(`controller = ?1 OR controller BETWEEN ?1 || '~' AND ?1 || '~:'`, controller)
+}
+
+func (q Queries) histories(where string, args ...any) ([]History, error) {
+	rows, err := q.sql.Query(`SELECT controller, public_key, in_use FROM histories WHERE `+where+` ORDER BY controller`, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []History
+	for rows.Next() {
+		var h History
+		if err := rows.Scan(&h.Name, &h.Key, &h.InUse); err != nil {
+			return nil, err
+		}
+		all = append(all, h)
+	}
+	return all, rows.Err()
+}
+
+// AddHistory starts an empty history. forkedAt is 0 unless it conflicts with another.
+func (tx Tx) AddHistory(name string, key audit.Key, forkedAt uint64) error {
+	_, err := tx.sql.Exec(`INSERT INTO histories (controller, public_key, forked_at) VALUES (?, ?, nullif(?, 0))`, name, key.String(), forkedAt)
+	return err
+}
+
+// SetInUse records that a controller has opened a history, or has closed it with nothing lost.
+func (db *DB) SetInUse(name string, inUse bool) error {
+	_, err := db.sql.Exec(`UPDATE histories SET in_use = ? WHERE controller = ?`, inUse, name)
+	return err
+}
+
+// Tip returns the head of a history's last record, or the key's origin if it has none.
+func (q Queries) Tip(name string, key audit.Key) (audit.Head, error) {
+	var tip audit.Head
+	err := q.sql.QueryRow(`SELECT last_seq, hash FROM batches WHERE controller = ? ORDER BY last_seq DESC LIMIT 1`, name).
+		Scan(&tip.Seq, (*hashColumn)(&tip.Hash))
+	if errors.Is(err, sql.ErrNoRows) {
+		return audit.Origin(key), nil
+	}
+	return tip, err
+}
+
+// Holds reports whether a history passes through a head after its origin.
+func (q Queries) Holds(name string, head audit.Head) (bool, error) {
+	if head.Seq == 0 || head.Seq > maxSeq {
+		return false, nil
+	}
+	for e, err := range q.Entries(name, head.Seq-1) {
+		return e.Head == head, err
+	}
+	return false, nil
+}
+
+// maxSeq is the largest integer that SQLite holds.
+const maxSeq = 1<<63 - 1
+
+// Batches yields, in order, a history's batches that reach beyond a record. The first may start before it.
+// They come from one moment, even while the file is being written.
+func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error] {
+	return func(yield func(audit.Batch, error) bool) {
+		rows, err := q.sql.Query(`SELECT first_seq - 1, prev_hash, last_seq, hash, signed_head, records
+			FROM batches WHERE controller = ? AND last_seq > ? ORDER BY last_seq`, name, after)
+		if err != nil {
+			yield(audit.Batch{}, err)
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var b audit.Batch
+			err := rows.Scan(&b.Prev.Seq, (*hashColumn)(&b.Prev.Hash), &b.Head.Seq, (*hashColumn)(&b.Head.Hash), &b.Signed, &b.Data)
+			if !yield(b, err) || err != nil {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(audit.Batch{}, err)
+		}
+	}
+}
+
+// Entries yields a history's records after the given one, and ends at the first error.
+func (q Queries) Entries(name string, after uint64) iter.Seq2[audit.Entry, error] {
+	return func(yield func(audit.Entry, error) bool) {
+		for b, err := range q.Batches(name, after) {
+			var entries []audit.Entry
+			if err == nil {
+				entries, err = b.Unpack()
+			}
+			if err != nil {
+				yield(audit.Entry{}, err)
+				return
+			}
+			for _, e := range entries {
+				if e.Head.Seq > after && !yield(e, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+type hashColumn audit.Hash
+
+func (h *hashColumn) Scan(value any) error {
+	b, _ := value.([]byte)
+	if len(b) != len(h) {
+		return fmt.Errorf("a hash has %d bytes, not %d", len(h), len(b))
+	}
+	*h = hashColumn(b)
+	return nil
+}

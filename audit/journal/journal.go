@@ -1,0 +1,157 @@
+// Package journal is the log that a controller keeps on its own disk.
+//
+// The scan hands records over and never waits. One goroutine chains, signs and stores them,
+// and retries for as long as the disk fails.
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/logdb"
+)
+
+// stallLimit is how long one write may take before Err reports it.
+const stallLimit = 10 * time.Second
+
+var errClosed = errors.New("the journal is closed")
+
+// Journal is an open journal. It is safe for concurrent use.
+type Journal struct {
+	name      string
+	simulated bool
+	path      string
+	lock      *flock.Flock
+	key       audit.Key
+	signer    note.Signer
+	db        *logdb.DB
+	update    func(func(logdb.Tx) error) error // db.Update, unless a test makes the disk fail
+
+	wake, closing, done chan struct{}
+
+	mu          sync.Mutex // never held across I/O
+	queue       queue
+	appended    uint64        // records handed over by this process
+	settled     uint64        // how many of them are stored, or counted in a stored gap
+	head        audit.Head    // the last on the disk
+	changed     chan struct{} // closed and replaced when head moves
+	writing     time.Time     // when the write under way began; zero if there is none
+	writeErr    error
+	snapshotErr error // the latest snapshot could not be encoded
+	closed      bool
+}
+
+// Append takes ownership of a record and all that it points to, and gives it the next sequence number.
+// It never waits for the disk. If the record cannot be kept, a GapEvent says so in its place.
+// After Close it does nothing.
+func (j *Journal) Append(r audit.Record) {
+	r.Simulated = r.Simulated || j.simulated
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return
+	}
+	j.queue.push(r)
+	j.appended++
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Err says why records cannot be stored at present, or returns nil. It never waits for the disk.
+func (j *Journal) Err() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch {
+	case j.closed:
+		return errClosed
+	case j.writeErr != nil:
+		return j.writeErr
+	case !j.writing.IsZero() && time.Since(j.writing) > stallLimit:
+		return fmt.Errorf("%s: a write has taken over %v; check the disk", j.path, stallLimit)
+	case j.queue.full():
+		return fmt.Errorf("%s: records come faster than they are stored; check the disk", j.path)
+	}
+	return j.snapshotErr
+}
+
+// Sync waits until all that was appended before the call is on the disk, and returns a head that covers it.
+func (j *Journal) Sync(ctx context.Context) (audit.Head, error) {
+	j.mu.Lock()
+	target := j.appended
+	j.mu.Unlock()
+	for ended := false; ; {
+		j.mu.Lock()
+		head, settled, changed, writeErr := j.head, j.settled, j.changed, j.writeErr
+		j.mu.Unlock()
+		if settled >= target {
+			return head, nil
+		}
+		if ended {
+			return audit.Head{}, cmp.Or(writeErr, ctx.Err(), errClosed)
+		}
+		select {
+		case <-changed:
+		case <-j.done:
+			ended = true
+		case <-ctx.Done():
+			ended = true
+		}
+	}
+}
+
+// Key returns the controller's public key.
+func (j *Journal) Key() audit.Key { return j.key }
+
+// Head returns the last head that is signed and on the disk, and a channel that is closed when there is a later one.
+func (j *Journal) Head() (audit.Head, <-chan struct{}) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.head, j.changed
+}
+
+// Holds reports whether the journal's chain passes through a head.
+func (j *Journal) Holds(head audit.Head) (bool, error) {
+	if head == audit.Origin(j.key) {
+		return true, nil
+	}
+	return j.db.Holds(j.name, head)
+}
+
+// Batch returns the stored batch that holds a record.
+func (j *Journal) Batch(seq uint64) (audit.Batch, error) {
+	for b, err := range j.db.Batches(j.name, seq-1) {
+		if err != nil || b.Prev.Seq < seq {
+			return b, err
+		}
+		break
+	}
+	return audit.Batch{}, fmt.Errorf("%s lacks record %d; run flyball audit verify on it", j.path, seq)
+}
+
+// Close stores and signs what is waiting, and releases the state folder.
+// If it cannot, the error says how much was lost and the next Open records a RecoveryEvent.
+func (j *Journal) Close() error {
+	j.mu.Lock()
+	again := j.closed
+	j.closed = true
+	j.mu.Unlock()
+	if again {
+		return errClosed
+	}
+	close(j.closing)
+	<-j.done
+	if lost := j.appended - j.settled; lost > 0 {
+		return errors.Join(fmt.Errorf("records lost: %d: %w", lost, j.writeErr), j.release())
+	}
+	return errors.Join(j.db.SetInUse(j.name, false), j.release())
+}

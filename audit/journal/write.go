@@ -1,0 +1,139 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/logdb"
+)
+
+// rest is the pause before a write or a retry, in which records that come close together gather for one sync.
+const rest = 100 * time.Millisecond
+
+// A batch is cut once it reaches either size. Small batches cross a slow link in good time.
+const (
+	batchRecords = 256
+	batchBytes   = 1 << 20
+)
+
+// draft is records that have their place in the chain and are not known to be stored.
+// It is retried unchanged, because a write that reported failure may have reached the disk.
+type draft struct {
+	prev    audit.Head
+	entries []audit.Entry
+	count   uint64 // of appended records that it accounts for
+}
+
+// write runs until Close.
+func (j *Journal) write() {
+	defer close(j.done)
+	var d draft
+	for {
+		if j.drain(&d) {
+			select {
+			case <-j.wake:
+			case <-j.closing:
+			}
+		}
+		select {
+		case <-time.After(rest):
+		case <-j.closing:
+			j.drain(&d)
+			return
+		}
+	}
+}
+
+// drain stores d and then the queue, and reports whether it got to the end. If not, d is what failed.
+func (j *Journal) drain(d *draft) bool {
+	for {
+		if len(d.entries) == 0 {
+			*d = j.nextDraft()
+		}
+		if len(d.entries) == 0 {
+			return true
+		}
+		if !j.commit(*d) {
+			return false
+		}
+		*d = draft{}
+	}
+}
+
+func (j *Journal) nextDraft() draft {
+	head, _ := j.Head()
+	d := draft{prev: head}
+	for size := 0; len(d.entries) < batchRecords && size < batchBytes; {
+		j.mu.Lock()
+		it, ok := j.queue.pop()
+		j.mu.Unlock()
+		if !ok {
+			break
+		}
+		e := j.link(head, it)
+		d.entries, d.count = append(d.entries, e), d.count+it.count()
+		head, size = e.Head, size+len(e.Encoded)
+	}
+	return d
+}
+
+// link chains an item, or a gap in its place if it has no encoding.
+func (j *Journal) link(prev audit.Head, it item) audit.Entry {
+	reason := "the disk did not keep up"
+	if it.lost == 0 {
+		e, err := audit.Link(prev, &it.record)
+		if it.record.Snapshot != nil {
+			j.mu.Lock()
+			if j.snapshotErr = err; err != nil {
+				j.snapshotErr = fmt.Errorf("the snapshot cannot be stored: %w; use a smaller policy or site file", err)
+			}
+			j.mu.Unlock()
+		}
+		if err == nil {
+			return e
+		}
+		reason = err.Error()
+	}
+	gap := it.gapRecord(reason)
+	e, err := audit.Link(prev, &gap)
+	if err != nil {
+		panic(err) // a short event always has an encoding
+	}
+	return e
+}
+
+// commit stores a draft, and tells Err, Head and Sync how that went.
+func (j *Journal) commit(d draft) bool {
+	j.mu.Lock()
+	j.writing = time.Now()
+	j.mu.Unlock()
+
+	last := &d.entries[len(d.entries)-1]
+	err := j.update(func(tx logdb.Tx) error {
+		tip, err := tx.Tip(j.name, j.key)
+		if err != nil || tip == last.Head {
+			return err
+		}
+		if tip != d.prev {
+			return errors.New("something else has changed the journal")
+		}
+		if last.Signed, err = last.Head.Sign(j.signer); err != nil {
+			return err
+		}
+		return tx.Append(j.name, d.prev, d.entries)
+	})
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.writing, j.writeErr = time.Time{}, nil
+	if err != nil {
+		j.writeErr = fmt.Errorf("%s: %w; check the disk and its free space", j.path, err)
+		return false
+	}
+	j.head, j.settled = last.Head, j.settled+d.count
+	close(j.changed)
+	j.changed = make(chan struct{})
+	return true
+}

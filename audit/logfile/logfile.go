@@ -1,0 +1,175 @@
+// Package logfile reads a log: a controller's state folder, an archive or a JSON Lines export.
+package logfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/logdb"
+)
+
+// Log is an open log. It is safe for concurrent use, and a controller or collector may go on writing it.
+type Log struct {
+	path      string
+	file      io.Closer
+	histories []history
+}
+
+type history struct {
+	name, key string
+	entries   iter.Seq2[audit.Entry, error]
+	verify    func(trusted []audit.Key) (audit.Verification, error)
+}
+
+// Open opens a log for reading.
+func Open(path string) (*Log, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &Log{path: path}
+	switch {
+	case info.IsDir():
+		l.path = filepath.Join(path, logdb.JournalFile)
+		if _, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s has no %s; give a state folder, an archive or a JSON Lines export", path, logdb.JournalFile)
+		}
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file, and a log is read more than once; save it to a file first", path)
+	}
+	// SQLite looks first. Were we to open and close a database ourselves, POSIX would drop
+	// every lock that this process holds on it, including those of a writer.
+	if err = l.openDatabase(); errors.Is(err, logdb.ErrNotDatabase) && !info.IsDir() {
+		err = l.openExport()
+	}
+	if err != nil {
+		if l.file != nil {
+			l.file.Close()
+		}
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Log) openDatabase() error {
+	db, err := logdb.OpenReadOnly(l.path)
+	if err != nil {
+		return err
+	}
+	l.file = db
+	stored, err := db.Histories()
+	if err != nil {
+		return fmt.Errorf("%s: %w", l.path, err)
+	}
+	for _, h := range stored {
+		l.histories = append(l.histories, history{h.Name, h.Key, db.Entries(h.Name, 0),
+			func(trusted []audit.Key) (audit.Verification, error) { return db.Verify(h, trusted) }})
+	}
+	return nil
+}
+
+func (l *Log) openExport() error {
+	f, err := os.Open(l.path)
+	if err != nil {
+		return err
+	}
+	l.file = f
+	sections, err := audit.Sections(f)
+	if err != nil {
+		return err
+	}
+	if len(sections) == 0 {
+		return fmt.Errorf("%s is not a log; give a state folder, an archive or a JSON Lines export", l.path)
+	}
+	for _, s := range sections {
+		l.histories = append(l.histories, history{s.Name, s.Key, s.Entries(),
+			func(trusted []audit.Key) (audit.Verification, error) {
+				return audit.Verify(s.Name, s.Key, s.Entries(), trusted...), nil
+			}})
+	}
+	return nil
+}
+
+// Controllers names the histories that the log held when it was opened.
+// A second history under one controller's name is NAME~2, and so on.
+func (l *Log) Controllers() []string {
+	names := make([]string, len(l.histories))
+	for i, h := range l.histories {
+		names[i] = h.name
+	}
+	return names
+}
+
+func (l *Log) find(controller string) (history, error) {
+	i := slices.IndexFunc(l.histories, func(h history) bool { return h.name == controller })
+	if i < 0 {
+		return history{}, fmt.Errorf("%s holds no controller %q, only %q", l.path, controller, l.Controllers())
+	}
+	return l.histories[i], nil
+}
+
+// Records yields a controller's records as they are stored, each newly allocated, and ends at the first error.
+// It does not verify them. Each call sees what has been written by then.
+func (l *Log) Records(controller string) iter.Seq2[*audit.Record, error] {
+	return func(yield func(*audit.Record, error) bool) {
+		h, err := l.find(controller)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for e, err := range h.entries {
+			if err != nil {
+				err = fmt.Errorf("%s: %s: %w", l.path, controller, err)
+			}
+			if !yield(e.Record, err) {
+				return
+			}
+		}
+	}
+}
+
+// Verify checks a controller's history, and its signer too if any paths of public keys are given.
+// An error means that the check could not be made. A bad log is not an error.
+func (l *Log) Verify(controller string, keyPaths ...string) (audit.Verification, error) {
+	h, err := l.find(controller)
+	if err != nil {
+		return audit.Verification{}, err
+	}
+	trusted, err := audit.ReadKeys(keyPaths...)
+	if err != nil {
+		return audit.Verification{}, err
+	}
+	v, err := h.verify(trusted)
+	if err != nil {
+		return audit.Verification{}, fmt.Errorf("%s: %w", l.path, err)
+	}
+	for _, other := range l.histories {
+		if v.OK() && other.key == h.key && other.name != h.name {
+			v.Problem = fmt.Sprintf("the same key signed a conflicting history, %s, as happens when a controller is restored from an old copy", other.name)
+		}
+	}
+	return v, nil
+}
+
+// WriteJSONL writes every history as JSON Lines, which Open reads and Verify checks.
+func (l *Log) WriteJSONL(w io.Writer) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	for _, h := range l.histories {
+		if err := audit.Export(out, h.name, h.key, h.entries); err != nil {
+			out.Flush() // what came before the damage is still worth having
+			return fmt.Errorf("exporting %s from %s: %w", h.name, l.path, err)
+		}
+	}
+	return out.Flush()
+}
+
+// Close closes the log.
+func (l *Log) Close() error { return l.file.Close() }
