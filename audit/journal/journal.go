@@ -129,13 +129,11 @@ func (j *Journal) Holds(head audit.Head) (bool, error) {
 
 // Batch returns the stored batch that holds a record.
 func (j *Journal) Batch(seq uint64) (audit.Batch, error) {
-	for b, err := range j.db.Batches(j.name, seq-1) {
-		if err != nil || b.Prev.Seq < seq {
-			return b, err
-		}
-		break
+	b, err := j.db.Batch(j.name, seq)
+	if err != nil {
+		return audit.Batch{}, fmt.Errorf("%s: %w", j.path, err)
 	}
-	return audit.Batch{}, fmt.Errorf("%s lacks record %d; run flyball audit verify on it", j.path, seq)
+	return b, nil
 }
 
 // Close stores and signs what is waiting, and releases the state folder.

@@ -59,6 +59,9 @@ func Open(path string) (*Log, error) {
 	return l, nil
 }
 
+// IsDamaged reports whether Open failed on a corrupt database, and not on a path that is no log.
+func IsDamaged(err error) bool { return logdb.IsDamaged(err) }
+
 func (l *Log) openDatabase() error {
 	db, err := logdb.OpenReadOnly(l.path)
 	if err != nil {

@@ -90,6 +90,9 @@ func OpenReadOnly(path string) (*DB, error) {
 	return db, err
 }
 
+// IsDamaged reports whether an error says that SQLite found a file corrupt.
+func IsDamaged(err error) bool { return resultCode(err) == sqlite3.SQLITE_CORRUPT }
+
 func resultCode(err error) int {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		return e.Code() & 0xff

@@ -103,6 +103,17 @@ func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error
 	}
 }
 
+// Batch returns the batch that holds a record.
+func (q Queries) Batch(name string, seq uint64) (audit.Batch, error) {
+	for b, err := range q.Batches(name, seq-1) {
+		if err != nil || b.Prev.Seq < seq {
+			return b, err
+		}
+		break
+	}
+	return audit.Batch{}, fmt.Errorf("record %d of %s is missing; run flyball audit verify", seq, name)
+}
+
 // Entries yields a history's records after the given one, and ends at the first error.
 func (q Queries) Entries(name string, after uint64) iter.Seq2[audit.Entry, error] {
 	return func(yield func(audit.Entry, error) bool) {

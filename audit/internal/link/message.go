@@ -1,0 +1,56 @@
+// Package link is what a controller and a collector say to each other, and their connection to the broker.
+//
+// The controller makes offers and the collector answers each with a receipt. Both go at QoS 0:
+// a broker's acknowledgement proves nothing, so loss is found and repaired from end to end.
+package link
+
+import (
+	"strings"
+
+	"github.com/flyball-control/flyball/audit"
+)
+
+// MaxMessageSize bounds an MQTT packet, in bytes. It fits the largest batch in base64.
+const MaxMessageSize = audit.MaxBatchSize * 3 / 2
+
+const topicPrefix = "flyball/v1/"
+
+// OfferTopic is where a controller publishes. A valid name is one level of a topic, and never a wildcard.
+func OfferTopic(controller string) string { return topicPrefix + controller + "/offer" }
+
+// ReceiptTopic is where a collector answers.
+func ReceiptTopic(controller string) string { return topicPrefix + controller + "/receipt" }
+
+// ControllerOf returns the name in either topic.
+func ControllerOf(topic string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(topic, topicPrefix), "/")
+	return name
+}
+
+// Offer asks whether the collector holds a head and, if it has a batch, supplies the records up to it.
+type Offer struct {
+	Round string       `json:"round"` // echoed, so that answers to an earlier attempt or another process are ignored
+	Key   string       `json:"key"`
+	Ask   audit.Head   `json:"ask,omitzero"` // ignored if there is a batch
+	Batch *audit.Batch `json:"batch,omitempty"`
+}
+
+// Head returns the head that the offer is about.
+func (o Offer) Head() audit.Head {
+	if o.Batch != nil {
+		return o.Batch.Head
+	}
+	return o.Ask
+}
+
+// MaxTips bounds the tips in a receipt.
+const MaxTips = 16
+
+// Receipt answers an offer. All that it reports is on the collector's disk.
+type Receipt struct {
+	Round   string       `json:"round"`
+	Head    audit.Head   `json:"head"`              // the offer's
+	Held    bool         `json:"held"`              // the archive has every record up to Head
+	Tips    []audit.Head `json:"tips,omitempty"`    // for an offer with no batch, the ends of the key's histories
+	Refused string       `json:"refused,omitempty"` // why offering again is unlikely to help
+}

@@ -1,0 +1,175 @@
+package logfile
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/fieldbus"
+)
+
+// WriteCSV writes every history for a spreadsheet, one record a line. It cannot be verified afterwards.
+// Each tag and mover has its own columns, and a value that is not good is left blank.
+func (l *Log) WriteCSV(w io.Writer) error {
+	// The header needs every name, so a first pass finds them. The second stops where the first did.
+	var s sheet
+	s.addColumns("", fixedColumns[:]...)
+	counts := make([]int, len(l.histories))
+	for i, h := range l.histories {
+		for r, err := range l.Records(h.name) {
+			if err != nil {
+				return err
+			}
+			if counts[i]++; r.Snapshot != nil {
+				s.use(r.Snapshot)
+			}
+		}
+	}
+	out := csv.NewWriter(w)
+	if err := out.Write(s.header); err != nil {
+		return err
+	}
+	for i, h := range l.histories {
+		s.use(&audit.Snapshot{})
+		left := counts[i]
+		for r, err := range l.Records(h.name) {
+			if left--; left < 0 {
+				break
+			}
+			if err != nil {
+				return err
+			}
+			if err := out.Write(s.row(h.name, r)); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+const (
+	colController = iota
+	colSeq
+	colUnixTime
+	colPlantTime
+	colSimulated
+	colKind
+	colRun
+	colCircuit
+	colText
+	colState // from here on, only for scans
+)
+
+var fixedColumns = [...]string{
+	"controller", "seq", "unix_time", "plant_time", "simulated", "kind", "run", "circuit", "text",
+	"state", "mode", "intervention", "faults", "elapsed", "late_s", "read_s", "decide_s", "write_s",
+}
+
+// sheet lays records out in columns.
+type sheet struct {
+	header []string
+	first  map[[2]string]int // the first column of each group, by its name and first suffix
+
+	// From the latest snapshot.
+	run, circuit   string
+	inputs, movers []int // first columns
+}
+
+// addColumns returns the first of a group of columns, which it adds if they are new.
+func (s *sheet) addColumns(name string, suffixes ...string) int {
+	group := [2]string{name, suffixes[0]}
+	if _, ok := s.first[group]; !ok {
+		if s.first == nil {
+			s.first = map[[2]string]int{}
+		}
+		s.first[group] = len(s.header)
+		for _, suffix := range suffixes {
+			s.header = append(s.header, text(name+suffix))
+		}
+	}
+	return s.first[group]
+}
+
+func (s *sheet) use(snapshot *audit.Snapshot) {
+	s.run, s.circuit, s.inputs, s.movers = text(snapshot.Run), text(snapshot.Circuit), nil, nil
+	for _, in := range snapshot.Inputs {
+		s.inputs = append(s.inputs, s.addColumns(in.Tag, "_value", "_raw", "_quality"))
+	}
+	for _, mover := range snapshot.Movers {
+		s.movers = append(s.movers, s.addColumns(mover, "_proposal", "_output"))
+	}
+}
+
+func (s *sheet) row(controller string, r *audit.Record) []string {
+	if r.Snapshot != nil {
+		s.use(r.Snapshot)
+	}
+	row := make([]string, len(s.header))
+	row[colController], row[colSeq] = text(controller), strconv.FormatUint(r.Seq, 10)
+	row[colUnixTime], row[colPlantTime] = number(float64(r.Wall.UnixMicro())/1e6), seconds(r.Plant)
+	row[colSimulated], row[colRun], row[colCircuit] = strconv.FormatBool(r.Simulated), s.run, s.circuit
+	switch {
+	case r.Snapshot != nil:
+		row[colKind], row[colText] = "snapshot", text(fmt.Sprintf("build %s, policy %s", r.Snapshot.Build, r.Snapshot.PolicyHash))
+	case r.Event != nil:
+		row[colKind], row[colText] = "event", text(fmt.Sprintf("%s: %s", r.Event.Kind, r.Event.Text))
+	default:
+		row[colKind], row[colText] = "scan", text(r.Scan.Cause)
+		s.fillScan(row, r.Scan)
+		if !r.Scan.State.Active() {
+			s.run = ""
+		}
+	}
+	return row
+}
+
+func (s *sheet) fillScan(row []string, scan *audit.Scan) {
+	copy(row[colState:], []string{
+		text(string(scan.State)), text(string(scan.Mode)), text(scan.Intervention), strconv.Itoa(int(scan.Faults)), strconv.Itoa(scan.Elapsed),
+		seconds(scan.Late), seconds(scan.Read), seconds(scan.Decide), seconds(scan.Write),
+	})
+	for i, col := range s.inputs[:min(len(s.inputs), len(scan.Inputs))] {
+		in := scan.Inputs[i]
+		if in.Quality == fieldbus.Good && i < len(scan.Checked) {
+			in.Quality = scan.Checked[i]
+		}
+		if in.Quality == fieldbus.Good {
+			row[col] = number(in.Value)
+		}
+		row[col+1], row[col+2] = strconv.FormatUint(in.Raw, 10), in.Quality.String()
+	}
+	for offset, speeds := range [][]float64{scan.Proposal, scan.Output} {
+		for i, col := range s.movers[:min(len(s.movers), len(speeds))] {
+			row[col+offset] = number(speeds[i])
+		}
+	}
+}
+
+// number drops the sign of +Inf, which would start a formula.
+func number(x float64) string { return strings.TrimPrefix(strconv.FormatFloat(x, 'f', -1, 64), "+") }
+
+func seconds(d time.Duration) string { return number(float64(d.Microseconds()) / 1e6) }
+
+// formulaStart also looks after semicolons, where spreadsheets in many locales begin a new cell.
+var formulaStart = regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@])`)
+
+// text keeps a cell on one line, and puts an apostrophe before whatever a spreadsheet would run.
+func text(s string) string {
+	s = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+			return ' '
+		}
+		return r
+	}, s)
+	if !strings.ContainsAny(s, "=+-@") {
+		return s
+	}
+	return formulaStart.ReplaceAllString(s, "$1'$2")
+}

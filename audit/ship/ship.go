@@ -1,0 +1,115 @@
+// Package ship sends a journal to a collector over MQTT.
+//
+// It keeps no state of its own. It asks what the collector holds and goes on from there,
+// so a restart of either side or of the broker, and even an emptied archive, all look the same.
+package ship
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/link"
+	"github.com/flyball-control/flyball/audit/journal"
+)
+
+// CheckURL reports whether url names a broker, as tcp://HOST:PORT or ssl://HOST:PORT. The error never quotes it.
+func CheckURL(url string) error {
+	_, err := link.ParseURL(url)
+	return err
+}
+
+// Shipper ships one journal.
+type Shipper struct {
+	broker  link.Broker
+	urlErr  error
+	journal *journal.Journal
+	log     *slog.Logger
+
+	patience time.Duration // for an answer, before asking again
+	recheck  time.Duration // between questions when there is nothing to send
+
+	mu        sync.Mutex
+	delivered audit.Head    // by the collector's latest word
+	changed   chan struct{} // closed and replaced with each word
+	obstacle  error         // why the latest attempt failed; nil once one succeeds
+}
+
+// New returns a Shipper that does nothing until Run. A nil log is silent.
+func New(url string, j *journal.Journal, log *slog.Logger) *Shipper {
+	s := &Shipper{
+		journal: j, log: cmp.Or(log, slog.New(slog.DiscardHandler)),
+		patience: time.Second, recheck: 5 * time.Second, changed: make(chan struct{}),
+	}
+	s.broker, s.urlErr = link.ParseURL(url)
+	return s
+}
+
+// Run ships until ctx ends, and retries whatever fails. Call it once, and let it return before closing the journal.
+func (s *Shipper) Run(ctx context.Context) {
+	if s.urlErr != nil {
+		s.log.Error("the journal is not being shipped", "error", s.urlErr)
+		return
+	}
+	topics := []string{link.ReceiptTopic(s.journal.Key().Controller())}
+	link.Keep(ctx, s.broker, topics, s.log, func(err error) { s.setObstacle(err) }, s.serve)
+}
+
+// Flush waits until the collector has stored all that was appended to the journal before the call.
+// It needs Run to be running and the journal to be open. If ctx ends first, the error says what stood in the way.
+func (s *Shipper) Flush(ctx context.Context) error {
+	if s.urlErr != nil {
+		return s.urlErr
+	}
+	target, err := s.journal.Sync(ctx)
+	if err != nil {
+		return err
+	}
+	for ended := false; ; {
+		s.mu.Lock()
+		delivered, changed, obstacle := s.delivered, s.changed, s.obstacle
+		s.mu.Unlock()
+		if delivered.Seq >= target.Seq {
+			return nil
+		}
+		if ended {
+			return fmt.Errorf("records %d to %d are in the journal but have no receipt: %w", delivered.Seq+1, target.Seq, cmp.Or(obstacle, ctx.Err()))
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			ended = true
+		}
+	}
+}
+
+func (s *Shipper) setDelivered(head audit.Head) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.delivered = head
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// setObstacle reports whether the obstacle is news.
+func (s *Shipper) setObstacle(err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	news := fmt.Sprint(err) != fmt.Sprint(s.obstacle)
+	s.obstacle = err
+	return news
+}
+
+// report logs an obstacle once, however long it lasts, and logs its end.
+func (s *Shipper) report(err error) {
+	switch news := s.setObstacle(err); {
+	case news && err != nil:
+		s.log.Warn("records are waiting in the journal", "reason", err)
+	case news:
+		s.log.Info("the collector is taking records")
+	}
+}

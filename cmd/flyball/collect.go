@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/audit/archive"
+	"github.com/flyball-control/flyball/audit/broker"
+)
+
+func collectCommand() *cobra.Command {
+	var cfg archive.CollectConfig
+	var embed bool
+	cmd := &cobra.Command{
+		Use:   "collect --mqtt URL --archive FILE --trust KEY...",
+		Short: "Receive and store the logs of trusted controllers",
+		Long: "Receive and store the logs of trusted controllers, until interrupted.\n" +
+			"Prints \"ready\" once it is listening. KEY is the controller.pub from a controller's state folder.",
+		Example: "  flyball collect --mqtt tcp://127.0.0.1:1883 --archive archive.db --trust keys/*.pub",
+		RunE: func(cmd *cobra.Command, moreKeys []string) error {
+			if cfg.URL == "" || cfg.Path == "" || len(cfg.Trust) == 0 {
+				return fmt.Errorf("usage: %s", cmd.UseLine())
+			}
+			cfg.Trust = append(cfg.Trust, moreKeys...)
+			cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			cfg.Ready = func() { fmt.Fprintln(cmd.OutOrStdout(), "ready") }
+			if !embed {
+				return archive.Collect(cmd.Context(), cfg)
+			}
+			addr, err := broker.Addr(cfg.URL)
+			if err != nil {
+				return err
+			}
+			dir, err := os.MkdirTemp("", "flyball-broker-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(dir)
+			b, err := broker.Start(addr, dir)
+			if err != nil {
+				return err
+			}
+			defer b.Close()
+			cfg.URL = b.URL()
+			cfg.Log.Info("the embedded broker is open to whoever can reach it", "url", cfg.URL)
+			return archive.Collect(cmd.Context(), cfg)
+		},
+	}
+	cmd.Flags().StringVar(&cfg.URL, "mqtt", "", "the broker's `URL`: tcp://HOST:PORT or ssl://HOST:PORT")
+	cmd.Flags().StringVar(&cfg.Path, "archive", "", "the SQLite `FILE` to store in; created if need be")
+	cmd.Flags().StringArrayVar(&cfg.Trust, "trust", nil, "take records signed with this public `KEY`; repeat it, or list more keys after it")
+	cmd.Flags().BoolVar(&embed, "embed-broker", false, "run a broker, without passwords or TLS, at the --mqtt address")
+	return cmd
+}
