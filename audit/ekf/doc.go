@@ -1,0 +1,14 @@
+// Package ekf reconstructs the flows of a plant that has no flow meter.
+//
+// A series is what a controller read and commanded in each period of one run.
+// Smooth runs an extended Kalman filter forwards over it and a smoother
+// backwards, so that each estimate draws on the whole run. An innovation is the
+// difference between a reading and the filter's forecast of it; their sizes
+// show whether the plant description, and so each sigma, can be believed.
+//
+// A steady level says that two flows are equal, not how large they are. Their
+// size comes from drive power, and the scale of the power signal from the start
+// and the stop, where speed and flow part company. Without power the sigmas are wide.
+//
+// Units are those of package plant.
+package ekf

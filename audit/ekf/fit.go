@@ -1,0 +1,59 @@
+package ekf
+
+import (
+	"math"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Bounds on the squared innovations, which average 1 when the description is right and less when it is cautious.
+const (
+	meanBound   = 2.0  // over a run
+	burstBound  = 10.0 // over about burstWindow readings
+	burstWindow = 20
+)
+
+// Fit says how well one signal agreed with the filter's forecasts of it.
+type Fit struct {
+	Signal   string // such as "tank level" or "supply power"
+	Readings int    // how many were used; power is not while its drive idles
+
+	// Each innovation is divided by its expected sigma and squared.
+	Mean      float64 // over the run
+	Burst     float64 // the largest moving average
+	BurstStep int     // where that was
+
+	Scale float64 // of a power signal: its size over the power law's, at the end of the run; otherwise 1
+
+	recent float64
+}
+
+func newFits(p *plant.Plant) []Fit {
+	var fits []Fit
+	for _, s := range p.Stores {
+		fits = append(fits, Fit{Signal: s.Name + " level", Scale: 1})
+	}
+	for _, m := range p.Movers {
+		fits = append(fits, Fit{Signal: m.Name + " speed", Scale: 1}, Fit{Signal: m.Name + " power", Scale: 1})
+	}
+	return fits
+}
+
+func (f *Fit) add(step int, innovation float64) {
+	f.Readings++
+	f.Mean += (square(innovation) - f.Mean) / float64(f.Readings)
+	f.recent += (square(innovation) - f.recent) / burstWindow
+	if f.recent > f.Burst {
+		f.Burst, f.BurstStep = f.recent, step
+	}
+}
+
+// Consistent reports whether the signal behaved as the filter assumes at all times. If it did not, a sigma may be too small.
+func (f *Fit) Consistent() bool { return f.Plausible() && f.Burst <= burstBound }
+
+// Plausible is Consistent for the run as a whole: it allows for a passing surprise, such as a valve that slams shut.
+// If it is false the description or a sensor is wrong, and no estimate can be trusted.
+func (f *Fit) Plausible() bool {
+	chance := 4 * math.Sqrt(2/float64(f.Readings)) // four sigmas of the mean of so few squares
+	return f.Mean <= meanBound+chance && math.Abs(f.Scale-1) <= 4*scaleSpread
+}

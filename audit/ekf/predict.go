@@ -1,0 +1,79 @@
+package ekf
+
+import (
+	"math"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+var (
+	gainKept = math.Exp(-plant.Period / gainMemory)
+	sideKept = math.Exp(-plant.Period / sideMemory)
+)
+
+// predict moves the filter through one step. The plant model moves the mean,
+// and the Jacobian, which goes on the tape factor by factor, moves the covariance.
+func (f *filter) predict(series *Series, step int) {
+	commands := series.At(step).Commands
+	for i := range f.movers {
+		before := 0.0
+		if step > 0 {
+			before = series.At(step - 1).Commands[i]
+		}
+		f.command(i, before, commands[i])
+	}
+	f.model.Move(f.commands)
+	for i := range f.movers {
+		f.speeds[i] = f.model.Movers[i].Speed
+	}
+
+	// The noise of the new speeds goes in half-way, so that a ramp that is behind shows in the flow as well.
+	first := len(f.tape.factors)
+	for i := range f.movers {
+		f.depart(i, step)
+	}
+	for i := range f.movers {
+		f.drive(i, commands[i])
+	}
+	first = f.spread(first)
+	for i := range f.movers {
+		f.arrive(i, step)
+	}
+	for s, at := range f.stores {
+		in, out := f.model.Exchange(s)
+		f.x[at.level] += in - out
+		f.noise[at.level] = levelDoubt * f.plant.Stores[s].LevelNoise
+		f.linear(at.level, at.side, plant.Period)
+		f.wander(at.side, sideKept, sideSpread*f.plant.Envelope.SideFlow)
+	}
+	f.spread(first)
+}
+
+// spread applies the factors from first on, and then the noise, to the covariance. It returns where the next factor goes.
+func (f *filter) spread(first int) int {
+	f.cov.transform(f.tape.factors[first:])
+	for i, sigma := range f.noise {
+		f.cov.widen(i, sigma)
+	}
+	clear(f.noise)
+	return len(f.tape.factors)
+}
+
+// slope adds a factor to the Jacobian.
+func (f *filter) slope(to, from int, by float64) {
+	if by != 0 || to == from {
+		f.tape.factors = append(f.tape.factors, factor{to, from, by})
+	}
+}
+
+// linear is slope for a law that the plant model does not apply to the mean.
+func (f *filter) linear(to, from int, by float64) {
+	f.slope(to, from, by)
+	factor{to, from, by}.apply(f.x)
+}
+
+// wander makes a state a random process that returns to zero and has the given spread.
+func (f *filter) wander(state int, kept, spread float64) {
+	f.linear(state, state, kept)
+	f.noise[state] = spread * math.Sqrt(1-kept*kept)
+}

@@ -1,0 +1,57 @@
+package ekf
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// MaxSteps bounds a series, and so the memory that one run takes: 72 hours.
+const MaxSteps = int(72 * 3600 / plant.Period)
+
+// ErrTooLong says that a series already holds MaxSteps.
+var ErrTooLong = fmt.Errorf("only the first %v hours of a run can be reconstructed; end each run before that",
+	float64(MaxSteps)*plant.Period/3600)
+
+// Step is one period: the readings at its start and the speed commands that held through it.
+// NaN stands for a reading that is missing or bad, and for a command that is not known.
+type Step struct {
+	Levels                   []float64 // by store
+	Speeds, Powers, Commands []float64 // by mover
+}
+
+// Series is the steps of one run.
+type Series struct {
+	plant  *plant.Plant
+	rested float64
+	values []float64
+}
+
+// NewSeries returns an empty series. Before its first step every mover had been
+// switched off for at least rested seconds; that is +Inf if the plant is known to be at rest.
+func NewSeries(p *plant.Plant, rested float64) *Series { return &Series{plant: p, rested: rested} }
+
+func (s *Series) width() int { return len(s.plant.Stores) + 3*len(s.plant.Movers) }
+
+// Len returns the number of steps.
+func (s *Series) Len() int { return len(s.values) / s.width() }
+
+// Append adds a step that is all NaN, for the caller to fill in before the next Append.
+func (s *Series) Append() (Step, error) {
+	if s.Len() == MaxSteps {
+		return Step{}, ErrTooLong
+	}
+	for range s.width() {
+		s.values = append(s.values, math.NaN())
+	}
+	return s.At(s.Len() - 1), nil
+}
+
+// At returns a step. Its slices are the series' own.
+func (s *Series) At(step int) Step {
+	stores, movers := len(s.plant.Stores), len(s.plant.Movers)
+	row := s.values[step*s.width():][:s.width()]
+	drives := row[stores:]
+	return Step{row[:stores], drives[:movers], drives[movers : 2*movers], drives[2*movers:]}
+}

@@ -1,0 +1,167 @@
+package ekf
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Estimate is a reconstructed value with its standard deviation.
+type Estimate struct{ Value, Sigma float64 }
+
+// Band returns the interval that holds the true value 95% of the time.
+func (e Estimate) Band() plant.Band {
+	const sigmas = 1.96
+	return plant.Band{Low: e.Value - sigmas*e.Sigma, High: e.Value + sigmas*e.Sigma}
+}
+
+// Result is a run as reconstructed. It is only as good as its Fits say.
+type Result struct {
+	Levels [][]Estimate // by store, then by step
+	Flows  [][]Estimate // by mover, then by step; measured at the mover, before any delay
+	Fits   []Fit        // each store's level, then each mover's speed and power
+}
+
+// PowerFit returns the fit of a mover's power signal.
+func (r *Result) PowerFit(mover int) *Fit { return &r.Fits[len(r.Levels)+2*mover+1] }
+
+// Consistent reports whether every signal's fit is.
+func (r *Result) Consistent() bool {
+	return !slices.ContainsFunc(r.Fits, func(f Fit) bool { return !f.Consistent() })
+}
+
+// blockSteps is how many steps the tape holds. A longer run keeps a checkpoint for each block and
+// filters the block again on the way back, which gives the same numbers in a small part of the memory.
+const blockSteps = 1024
+
+// Smooth estimates the levels and flows at the start of every step, each from the whole series.
+func Smooth(series *Series) *Result { return smooth(series, blockSteps) }
+
+func smooth(series *Series, block int) *Result {
+	s := newSmoother(series)
+	var checkpoints []checkpoint
+	for from := 0; from < series.Len(); from += block {
+		checkpoints = append(checkpoints, s.save())
+		s.forwards(from, min(from+block, series.Len()), true)
+	}
+	for i, at := range s.movers {
+		s.result.PowerFit(i).Scale = s.x[at.scale]
+	}
+	for b, c := range slices.Backward(checkpoints) {
+		from, to := b*block, min((b+1)*block, series.Len())
+		if to < series.Len() { // the last block is still on the tape
+			s.restore(c)
+			s.forwards(from, to, false)
+		}
+		for step := to - 1; step >= from; step-- {
+			s.backwards(step)
+		}
+	}
+	return s.result
+}
+
+// smoother is the Rauch–Tung–Striebel smoother in its Bryson–Frazier form, which
+// inverts no covariance and stores only the rows of it that are asked for.
+type smoother struct {
+	*filter
+	series  *Series
+	result  *Result
+	outputs [][]Estimate // the levels, then the flows
+
+	// What later readings say about the present state: its mean moves by cov·pull,
+	// and its covariance shrinks by cov·weight·cov.
+	pull    []float64
+	weight  symmetric
+	product []float64 // scratch
+}
+
+func newSmoother(series *Series) *smoother {
+	f := newFilter(series.plant, series.rested)
+	n := len(f.x)
+	s := &smoother{
+		filter: f, series: series, result: &Result{Fits: newFits(series.plant)},
+		pull: make([]float64, n), weight: newSymmetric(n), product: make([]float64, n),
+	}
+	for range len(f.stores) + len(f.movers) {
+		s.outputs = append(s.outputs, make([]Estimate, series.Len()))
+	}
+	s.result.Levels, s.result.Flows = slices.Clip(s.outputs[:len(f.stores)]), s.outputs[len(f.stores):]
+	return s
+}
+
+// forwards filters a block of steps onto the tape. The innovations are scored on the first pass only.
+func (s *smoother) forwards(from, to int, score bool) {
+	s.tape.rewind()
+	for step := from; step < to; step++ {
+		s.tape.beginStep()
+		if step > 0 {
+			s.predict(s.series, step-1)
+		}
+		first := len(s.tape.updates)
+		s.correct(s.series.At(step))
+		if score {
+			for _, u := range s.tape.updates[first:] {
+				s.result.Fits[u.signal].add(step, u.innovation)
+			}
+		}
+		for k, at := range s.stores {
+			s.result.Levels[k][step] = s.filtered(s.x[at.level], term{at.level, 1})
+		}
+		for i := range s.movers {
+			flow, terms := s.flow(i)
+			s.result.Flows[i][step] = s.filtered(flow, terms[:]...)
+		}
+	}
+}
+
+// filtered returns the forward estimate of a value that has the given slopes.
+func (s *smoother) filtered(value float64, terms ...term) Estimate {
+	_, variance := s.project(terms)
+	return Estimate{value, math.Sqrt(max(variance, 0))}
+}
+
+// backwards finishes the estimates of the last step on the tape, and undoes that step.
+func (s *smoother) backwards(step int) {
+	for _, estimates := range slices.Backward(s.outputs) {
+		row := s.tape.popVector(len(s.x))
+		s.weight.times(s.product, row)
+		e := &estimates[step]
+		e.Value += floats.Dot(row, s.pull)
+		e.Sigma = math.Sqrt(max(square(e.Sigma)-floats.Dot(row, s.product), 0))
+	}
+	factors, updates := s.tape.popStep()
+	for _, u := range slices.Backward(updates) {
+		s.unabsorb(u, s.tape.popVector(len(s.x)))
+	}
+	slices.Reverse(factors) // with the swap below, the transpose of the Jacobian
+	for k := range factors {
+		f := &factors[k]
+		f.to, f.from = f.from, f.to
+		f.apply(s.pull)
+	}
+	s.weight.transform(factors)
+}
+
+// unabsorb carries pull and weight to before an update with slopes h and gain g:
+// pull gains h·(innovation − g·pull), and weight becomes (I − h·gᵀ)·weight·(I − g·hᵀ) + h·hᵀ.
+func (s *smoother) unabsorb(u update, gain []float64) {
+	surprise := u.innovation - floats.Dot(gain, s.pull)
+	s.weight.times(s.product, gain)
+	half := (1 + floats.Dot(gain, s.product)) / 2
+	for _, t := range u.terms {
+		s.pull[t.state] += t.slope * surprise
+		s.product[t.state] -= t.slope * half
+	}
+	for _, t := range u.terms {
+		if t.slope == 0 {
+			continue
+		}
+		floats.AddScaled(s.weight.row(t.state), -t.slope, s.product)
+		for i, p := range s.product {
+			s.weight.data[i*s.weight.n+t.state] -= t.slope * p
+		}
+	}
+}

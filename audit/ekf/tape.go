@@ -1,0 +1,43 @@
+package ekf
+
+import "slices"
+
+// tape holds what the forward pass leaves for the backward one, which takes it off from the end.
+// Its buffers are reused from block to block.
+type tape struct {
+	factors []factor
+	updates []update
+	vectors []float64 // a gain for each update and a row of the covariance for each estimate
+	marks   []mark    // one for each step
+}
+
+// mark is how much the tape held when a step began.
+type mark struct{ factors, updates int }
+
+func (t *tape) rewind() {
+	t.factors, t.updates, t.vectors, t.marks = t.factors[:0], t.updates[:0], t.vectors[:0], t.marks[:0]
+}
+
+func (t *tape) beginStep() { t.marks = append(t.marks, mark{len(t.factors), len(t.updates)}) }
+
+// vector appends n zeros and returns them.
+func (t *tape) vector(n int) []float64 {
+	end := len(t.vectors)
+	t.vectors = slices.Grow(t.vectors, n)[:end+n]
+	clear(t.vectors[end:])
+	return t.vectors[end:]
+}
+
+// cut shortens a slice to its first keep elements and returns the rest.
+func cut[T any](s *[]T, keep int) []T {
+	rest := (*s)[keep:]
+	*s = (*s)[:keep]
+	return rest
+}
+
+func (t *tape) popVector(n int) []float64 { return cut(&t.vectors, len(t.vectors)-n) }
+
+func (t *tape) popStep() ([]factor, []update) {
+	m := cut(&t.marks, len(t.marks)-1)[0]
+	return cut(&t.factors, m.factors), cut(&t.updates, m.updates)
+}

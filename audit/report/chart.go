@@ -1,0 +1,115 @@
+package report
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// The plotting area, in SVG units of about half a pixel. page.html puts margins around it.
+const (
+	plotWidth     = 1680
+	trendHeight   = 280
+	commandHeight = 130
+)
+
+// chart is one plot against time, with its origin at the top left.
+type chart struct {
+	Title, Note    string
+	Width, Height  int
+	XTicks, YTicks []tick
+	Limits, Ideal  []tick
+
+	// SVG paths.
+	Line, Band, Readings            string
+	Idle, Unseen, Beyond, Straddles string
+}
+
+// tick is a labelled position along an axis.
+type tick struct {
+	At    int
+	Label string
+}
+
+// Outer is the height with the margins.
+func (c chart) Outer() int { return c.Height + 56 }
+
+// Foot is the baseline of the time labels.
+func (c chart) Foot() int { return c.Height + 32 }
+
+func newChart(title, note string, f frame, t timeline) chart {
+	c := chart{Title: title, Note: note, Width: plotWidth, Height: f.height, Unseen: f.shade(t.unseen, true), Idle: f.shade(t.running, false)}
+	for _, every := range []int{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800} {
+		if f.steps <= 10*every {
+			for step := 0; step < f.steps; step += every {
+				c.XTicks = append(c.XTicks, tick{f.x(step), clock(step)})
+			}
+			break
+		}
+	}
+	every := roundStep(f.span.Width() * 50 / float64(f.height))
+	for k := range 10 {
+		if value := (math.Ceil(f.span.Low/every) + float64(k)) * every; f.span.Contains(value) {
+			c.YTicks = append(c.YTicks, f.tick(value))
+		}
+	}
+	return c
+}
+
+func (f frame) tick(value float64) tick {
+	return tick{f.y(value), strconv.FormatFloat(value, 'g', 6, 64)}
+}
+
+// roundStep returns the least of 1, 2, 5, 10, 20… times a power of ten that is no less than x.
+func roundStep(x float64) float64 {
+	decade := math.Pow(10, math.Floor(math.Log10(x)))
+	for _, digit := range []float64{1, 2, 5} {
+		if digit*decade >= x {
+			return digit * decade
+		}
+	}
+	return 10 * decade
+}
+
+// trendChart draws a trend, and behind it the sensor's readings if there are any.
+func trendChart(tr *trend, readings func(step int) float64, t timeline) chart {
+	value := func(step int) float64 { return tr.estimates[step].Value }
+	f := frame{steps: len(tr.estimates), height: trendHeight, span: tr.limits}
+	low := f.extremes(func(step int) float64 { return tr.estimates[step].Band().Low })
+	high := f.extremes(func(step int) float64 { return tr.estimates[step].Band().High })
+	line, read := f.extremes(value), f.extremes(readings)
+
+	// The axis holds every value. It makes room for the band too, unless that would flatten all else.
+	f.span = cover(cover(f.span, line), read)
+	room := f.span.Inset(-f.span.Width() / 2)
+	banded := cover(cover(f.span, low), high)
+	f.span = plant.Band{Low: room.Clamp(banded.Low), High: room.Clamp(banded.High)}
+	f.span = f.span.Inset(-max(0.06*f.span.Width(), 1e-3))
+
+	note := "reconstructed; it has no limits"
+	switch {
+	case !tr.onlyRunning:
+		note = "smoothed; limits hold from start to stop"
+	case tr.limited:
+		note = "reconstructed; limits hold while running"
+	}
+	c := newChart(tr.name+", "+tr.unit, note, f, t)
+	c.Line, c.Readings, c.Band = f.line(line), f.line(read), f.area(low, high)
+	if tr.limited {
+		c.Limits = []tick{f.tick(tr.limits.Low), f.tick(tr.limits.High)}
+		c.Ideal = []tick{f.tick(tr.ideal.Low), f.tick(tr.ideal.High)}
+		c.Beyond, c.Straddles = f.shade(tr.beyond, true), f.shade(tr.straddles, true)
+	}
+	return c
+}
+
+func commandChart(name string, series *ekf.Series, mover int, t timeline) chart {
+	f := frame{steps: series.Len(), height: commandHeight, span: plant.Band{Low: -8, High: 108}}
+	c := newChart(name+" command, %", "of full speed, over the measured speed", f, t)
+	c.Line = f.line(f.extremes(func(step int) float64 { return 100 * series.At(step).Commands[mover] }))
+	c.Readings = f.line(f.extremes(func(step int) float64 { return 100 * series.At(step).Speeds[mover] }))
+	c.Limits = []tick{f.tick(0), f.tick(100)}
+	return c
+}

@@ -1,0 +1,113 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// judgeRecords judges what needs no model: the chain, and whether the run is whole.
+func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
+	switch {
+	case !chain.OK():
+		r.find(Fail, "the log does not verify, so nothing in it is evidence")
+	case !chain.SignerChecked:
+		r.Unchecked = append(r.Unchecked, "who signed the log, since no key was given")
+	}
+	switch run.End {
+	case runs.Tripped:
+		r.find(Fail, "aborted by a trip: %s", cmp.Or(run.Cause, "no cause is recorded"))
+	case runs.Restarted:
+		r.find(Fail, "aborted: the controller restarted in mid-run, after record %d", run.LastSeq)
+	case runs.Unfinished:
+		r.find(Inconclusive, "the log does not hold the run's end; its last record is %d", run.LastSeq)
+	}
+	if run.Lost {
+		r.find(Inconclusive, "some of the run's records were lost")
+	}
+	if run.Err != nil {
+		r.find(Inconclusive, "the flows cannot be reconstructed: %v", run.Err)
+	}
+	r.Unchecked = append(r.Unchecked,
+		"whether the run was long enough, and anything but levels and flows, such as temperature or concentration",
+		"the calibration of the sensors and of the plant description: flows are reconstructed, not metered")
+}
+
+func (r *Result) judgeTimeline(t timeline) {
+	if n, _ := tally(t.running); n == 0 {
+		r.find(Inconclusive, "the run never reached the running state")
+	}
+	unseen, first := tally(t.unseen)
+	if unseen > 0 {
+		r.find(Inconclusive, "there is no good reading for %s, first at %s", seconds(unseen), clock(first))
+	}
+	if t.missed > unseen {
+		r.Unchecked = append(r.Unchecked, fmt.Sprintf("%s without a reading, at most %s at a time, which the filter bridged",
+			seconds(t.missed-unseen), seconds(bridged)))
+	}
+}
+
+// judgeFits reports whether the estimates are sound enough to fail a run.
+func (r *Result) judgeFits(fits []ekf.Fit) (plausible bool) {
+	plausible = true
+	for _, fit := range fits {
+		switch {
+		case !fit.Plausible():
+			plausible = false
+			r.find(Inconclusive, "the %s readings do not fit the plant description; check the sensor, its scaling and the plant file", fit.Signal)
+		case !fit.Consistent():
+			r.find(Inconclusive, "near %s the %s changed faster than the filter can follow", clock(fit.BurstStep), fit.Signal)
+		}
+	}
+	return plausible
+}
+
+func (r *Result) judgeTrend(tr *trend, plausible bool) {
+	if !tr.limited {
+		r.Unchecked = append(r.Unchecked, "the "+tr.name+", which has no limits")
+		return
+	}
+	worst := tr.estimates[tr.worst]
+	describe := func(steps, first int) string {
+		return fmt.Sprintf("its limits of %v to %v %s for %s, first at %s; at worst %s ± %s %s at %s",
+			tr.limits.Low, tr.limits.High, tr.unit, seconds(steps), clock(first),
+			rounded(worst.Value, tr.limits.High), rounded(worst.Band().Width()/2, tr.limits.High), tr.unit, clock(tr.worst))
+	}
+	beyond, firstBeyond := tally(tr.beyond)
+	straddles, firstStraddle := tally(tr.straddles)
+	switch {
+	case beyond > 0 && plausible:
+		r.find(Fail, "the %s was outside %s", tr.name, describe(beyond, firstBeyond))
+	case beyond > 0:
+		r.find(Inconclusive, "the %s appears to be outside %s", tr.name, describe(beyond, firstBeyond))
+	case straddles > 0:
+		r.find(Inconclusive, "the %s may have been outside %s", tr.name, describe(straddles, firstStraddle))
+	}
+}
+
+// notePower names the paced movers whose flow has no power reading behind it.
+func (r *Result) notePower(p *plant.Plant, result *ekf.Result) {
+	for i, m := range p.Movers {
+		if m.Paced && result.PowerFit(i).Readings == 0 {
+			r.Unchecked = append(r.Unchecked, fmt.Sprintf(
+				"the %s drive's power, of which there is no usable reading; a level alone says little about the size of a flow", m.Name))
+		}
+	}
+}
+
+func seconds(steps int) string { return fmt.Sprintf("%v s", float64(steps)*plant.Period) }
+
+// rounded writes a value with the decimals that give a quantity of the given size four digits.
+func rounded(value, size float64) string {
+	decimals := 0
+	for bound := 1000.0; math.Abs(size) < bound && decimals < 6; bound /= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(value, 'f', decimals, 64)
+}

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/runs"
+)
+
+// bridged is the most steps in a row that may go without a good reading and still count as seen.
+// The outputs hold meanwhile, and a scan that stalls for longer trips the controller.
+const bridged = 5
+
+// timeline says what was going on in each step of a run.
+type timeline struct {
+	running []bool
+	unseen  []bool // in a stretch without a good reading that is too long to bridge
+	missed  int    // steps without a good reading, bridged or not
+}
+
+func newTimeline(run *runs.Run) timeline {
+	steps := run.Series.Len()
+	t := timeline{running: make([]bool, steps), unseen: make([]bool, steps)}
+	from := 0 // the step after the latest good reading
+	seen := func(step int) {
+		t.missed += step - from
+		if step-from > bridged {
+			fill(t.unseen[from:step], true)
+		}
+		from = step + 1
+	}
+	for i, scan := range run.Scans {
+		until := steps
+		if i+1 < len(run.Scans) {
+			until = run.Scans[i+1].Step
+		}
+		fill(t.running[scan.Step:until], scan.State == audit.Running)
+		if !scan.Blind {
+			seen(scan.Step)
+		}
+	}
+	seen(steps)
+	return t
+}
+
+func fill(flags []bool, value bool) {
+	for i := range flags {
+		flags[i] = value
+	}
+}
+
+// tally returns how many flags are set, and the first that is.
+func tally(flags []bool) (n, first int) {
+	for i, set := range flags {
+		if set {
+			if n++; n == 1 {
+				first = i
+			}
+		}
+	}
+	return n, first
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// trend is one reconstructed level or flow, held against its limits.
+type trend struct {
+	name, unit    string
+	estimates     []ekf.Estimate
+	limited       bool
+	limits, ideal plant.Band
+	onlyRunning   bool // the limits hold while running rather than from start to stop
+
+	// By step: the whole band lies beyond a limit; the band straddles one.
+	beyond, straddles []bool
+	worst             int // the step whose estimate is nearest to a limit, or furthest beyond
+}
+
+// newTrends returns a run's levels, and then its flows.
+func newTrends(p *plant.Plant, result *ekf.Result, t timeline) (trends []*trend) {
+	for s, store := range p.Stores {
+		trends = append(trends, &trend{
+			name: store.Name + " level", unit: "L", estimates: result.Levels[s],
+			limited: true, limits: store.Limits, ideal: store.Ideal,
+		})
+	}
+	for i, m := range p.Movers {
+		trends = append(trends, &trend{
+			name: m.Name + " flow", unit: "L/s", estimates: result.Flows[i],
+			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true,
+		})
+	}
+	for _, tr := range trends {
+		if tr.limited {
+			tr.compare(t)
+		}
+	}
+	return trends
+}
+
+func (tr *trend) compare(t timeline) {
+	tr.beyond, tr.straddles = make([]bool, len(tr.estimates)), make([]bool, len(tr.estimates))
+	least := math.Inf(1)
+	for step, e := range tr.estimates {
+		if t.unseen[step] || tr.onlyRunning && !t.running[step] {
+			continue
+		}
+		switch band := e.Band(); {
+		case tr.limits.Contains(band.Low) && tr.limits.Contains(band.High):
+			continue
+		case band.High < tr.limits.Low || band.Low > tr.limits.High:
+			tr.beyond[step] = true
+		default: // NaN too
+			tr.straddles[step] = true
+		}
+		if margin := min(e.Value-tr.limits.Low, tr.limits.High-e.Value); margin < least {
+			least, tr.worst = margin, step
+		}
+	}
+}
+
+// figures describes a trend while the run was running. Shares are in percent.
+type figures struct {
+	Name, Unit            string
+	Mean, Low, High, Band float64 // Band is the mean half-width of the 95% band
+	CV                    float64
+	Limited               bool
+	Limits, Ideal         plant.Band
+	InLimits, InIdeal     float64 // of the estimate; time that was not seen counts as outside
+}
+
+func (tr *trend) figures(t timeline) (f figures, ok bool) {
+	f = figures{Name: tr.name, Unit: tr.unit, Low: math.Inf(1), High: math.Inf(-1), Limited: tr.limited, Limits: tr.limits, Ideal: tr.ideal}
+	running, _ := tally(t.running)
+	values := make([]float64, 0, running)
+	var inLimits, inIdeal int
+	for step, e := range tr.estimates {
+		if !t.running[step] || t.unseen[step] {
+			continue
+		}
+		values = append(values, e.Value)
+		f.Low, f.High, f.Band = min(f.Low, e.Value), max(f.High, e.Value), f.Band+e.Band().Width()/2
+		if tr.limits.Contains(e.Value) {
+			inLimits++
+		}
+		if tr.ideal.Contains(e.Value) {
+			inIdeal++
+		}
+	}
+	if len(values) == 0 {
+		return f, false
+	}
+	// Rounded down, so that only all of the time shows as 100%.
+	share := func(steps int) float64 { return float64(1000*steps/running) / 10 }
+	mean, deviation := stat.PopMeanStdDev(values, nil)
+	f.Mean, f.CV, f.Band = mean, 100*deviation/math.Abs(mean), f.Band/float64(len(values))
+	f.InLimits, f.InIdeal = share(inLimits), share(inIdeal)
+	return f, true
+}

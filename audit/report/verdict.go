@@ -1,0 +1,113 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Verdict is a judgement of a run or of a log. Of two, the greater prevails.
+type Verdict uint8
+
+// The verdicts. The zero value is none of them, so that nothing passes by default.
+const (
+	Pass Verdict = iota + 1
+	Inconclusive
+	Fail
+)
+
+func (v Verdict) String() string {
+	switch v {
+	case Pass:
+		return "pass"
+	case Inconclusive:
+		return "inconclusive"
+	case Fail:
+		return "fail"
+	}
+	return "unjudged"
+}
+
+// Reason is one ground for a verdict.
+type Reason struct {
+	Verdict Verdict // what it alone would lead to
+	Text    string
+}
+
+// Judgement is a verdict with its reasons, the gravest first.
+type Judgement struct {
+	Verdict Verdict
+	Reasons []Reason
+}
+
+func (j *Judgement) find(v Verdict, format string, args ...any) {
+	at := 0
+	for at < len(j.Reasons) && j.Reasons[at].Verdict >= v {
+		at++
+	}
+	j.Verdict, j.Reasons = max(j.Verdict, v), slices.Insert(j.Reasons, at, Reason{v, fmt.Sprintf(format, args...)})
+}
+
+// Result is the judgement of one run.
+type Result struct {
+	Judgement
+	Controller, ID string
+	Began          time.Time
+	Simulated      bool
+	Unchecked      []string // what the verdict does not cover
+}
+
+// Summary is the judgement of a log. Its verdict is the gravest of its runs' and of
+// its own reasons, which concern the log as a whole. A log without a run does not pass.
+type Summary struct {
+	Judgement
+	Runs      []Result
+	Simulated bool // any record is marked so
+}
+
+// String gives each run's verdict and reasons, and then the log's, in lines that are safe to show on a terminal.
+func (s *Summary) String() string {
+	var lines []string
+	add := func(subject string, simulated bool, j Judgement) {
+		if simulated {
+			subject += " (simulated)"
+		}
+		lines = append(lines, subject+": "+j.Verdict.String())
+		for _, reason := range j.Reasons {
+			lines = append(lines, "  "+reason.Text)
+		}
+	}
+	for _, run := range s.Runs {
+		add(run.Controller+" run "+run.ID, run.Simulated, run.Judgement)
+	}
+	add("overall", s.Simulated, s.Judgement)
+	for i, line := range lines {
+		lines[i] = strings.Map(func(r rune) rune {
+			if unicode.IsPrint(r) {
+				return r
+			}
+			return ' '
+		}, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// clock writes a number of steps as m:ss or h:mm:ss.
+func clock(steps int) string {
+	s := int(float64(steps) * plant.Period)
+	if s < 3600 {
+		return fmt.Sprintf("%d:%02d", s/60, s%60)
+	}
+	return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

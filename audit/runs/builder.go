@@ -1,0 +1,153 @@
+package runs
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// builder gathers the records of one run.
+type builder struct {
+	*Run
+	wiring wiring
+
+	// As of the latest scan.
+	step    int // -1 before the first
+	seconds float64
+	state   audit.State
+	mode    audit.Mode
+}
+
+func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested float64) *builder {
+	b := &builder{step: -1, Run: &Run{
+		ID: id, Snapshot: *snapshot, Began: first.Wall, FirstSeq: first.Seq, LastSeq: first.Seq, Simulated: first.Simulated,
+	}}
+	var err error
+	if b.Plant, b.wiring, err = understand(snapshot); err != nil {
+		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
+	} else {
+		b.Series = ekf.NewSeries(b.Plant, rested)
+	}
+	return b
+}
+
+func (b *builder) add(rec *audit.Record) {
+	b.Lost = b.Lost || rec.Seq > b.LastSeq+1
+	b.LastSeq, b.Simulated = rec.Seq, b.Simulated || rec.Simulated
+	switch {
+	case rec.Scan != nil:
+		b.scan(rec)
+	case rec.Event != nil:
+		b.Lost = b.Lost || rec.Event.Kind == audit.GapEvent
+		b.note(rec, string(rec.Event.Kind), rec.Event.Text)
+	}
+}
+
+func (b *builder) scan(rec *audit.Record) {
+	scan := rec.Scan
+	steps, lost := b.since(rec)
+	b.step, b.seconds, b.Lost = b.step+steps, rec.Plant.Seconds(), b.Lost || lost
+	if b.Err == nil {
+		if err := b.extend(rec, steps, lost); err != nil {
+			b.Err = fmt.Errorf("record %d: %w", rec.Seq, err)
+		}
+	}
+
+	cause := ""
+	if scan.Cause != "" {
+		cause = ": " + scan.Cause
+	}
+	if scan.State != b.state {
+		b.note(rec, "state", string(scan.State)+cause)
+		b.Cause, cause = scan.Cause, ""
+	}
+	if scan.Mode != b.mode {
+		b.note(rec, "mode", string(scan.Mode)+cause)
+	}
+	b.state, b.mode = scan.State, scan.Mode
+	if scan.Intervention != "" {
+		b.intervened(scan.Intervention)
+	}
+	switch {
+	case scan.State == audit.Stopped:
+		b.End = Stopped
+	case !scan.State.Active():
+		b.End = Tripped
+	}
+}
+
+// since returns the steps from the previous scan to this one, and whether scans between them were made but are missing.
+func (b *builder) since(rec *audit.Record) (steps int, lost bool) {
+	if b.step < 0 {
+		return 1, false
+	}
+	const most = ekf.MaxSteps + 1 // enough to be refused, and no overflow
+	steps = min(max(rec.Scan.Elapsed, 1), most)
+	// A late scan moves the clock by less than a period.
+	if clock := (rec.Plant.Seconds() - b.seconds) / plant.Period; clock > float64(steps)+0.999 {
+		return int(min(math.Round(clock), float64(most))), true
+	}
+	return steps, false
+}
+
+// extend adds a scan to the series, after the steps that had none.
+func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
+	scan := rec.Scan
+	if inputs, movers := len(b.Snapshot.Inputs), len(b.Snapshot.Movers); len(scan.Inputs) != inputs ||
+		len(scan.Checked) != inputs || len(scan.Output) != movers {
+		return fmt.Errorf("the scan does not have its snapshot's %d inputs and %d movers; verify the log", inputs, movers)
+	}
+	var step ekf.Step
+	for range steps {
+		var held []float64
+		if n := b.Series.Len(); n > 0 {
+			held = b.Series.At(n - 1).Commands
+		}
+		var err error
+		if step, err = b.Series.Append(); err != nil {
+			return err
+		}
+		if !lost { // outputs hold through a skipped scan
+			copy(step.Commands, held)
+		}
+	}
+	for k, mover := range b.wiring.outputs {
+		step.Commands[mover] = scan.Output[k]
+	}
+	blind := true
+	for _, in := range b.wiring.inputs {
+		if scan.Checked[in.input] == fieldbus.Good {
+			in.readings(step)[in.of] = scan.Inputs[in.input].Value
+			blind = false
+		}
+	}
+	b.Scans = append(b.Scans, Scan{b.step, rec.Wall, rec.Plant, scan.State, blind})
+	return nil
+}
+
+func (b *builder) note(rec *audit.Record, kind, text string) {
+	if len(b.Notes) == MaxNotes {
+		b.MoreNotes++
+		return
+	}
+	b.Notes = append(b.Notes, Note{rec.Seq, rec.Wall, max(b.step, 0), kind, text})
+}
+
+func (b *builder) intervened(constraint string) {
+	find := func(in Intervention) bool { return in.Constraint == constraint }
+	if len(b.Interventions) >= MaxNotes && !slices.ContainsFunc(b.Interventions, find) {
+		constraint = "others"
+	}
+	i := slices.IndexFunc(b.Interventions, find)
+	if i < 0 {
+		i = len(b.Interventions)
+		b.Interventions = append(b.Interventions, Intervention{Constraint: constraint, FirstStep: b.step})
+	}
+	b.Interventions[i].Scans++
+	b.Interventions[i].LastStep = b.step
+}

@@ -1,0 +1,51 @@
+package runs
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+)
+
+// Flow is the reconstructed flows at the moment when one scan read its inputs.
+type Flow struct {
+	Scan
+	Run        *Run
+	Movers     []ekf.Estimate // in the order of Run.Plant.Movers; reused for the next scan
+	Consistent bool           // the filter agreed with the run's readings, so the sigmas hold
+}
+
+// Flows yields the flows for every scan of every run in one controller's records.
+// It ends with an error at the first run that cannot be reconstructed to its end.
+func Flows(records iter.Seq2[*audit.Record, error]) iter.Seq2[Flow, error] {
+	return func(yield func(Flow, error) bool) {
+		for run, err := range Split(records, nil) {
+			if err != nil {
+				yield(Flow{}, err)
+				return
+			}
+			if run.Series != nil && !run.flows(yield) {
+				return
+			}
+			if run.Err != nil {
+				yield(Flow{}, fmt.Errorf("run %q: %w", run.ID, run.Err))
+				return
+			}
+		}
+	}
+}
+
+func (r *Run) flows(yield func(Flow, error) bool) bool {
+	result := ekf.Smooth(r.Series)
+	flow := Flow{Run: r, Movers: make([]ekf.Estimate, len(result.Flows)), Consistent: result.Consistent()}
+	for _, flow.Scan = range r.Scans {
+		for i, estimates := range result.Flows {
+			flow.Movers[i] = estimates[flow.Step]
+		}
+		if !yield(flow, nil) {
+			return false
+		}
+	}
+	return true
+}

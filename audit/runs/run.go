@@ -1,0 +1,76 @@
+// Package runs splits a controller's log into runs and reconstructs their flows.
+//
+// A run is its snapshot and the scans up to the first that is not active. A step
+// is one period of plant time, counted from the run's first scan: every scan has
+// a step, but a step has no scan if that was skipped or its record lost.
+package runs
+
+import (
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Run is what a log holds about one run.
+type Run struct {
+	ID                string
+	Snapshot          audit.Snapshot
+	Began             time.Time
+	FirstSeq, LastSeq uint64
+	Simulated         bool // any of its records is marked so
+
+	End   End
+	Cause string // what the last scan gave as the reason for a change of state
+	Lost  bool   // some of its records are missing
+
+	Scans         []Scan
+	Notes         []Note // the first MaxNotes
+	MoreNotes     int    // how many came after those
+	Interventions []Intervention
+
+	// Err says why Scans and Series stop short of the run's end, if they do.
+	// Plant and Series are nil if the snapshot could not be understood.
+	Err    error
+	Plant  *plant.Plant
+	Series *ekf.Series
+}
+
+// End is how a run ended.
+type End uint8
+
+// The ways to end.
+const (
+	Unfinished End = iota // the log does not say
+	Stopped
+	Tripped
+	Restarted // the controller booted again with the run still open
+)
+
+// Scan places one scan in its run.
+type Scan struct {
+	Step  int // index into the series
+	Wall  time.Time
+	Plant time.Duration
+	State audit.State
+	Blind bool // it had no good reading
+}
+
+// MaxNotes bounds the notes, and the kinds of intervention, that a run keeps.
+const MaxNotes = 200
+
+// Note is a change of state or mode, or an event.
+type Note struct {
+	Seq        uint64
+	Wall       time.Time
+	Step       int
+	Kind, Text string
+}
+
+// Intervention counts the scans in which one constraint changed the action.
+type Intervention struct {
+	Constraint          string
+	Scans               int
+	FirstStep, LastStep int
+}
