@@ -1,0 +1,113 @@
+// Package nn is a multilayer perceptron in float32: ReLU between the layers and
+// a linear output. It allocates nothing once built.
+//
+// Fused and unfused arithmetic round differently, so results differ in the last bits from one CPU to another.
+package nn
+
+import (
+	"math"
+	"math/rand/v2"
+)
+
+var noFloor = float32(math.Inf(-1))
+
+// Net is a network's parameters.
+type Net struct {
+	sizes  []int
+	params []float32
+	layers []layer // views of params
+}
+
+// layer has its outputs padded to width with zero weights, which training leaves at zero.
+type layer struct {
+	in, out, width int
+	weights        []float32 // in × width
+	bias           []float32
+}
+
+// New returns a network of zeros. Sizes are the inputs and then each layer's outputs.
+func New(sizes ...int) *Net {
+	n := &Net{sizes: sizes}
+	total := 0
+	for i, out := range sizes[1:] {
+		l := layer{in: sizes[i], out: out, width: (out + lanes - 1) / lanes * lanes}
+		n.layers = append(n.layers, l)
+		total += (l.in + 1) * l.width
+	}
+	n.params = make([]float32, total)
+	rest := n.params
+	for i := range n.layers {
+		l := &n.layers[i]
+		l.weights, rest = rest[:l.in*l.width], rest[l.in*l.width:]
+		l.bias, rest = rest[:l.width], rest[l.width:]
+	}
+	return n
+}
+
+// Sizes returns the sizes given to New.
+func (n *Net) Sizes() []int { return n.sizes }
+
+// Row returns a view of the weights from one input of a layer to each of its outputs.
+// The row after the last input is the layer's bias.
+func (n *Net) Row(layer, input int) []float32 {
+	l := &n.layers[layer]
+	if input == l.in {
+		return l.bias[:l.out]
+	}
+	return l.weights[input*l.width:][:l.out]
+}
+
+// Randomize draws the weights at the scale that keeps a signal's variance through a ReLU.
+func (n *Net) Randomize(rng *rand.Rand) {
+	for k, l := range n.layers {
+		for i := range l.in {
+			for j := range l.out {
+				n.Row(k, i)[j] = float32(rng.NormFloat64() * math.Sqrt(2/float64(l.in)))
+			}
+		}
+	}
+}
+
+// Follow moves the parameters a share of the way to those of another network of the same sizes.
+func (n *Net) Follow(other *Net, share float32) {
+	for i, p := range other.params {
+		n.params[i] += share * (p - n.params[i])
+	}
+}
+
+// Batch holds the activations of a fixed number of rows on their way through a network.
+type Batch struct {
+	rows   int
+	values []operand // the inputs, then each layer's outputs
+	sizes  []int
+}
+
+// NewBatch returns a batch for any network of these sizes.
+func (n *Net) NewBatch(rows int) *Batch {
+	b := &Batch{rows: rows, sizes: n.sizes, values: []operand{{make([]float32, rows*n.sizes[0]), n.sizes[0], 1}}}
+	for _, l := range n.layers {
+		b.values = append(b.values, operand{make([]float32, rows*l.width), l.width, 1})
+	}
+	return b
+}
+
+func (b *Batch) row(stage, row int) []float32 {
+	return b.values[stage].data[row*b.values[stage].rowStep:][:b.sizes[stage]]
+}
+
+// Input returns a view of one row's inputs.
+func (b *Batch) Input(row int) []float32 { return b.row(0, row) }
+
+// Output returns a view of one row's outputs.
+func (b *Batch) Output(row int) []float32 { return b.row(len(b.values)-1, row) }
+
+// Forward computes the batch's outputs from its inputs.
+func (n *Net) Forward(b *Batch) {
+	for k, l := range n.layers {
+		floor := float32(0)
+		if k == len(n.layers)-1 {
+			floor = noFloor
+		}
+		product(b.values[k+1].data, b.values[k], l.weights, l.bias, b.rows, l.in, floor)
+	}
+}

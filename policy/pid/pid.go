@@ -1,0 +1,116 @@
+// Package pid is the conventional controller, tuned from the plant description.
+// It starts every run and takes over when the learned policy cannot go on.
+//
+// Paced movers are held at their setpoints. Each store's balancer passes on
+// what the model says is arriving, plus a PID trim on the level. It needs no
+// signal but the levels.
+package pid
+
+import (
+	"math"
+
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+)
+
+const (
+	smoothing = 0.2 // weight of a new sample in the level and slope filters
+	// Of a store's throughput:
+	deadband = 0.05 // the smallest change of trim that is worth a move of the drive
+	slew     = 0.02 // the most that a running paced mover changes in a period
+)
+
+// PID is a policy.Policy.
+type PID struct {
+	plant   *plant.Plant
+	loops   []loop
+	demands []float64
+}
+
+// loop holds one store's level. Its flows are counted in the direction of the balancer.
+type loop struct {
+	balancer                           int
+	gain, integralTime, derivativeTime float64
+
+	err, slope, integral float64
+	trim                 float64 // as last sent
+	load, feed           float64 // the other movers' net flow, and the demand that matches it
+}
+
+// New tunes a controller for a plant in which every store has a balancer.
+func New(p *plant.Plant) *PID {
+	c := &PID{plant: p, demands: make([]float64, len(p.Movers))}
+	for s := range p.Stores {
+		i, _ := p.Balancer(s)
+		// A store is an integrator, so the gain is one over the time that the loop takes to answer.
+		// The derivative cancels most of the mover's lag; the filters and the delay remain.
+		lag := p.Movers[i].Lag
+		response := plant.Period/smoothing + 2*p.Movers[i].Delay + lag/5
+		c.loops = append(c.loops, loop{balancer: i, gain: 1 / response, integralTime: 16 * response, derivativeTime: 2*plant.Period + 0.4*lag})
+	}
+	return c
+}
+
+// Propose implements policy.Policy.
+func (c *PID) Propose(o *policy.Observation, speeds []float64) {
+	c.plant.Demands(c.demands, o.Commands)
+	for i := range c.plant.Movers {
+		m := &c.plant.Movers[i]
+		if step := slew * m.Setpoint; m.Paced && m.Limits.Contains(c.demands[i]) {
+			c.demands[i] += plant.Band{Low: -step, High: step}.Clamp(m.Setpoint - c.demands[i])
+		} else {
+			c.demands[i] = m.Setpoint
+		}
+	}
+	for s := range c.loops {
+		l := &c.loops[s]
+		c.observe(s, o)
+		want := l.gain * (l.err + l.integral + l.derivativeTime*l.slope)
+		reach := plant.Band{High: c.plant.Movers[l.balancer].Gain}
+		if demand := l.feed + want; reach.Contains(demand) || demand*l.err < 0 { // no wind-up against an end stop
+			l.integral += l.err * plant.Period / l.integralTime
+		}
+		if math.Abs(want-l.trim) > deadband*c.plant.Throughput(s) {
+			l.trim = want
+		}
+		c.demands[l.balancer] = reach.Clamp(l.feed + l.trim)
+	}
+	c.plant.Speeds(speeds, c.demands)
+}
+
+// Follow observes a scan in which another controller is in charge,
+// and adopts its demands so that taking over causes no bump.
+func (c *PID) Follow(o *policy.Observation) {
+	for s := range c.loops {
+		l := &c.loops[s]
+		c.observe(s, o)
+		l.trim = c.plant.SteadyFlow(l.balancer, o.Commands) - l.feed
+		l.integral = l.trim/l.gain - l.err - l.derivativeTime*l.slope
+	}
+}
+
+func (c *PID) observe(store int, o *policy.Observation) {
+	l := &c.loops[store]
+	balancer := &c.plant.Movers[l.balancer]
+	sign := balancer.Sign(store)
+	err := sign * (c.plant.Stores[store].Setpoint - o.Levels[store].Value)
+
+	in, out := o.Model.Exchange(store)
+	own := o.Model.Movers[l.balancer].Left
+	if sign > 0 {
+		own = o.Model.Movers[l.balancer].Arrived
+	}
+	load := (own - sign*(in-out)) / plant.Period
+
+	if o.First {
+		l.err, l.slope, l.integral, l.trim, l.load = err, 0, 0, 0, load
+	}
+	elapsed := float64(max(o.Elapsed, 1)) * plant.Period
+	// Leading the load by the balancer's lag makes the two flows rise together. The model has no noise to amplify.
+	l.feed, l.load = load+balancer.Lag*(load-l.load)/elapsed, load
+	if o.Levels[store].Good {
+		change := smoothing * (err - l.err)
+		l.err += change
+		l.slope += smoothing * (change/elapsed - l.slope)
+	}
+}

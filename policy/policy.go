@@ -1,0 +1,33 @@
+// Package policy defines what a control policy sees and does.
+//
+// A policy only proposes: whatever it asks for passes through the projector.
+// The frozen Q-networks are in qnet, the fallback in pid, and the learner in train.
+package policy
+
+import "github.com/flyball-control/flyball/plant"
+
+// Policy proposes a speed for each mover.
+type Policy interface {
+	// Propose is called in every scan from the first of a run until the run stops or the policy
+	// is replaced by the fallback, also while its proposals are not yet used. It fills speeds,
+	// does no I/O, and depends on nothing but the observations of this run.
+	Propose(o *Observation, speeds []float64)
+}
+
+// Observation is what a policy is shown in one scan. It must not change or keep it.
+type Observation struct {
+	First    bool      // a run begins: forget the last one
+	Elapsed  int       // periods since the previous observation
+	Commands []float64 // the speeds that were commanded during them
+	Levels   []Reading // by store; all good when First
+	Powers   []Reading // by mover
+
+	// Model has followed the commands up to now, with the gains of the description. Its levels mean nothing.
+	Model *plant.Model
+}
+
+// Reading is a validated input. A bad one carries no value.
+type Reading struct {
+	Value float64
+	Good  bool
+}

@@ -1,0 +1,139 @@
+package qnet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy/nn"
+)
+
+// Format is the version of the policy file that this release reads and writes.
+const Format = 1
+
+const (
+	kind       = "qnet"
+	widest     = 1024 // units in a layer
+	mostLayers = 8
+)
+
+// Network is a network as a policy file stores it.
+type Network struct{ *nn.Net }
+
+type storedNetwork struct {
+	Sizes []int `json:"sizes"`
+	// Weights is little-endian float32, layer by layer: for each input its weight to every output, and then the biases.
+	Weights []byte `json:"weights"`
+}
+
+func eachRow(net *nn.Net, visit func(row []float32)) {
+	sizes := net.Sizes()
+	for layer, inputs := range sizes[:len(sizes)-1] {
+		for input := range inputs + 1 {
+			visit(net.Row(layer, input))
+		}
+	}
+}
+
+// MarshalJSON implements json.Marshaler.
+func (n Network) MarshalJSON() ([]byte, error) {
+	stored := storedNetwork{Sizes: n.Sizes()}
+	eachRow(n.Net, func(row []float32) {
+		for _, w := range row {
+			stored.Weights = binary.LittleEndian.AppendUint32(stored.Weights, math.Float32bits(w))
+		}
+	})
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Network) UnmarshalJSON(text []byte) error {
+	var stored storedNetwork
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return err
+	}
+	sizes := stored.Sizes
+	if len(sizes) < 2 || len(sizes) > mostLayers+1 || slices.Min(sizes) < 1 || slices.Max(sizes) > widest {
+		return fmt.Errorf("a network needs 1 to %d layers of 1 to %d units, not %v", mostLayers, widest, sizes)
+	}
+	count := 0
+	for layer, outputs := range sizes[1:] {
+		count += (sizes[layer] + 1) * outputs
+	}
+	if len(stored.Weights) != 4*count {
+		return fmt.Errorf("a network of sizes %v needs %d bytes of weights, not %d", sizes, 4*count, len(stored.Weights))
+	}
+	n.Net = nn.New(sizes...)
+	var err error
+	eachRow(n.Net, func(row []float32) {
+		for j := range row {
+			row[j] = math.Float32frombits(binary.LittleEndian.Uint32(stored.Weights))
+			stored.Weights = stored.Weights[4:]
+		}
+		if Best(row) < 0 {
+			err = errors.New("a weight is not a number")
+		}
+	})
+	return err
+}
+
+// Encode returns the text of the policy's file.
+func (f *Frozen) Encode() ([]byte, error) {
+	text, err := json.MarshalIndent(f, "", " ")
+	return append(text, '\n'), err
+}
+
+// Parse reads the text of a policy file.
+func Parse(text []byte) (*Frozen, error) {
+	var header struct {
+		Format int    `json:"format"`
+		Kind   string `json:"kind"`
+	}
+	if err := json.Unmarshal(text, &header); err != nil {
+		return nil, fmt.Errorf("not a whole policy file: %w", err)
+	}
+	if header.Format != Format || header.Kind != kind {
+		return nil, fmt.Errorf("this release reads policies of kind %q in format %d, not %q in format %d", kind, Format, header.Kind, header.Format)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	var f Frozen
+	if err := decoder.Decode(&f); err != nil {
+		return nil, err
+	}
+	if f.Period != plant.Period {
+		return nil, fmt.Errorf("the policy decides every %v s and the controller every %v s", f.Period, plant.Period)
+	}
+	if stable := (plant.Band{High: 0.5}); !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
+		return nil, fmt.Errorf("the filters %+v are not from 0 to %v", f.Filters, stable.High)
+	}
+	for a, agent := range f.Agents {
+		if slices.ContainsFunc(f.Agents[:a], func(other Agent) bool { return other.Mover == agent.Mover }) {
+			return nil, fmt.Errorf("two agents drive the mover %q", agent.Mover)
+		}
+		if err := agent.check(); err != nil {
+			return nil, fmt.Errorf("agent %q: %w", agent.Mover, err)
+		}
+	}
+	return &f, nil
+}
+
+func (a *Agent) check() error {
+	if a.Network.Net == nil {
+		return errors.New("it has no network")
+	}
+	if sizes := a.Network.Sizes(); sizes[0] != len(a.Inputs) || sizes[len(sizes)-1] != len(a.Increments) {
+		return fmt.Errorf("a network of sizes %v does not fit %d inputs and %d increments", sizes, len(a.Inputs), len(a.Increments))
+	}
+	for _, input := range a.Inputs {
+		if !slices.Contains(quantityNames[:], input.Quantity) || input.Scale <= 0 {
+			return fmt.Errorf("the input %q with scale %v is unknown or not positive", input.Quantity, input.Scale)
+		}
+	}
+	return nil
+}

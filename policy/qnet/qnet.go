@@ -1,0 +1,224 @@
+// Package qnet runs frozen Q-networks, one agent for each mover.
+//
+// An agent acts in L/s: it picks an increment to its mover's demand, which is
+// the flow that the plant model says the present speeds will settle at. The
+// model turns demands back into speeds, so one policy serves every circuit,
+// and taking over from another controller causes no bump.
+package qnet
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/nn"
+)
+
+// Frozen is a trained policy with the definition of its inputs and actions.
+type Frozen struct {
+	Format   int      `json:"format"`
+	Kind     string   `json:"kind"`
+	Period   float64  `json:"period"` // seconds between decisions
+	Training Training `json:"training"`
+	Filters  Filters  `json:"filters"`
+	Agents   []Agent  `json:"agents"`
+}
+
+// Training records how a policy was made.
+type Training struct {
+	Seed  uint64 `json:"seed"`
+	Steps int    `json:"steps"`
+}
+
+// Agent is one mover's network.
+type Agent struct {
+	Mover      string    `json:"mover"`
+	Inputs     []Input   `json:"inputs"`
+	Increments []float64 `json:"increments"` // L/s, one for each output of the network
+	Network    Network   `json:"network"`
+}
+
+// Input is one input of a network: a quantity divided by a scale.
+type Input struct {
+	Quantity string  `json:"quantity"`
+	Scale    float64 `json:"scale"`
+}
+
+// headroom keeps a paced mover's demand this share of its upper limit inside what the envelope allows,
+// so that the policy does not lean on the projector.
+const headroom = 0.007
+
+// FlowUnit is the flow by which a store's inputs, increments and costs are scaled: half its throughput.
+func FlowUnit(p *plant.Plant, store int) float64 { return p.Throughput(store) / 2 }
+
+// LevelUnit is the matching volume: a hundredth of the room between the store's limits.
+func LevelUnit(p *plant.Plant, store int) float64 { return p.Stores[store].Limits.Width() / 100 }
+
+// StoreOf returns the store that a mover's agent watches.
+func StoreOf(m *plant.Mover) int {
+	if m.To != plant.Outside {
+		return m.To
+	}
+	return m.From
+}
+
+// Design returns the inputs and actions of a policy for a plant, without networks.
+func Design(p *plant.Plant, usePower bool) *Frozen {
+	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.15}}
+	if usePower {
+		f.Filters.Power = 0.25
+	}
+	for i := range p.Movers {
+		m := &p.Movers[i]
+		flow, level := FlowUnit(p, StoreOf(m)), LevelUnit(p, StoreOf(m))
+		agent := Agent{Mover: m.Name}
+		for q, name := range quantityNames {
+			scale := 0.3 * flow
+			switch q {
+			case levelError, transitExcess:
+				scale = 3 * level
+			case lag, delay:
+				scale = 15
+			}
+			agent.Inputs = append(agent.Inputs, Input{name, round(scale)})
+		}
+		// A paced mover has little room, so it takes steps of half the size.
+		if m.Paced {
+			flow /= 2
+		}
+		for _, step := range []float64{0, -0.075, 0.075, -0.28, 0.28} {
+			agent.Increments = append(agent.Increments, round(step*flow))
+		}
+		f.Agents = append(f.Agents, agent)
+	}
+	return f
+}
+
+func round(x float64) float64 { return math.Round(x*1e6) / 1e6 }
+
+// Encoder turns observations into the agents' inputs, and their choices into speeds.
+// Training and the frozen policy share it, so a network meets the same numbers in both.
+type Encoder struct {
+	estimator estimator
+	agents    []boundAgent
+	commands  []float64
+	demands   []float64
+}
+
+type boundAgent struct {
+	*Agent
+	mover, store int
+	quantities   []int
+	demands      plant.Band
+}
+
+// NewEncoder binds a policy's definition to a plant, which must have the same movers.
+func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
+	e := &Encoder{
+		estimator: estimator{plant.NewModel(p, plant.Period), f.Filters},
+		commands:  make([]float64, len(p.Movers)), demands: make([]float64, len(p.Movers)),
+	}
+	if len(f.Agents) != len(p.Movers) {
+		return nil, fmt.Errorf("the policy drives %d movers and the plant has %d", len(f.Agents), len(p.Movers))
+	}
+	for a := range f.Agents {
+		agent := boundAgent{Agent: &f.Agents[a], demands: plant.Band{High: math.Inf(1)}}
+		agent.mover = slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == agent.Mover })
+		if agent.mover < 0 {
+			return nil, fmt.Errorf("the policy drives a mover %q, which the plant does not have", agent.Mover)
+		}
+		m := &p.Movers[agent.mover]
+		agent.store = StoreOf(m)
+		if m.Paced {
+			safe := p.SafeDemand(agent.mover)
+			agent.demands = safe.Inset(min(headroom*m.Limits.High, safe.Width()/2))
+		}
+		for _, input := range agent.Inputs {
+			agent.quantities = append(agent.quantities, slices.Index(quantityNames[:], input.Quantity))
+		}
+		e.agents = append(e.agents, agent)
+	}
+	return e, nil
+}
+
+// Observe takes in one scan.
+func (e *Encoder) Observe(o *policy.Observation) {
+	e.estimator.observe(o)
+	copy(e.commands, o.Commands)
+	e.estimator.Plant().Demands(e.demands, e.commands)
+}
+
+// Inputs fills in what one agent's network is given for the latest scan.
+func (e *Encoder) Inputs(agent int, inputs []float32) {
+	a := &e.agents[agent]
+	var values [quantities]float64
+	e.estimator.describe(&values, a.mover, a.store, e.demands)
+	for k, q := range a.quantities {
+		inputs[k] = float32(values[q] / a.Inputs[k].Scale)
+	}
+}
+
+// Act fills speeds with the result of each agent's choice. It is called at most once after each Observe.
+func (e *Encoder) Act(choices []int, speeds []float64) {
+	changed := false
+	for k := range e.agents {
+		a := &e.agents[k]
+		demand := a.demands.Clamp(e.demands[a.mover] + a.Increments[choices[k]])
+		// Rounded speeds never give a demand exactly, and chasing the remainder would only wear the drives.
+		changed = changed || math.Abs(demand-e.demands[a.mover]) > 1e-4*e.estimator.Plant().Movers[a.mover].Gain
+		e.demands[a.mover] = demand
+	}
+	if copy(speeds, e.commands); changed {
+		e.estimator.Plant().Speeds(speeds, e.demands)
+	}
+}
+
+// Policy is a frozen policy at work on one plant. It implements policy.Policy.
+type Policy struct {
+	encoder *Encoder
+	batches []*nn.Batch
+	choices []int
+}
+
+// Bind returns the policy for a plant, which must have the same movers.
+func (f *Frozen) Bind(p *plant.Plant) (*Policy, error) {
+	encoder, err := f.NewEncoder(p)
+	if err != nil {
+		return nil, err
+	}
+	bound := &Policy{encoder: encoder, choices: make([]int, len(f.Agents))}
+	for _, agent := range f.Agents {
+		bound.batches = append(bound.batches, agent.Network.NewBatch(1))
+	}
+	return bound, nil
+}
+
+// Propose implements policy.Policy. If a network gives no number, neither does it.
+func (p *Policy) Propose(o *policy.Observation, speeds []float64) {
+	p.encoder.Observe(o)
+	for a, batch := range p.batches {
+		p.encoder.Inputs(a, batch.Input(0))
+		p.encoder.agents[a].Network.Forward(batch)
+		if p.choices[a] = Best(batch.Output(0)); p.choices[a] < 0 {
+			speeds[0] = math.NaN()
+			return
+		}
+	}
+	p.encoder.Act(p.choices, speeds)
+}
+
+// Best returns the index of the first largest value, or -1 if any is not finite.
+func Best(values []float32) int {
+	best := 0
+	for k, v := range values {
+		if !(v >= -math.MaxFloat32 && v <= math.MaxFloat32) {
+			return -1
+		}
+		if v > values[best] {
+			best = k
+		}
+	}
+	return best
+}

@@ -1,0 +1,29 @@
+// Package safety stands between every proposal and the plant.
+//
+// The validator says which inputs may be believed. The belief is what follows
+// from them: the modelled flows, and for each store an interval that holds its
+// true level. The projector passes a proposal only if a backup manoeuvre can
+// still keep every plant in the envelope within its limits afterwards, and is
+// the only source of Outputs. The watchdog acts when scans stop coming.
+//
+// docs/safety.md gives the argument and its assumptions.
+package safety
+
+import "github.com/flyball-control/flyball/plant"
+
+// Outputs is what may be written to the plant. Only a Projector can fill it,
+// and its zero value is the safe state: everything off and closed.
+type Outputs struct {
+	enabled bool
+	speeds  [plant.MaxMovers]float64
+}
+
+// Enabled reports whether the outputs that are on for a whole run, such as an isolation valve, are on.
+func (o *Outputs) Enabled() bool { return o.enabled }
+
+// Speed returns a mover's speed command, from 0 to 1.
+func (o *Outputs) Speed(mover int) float64 { return o.speeds[mover] }
+
+// Runs reports whether a mover's run signal is on. It is off at zero speed,
+// because many drives keep a minimum frequency while they are told to run.
+func (o *Outputs) Runs(mover int) bool { return o.speeds[mover] > 0 }
