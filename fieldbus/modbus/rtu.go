@@ -60,7 +60,7 @@ func (r *rtu) exchange(request []byte, timeout time.Duration) ([]byte, error) {
 	case echoDue:
 		return nil, errors.New("the adapter did not echo the request; if it never does, set echo = false")
 	}
-	return nil, fmt.Errorf("no reply within %v, only other bytes (% .16x); check the baud rate, parity and timeout, and that the line has one master", timeout, heard)
+	return nil, fmt.Errorf("no reply within %v, only other bytes (% .16x); check the wiring, baud rate, parity and timeout, and that the line has one master", timeout, heard)
 }
 
 // send waits for a frame gap of silence, discarding what it hears, and writes the request.
