@@ -14,11 +14,24 @@ import (
 // link is a symbolic link that this simulator owns.
 //
 // The number of a dead simulator's pty is soon given out again, so its link
-// need not dangle. A file beside the link therefore names the target, and is
+// need not dangle. A file beside the link therefore identifies it, and is
 // locked for as long as the simulator lives.
 type link struct {
-	path, target string
-	lock         *flock.Flock
+	path string
+	mark string // of the link that we made
+	lock *flock.Flock
+}
+
+const lockSuffix = ".flyball-lock"
+
+// mark tells one link from another that was made later, even to the same target. It is empty if there is no link.
+func mark(path string) string {
+	target, linkErr := os.Readlink(path)
+	info, statErr := os.Lstat(path)
+	if linkErr != nil || statErr != nil {
+		return ""
+	}
+	return fmt.Sprintln(target, info.ModTime().UnixNano())
 }
 
 // claimLink takes the right to a path, and removes a stale link from it.
@@ -31,7 +44,7 @@ func claimLink(path string) (*link, error) {
 	if strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") {
 		return nil, errors.New("that is the place of real devices; " + useAnotherPath)
 	}
-	l := &link{path: path, lock: flock.New(path + ".lock")}
+	l := &link{path: path, lock: flock.New(path + lockSuffix)}
 	locked, err := l.lock.TryLock()
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, useAnotherPath)
@@ -59,24 +72,24 @@ func (l *link) removeStale() error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(l.path); !errors.Is(err, fs.ErrNotExist) && target != string(recorded) {
+	if _, err := os.Stat(l.path); !errors.Is(err, fs.ErrNotExist) && mark(l.path) != string(recorded) {
 		return fmt.Errorf("it leads to %s, which may be in use; remove the link, or %s", target, useAnotherPath)
 	}
 	return os.Remove(l.path)
 }
 
 func (l *link) point(target string) error {
-	if err := os.WriteFile(l.lock.Path(), []byte(target), 0o600); err != nil {
+	if err := os.Symlink(target, l.path); err != nil {
 		return err
 	}
-	l.target = target
-	return os.Symlink(target, l.path)
+	l.mark = mark(l.path)
+	return os.WriteFile(l.lock.Path(), []byte(l.mark), 0o600)
 }
 
 // release removes the link, unless someone has replaced it, and gives up the claim.
 func (l *link) release() error {
 	var err error
-	if target, _ := os.Readlink(l.path); target != "" && target == l.target {
+	if l.mark != "" && l.mark == mark(l.path) {
 		err = os.Remove(l.path)
 	}
 	return errors.Join(err, os.RemoveAll(l.lock.Path()), l.lock.Close())

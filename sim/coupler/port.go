@@ -38,7 +38,7 @@ type Port struct {
 }
 
 // ListenPTY makes a pseudo-terminal and a symbolic link to it, with a lock file
-// named link+".lock". It replaces a link that dangles or was left by a dead
+// beside that. It replaces a link that dangles or was left by a dead
 // simulator, and nothing else.
 func (c *Coupler) ListenPTY(link string) (*Port, error) {
 	p, err := c.listen(link)

@@ -1,0 +1,111 @@
+package coupler
+
+import (
+	"encoding/hex"
+	"flag"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	mb "github.com/goburrow/modbus"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
+	os.Exit(m.Run())
+}
+
+// converse plays lines of "request -> reply" in hex, with "+duration" to let time pass.
+func converse(t *testing.T, c *Coupler, lines ...string) {
+	t.Helper()
+	now := time.Unix(0, 0)
+	for _, line := range lines {
+		if pause, err := time.ParseDuration(line); err == nil {
+			now = now.Add(pause)
+			continue
+		}
+		request, want, _ := strings.Cut(strings.ReplaceAll(line, " ", ""), "->")
+		pdu, err := hex.DecodeString(request)
+		must(t, err)
+		reply := c.answer(&mb.ProtocolDataUnit{FunctionCode: pdu[0], Data: pdu[1:]}, now)
+		if got := hex.EncodeToString(append([]byte{reply.FunctionCode}, reply.Data...)); !strings.EqualFold(got, want) {
+			t.Fatalf("%s: got %s", line, got)
+		}
+	}
+}
+
+func TestFunctions(t *testing.T) {
+	for name, lines := range map[string][]string{
+		"inputs": {
+			"04 0000 0009 -> 04 12 2AA8 0000 0000 0000 7FF8 0000 0000 0000 0004",
+			"03 0008 0001 -> 03 02 0004",
+			"02 0001 0003 -> 02 01 02",
+			"01 0000 0004 -> 01 01 04",
+		},
+		"output words": {
+			"10 0000 0003 06 1111 2222 0005 -> 10 0000 0003",
+			"06 0201 3333 -> 06 0201 3333",
+			"03 0200 0003 -> 03 06 1111 3333 0005",
+			"01 0200 0004 -> 01 01 05",
+		},
+		"output bits": {
+			"0F 0001 0003 01 07 -> 0F 0001 0003",
+			"05 0002 0000 -> 05 0002 0000",
+			"05 0200 FF00 -> 05 0200 FF00",
+			"03 0202 0001 -> 03 02 000B",
+		},
+		"identity": {
+			"03 2002 0001 -> 03 02 1234",
+			"03 2011 0001 -> 03 02 02EE",
+			"03 2012 0001 -> 03 02 013B",
+			"03 2030 0007 -> 03 0E 013B 01D4 01C7 022A 8401 8402 0000",
+			"03 1022 0001 -> 03 02 0020",
+			"03 1023 0001 -> 03 02 0080",
+			"03 1024 0001 -> 03 02 0004",
+			"03 1025 0001 -> 03 02 0004",
+			"03 1022 0002 -> 83 02",
+		},
+		"refusals": {
+			"17 0000 0001 0000 0001 02 0000 -> 97 01",
+			"04 0000 000A -> 84 02",
+			"04 0000 0000 -> 84 03",
+			"02 0004 0001 -> 82 02",
+			"06 0003 0001 -> 86 02",
+			"06 1006 0001 -> 86 02",
+			"05 0004 FF00 -> 85 02",
+			"05 0000 0001 -> 85 03",
+			"10 0000 0002 02 0000 -> 90 03",
+		},
+		"watchdog": {
+			"+1h", "03 1006 0001 -> 03 02 0000",
+			"06 1000 000A -> 06 1000 000A", "06 1001 C030 -> 06 1001 C030", "06 1003 0001 -> 06 1003 0001",
+			"06 1000 0014 -> 86 03",
+			"+900ms", "06 0000 4000 -> 06 0000 4000",
+			"+900ms", "03 0200 0001 -> 03 02 4000",
+			"+200ms", "03 0200 0001 -> 83 04", "06 0000 4000 -> 86 04",
+			"06 1003 0001 -> 06 1003 0001", "03 1006 0001 -> 03 02 0002",
+			"06 1003 0002 -> 06 1003 0002", "03 0200 0001 -> 03 02 0000",
+			"06 1008 AA55 -> 06 1008 AA55", "06 1008 55AA -> 06 1008 55AA", "03 1006 0001 -> 03 02 0001",
+			"06 1008 AA55 -> 06 1008 AA55", "03 1006 0001 -> 03 02 0000",
+		},
+	} {
+		t.Run(name, func(t *testing.T) { converse(t, New(testConfig(t), newPlant()), lines...) })
+	}
+}
+
+func TestAnyRequestGetsAReplyThatFitsAFrame(t *testing.T) {
+	c := New(testConfig(t), newPlant())
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			function := rapid.ByteRange(0, 17).Draw(t, "function")
+			page := rapid.SampledFrom([]byte{0, 0x02, 0x10, 0x20, 0xFF}).Draw(t, "page")
+			data := append([]byte{page}, rapid.SliceOfN(rapid.ByteRange(0, 9), 0, 8).Draw(t, "rest")...)
+			reply := c.answer(&mb.ProtocolDataUnit{FunctionCode: function, Data: data}, time.Time{})
+			if reply.FunctionCode&0x7F != function || len(reply.Data) == 0 || len(reply.Data) > maxFrameSize-minFrameSize {
+				t.Fatalf("the reply is %+v", reply)
+			}
+		}
+	})
+}
