@@ -1,0 +1,28 @@
+package broker
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/audit/internal/audittest"
+)
+
+func TestOnlyMQTTListens(t *testing.T) {
+	b, err := Start("127.0.0.1:0", t.TempDir())
+	audittest.Must(t, err)
+	defer b.Close()
+	if s := b.server; s.Addr() != nil || s.MonitorAddr() != nil || s.ClusterAddr() != nil || s.ProfilerAddr() != nil {
+		t.Error("NATS has another listener")
+	}
+	_, err = Start(strings.TrimPrefix(b.URL(), "tcp://"), t.TempDir())
+	audittest.WantError(t, err, "address already in use")
+}
+
+func TestRefusesToPromiseWhatItLacks(t *testing.T) {
+	for _, url := range []string{"ssl://127.0.0.1:8883", "tcp://user:password@127.0.0.1"} {
+		_, err := Addr(url)
+		audittest.WantError(t, err, "no TLS and no passwords")
+	}
+	_, err := Start(":0", t.TempDir()) // would be every interface
+	audittest.WantError(t, err, "HOST:PORT")
+}

@@ -1,0 +1,178 @@
+package audit_test
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/audittest"
+)
+
+func exportLines(t *testing.T, key audit.Key, entries []audit.Entry) []string {
+	t.Helper()
+	var out strings.Builder
+	audittest.Must(t, audit.Export(&out, key.Controller(), key.String(), audittest.Stream(entries)))
+	return slices.Collect(strings.Lines(out.String()))
+}
+
+func sections(t *testing.T, lines []string) []audit.Section {
+	t.Helper()
+	all, err := audit.Sections(strings.NewReader(strings.Join(lines, "")))
+	audittest.Must(t, err)
+	return all
+}
+
+func verifyLines(t *testing.T, lines []string, trusted ...audit.Key) audit.Verification {
+	t.Helper()
+	s := sections(t, lines)[0]
+	return audit.Verify(s.Name, s.Key, s.Entries(), trusted...)
+}
+
+// twelve is signed at records 4, 8 and 12.
+func twelve(t *testing.T, chain audittest.Chain) []audit.Entry {
+	t.Helper()
+	return slices.Concat(
+		chain.Add(t, audittest.Snapshot("wash-1", 20), audittest.Scan(0), audittest.Scan(1), audittest.Event("key")),
+		chain.Add(t, audittest.Scans(2, 6)...), chain.Add(t, audittest.Scans(6, 10)...))
+}
+
+func TestExportRoundTrips(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		chain := audittest.NewChain(t, "cip-1", 1)
+		want := chain.Add(t, rapid.SliceOfN(anyRecord, 1, 4).Draw(rt, "records")...)
+		lines := exportLines(t, chain.Key, want)
+		if v := verifyLines(t, lines, chain.Key); !v.OK() || len(lines) != len(want) {
+			rt.Fatalf("%d lines for %d records: %v", len(lines), len(want), v)
+		}
+		if diff := cmp.Diff(want, audittest.All(t, sections(t, lines)[0].Entries()), sameRecord); diff != "" {
+			rt.Fatal(diff)
+		}
+	})
+}
+
+func TestTextThatIsNotUTF8StillVerifies(t *testing.T) {
+	chain := audittest.NewChain(t, "cip-1", 1)
+	entries, err := chain.Batch(t, audittest.Event("a\xff\xfeb")).Unpack()
+	audittest.Must(t, err)
+	if v := verifyLines(t, exportLines(t, chain.Key, entries)); !v.OK() || entries[0].Record.Event.Text != "a\uFFFDb" {
+		t.Errorf("%v; the text is %q", v, entries[0].Record.Event.Text)
+	}
+}
+
+func TestAnyTamperedLineIsNamed(t *testing.T) {
+	chain := audittest.NewChain(t, "cip-1", 1)
+	good := exportLines(t, chain.Key, twelve(t, chain))
+	digit := regexp.MustCompile(`[0-9]`)
+	rapid.Check(t, func(rt *rapid.T) {
+		lines := slices.Clone(good)
+		i := rapid.IntRange(0, len(lines)-1).Draw(rt, "line")
+		j := rapid.IntRange(0, len(lines)-1).Filter(func(j int) bool { return j != i }).Draw(rt, "other line")
+		switch rapid.SampledFrom([]string{"edit", "remove", "swap", "insert", "garble", "cut"}).Draw(rt, "how") {
+		case "edit":
+			record, _, _ := strings.Cut(lines[i], `,"signed"`)
+			at := rapid.SampledFrom(digit.FindAllStringIndex(record, -1)).Draw(rt, "digit")[0]
+			lines[i] = lines[i][:at] + string('0'+(lines[i][at]-'0'+1)%10) + lines[i][at+1:]
+		case "remove":
+			lines = slices.Delete(lines, i, i+1)
+		case "swap":
+			lines[i], lines[j], i = lines[j], lines[i], min(i, j)
+		case "insert":
+			lines = slices.Insert(lines, i, lines[j])
+		case "garble":
+			lines[i] = lines[i][:rapid.IntRange(0, len(lines[i])-2).Draw(rt, "length")] + "\n"
+		case "cut":
+			i = max(i, 1)
+			lines = lines[:i]
+		}
+		if v := verifyLines(t, lines, chain.Key); v.OK() || v.FirstBad != uint64(i+1) || v.Signed != uint64(i/4*4) {
+			rt.Fatalf("want record %d named and %d signed, got: %v", i+1, i/4*4, v)
+		}
+	})
+}
+
+func TestFieldsThatTheHashWouldMiss(t *testing.T) {
+	chain := audittest.NewChain(t, "cip-1", 1)
+	good := exportLines(t, chain.Key, twelve(t, chain))
+	for name, edit := range map[string][2]string{
+		"repeated key":     {`"state":"running"`, `"state":"tripped","state":"running"`},
+		"capitalised key":  {`"state":`, `"State":`},
+		"unknown key":      {`"scan":{`, `"scan":{"approved":true,`},
+		"missing key":      {`"simulated":false,`, ``},
+		"null":             {`"faults":0`, `"faults":null`},
+		"wrapping quality": {`"checked":[1,`, `"checked":[257,`},
+		"other controller": {`"cip-1"`, `"cip-2"`},
+		"second key":       {`"hash"`, `"key":"x","hash"`},
+		"second value":     {"}\n", "}{}\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lines := slices.Clone(good)
+			lines[5] = strings.Replace(lines[5], edit[0], edit[1], 1)
+			if v := verifyLines(t, lines); v.FirstBad != 6 {
+				t.Error(v)
+			}
+		})
+	}
+}
+
+func TestRespelledExportVerifies(t *testing.T) {
+	chain := audittest.NewChain(t, "cip-1", 1)
+	lines := exportLines(t, chain.Key, twelve(t, chain))
+	for i, line := range lines {
+		var fields map[string]json.RawMessage
+		audittest.Must(t, json.Unmarshal([]byte(line), &fields))
+		sorted, err := json.MarshalIndent(fields, "", " ")
+		audittest.Must(t, err)
+		lines[i] = strings.NewReplacer("\n", "", "—", `\u2014`).Replace(string(sorted)) + "\r\n"
+	}
+	if v := verifyLines(t, lines, chain.Key); !v.OK() {
+		t.Error(v)
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	chain, forger := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-1", 2)
+	good := twelve(t, chain)
+	rehashed := slices.Clone(good)
+	for i := 5; i < len(good); i++ {
+		r := *good[i].Record
+		r.Plant += 1000
+		e, err := audit.Link(rehashed[i-1].Head, &r)
+		audittest.Must(t, err)
+		e.Signed = good[i].Signed
+		rehashed[i] = e
+	}
+	const reach = " The signed history reaches record "
+	for name, c := range map[string]struct {
+		lines   []string
+		trusted []audit.Key
+		want    string
+	}{
+		"good": {exportLines(t, chain.Key, good), []audit.Key{forger.Key, chain.Key},
+			"cip-1: verified." + reach + "12, at 2026-03-01T06:00:09Z. The signer matches a given key."},
+		"signed again, with no key given": {exportLines(t, forger.Key, twelve(t, forger)), nil,
+			"The signer is unchecked"},
+		"signed again": {exportLines(t, forger.Key, twelve(t, forger)), []audit.Key{chain.Key},
+			"is not a given key. No record is covered"},
+		"edited and hashed again": {exportLines(t, chain.Key, rehashed), nil,
+			"FAILED. The first bad record is 5: the records up to 8 are not those that the controller signed." + reach + "4,"},
+		"unsigned tail": {exportLines(t, chain.Key, good[:10]), nil,
+			"FAILED. The first bad record is 9: no signature covers records 9 to 10." + reach + "8,"},
+		"line after the end": {append(exportLines(t, chain.Key, good), "{}\n"), nil,
+			"FAILED. The first bad record is 13: line 13: it follows"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := verifyLines(t, c.lines, c.trusted...).String(); !strings.Contains(got, c.want) {
+				t.Errorf("got  %s\nwant %s", got, c.want)
+			}
+		})
+	}
+	if v := audit.Verify("cip-1", chain.Key.String(), audittest.Stream(nil)); v.OK() {
+		t.Errorf("an empty history passes: %v", v)
+	}
+}

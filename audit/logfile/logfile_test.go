@@ -1,0 +1,233 @@
+package logfile_test
+
+import (
+	"bytes"
+	"database/sql"
+	"encoding/csv"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/audittest"
+	"github.com/flyball-control/flyball/audit/internal/logdb"
+	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/fieldbus"
+)
+
+var must = audittest.Must
+
+// store adds a history to a file, in batches of the given length, and commits after every thousand batches.
+func store(tb testing.TB, path string, chain *audittest.Chain, length, count int, record func(n int) audit.Record) {
+	tb.Helper()
+	db, err := logdb.Open(path)
+	must(tb, err)
+	defer db.Close()
+	name := chain.Key.Controller()
+	must(tb, db.Update(func(tx logdb.Tx) error { return tx.AddHistory(name, chain.Key, 0) }))
+	for n := 0; n < count; {
+		must(tb, db.Update(func(tx logdb.Tx) error {
+			for end := min(count, n+1000*length); n < end; {
+				var records []audit.Record
+				for ; n < end && len(records) < length; n++ {
+					records = append(records, record(n))
+				}
+				prev := chain.Head
+				must(tb, tx.Append(name, prev, chain.Add(tb, records...)))
+			}
+			return nil
+		}))
+	}
+}
+
+func storeAll(t *testing.T, chain *audittest.Chain, records ...audit.Record) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "archive.db")
+	store(t, path, chain, 2, len(records), func(n int) audit.Record { return records[n] })
+	return path
+}
+
+func open(tb testing.TB, path string) *logfile.Log {
+	tb.Helper()
+	log, err := logfile.Open(path)
+	must(tb, err)
+	tb.Cleanup(func() { log.Close() })
+	return log
+}
+
+func openSQL(t *testing.T, path string) *sql.DB {
+	t.Helper()
+	db, err := sql.Open("sqlite", path)
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func query(t *testing.T, path, text string) (result string) {
+	t.Helper()
+	must(t, openSQL(t, path).QueryRow(text).Scan(&result))
+	return result
+}
+
+func tripped(n int) audit.Record {
+	r := audittest.Scan(n)
+	r.Scan.State, r.Scan.Cause = audit.Tripped, "tank high"
+	return r
+}
+
+func threeRuns() []audit.Record {
+	return []audit.Record{
+		audittest.Snapshot("", 0), audittest.Snapshot("a", 0), audittest.Scan(0), tripped(1), tripped(2),
+		audittest.Snapshot("b", 0), audittest.Scan(3), audittest.Event("'); DROP TABLE runs; --"),
+		audittest.Snapshot("c", 0), audittest.Scan(4),
+	}
+}
+
+// The files in testdata were written by the first release. Never write them again: every release must read them.
+func TestFirstFormatStillVerifies(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	want, err := os.ReadFile(filepath.Join(dir, "export.jsonl"))
+	must(t, err)
+	for _, path := range []string{dir, filepath.Join(dir, "journal.db"), filepath.Join(dir, "export.jsonl")} {
+		log := open(t, path)
+		if v, err := log.Verify("cip-1", filepath.Join(dir, "controller.pub")); err != nil || !v.OK() || !v.SignerChecked || v.Signed != 10 {
+			t.Errorf("%s: %v, %v", path, v, err)
+		}
+		var got bytes.Buffer
+		must(t, log.WriteJSONL(&got))
+		if diff := cmp.Diff(string(want), got.String()); diff != "" {
+			t.Errorf("%s: %s", path, diff)
+		}
+	}
+}
+
+func TestTablesFollowTheRecords(t *testing.T) {
+	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), threeRuns()...)
+	got := query(t, path, `SELECT group_concat(concat_ws(' ', run, seq, last_seq, end_state, end_cause, round(end_time - start_time)), '|') FROM runs`)
+	if want := "a 2 4 tripped tank high 1.0|b 6 8 interrupted |c 9"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := query(t, path, `SELECT concat_ws(' ', seq, kind, text) FROM events`); got != "8 device '); DROP TABLE runs; --" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTamperedDatabase(t *testing.T) {
+	for edit, want := range map[string]string{
+		`DELETE FROM batches WHERE last_seq = 2`:                                      "bad record is 1: record 3 stands",
+		`DELETE FROM batches WHERE last_seq = 6`:                                      "bad record is 5: record 7 stands",
+		`DELETE FROM batches WHERE last_seq = 10`:                                     "table runs disagrees",
+		`UPDATE batches SET records = unhex(hex(records) || '00') WHERE last_seq = 6`: "bad record is 5: the batch of records 5 to 6",
+		`UPDATE batches SET last_seq = 12 WHERE last_seq = 4`:                         "bad record is 3",
+		`UPDATE batches SET signed_head = '' WHERE last_seq = 10`:                     "no signature covers records 9 to 10",
+		`UPDATE batches SET hash = x'00' WHERE last_seq = 4`:                          "bad record is 3",
+		`UPDATE histories SET public_key = ''`:                                        "bad record is 1",
+		`UPDATE runs SET end_state = 'stopped' WHERE run = 'a'`:                       "table runs disagrees with the signed records at seq 2",
+		`DELETE FROM events`:                                                          "table events disagrees with the signed records at seq 8",
+		`INSERT INTO events VALUES ('cip-9', 3, 0, 0, 'device', '')`:                  "table events disagrees with the signed records at seq 3",
+		`DROP TABLE events`:                                                           "table events cannot be compared",
+	} {
+		t.Run(edit, func(t *testing.T) {
+			path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), threeRuns()...)
+			_, err := openSQL(t, path).Exec(edit)
+			must(t, err)
+			if v, err := open(t, path).Verify("cip-1"); err != nil || v.OK() || !strings.Contains(v.String(), want) {
+				t.Errorf("got %v and the error %v, want %q", v, err, want)
+			}
+		})
+	}
+}
+
+func TestSeveralControllersInOneFile(t *testing.T) {
+	one, two := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-2", 2)
+	path := storeAll(t, &one, threeRuns()...)
+	store(t, path, &two, 1, 600, audittest.Scan)
+	if got := query(t, path, `SELECT count(*) || ' ' || min(last_seq) FROM batches WHERE controller = 'cip-2'`); got != "89 512" {
+		t.Errorf("batches were not merged: their count and first end are %s", got)
+	}
+	var lines bytes.Buffer
+	must(t, open(t, path).WriteJSONL(&lines))
+	export := filepath.Join(t.TempDir(), "log.jsonl")
+	must(t, os.WriteFile(export, lines.Bytes(), 0o600))
+
+	for _, log := range []*logfile.Log{open(t, path), open(t, export)} {
+		if got := log.Controllers(); !slices.Equal(got, []string{"cip-1", "cip-2"}) {
+			t.Fatalf("got the controllers %q", got)
+		}
+		for name, want := range map[string]bool{"cip-1": false, "cip-2": true} {
+			if v, err := log.Verify(name, two.KeyFile(t)); err != nil || v.OK() != want {
+				t.Errorf("with the key of cip-2: %v, %v", v, err)
+			}
+		}
+		records := audittest.All(t, log.Records("cip-2"))
+		want := audittest.Scan(599)
+		want.Seq = 600
+		if diff := cmp.Diff(&want, records[len(records)-1]); diff != "" {
+			t.Error(diff)
+		}
+		_, err := log.Verify("cip-3")
+		audittest.WantError(t, err, `no controller "cip-3"`)
+		_, err = log.Verify("cip-1", export)
+		audittest.WantError(t, err, "not a controller's public key")
+	}
+}
+
+func TestOpenRefusesWhatIsNoLog(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := logfile.Open(filepath.Join(dir, "typo.db")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+	_, err := logfile.Open(dir)
+	audittest.WantError(t, err, "has no journal.db")
+	if made, _ := os.ReadDir(dir); len(made) > 0 {
+		t.Errorf("Open made %v", made)
+	}
+	for content, want := range map[string]string{"": "not a Flyball journal", "seq,unix_time\n1,2\n": "is not a log"} {
+		path := filepath.Join(t.TempDir(), "file")
+		must(t, os.WriteFile(path, []byte(content), 0o600))
+		_, err := logfile.Open(path)
+		audittest.WantError(t, err, want)
+	}
+
+	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), threeRuns()...)
+	must(t, os.Truncate(path, 5000))
+	if _, err := logfile.Open(path); !logfile.IsDamaged(err) {
+		t.Errorf("a truncated database gives %v", err)
+	}
+}
+
+func TestCSV(t *testing.T) {
+	renamed := audittest.Snapshot("=1+1", 0)
+	renamed.Snapshot.Inputs[0].Tag = "@level"
+	bad := audittest.Scan(1)
+	bad.Scan.Inputs[0], bad.Scan.Checked[1] = fieldbus.Sample{Raw: 8, Value: -1.5, Quality: fieldbus.Good}, fieldbus.Frozen
+	bad.Scan.Cause, bad.Scan.Intervention, bad.Scan.Proposal, bad.Scan.Output = "\r\n-2;\"+3", "a-b", nil, []float64{0.25, 0}
+	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), audittest.Snapshot("a", 0), audittest.Scan(0), renamed, bad)
+
+	var out bytes.Buffer
+	must(t, open(t, path).WriteCSV(&out))
+	if lines := strings.Count(out.String(), "\n"); lines != 5 {
+		t.Errorf("4 records and a header take %d lines", lines)
+	}
+	rows, err := csv.NewReader(&out).ReadAll()
+	must(t, err)
+	for column, want := range map[string]string{
+		"seq": "4", "plant_time": "1", "kind": "scan", "state": "running", "run": "'=1+1", "text": `'  -2;'"+3`, "intervention": "a-b",
+		"'@level_value": "-1.5", "'@level_raw": "8", "level_value": "", "supply_speed_value": "", "supply_speed_quality": "frozen",
+		"supply_proposal": "", "supply_output": "0.25",
+	} {
+		if i := slices.Index(rows[0], column); i < 0 || rows[4][i] != want {
+			t.Errorf("want %q in the column %s of\n%q\n%q", want, column, rows[0], rows[4])
+		}
+	}
+	if got := rows[1][slices.Index(rows[0], "unix_time")]; got != "1772344800" {
+		t.Errorf("unix_time is %s", got)
+	}
+}
