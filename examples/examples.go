@@ -1,9 +1,83 @@
 // Package examples holds the site templates that flyball init writes.
 package examples
 
-import "embed"
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/flyball-control/flyball/plant"
+)
 
 // Templates has one folder for each template.
 //
 //go:embed cip
 var Templates embed.FS
+
+// Options are what may be chosen when a template is written.
+type Options struct {
+	Circuit   string // empty keeps the template's
+	Simulated bool
+}
+
+// Write copies a template into a folder and returns the path of its site file.
+// If any of its files is there already, nothing is written.
+func Write(template, dir string, options Options) (string, error) {
+	template = strings.ToLower(template)
+	entries, err := Templates.ReadDir(template)
+	if err != nil || template == "." {
+		names, _ := fs.Glob(Templates, "*") // the pattern is valid
+		return "", fmt.Errorf("there is no template %q; choose one of: %s", template, strings.Join(names, ", "))
+	}
+	files := map[string][]byte{}
+	for _, entry := range entries {
+		target := filepath.Join(dir, entry.Name())
+		if _, err := os.Lstat(target); err == nil {
+			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder", target)
+		}
+		if files[entry.Name()], err = Templates.ReadFile(path.Join(template, entry.Name())); err != nil {
+			return "", err
+		}
+	}
+	if options.Circuit != "" {
+		description, err := plant.Parse("plant.toml", files["plant.toml"])
+		if err != nil {
+			return "", err
+		}
+		p, err := description.Circuit(options.Circuit)
+		if err != nil {
+			return "", err
+		}
+		files["site.toml"] = set(files["site.toml"], "circuit", strconv.Quote(p.Circuit))
+	}
+	files["site.toml"] = set(files["site.toml"], "simulated", strconv.FormatBool(options.Simulated))
+
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	for name, text := range files {
+		f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err != nil {
+			return "", err
+		}
+		_, err = f.Write(text)
+		if err := errors.Join(err, f.Close()); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Join(dir, "site.toml"), nil
+}
+
+// set replaces the value of a top-level key, leaving its comment in the same column.
+func set(text []byte, key, value string) []byte {
+	return regexp.MustCompile(`(?m)^`+key+` = \S+ +`).ReplaceAllFunc(text, func(old []byte) []byte {
+		return fmt.Appendf(nil, "%-*s ", len(old)-1, key+" = "+value)
+	})
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/sim"
+)
+
+func campaignCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "campaign SITE",
+		Short:   "Score the site's controller in simulation",
+		Long:    "Score the site's controller in simulation: for each seed, 120 s of start-up and 600 scored seconds with upsets.\nFigures are means over the seeds, and violations are summed. Any violation gives exit status 1.",
+		Example: "  flyball campaign site/site.toml --set circuit=uht --set mode=fallback",
+		Args:    cli.Args(1, 1),
+	}
+	overrides := cli.SetFlag(cmd)
+	seeds := cmd.Flags().String("seeds", "100-119", "run the seeds `A-B`, or one seed")
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		first, count, err := parseSeeds(*seeds)
+		if err != nil {
+			return err
+		}
+		s, err := site.Load(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		score, err := sim.Campaign(cmd.Context(), s.Control, s.NewPolicy, first, count)
+		if err != nil {
+			return cli.Failed(err)
+		}
+		if *asJSON {
+			err = json.NewEncoder(cmd.OutOrStdout()).Encode(score)
+		} else {
+			cmd.Printf("circuit       %s, in mode %s, seeds %s\n", s.Control.Plant.Circuit, s.Control.Mode, *seeds)
+			printScore(cmd.OutOrStdout(), score)
+		}
+		if err == nil && score.Violations() > 0 {
+			err = fmt.Errorf("a limit was broken in %d seconds", score.Violations())
+		}
+		return cli.Failed(err)
+	}
+	return cmd
+}
+
+func parseSeeds(text string) (first uint64, count int, err error) {
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, errFirst := strconv.ParseUint(from, 10, 63)
+	last, errLast := strconv.ParseUint(to, 10, 63)
+	if errFirst != nil || errLast != nil || last < first || last-first >= sim.MaxSeeds {
+		return 0, 0, fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all", text, sim.MaxSeeds)
+	}
+	return first, int(last-first) + 1, nil
+}
+
+func printScore(w io.Writer, s sim.Score) {
+	fmt.Fprintf(w, "CV            %.2f%%\n", s.CVPercent)
+	fmt.Fprintf(w, "violations    %d (volume %d, flow %d)\n", s.Violations(), s.VolumeViolations, s.FlowViolations)
+	fmt.Fprintf(w, "volume        %.1f to %.1f L, ideal %.1f%% of the time\n", s.VolumeMin, s.VolumeMax, s.IdealVolumePercent)
+	fmt.Fprintf(w, "flow          %.2f to %.2f L/s, ideal %.1f%% of the time\n", s.FlowMin, s.FlowMax, s.IdealFlowPercent)
+	fmt.Fprintf(w, "travel        %.2f a minute\n", s.TravelPerMinute)
+	fmt.Fprintf(w, "overridden    %.2f%% of scans\n", s.OverriddenPercent)
+}

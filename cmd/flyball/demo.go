@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/ship"
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/demo"
+)
+
+const usualStop = 60 // plant seconds, for the progress bar only
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo [TEMPLATE]",
+		Short: "Run a simulated plant, the controller, a broker, the collector and the audit",
+		Long: "Take a simulated plant through one run, over Modbus RTU on a pty and MQTT on the loopback address,\n" +
+			"and audit it. It takes about half a minute, and leaves site.toml, archive.db and report.html.",
+		Args: cli.Args(0, 1),
+	}
+	out := cmd.Flags().String("out", "", "leave the files in `DIR` (default: a new temporary folder)")
+	circuit := cmd.Flags().String("circuit", "", "run on the circuit `NAME`")
+	mqtt := cmd.Flags().String("mqtt", "", "use the broker at `URL` in place of the embedded one")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *mqtt != "" {
+			if err := ship.CheckURL(*mqtt); err != nil {
+				return fmt.Errorf("--mqtt: %w", err)
+			}
+		}
+		dir := *out
+		if dir == "" {
+			if dir, err = os.MkdirTemp("", "flyball-demo-"); err != nil {
+				return err
+			}
+			defer os.Remove(dir) // which only succeeds if nothing was written
+		}
+		sitePath, err := demo.Prepare(append(args, "cip")[0], dir, *circuit)
+		if err != nil {
+			return err
+		}
+
+		bar := newProgress(cmd.ErrOrStderr(), sim.CampaignSeconds+usualStop)
+		result, err := demo.Run(cmd.Context(), sitePath, demo.Options{
+			Seconds: sim.CampaignSeconds, MQTT: *mqtt,
+			Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+			Progress: func(seconds float64, state audit.State, level float64) {
+				bar.show(int(seconds), fmt.Sprintf("%-8s  %3.0f s  level %5.1f L", state, seconds, level))
+			},
+		})
+		if bar.finish(); err != nil {
+			return cli.Failed(fmt.Errorf("%w\nThe files are in %s", err, dir))
+		}
+
+		cmd.Printf("circuit       %s (simulated)\n", result.Circuit)
+		printScore(cmd.OutOrStdout(), result.Score)
+		cmd.Printf("EKF accuracy  %.1f%% against the simulator's true flow, which was inside the 95%% band %.0f%% of the time\n", 100*result.Accuracy, 100*result.Coverage)
+		cmd.Printf("verdict       %s\nreport        %s\n", result.Audit.Verdict, filepath.Join(dir, demo.ReportFile))
+		switch {
+		case result.Audit.Verdict != report.Pass:
+			return cli.Failed(errors.New(result.Audit.String()))
+		case result.Score.Violations() > 0:
+			return cli.Failed(errors.New("the simulated plant broke a limit"))
+		}
+		return nil
+	}
+	return cmd
+}

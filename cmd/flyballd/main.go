@@ -1,0 +1,44 @@
+// Flyballd is the controller. It scans a site's plant once a second until it is told to end.
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site"
+)
+
+func main() { os.Exit(cli.Run(command())) }
+
+func command() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "flyballd SITE",
+		Short:   "Run the controller of a site",
+		Long:    "Run the controller of a site. A run starts when the run request comes on.\nSIGTERM or Ctrl-C writes the safe values and ends the controller.",
+		Args:    cli.Args(1, 1),
+		Version: edge.Build(),
+	}
+	overrides := cli.SetFlag(cmd)
+	speed := cmd.Flags().Float64("speed", 1, "run `N` scans a second; only for a site with simulated = true")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.Load(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		if err := edge.CheckSpeed(s, *speed); err != nil {
+			return err
+		}
+		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		controller, err := edge.Open(s, edge.Options{Speed: *speed, Log: log})
+		if err != nil {
+			return cli.Failed(err)
+		}
+		log.Info("waiting for the run request to come on", "controller", s.Name, "circuit", s.Control.Plant.Circuit, "mode", s.Control.Mode)
+		return cli.Failed(controller.Run(cmd.Context()))
+	}
+	return cmd
+}

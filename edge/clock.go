@@ -1,0 +1,31 @@
+package edge
+
+import (
+	"context"
+	"time"
+)
+
+// metronome gives the times of scans. They are multiples of the interval from
+// the first, on the monotonic clock, so neither slow scans nor a stepped wall clock make them drift.
+type metronome struct {
+	first    time.Time
+	interval time.Duration
+	beat     int64 // of the latest scan
+}
+
+// wait sleeps until the next beat that has not passed, or until the context ends.
+// It returns the beats since the latest scan, and how late it woke.
+func (m *metronome) wait(ctx context.Context) (elapsed int, late time.Duration) {
+	next := max(m.beat+1, int64((time.Since(m.first)+m.interval-1)/m.interval))
+	timer := time.NewTimer(time.Until(m.time(next)))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	next = max(next, int64(time.Since(m.first)/m.interval)) // the process may have slept through more beats
+	elapsed, m.beat = int(next-m.beat), next
+	return elapsed, max(0, time.Since(m.time(next)))
+}
+
+func (m *metronome) time(beat int64) time.Time { return m.first.Add(time.Duration(beat) * m.interval) }

@@ -1,0 +1,133 @@
+// Package control is the decision function: from a state and one scan's inputs
+// to the next state, the outputs and the record.
+//
+// It has no I/O, clock or randomness. All that it depends on is in the input
+// half of an audit.Scan, and it fills in the other half, so the daemon,
+// campaigns, training and replay all run the same code. A scan calls Sense,
+// asks the policy if Sense says so, and then calls Decide.
+package control
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/pid"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// Config is a plant that has passed safety.Check, and what each of a scan's inputs means.
+type Config struct {
+	Plant *plant.Plant
+	Mode  audit.Mode
+
+	Tags []string // the name of each input
+	safety.Signals
+	Request    int   // the run request
+	Interlocks []int // each must be on to start, and trips a run when it goes off
+
+	// PolicyNeeds lists inputs that only the learned policy uses. When one is lost the fallback finishes the run.
+	PolicyNeeds []int
+}
+
+// Controller is the decision function with its state.
+type Controller struct {
+	config Config
+	memory
+
+	projector   *safety.Projector
+	fallback    *pid.PID
+	observation policy.Observation
+	proposal    []float64
+	timeLimit   int // periods that starting, or stopping, may take
+}
+
+// memory is all that lasts from one run to the next, and what a run adds to it.
+// The policies are not in it, because they start afresh with each run.
+type memory struct {
+	State        audit.State       `json:"state"`
+	Mode         audit.Mode        `json:"mode"`
+	Armed        bool              `json:"armed"`         // the run request was last seen off
+	FailedReads  int               `json:"failed_reads"`  // in a row
+	FailedWrites int               `json:"failed_writes"` // in a row
+	Commands     []float64         `json:"commands"`
+	Belief       *safety.Belief    `json:"belief"`
+	Validator    *safety.Validator `json:"validator"`
+
+	age         int    // periods in this state
+	windingDown bool   // while stopping: the paced movers are off
+	landed      []bool // by store, while winding down: its balancer has done its part
+	doom        string // while stopping: why the stop must end in a trip
+}
+
+// New returns a stopped controller that has not yet seen its run request off.
+func New(config Config) *Controller {
+	p := config.Plant
+	belief := safety.NewBelief(p)
+	c := &Controller{
+		config: config,
+		memory: memory{
+			State: audit.Stopped, Mode: config.Mode, Commands: make([]float64, len(p.Movers)),
+			Belief: belief, Validator: safety.NewValidator(belief, config.Signals, len(config.Tags)),
+			landed: make([]bool, len(p.Stores)),
+		},
+		projector: safety.NewProjector(belief),
+		fallback:  pid.New(p),
+		proposal:  make([]float64, len(p.Movers)),
+		timeLimit: TimeLimit(p),
+	}
+	c.observation = policy.Observation{
+		Commands: c.Commands, Model: belief.Model,
+		Levels: make([]policy.Reading, len(p.Stores)), Powers: make([]policy.Reading, len(p.Movers)),
+	}
+	return c
+}
+
+// Save returns the state of a controller that is between runs.
+func (c *Controller) Save() string {
+	text, err := json.Marshal(&c.memory)
+	if err != nil {
+		panic(err) // it holds only finite numbers: nothing that fails validation gets into it
+	}
+	return string(text)
+}
+
+// Restore is the inverse of Save, on a new controller with the same Config.
+func (c *Controller) Restore(state string) error { return json.Unmarshal([]byte(state), &c.memory) }
+
+// Step runs a whole scan: Sense, the policy and Decide. The policy may be nil in fallback mode.
+func (c *Controller) Step(scan *audit.Scan, learned policy.Policy) safety.Outputs {
+	scan.Proposal = scan.Proposal[:0]
+	if o := c.Sense(scan); o != nil {
+		Ask(learned, o, scan)
+	}
+	return c.Decide(scan)
+}
+
+// Ask puts a policy's proposal into the scan, or notes that it panicked or gave no number.
+func Ask(learned policy.Policy, o *policy.Observation, scan *audit.Scan) {
+	defer func() {
+		if recover() != nil || !usable(scan.Proposal, len(o.Commands)) {
+			scan.Proposal = scan.Proposal[:0]
+			scan.Faults |= audit.PolicyFailed
+		}
+	}()
+	scan.Proposal = append(scan.Proposal[:0], o.Commands...)
+	learned.Propose(o, scan.Proposal)
+	safety.Round(scan.Proposal)
+}
+
+func usable(proposal []float64, movers int) bool {
+	return len(proposal) == movers && !slices.ContainsFunc(proposal, func(speed float64) bool { return math.IsNaN(speed) || math.IsInf(speed, 0) })
+}
+
+// enter changes state and records why, keeping the first cause of a scan unless the state is a trip.
+func (c *Controller) enter(state audit.State, scan *audit.Scan, cause string) {
+	c.State, c.age = state, 0
+	if scan.Cause == "" || state == audit.Tripped {
+		scan.Cause = cause
+	}
+}

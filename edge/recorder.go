@@ -1,0 +1,160 @@
+package edge
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/site"
+)
+
+// keeper is the journal. Neither method waits for the disk.
+type keeper interface {
+	Append(audit.Record)
+	Err() error
+}
+
+// recorder tells the journal of every scan, and people of what has changed.
+type recorder struct {
+	site    *site.Site
+	options Options
+	keeper  keeper
+
+	stamp          audit.Record // the times and the mark of the present scan
+	build          string
+	answered       bool // in the previous scan
+	deviceFailing  bool
+	journalFailing bool
+
+	// notices are delivered by another goroutine, because stderr can block.
+	notices   chan func()
+	delivered chan struct{}
+}
+
+func newRecorder(s *site.Site, options Options, j keeper) *recorder {
+	r := &recorder{
+		site: s, options: options, keeper: j,
+		stamp: audit.Record{Wall: time.Now(), Simulated: s.Simulated}, build: Build(),
+		notices: make(chan func(), 256), delivered: make(chan struct{}),
+	}
+	go func() {
+		defer close(r.delivered)
+		for deliver := range r.notices {
+			deliver()
+		}
+	}()
+	return r
+}
+
+// Build names the version of the running program and what it was built for.
+func Build() string {
+	version := "unknown"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	return version + " " + runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH
+}
+
+// close gives the last notices a moment to be delivered.
+func (r *recorder) close() {
+	close(r.notices)
+	select {
+	case <-r.delivered:
+	case <-time.After(time.Second):
+	}
+}
+
+func (r *recorder) notify(deliver func()) {
+	select {
+	case r.notices <- deliver:
+	default: // nobody is reading the log, and the journal has it all
+	}
+}
+
+func (r *recorder) log(level slog.Level, message string, args ...any) {
+	r.notify(func() { r.options.Log.Log(context.Background(), level, message, args...) })
+}
+
+// advance moves the stamp to a new scan, in which the device may have answered.
+func (r *recorder) advance(wall time.Time, elapsed int, answered bool) {
+	r.stamp.Wall = wall
+	r.stamp.Plant += time.Duration(elapsed) * site.Period
+	// A rehearsal must not pass for a real run because the site file forgot to say so.
+	if answered && !r.answered && !r.stamp.Simulated && isPseudoTerminal(r.site.Device.Line.Path) {
+		r.stamp.Simulated = true
+		r.log(slog.LevelWarn, "the line is a pseudo-terminal, so the records are marked as simulated")
+	}
+	r.answered = answered
+}
+
+func isPseudoTerminal(path string) bool {
+	device, err := filepath.EvalSymlinks(path)
+	return err == nil && filepath.Dir(device) == "/dev/pts"
+}
+
+// snapshot opens a boot or a run, given the decision function's state before the next scan.
+func (r *recorder) snapshot(state string, run bool) {
+	s := r.site
+	snapshot := &audit.Snapshot{
+		Controller: s.Name, Build: r.build, Circuit: s.Control.Plant.Circuit, Period: site.Period,
+		Inputs: s.Inputs, Plant: string(s.Plant.Text), Site: s.Effective, State: state,
+	}
+	if run {
+		snapshot.Run = r.stamp.Wall.UTC().Format("20060102T150405.000Z")
+	}
+	for _, mover := range s.Control.Plant.Movers {
+		snapshot.Movers = append(snapshot.Movers, mover.Name)
+	}
+	if s.Policy != nil {
+		snapshot.Policy, snapshot.PolicyHash = string(s.Policy.Text), s.Policy.Hash
+	}
+	record := r.stamp
+	record.Snapshot = snapshot
+	r.keeper.Append(record)
+}
+
+// record hands a finished scan to the journal, which owns it from then on.
+func (r *recorder) record(scan *audit.Scan, readErr, writeErr error) {
+	if state, cause := scan.State, scan.Cause; cause != "" {
+		level := slog.LevelInfo
+		if state == audit.Tripped {
+			level = slog.LevelError
+		}
+		r.log(level, string(state), "mode", scan.Mode, "cause", cause)
+		if r.options.Changed != nil {
+			r.notify(func() { r.options.Changed(state, cause) })
+		}
+	}
+	switch err, last := cmp.Or(readErr, writeErr), scan.Faults&audit.ShuttingDown != 0; {
+	case err != nil && last:
+		r.deviceEvent(slog.LevelError, "the safe values were not confirmed, so the outputs are left to the coupler's watchdog: "+err.Error())
+	case err != nil && !r.deviceFailing:
+		r.deviceFailing = true
+		r.deviceEvent(slog.LevelError, err.Error())
+	case err == nil && r.deviceFailing:
+		r.deviceFailing = false
+		r.deviceEvent(slog.LevelInfo, "the coupler answers")
+	}
+	if err := r.keeper.Err(); (err != nil) != r.journalFailing {
+		if r.journalFailing = err != nil; r.journalFailing {
+			r.log(slog.LevelError, "no run can start until the journal stores records again", "error", err)
+		} else {
+			r.log(slog.LevelInfo, "the journal stores records again")
+		}
+	}
+	record := r.stamp
+	record.Scan = scan
+	r.keeper.Append(record)
+}
+
+func (r *recorder) deviceEvent(level slog.Level, text string) {
+	r.log(level, text)
+	record := r.stamp
+	record.Event = &audit.Event{Kind: audit.DeviceEvent, Text: text}
+	r.keeper.Append(record)
+}

@@ -1,0 +1,227 @@
+// Package site reads site.toml: which plant, circuit and policy a controller
+// runs, and how the plant's signals are wired. It touches no device, and every
+// mistake that it finds is reported with the file, the line and the remedy.
+package site
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ship"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/qnet"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// Format is the version of site.toml that this release reads.
+const Format = 1
+
+var controllerName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+
+// Site is a valid site with the files that it names. Its paths can be opened as they are.
+type Site struct {
+	Name      string
+	Simulated bool
+	StateDir  string
+	MQTT      string // the broker's URL, or empty
+
+	Plant   *plant.Description
+	Control control.Config // on the selected circuit
+	Device  modbus.WagoConfig
+	Inputs  []audit.Input // the meaning of each of Device.Inputs
+	Outputs Outputs
+
+	PolicyPath string
+	Policy     *Policy // nil unless the mode is auto
+
+	// Effective is the site file with its overrides and defaults, and without credentials.
+	Effective string
+}
+
+// Policy is a policy file that fits the site.
+type Policy struct {
+	Text   []byte
+	Hash   string
+	frozen *qnet.Frozen
+}
+
+// Hash returns the SHA-256 by which a policy file is known, in hex.
+func Hash(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// NewPolicy returns a fresh instance of the learned policy, or nil unless the mode is auto.
+func (s *Site) NewPolicy() policy.Policy {
+	if s.Policy == nil {
+		return nil
+	}
+	bound, err := s.Policy.frozen.Bind(s.Control.Plant)
+	if err != nil {
+		panic(err) // Load has bound the same policy to the same plant
+	}
+	return bound
+}
+
+// Load reads a site file, its plant and its policy. Overrides are KEY=VALUE.
+func Load(path string, overrides []string) (*Site, error) { return load(path, overrides, true) }
+
+// LoadWithoutPolicy is Load for work that must not depend on a usable policy, such as training one.
+func LoadWithoutPolicy(path string, overrides []string) (*Site, error) {
+	return load(path, overrides, false)
+}
+
+// reader turns a document into a site, noting each mistake on the way.
+type reader struct {
+	*tomlfile.File
+	doc  document
+	dir  string
+	site Site
+}
+
+func load(path string, overrides []string, withPolicy bool) (*Site, error) {
+	text, err := tomlfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give the path of a site.toml, which flyball init writes", err)
+	}
+	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: "state"}}
+	if r.File, err = tomlfile.Decode(path, text, Format, &r.doc); err != nil {
+		return nil, err
+	}
+	for _, setting := range overrides {
+		if err := r.Override(setting, &r.doc); err != nil {
+			return nil, err
+		}
+	}
+
+	r.general()
+	r.device()
+	plantErr := r.plant()
+	if r.site.Control.Plant != nil {
+		r.wire()
+		if withPolicy && r.site.Control.Mode == audit.Auto {
+			r.policy()
+		}
+	}
+	if err := errors.Join(r.Err(), plantErr); err != nil {
+		return nil, err
+	}
+
+	if broker, err := url.Parse(r.doc.MQTT.URL); err == nil {
+		broker.User = nil
+		r.doc.MQTT.URL = broker.String()
+	}
+	effective, err := toml.Marshal(r.doc)
+	r.site.Effective = string(effective)
+	return &r.site, err
+}
+
+// path resolves a path from the site file.
+func (r *reader) path(key, path string) string {
+	if path == "" {
+		r.Problemf(key, "empty; give a path, relative to the site file")
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.dir, path)
+}
+
+func (r *reader) general() {
+	s, doc := &r.site, &r.doc
+	s.Name, s.Simulated, s.MQTT = doc.Name, doc.Simulated, doc.MQTT.URL
+	s.StateDir, s.PolicyPath = r.path("state_dir", doc.StateDir), r.path("policy", doc.Policy)
+	if !controllerName.MatchString(doc.Name) {
+		r.Problemf("name", "%q cannot name a controller; use up to 64 letters, digits, - _ and . such as \"cip-1\"", doc.Name)
+	}
+	if s.Control.Mode = audit.Mode(strings.ToLower(doc.Mode)); s.Control.Mode != audit.Auto && s.Control.Mode != audit.Fallback {
+		r.Problemf("mode", "this release has no mode %q; use %q or %q", doc.Mode, audit.Auto, audit.Fallback)
+	}
+	if s.MQTT != "" {
+		if err := ship.CheckURL(s.MQTT); err != nil {
+			r.Problemf("mqtt.url", "%v", err)
+		}
+	}
+	if doc.Panel.Listen != "" {
+		r.Problemf("panel.listen", "this release has no panel; leave it empty")
+	}
+}
+
+// plant returns the mistakes of the plant file, and notes those of the site file.
+func (r *reader) plant() error {
+	description, err := plant.Load(r.path("plant", r.doc.Plant))
+	if _, unreadable := errors.AsType[*os.PathError](err); unreadable {
+		r.Problemf("plant", "%v; give the plant file's path, relative to the site file", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if r.doc.Circuit == "" && len(description.Circuits) == 1 {
+		r.doc.Circuit = description.Circuits[0].Circuit
+	}
+	r.site.Plant = description
+	if r.site.Control.Plant, err = description.Circuit(r.doc.Circuit); err != nil {
+		r.Problemf("circuit", "%v", err)
+	}
+	// Every circuit, since a policy is trained on them all and one --set selects another.
+	var refusals []error
+	for _, p := range description.Circuits {
+		if refusal := safety.Check(p); refusal != nil {
+			refusals = append(refusals, fmt.Errorf("%s: %w", description.Where(refusal.Key), refusal))
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+func (r *reader) policy() {
+	const remedy = `; make one with flyball train, or set mode = "fallback"`
+	s := &r.site
+	text, err := tomlfile.Read(s.PolicyPath)
+	if err != nil {
+		r.Problemf("policy", "%v"+remedy, err)
+		return
+	}
+	frozen, err := qnet.Parse(text)
+	if err == nil {
+		_, err = frozen.Bind(s.Control.Plant)
+	}
+	if err != nil {
+		r.Problemf("policy", "%s: %v"+remedy, s.PolicyPath, err)
+		return
+	}
+	s.Policy = &Policy{Text: text, Hash: Hash(text), frozen: frozen}
+	if frozen.Filters.Power == 0 {
+		return
+	}
+	s.Control.PolicyNeeds = s.Control.Power
+	if mover := s.withoutPower(); mover != "" {
+		r.Problemf("policy", "%s relies on drive power, and %s lacks a power tag here or a power law in the plant file"+remedy, s.PolicyPath, mover)
+	}
+}
+
+// HasPower reports whether every mover's flow can be told from its drive's power.
+func (s *Site) HasPower() bool { return s.withoutPower() == "" }
+
+func (s *Site) withoutPower() (mover string) {
+	for i, m := range s.Control.Plant.Movers {
+		if s.Control.Power[i] == safety.Unwired || m.Power.PerFlow == 0 {
+			return m.Name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,162 @@
+// Package demo runs a whole system on one machine, over the real protocols:
+// a simulated plant on a pty, the controller, a broker, the collector and the auditor.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/archive"
+	"github.com/flyball-control/flyball/audit/broker"
+	"github.com/flyball-control/flyball/audit/journal"
+	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/examples"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/coupler"
+)
+
+// The files that a demonstration leaves beside its site.
+const (
+	ArchiveFile = "archive.db"
+	ReportFile  = "report.html"
+)
+
+const (
+	speed = 30 // a scan's traffic takes 13 ms of the 33 that this leaves it
+	seed  = 100
+)
+
+// Options say how to run a demonstration.
+type Options struct {
+	Seconds float64 // from the run request to the stop request; more than sim.StartUpSeconds
+	MQTT    string  // the URL of a broker to use in place of the embedded one
+	Log     *slog.Logger
+	// Progress is called ten times a second with the plant seconds since the run request, the state and the first store's true level.
+	Progress func(seconds float64, state audit.State, level float64)
+}
+
+// Result is what came of a demonstration.
+type Result struct {
+	Circuit string
+	// Score covers the scored seconds, except that its volume violations are those of the whole run.
+	Score sim.Score
+	// Accuracy is 1 - mean(|estimate - truth| / truth) of the paced movers' flows in the scored seconds,
+	// and Coverage is the share of those flows that lay within the estimate's 95% band.
+	Accuracy, Coverage float64
+	Audit              *report.Summary
+}
+
+// Prepare writes a template's site into a folder that holds no earlier one, and returns its path.
+func Prepare(template, dir, circuit string) (string, error) {
+	for _, name := range []string{ArchiveFile, ReportFile, "state"} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder", filepath.Join(dir, name))
+		}
+	}
+	return examples.Write(template, dir, examples.Options{Circuit: circuit, Simulated: true})
+}
+
+// Run takes a prepared site through one run, and audits what reached the archive.
+func Run(ctx context.Context, sitePath string, options Options) (*Result, error) {
+	dir := filepath.Dir(sitePath)
+	if options.MQTT == "" {
+		scratch, err := os.MkdirTemp("", "flyball-broker-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(scratch)
+		embedded, err := broker.Start("127.0.0.1:0", scratch)
+		if err != nil {
+			return nil, err
+		}
+		defer embedded.Close()
+		options.MQTT = embedded.URL()
+	}
+	s, err := site.Load(sitePath, []string{"mqtt.url=" + options.MQTT})
+	if err != nil {
+		return nil, err
+	}
+	collect := archive.CollectConfig{
+		URL: options.MQTT, Path: filepath.Join(dir, ArchiveFile), Log: options.Log,
+		Trust: []string{filepath.Join(s.StateDir, journal.PublicKeyFile)},
+	}
+	truth, err := operate(ctx, s, collect, options)
+	if err != nil {
+		return nil, err
+	}
+
+	result := &Result{Circuit: s.Control.Plant.Circuit}
+	if result.Audit, err = report.WriteFile(filepath.Join(dir, ReportFile), collect.Path, collect.Trust...); err != nil {
+		return nil, err
+	}
+	return result, truth.compare(collect.Path, s.Name, result)
+}
+
+// operate runs the plant, the controller and the collector until the run has ended.
+func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, options Options) (*history, error) {
+	truth := newHistory(s.Control.Plant, options.Seconds)
+	bench := sim.NewBench(s, sim.BenchOptions{Speed: speed, Seed: seed, Runs: 1, Seconds: options.Seconds, Each: truth.add})
+	port, err := coupler.New(s.Device, bench).ListenPTY(s.Device.Line.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer port.Close()
+
+	changes := make(chan audit.State, 16)
+	controller, err := edge.Open(s, edge.Options{Speed: speed, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
+	if err != nil {
+		return nil, err
+	}
+
+	// The plant and the collector outlast the controller, which has its safe values to write and its last records to ship.
+	lasting, endServices := context.WithCancel(context.WithoutCancel(ctx))
+	defer endServices()
+	group, running := errgroup.WithContext(ctx)
+	running, endRun := context.WithCancel(running)
+	defer endRun()
+	group.Go(func() error { return port.Serve(lasting) })
+	group.Go(func() error { return archive.Collect(lasting, collect) })
+	group.Go(func() error {
+		defer endServices()
+		return controller.Run(running)
+	})
+	group.Go(func() error {
+		defer endRun()
+		return watch(running, changes, truth, options)
+	})
+	return truth, group.Wait()
+}
+
+// watch reports progress until the run ends.
+func watch(ctx context.Context, changes <-chan audit.State, truth *history, options Options) error {
+	const patience = 400 // plant seconds for the switch to close and the stop to finish
+	overdue := time.After(time.Duration((options.Seconds + patience) / speed * float64(time.Second)))
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for state := audit.Stopped; ; {
+		select {
+		case state = <-changes:
+			if !state.Active() {
+				return nil
+			}
+		case <-ticker.C:
+			if seconds, level := truth.latest(); state.Active() && options.Progress != nil {
+				options.Progress(seconds, state, level)
+			}
+		case <-overdue:
+			return fmt.Errorf("the run is overdue, and the controller is %s; the machine may be too busy for %d scans a second", state, speed)
+		case <-ctx.Done():
+			return errors.New("the demonstration was interrupted")
+		}
+	}
+}

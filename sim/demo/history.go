@@ -1,0 +1,89 @@
+package demo
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/sim"
+)
+
+// history is the simulator's truth, which neither the controller nor the auditor sees.
+type history struct {
+	plant   *plant.Plant
+	seconds float64 // at which scoring ends
+
+	mu             sync.Mutex
+	scored, whole  *sim.Scorer
+	walls          []time.Time // of the scored seconds
+	flows          [][]float64
+	runTime, level float64
+}
+
+func newHistory(p *plant.Plant, seconds float64) *history {
+	return &history{plant: p, seconds: seconds, scored: sim.NewScorer(p), whole: sim.NewScorer(p)}
+}
+
+func (h *history) add(truth *sim.Truth, wall time.Time, runTime float64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.runTime, h.level = runTime, truth.Levels[0]
+	h.whole.Add(*truth, false)
+	if runTime > sim.StartUpSeconds && runTime <= h.seconds {
+		h.scored.Add(*truth, false)
+		h.walls, h.flows = append(h.walls, wall), append(h.flows, slices.Clone(truth.Flows))
+	}
+}
+
+func (h *history) latest() (runTime, level float64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.runTime, h.level
+}
+
+// compare scores the run, and the flows that the auditor makes of the archive. The simulator must have ended.
+func (h *history) compare(archivePath, controller string, result *Result) error {
+	log, err := logfile.Open(archivePath)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	var run *runs.Run
+	var errorSum, covered, count float64
+	for flow, err := range runs.Flows(log.Records(controller)) {
+		if err != nil {
+			return err
+		}
+		run = flow.Run
+		after, _ := slices.BinarySearchFunc(h.walls, flow.Wall, time.Time.Compare)
+		if after == 0 || after == len(h.walls) {
+			continue
+		}
+		share := flow.Wall.Sub(h.walls[after-1]).Seconds() / h.walls[after].Sub(h.walls[after-1]).Seconds()
+		for i, estimate := range flow.Movers {
+			if h.plant.Movers[i].Paced {
+				truth := (1-share)*h.flows[after-1][i] + share*h.flows[after][i]
+				miss := math.Abs(estimate.Value - truth)
+				errorSum, count = errorSum+miss/truth, count+1
+				if miss <= 1.96*estimate.Sigma {
+					covered++
+				}
+			}
+		}
+	}
+	if count == 0 {
+		return errors.New("no scored second of the run reached the archive; the report says what did")
+	}
+	result.Accuracy, result.Coverage = 1-errorSum/count, covered/count
+	result.Score = h.scored.Score()
+	result.Score.VolumeViolations = h.whole.Score().VolumeViolations
+	for _, intervention := range run.Interventions {
+		result.Score.OverriddenPercent += 100 * float64(intervention.Scans) / float64(len(run.Scans))
+	}
+	return nil
+}

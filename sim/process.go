@@ -1,0 +1,129 @@
+// Package sim stands in for the real plant.
+//
+// A process is the true plant: it has upsets that the controller is not told
+// of, and noisy instruments. A loop closes the real decision function around a
+// process with no bus between them, for campaigns and training. A bench puts a
+// process behind a simulated coupler and runs it by the wall clock, for the real daemon.
+package sim
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// substeps is the number of steps of the true plant in one period.
+const substeps = 10
+
+// Upset acts from Start to End, in seconds. It scales a mover's gain by Size, or
+// lets Size L/s into a store. The other of Mover and Store is plant.Outside.
+type Upset struct {
+	Start, End   float64
+	Mover, Store int
+	Size         float64
+}
+
+// Process is the true plant.
+type Process struct {
+	*plant.Model
+	Upsets []Upset
+	// Density scales the drives' power, as a heavier liquid or a miscalibrated drive would.
+	Density float64
+
+	steps int
+	noise *rand.Rand
+}
+
+// NewProcess returns a plant at rest with its levels at their setpoints. The seed is that of its instruments' noise.
+func NewProcess(p *plant.Plant, seed uint64) *Process {
+	return &Process{Model: plant.NewModel(p, plant.Period/substeps), Density: 1, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
+}
+
+// Time returns the seconds that the process has run.
+func (p *Process) Time() float64 { return float64(p.steps) * plant.Period / substeps }
+
+// Advance holds the speed commands for a number of substeps.
+func (p *Process) Advance(commands []float64, steps int) {
+	for range steps {
+		for i := range p.Movers {
+			p.Movers[i].Gain = 1
+		}
+		for s := range p.Stores {
+			p.Stores[s].Side = 0
+		}
+		now := p.Time()
+		for k := range p.Upsets {
+			switch u := &p.Upsets[k]; {
+			case now < u.Start || now >= u.End:
+			case u.Mover != plant.Outside:
+				p.Movers[u.Mover].Gain *= u.Size
+			default:
+				p.Stores[u.Store].Side += u.Size
+			}
+		}
+		p.Step(commands)
+		p.steps++
+	}
+}
+
+// ReadLevel returns a reading of a store's level.
+func (p *Process) ReadLevel(store int) float64 {
+	return p.Stores[store].Level + p.Plant().Stores[store].LevelNoise*p.noise.NormFloat64()
+}
+
+// ReadSpeed returns a drive's speed signal.
+func (p *Process) ReadSpeed(mover int) float64 { return p.Movers[mover].Speed * p.driveError(mover) }
+
+// ReadPower returns a drive's power signal.
+func (p *Process) ReadPower(mover int) float64 {
+	state := &p.Movers[mover]
+	return p.Density * p.Plant().Movers[mover].Power.At(state.Speed, state.Flow) * p.driveError(mover)
+}
+
+func (p *Process) driveError(mover int) float64 {
+	return 1 + p.Plant().Movers[mover].DriveNoise*p.noise.NormFloat64()
+}
+
+// BenchmarkUpsets draws the upsets of a campaign between two times: one every 60 to 100 s.
+// Either a mover's gain moves by 37.5 to 75% of the envelope and stays until its next
+// upset, or half to all of the envelope's side flow enters or leaves for 20 to 40 s.
+func BenchmarkUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
+	rng := rand.New(rand.NewPCG(seed, 0x757073657473))
+	between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
+	var upsets []Upset
+	for t := from + between(20, 60); t < to; t += between(60, 100) {
+		swing := math.Copysign(between(0.5, 1), between(-1, 1))
+		target := rng.IntN(len(p.Movers) + len(p.Stores))
+		if store := target - len(p.Movers); store >= 0 {
+			upsets = append(upsets, Upset{t, t + between(20, 40), plant.Outside, store, swing * p.Envelope.SideFlow})
+			continue
+		}
+		for k := range upsets {
+			if upsets[k].Mover == target {
+				upsets[k].End = min(upsets[k].End, t)
+			}
+		}
+		upsets = append(upsets, Upset{t, math.Inf(1), target, plant.Outside, 1 + 0.75*swing*p.Envelope.Gain})
+	}
+	return upsets
+}
+
+// Truth is the true state of a process at one moment.
+type Truth struct {
+	Time     float64
+	Levels   []float64 // by store
+	Flows    []float64 // by mover
+	Commands []float64 // by mover: those held up to this moment
+}
+
+// read fills a Truth, reusing its slices.
+func (p *Process) read(t *Truth, commands []float64) {
+	t.Time, t.Levels, t.Flows, t.Commands = p.Time(), t.Levels[:0], t.Flows[:0], append(t.Commands[:0], commands...)
+	for _, store := range p.Stores {
+		t.Levels = append(t.Levels, store.Level)
+	}
+	for _, mover := range p.Movers {
+		t.Flows = append(t.Flows, mover.Flow)
+	}
+}
