@@ -1,3 +1,4 @@
+//nolint:misspell // The broker is spelled that way.
 package ship
 
 import (

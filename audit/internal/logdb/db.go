@@ -125,11 +125,16 @@ func (db *DB) prepare() error {
 		if err := tx.sql.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&objects); err != nil {
 			return err
 		}
-		if objects > 0 {
-			return tx.checkFormat()
+		if objects == 0 {
+			if _, err := tx.sql.Exec(schema + indexSchema("main") + fmt.Sprintf("PRAGMA application_id = %d;", applicationID)); err != nil {
+				return err
+			}
+		} else if err := tx.checkFormat(); err != nil {
+			return err
 		}
-		_, err := tx.sql.Exec(schema + indexSchema("main") +
-			fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, schemaVersion))
+		// This is written at every opening for the sake of its sync. A killed process can leave
+		// a commit that is readable but not on the disk yet, and nothing may be shipped or receipted from that.
+		_, err := tx.sql.Exec(fmt.Sprintf("PRAGMA user_version = %d", schemaVersion))
 		return err
 	})
 	if err != nil {
