@@ -14,8 +14,12 @@ type metronome struct {
 }
 
 // wait sleeps until the next beat that has not passed, or until the context ends.
-// It returns the beats since the latest scan, and how late it woke.
+// It returns the beats since the latest scan, and how late it woke. The first beat is at once.
 func (m *metronome) wait(ctx context.Context) (elapsed int, late time.Duration) {
+	if m.first.IsZero() {
+		m.first = time.Now()
+		return 1, 0
+	}
 	next := max(m.beat+1, int64((time.Since(m.first)+m.interval-1)/m.interval))
 	timer := time.NewTimer(time.Until(m.time(next)))
 	defer timer.Stop()

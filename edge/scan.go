@@ -57,7 +57,7 @@ func (s *scanner) run(ctx context.Context) error {
 	defer watchdog.Stop()
 
 	s.snapshot(s.controller.Save(), false)
-	clock := metronome{first: time.Now(), interval: time.Duration(float64(site.Period) / s.options.Speed)}
+	clock := metronome{interval: time.Duration(float64(site.Period) / s.options.Speed)}
 	for {
 		elapsed, late := clock.wait(ctx)
 		scan := &audit.Scan{Elapsed: elapsed, Late: late, Inputs: make([]fieldbus.Sample, s.inputs)}

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// holdPeriods is how long an action is assumed to stand: its own period and one missed scan.
+	// holdPeriods is how long an action may stand: its own period and one missed scan.
 	holdPeriods = 2
 	// longestForecast ends a forecast that has proved nothing; the action then counts as unsafe.
 	longestForecast = 20_000
@@ -71,17 +71,18 @@ func (f *forecaster) test(action []float64, regime Regime, margin float64) breac
 				return breach{b.name, b}
 			}
 		}
-	}
-	for k := range backups {
-		if found := f.play(&backups[k], f.heldRise[k], regime, margin); found.name != "" {
-			return found
+		// After each length of hold: an action can be kinder than the backup, and then the shorter is the worse.
+		for k := range backups {
+			if found := f.play(&backups[k], step, f.heldRise[k], regime, margin); found.name != "" {
+				return found
+			}
 		}
 	}
 	return breach{}
 }
 
-// play continues from the hold with one backup, until its store can come no nearer to the limit.
-func (f *forecaster) play(b *backup, rise float64, regime Regime, margin float64) breach {
+// play continues from a hold of so many periods with one backup, until its store can come no nearer to the limit.
+func (f *forecaster) play(b *backup, held int, rise float64, regime Regime, margin float64) breach {
 	m, room := f.ahead, f.room(b, margin)
 	m.CopyFrom(f.held)
 	var ramps, delay float64
@@ -102,7 +103,7 @@ func (f *forecaster) play(b *backup, rise float64, regime Regime, margin float64
 			return breach{name: name}
 		}
 		rise += f.rise(m, b)
-		if rise+f.sideVolume(holdPeriods+step, regime) > room {
+		if rise+f.sideVolume(held+step, regime) > room {
 			break
 		}
 		if step >= monotone && f.settled(m, b, room-rise, regime) {

@@ -55,51 +55,75 @@ func (p *Projector) Project(proposal []float64, regime Regime) Projection {
 	if found.name == "" {
 		return p.answer(p.next, constraint, false)
 	}
-	constraint = found.name
 
-	// try moves on to the action with the demands given, and reports whether that one is safe.
-	try := func(demand func(mover int, present float64) float64) bool {
-		copy(p.unsafe, p.next)
-		for i := range p.demands {
-			p.demands[i] = demand(i, p.plant.SteadyFlow(i, p.unsafe))
+	constraint = found.name
+	for _, flowOf := range []func(plant.Band, float64) float64{plant.Band.Clamp, middle} {
+		if found.remedy == nil {
+			found = p.moveOn(regime, func(i int, present float64) float64 {
+				if !p.plant.Movers[i].Paced {
+					return present
+				}
+				return flowOf(allowed(p.plant, i, regime), present)
+			})
+			if found.name == "" {
+				return p.nearest(regime, constraint)
+			}
 		}
-		p.plant.Speeds(p.next, p.demands)
-		Round(p.next)
-		found = p.test(p.next, regime, 1)
-		return found.name == ""
 	}
-	safe := found.remedy == nil && try(func(i int, present float64) float64 {
-		return allowed(p.plant, i, regime).Clamp(present)
-	})
-	safe = safe || found.remedy == nil && try(func(i int, present float64) float64 {
-		if p.plant.Movers[i].Paced {
-			return allowed(p.plant, i, regime).Middle()
-		}
-		return present
-	})
-	if remedy := found.remedy; !safe && remedy != nil {
-		constraint = remedy.name
-		safe = try(func(i int, present float64) float64 {
-			if m := &p.plant.Movers[i]; !m.Paced && remedy.push(m) != 0 {
+	remedy := found.remedy
+	if remedy == nil {
+		return p.fallBack(regime, constraint)
+	}
+	for _, pacedToo := range []bool{false, true} {
+		found = p.moveOn(regime, func(i int, present float64) float64 {
+			if m := &p.plant.Movers[i]; remedy.push(m) != 0 && (pacedToo || !m.Paced) {
 				return remedy.demands[i]
 			}
 			return allowed(p.plant, i, regime).Clamp(present)
-		}) || try(func(i int, present float64) float64 {
-			if remedy.push(&p.plant.Movers[i]) != 0 {
-				return remedy.demands[i]
-			}
-			return present
 		})
+		if found.name == "" {
+			return p.nearest(regime, remedy.name)
+		}
 	}
-	if !safe {
-		return p.answer(p.next, constraint, p.test(p.next, regime, 0).name != "")
-	}
-	p.bisect(regime)
-	return p.answer(p.next, constraint, false)
+	return p.fallBack(regime, remedy.name)
 }
 
-// bisect moves next, which is safe, towards unsafe for as long as it stays safe.
-func (p *Projector) bisect(regime Regime) {
+func middle(b plant.Band, _ float64) float64 { return b.Middle() }
+
+// moveOn leaves next behind as unsafe, and tests the action with the given demands in its place.
+func (p *Projector) moveOn(regime Regime, demand func(mover int, present float64) float64) breach {
+	copy(p.unsafe, p.next)
+	for i := range p.demands {
+		p.demands[i] = demand(i, p.plant.SteadyFlow(i, p.unsafe))
+	}
+	p.plant.Speeds(p.next, p.demands)
+	Round(p.next)
+	return p.test(p.next, regime, 1)
+}
+
+// fallBack takes over where the path has ended without a safe action. The previous scan
+// proved the backups, so one of them will do, at worst by eating into the margins.
+func (p *Projector) fallBack(regime Regime, constraint string) Projection {
+	copy(p.unsafe, p.next)
+	for _, b := range p.backups[regime] {
+		if p.Passes(b.speeds, regime) {
+			copy(p.next, b.speeds)
+			return p.nearest(regime, constraint)
+		}
+	}
+	if p.test(p.next, regime, 0).name == "" {
+		return p.answer(p.next, constraint, false)
+	}
+	for _, b := range p.backups[regime] {
+		if p.test(b.speeds, regime, 0).name == "" {
+			return p.answer(b.speeds, constraint, false)
+		}
+	}
+	return p.answer(p.next, constraint, true)
+}
+
+// nearest moves next, which is safe, towards unsafe for as long as it stays safe.
+func (p *Projector) nearest(regime Regime, constraint string) Projection {
 	for range bisections {
 		for i := range p.trial {
 			p.trial[i] = (p.unsafe[i] + p.next[i]) / 2
@@ -111,6 +135,7 @@ func (p *Projector) bisect(regime Regime) {
 			copy(p.unsafe, p.trial)
 		}
 	}
+	return p.answer(p.next, constraint, false)
 }
 
 func (p *Projector) answer(speeds []float64, constraint string, hopeless bool) Projection {

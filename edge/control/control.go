@@ -98,15 +98,6 @@ func (c *Controller) Save() string {
 // Restore is the inverse of Save, on a new controller with the same Config.
 func (c *Controller) Restore(state string) error { return json.Unmarshal([]byte(state), &c.memory) }
 
-// Step runs a whole scan: Sense, the policy and Decide. The policy may be nil in fallback mode.
-func (c *Controller) Step(scan *audit.Scan, learned policy.Policy) safety.Outputs {
-	scan.Proposal = scan.Proposal[:0]
-	if o := c.Sense(scan); o != nil {
-		Ask(learned, o, scan)
-	}
-	return c.Decide(scan)
-}
-
 // Ask puts a policy's proposal into the scan, or notes that it panicked or gave no number.
 func Ask(learned policy.Policy, o *policy.Observation, scan *audit.Scan) {
 	defer func() {

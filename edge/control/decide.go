@@ -92,19 +92,20 @@ func (c *Controller) run(scan *audit.Scan) safety.Projection {
 	return projection
 }
 
-// windDown switches the paced movers off as soon as that is safe, lets each balancer
-// land its level on the setpoint, and ends the run when the flows have died away.
+// windDown lands each level on its setpoint, and ends the run when the flows have died away.
+// The paced movers go off for good as soon as the stop is sure to keep the limits without them,
+// which from near the setpoint is at once.
 func (c *Controller) windDown(scan *audit.Scan) safety.Projection {
 	if !c.windingDown {
-		c.land()
-		// A level near a limit needs the paced movers a little longer. One that is already
-		// beyond it does not: whoever asked for the stop may know something that we do not.
+		c.land(false)
+		// A level that is already beyond a limit does not get them either:
+		// whoever asked for the stop may know something that we do not.
 		if c.windingDown = c.projector.Passes(c.proposal, safety.WindingDown) || !c.withinLimits(); !c.windingDown {
-			clear(c.landed)
-			return c.projectFallback(safety.Starting)
+			c.land(true)
+			return c.projector.Project(c.proposal, safety.Starting)
 		}
 	}
-	resting := c.land()
+	resting := c.land(false)
 	projection := c.projector.Project(c.proposal, safety.WindingDown)
 	if !resting || projection.Constraint != "" && !projection.Hopeless {
 		return projection
@@ -126,9 +127,9 @@ func (c *Controller) withinLimits() bool {
 	return true
 }
 
-// land proposes to keep each balancer going until the level would coast to its setpoint.
-// It reports whether the plant is at rest.
-func (c *Controller) land() (resting bool) {
+// land proposes to keep each balancer going until the level would coast to its setpoint or,
+// if it would coast past and they may be used, the paced movers. It reports whether the plant is at rest.
+func (c *Controller) land(usePaced bool) (resting bool) {
 	p := c.config.Plant
 	var buffer [plant.MaxMovers]float64
 	demands := buffer[:len(p.Movers)]
@@ -136,10 +137,18 @@ func (c *Controller) land() (resting bool) {
 	for s := range p.Stores {
 		balancer, _ := p.Balancer(s)
 		in, out := c.Belief.Model.Coasting(s)
-		short := p.Movers[balancer].Sign(s) * (p.Stores[s].Setpoint - (c.Belief.Levels[s].Middle() + in - out))
-		if c.landed[s] = c.landed[s] || short < p.Throughput(s)*plant.Period/2; !c.landed[s] {
+		missing := p.Stores[s].Setpoint - (c.Belief.Levels[s].Middle() + in - out)
+		enough := p.Throughput(s) * plant.Period / 2
+		if !c.landed[s] && p.Movers[balancer].Sign(s)*missing > enough {
 			demands[balancer] = p.Throughput(s)
 		}
+		for i := range p.Movers {
+			if usePaced && p.Movers[i].Sign(s)*missing > enough {
+				demands[i] = max(demands[i], p.Movers[i].Setpoint)
+			}
+		}
+		// Once off it stays off, so that noise cannot restart it.
+		c.landed[s] = c.windingDown && demands[balancer] == 0
 		resting = resting && c.landed[s] && max(in, out) < atRest*p.Stores[s].Limits.Width()
 	}
 	p.Speeds(c.proposal, demands)

@@ -1,0 +1,330 @@
+package control_test
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// fixture is a controller on a plant that is exactly its model, with inputs that a test can tamper with.
+type fixture struct {
+	*testing.T
+	config  control.Config
+	ctl     *control.Controller
+	learned policy.Policy
+	truth   *plant.Model
+	request bool
+	tamper  func(*audit.Scan)
+	scans   []audit.Scan
+	outputs safety.Outputs
+}
+
+func newFixture(t *testing.T, overrides ...string) *fixture {
+	s := sitetest.Load(t, overrides...)
+	return &fixture{T: t, config: s.Control, ctl: control.New(s.Control), learned: s.NewPolicy(), truth: plant.NewModel(s.Control.Plant, plant.Period)}
+}
+
+// running returns a fixture a minute into a run.
+func running(t *testing.T, overrides ...string) *fixture {
+	f := newFixture(t, overrides...)
+	f.step(1)
+	f.request = true
+	f.want(f.step(60), audit.Running, "")
+	return f
+}
+
+func (f *fixture) input(scan *audit.Scan, tag string) *fieldbus.Sample {
+	return &scan.Inputs[slices.Index(f.config.Tags, tag)]
+}
+
+func (f *fixture) set(tag string, value float64, quality fieldbus.Quality) {
+	f.tamper = func(scan *audit.Scan) { *f.input(scan, tag) = fieldbus.Sample{Value: value, Quality: quality} }
+}
+
+func (f *fixture) fault(faults audit.Faults) {
+	f.tamper = func(scan *audit.Scan) {
+		if scan.Faults = faults; faults&audit.ReadFailed != 0 {
+			clear(scan.Inputs)
+		}
+	}
+}
+
+func (f *fixture) step(scans int) audit.Scan {
+	for range scans {
+		scan := audit.Scan{Elapsed: 1}
+		for range f.config.Tags {
+			scan.Inputs = append(scan.Inputs, fieldbus.Sample{Raw: uint64(len(f.scans)), Value: 1, Quality: fieldbus.Good})
+		}
+		f.input(&scan, "level").Value = f.truth.Stores[0].Level
+		for i, m := range f.config.Plant.Movers {
+			state := f.truth.Movers[i]
+			f.input(&scan, m.Name+"_speed").Value = state.Speed
+			f.input(&scan, m.Name+"_power").Value = m.Power.At(state.Speed, state.Flow)
+		}
+		if !f.request {
+			f.input(&scan, "run_switch").Value = 0
+		}
+		if f.tamper != nil {
+			f.tamper(&scan)
+		}
+		if o := f.ctl.Sense(&scan); o != nil {
+			control.Ask(f.learned, o, &scan)
+		}
+		f.outputs = f.ctl.Decide(&scan)
+		f.truth.Step(scan.Output)
+		f.scans = append(f.scans, scan)
+	}
+	return f.scans[len(f.scans)-1]
+}
+
+func (f *fixture) want(scan audit.Scan, state audit.State, cause string) {
+	f.Helper()
+	if scan.State != state || !strings.Contains(scan.Cause, cause) {
+		f.Fatalf("%s because %q; want %s because %q", scan.State, scan.Cause, state, cause)
+	}
+	if !state.Active() && f.outputs != (safety.Outputs{}) {
+		f.Fatalf("%s with the outputs %+v", state, f.outputs)
+	}
+}
+
+func TestRunGoesThroughItsStates(t *testing.T) {
+	for _, circuit := range sitetest.Circuits {
+		f := running(t, "circuit="+circuit)
+		f.request = false
+		f.want(f.step(1), audit.Stopping, "the run request went off")
+		if f.outputs.Runs(0) {
+			t.Errorf("%s: the supply still runs after the stop request", circuit)
+		}
+		f.want(f.step(150), audit.Stopped, "")
+		var states []audit.State
+		for _, scan := range f.scans {
+			states = append(states, scan.State)
+		}
+		if got, want := slices.Compact(states), []audit.State{audit.Stopped, audit.Starting, audit.Running, audit.Stopping, audit.Stopped}; !slices.Equal(got, want) {
+			t.Errorf("%s: the states were %v", circuit, got)
+		}
+		if level := f.truth.Stores[0].Level; math.Abs(level-150) > 5 {
+			t.Errorf("%s: the run ended at %v L", circuit, level)
+		}
+		f.request = true
+		f.want(f.step(60), audit.Running, "")
+	}
+}
+
+func TestNothingStartsByItself(t *testing.T) {
+	for name, before := range map[string]func(f *fixture){
+		"on at boot": func(*fixture) {},
+		"came on in an outage": func(f *fixture) {
+			f.step(1)
+			f.fault(audit.ReadFailed)
+			f.step(safety.Patience)
+		},
+		"came on while the coupler restarted": func(f *fixture) {
+			f.step(1)
+			f.fault(audit.ReadFailed | audit.OutputsDropped)
+			f.step(1)
+		},
+		"came on under an emergency stop": func(f *fixture) {
+			f.set("estop_released", 0, fieldbus.Good)
+			f.step(1)
+			f.request = true
+			f.want(f.step(1), audit.Stopped, "start refused: interlock estop_released is off")
+		},
+		"came on without a journal": func(f *fixture) {
+			f.fault(audit.JournalFailed)
+			f.step(1)
+			f.request = true
+			f.want(f.step(1), audit.Stopped, "start refused: the journal")
+		},
+		"came on without a level": func(f *fixture) {
+			f.set("level", 0, fieldbus.BrokenWire)
+			f.step(1)
+			f.request = true
+			f.want(f.step(1), audit.Stopped, "start refused: level is broken-wire")
+		},
+		"came on while stopping": func(f *fixture) {
+			*f = *running(f.T)
+			f.request = false
+			f.step(1)
+			f.request = true
+			f.step(100)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			before(f)
+			f.request, f.tamper = true, nil
+			for range 10 {
+				f.want(f.step(1), audit.Stopped, "")
+			}
+			f.request = false
+			f.step(1)
+			f.request = true
+			f.want(f.step(1), audit.Starting, "")
+		})
+	}
+}
+
+func TestTripsLatchWithTheirFirstCause(t *testing.T) {
+	for _, c := range []struct {
+		cause  string
+		scans  int
+		tamper func(f *fixture)
+	}{
+		{"interlock estop_released is off", 1, func(f *fixture) { f.set("estop_released", 0, fieldbus.Good) }},
+		{"interlock return_healthy is off", 1, func(f *fixture) { f.set("return_healthy", 0, fieldbus.Good) }},
+		{"the bus failed in 3 scans", 3, func(f *fixture) { f.fault(audit.ReadFailed) }},
+		{"the bus failed in 3 scans", 3, func(f *fixture) { f.fault(audit.WriteFailed) }},
+		{"dropped its outputs", 1, func(f *fixture) { f.fault(audit.OutputsDropped) }},
+		{"stalled", 1, func(f *fixture) { f.fault(audit.Stalled) }},
+		{"shut down", 1, func(f *fixture) { f.fault(audit.ShuttingDown | audit.ReadFailed) }},
+		{"level is implausible", 3, func(f *fixture) { f.set("level", 0, fieldbus.Good) }},
+		{"level is over-range", 3, func(f *fixture) { f.set("level", 300, fieldbus.OverRange) }},
+		{"level is frozen", 12, func(f *fixture) { f.set("level", 150, fieldbus.Good) }},
+		{"supply_speed does not follow", 3, func(f *fixture) { f.set("supply_speed", 0.2, fieldbus.Good) }},
+	} {
+		t.Run(c.cause, func(t *testing.T) {
+			f := running(t)
+			c.tamper(f)
+			f.want(f.step(c.scans-1), audit.Running, "")
+			f.want(f.step(1), audit.Tripped, c.cause)
+			f.tamper = nil
+			for _, f.request = range []bool{true, false, true, true} {
+				f.want(f.step(1), audit.Tripped, "")
+			}
+		})
+	}
+}
+
+func TestShortFaultsAreBridged(t *testing.T) {
+	f := running(t)
+	for _, tamper := range []func(){
+		func() { f.set("level", 240, fieldbus.Good) },
+		func() { f.set("supply_power", 0, fieldbus.BrokenWire) },
+		func() { f.fault(audit.ReadFailed) },
+		func() { f.fault(audit.WriteFailed) },
+	} {
+		tamper()
+		f.step(safety.Patience - 1)
+		f.tamper = nil
+		if scan := f.step(1); scan.State != audit.Running || scan.Mode != audit.Auto {
+			t.Fatalf("%s in mode %s", scan.State, scan.Mode)
+		}
+	}
+	if level := f.truth.Stores[0].Level; math.Abs(level-150) > 2 {
+		t.Errorf("the faults moved the level to %v L", level)
+	}
+}
+
+type policyFunc func(speeds []float64)
+
+func (f policyFunc) Propose(_ *policy.Observation, speeds []float64) { f(speeds) }
+
+func TestFallbackFinishesTheRunWithoutABump(t *testing.T) {
+	for name, fail := range map[string]func(f *fixture){
+		"panic":      func(f *fixture) { f.learned = policyFunc(func(speeds []float64) { speeds[9] = 0 }) },
+		"NaN":        func(f *fixture) { f.learned = policyFunc(func(speeds []float64) { speeds[1] = math.NaN() }) },
+		"overrun":    func(f *fixture) { f.fault(audit.PolicyFailed) },
+		"power lost": func(f *fixture) { f.set("return_power", 0, fieldbus.BrokenWire) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := running(t)
+			f.truth.Movers[1].Gain = 0.85 // so that the policy's demands are not the nominal ones
+			f.step(100)
+			learned, from := f.learned, len(f.scans)
+			fail(f)
+			if scan := f.step(200); scan.State != audit.Running || scan.Mode != audit.Fallback || math.Abs(f.truth.Stores[0].Level-150) > 2 {
+				t.Fatalf("%s in mode %s at %v L", scan.State, scan.Mode, f.truth.Stores[0].Level)
+			}
+			for k := from; k < len(f.scans); k++ {
+				if was, is := f.scans[k-1].Output, f.scans[k].Output; math.Abs(is[0]-was[0])+math.Abs(is[1]-was[1]) > 0.05 {
+					t.Fatalf("the outputs jumped from %v to %v", was, is)
+				}
+			}
+			f.request, f.tamper, f.learned = false, nil, learned
+			f.want(f.step(100), audit.Stopped, "")
+			f.request = true
+			if scan := f.step(60); scan.Mode != audit.Auto {
+				t.Errorf("the next run is in mode %s", scan.Mode)
+			}
+		})
+	}
+}
+
+func TestStartBringsTheLevelBack(t *testing.T) {
+	for _, circuit := range sitetest.Circuits {
+		for _, level := range []float64{0, 60, 103, 197, 260} {
+			f := newFixture(t, "circuit="+circuit)
+			f.truth.Stores[0].Level = level
+			f.step(1)
+			f.request = true
+			for range 400 {
+				f.step(1)
+				if now := f.truth.Stores[0].Level; now > max(level, 200)+1e-9 || now < min(level, 100)-1e-9 {
+					t.Fatalf("%s: a start from %v L went to %v L", circuit, level, now)
+				}
+			}
+			if scan := f.step(1); scan.State != audit.Running || math.Abs(f.truth.Stores[0].Level-150) > 5 {
+				t.Errorf("%s: a start from %v L is %s at %v L", circuit, level, scan.State, f.truth.Stores[0].Level)
+			}
+		}
+	}
+}
+
+func TestPlantOutsideItsEnvelopeEndsTripped(t *testing.T) {
+	for _, circuit := range sitetest.Circuits {
+		for _, gains := range [][2]float64{{1, 0}, {1, 0.3}, {0, 1}} {
+			f := running(t, "circuit="+circuit)
+			f.truth.Movers[0].Gain, f.truth.Movers[1].Gain = gains[0], gains[1]
+			for range 600 {
+				f.step(1)
+				if level := f.truth.Stores[0].Level; level <= 0 || level >= 300 {
+					t.Fatalf("%s with gains %v: the tank ran dry or over", circuit, gains)
+				}
+			}
+			if state := f.step(1).State; state != audit.Tripped {
+				t.Errorf("%s with gains %v is %s at %v L", circuit, gains, state, f.truth.Stores[0].Level)
+			}
+		}
+	}
+}
+
+// TestRecordsReplay holds the decision function to its promise: a saved state and the recorded inputs determine the rest.
+func TestRecordsReplay(t *testing.T) {
+	f := running(t, "circuit=uht")
+	f.request = false
+	f.want(f.step(100), audit.Stopped, "")
+	state, from := f.ctl.Save(), len(f.scans)
+	f.request = true
+	f.step(80)
+	f.learned = policyFunc(func(speeds []float64) { speeds[1] = 0 })
+	f.step(40)
+	f.fault(audit.ReadFailed | audit.PolicyFailed)
+	f.step(1)
+	f.request, f.tamper = false, nil
+	f.step(200)
+
+	replayer := control.New(f.config)
+	if err := replayer.Restore(state); err != nil {
+		t.Fatal(err)
+	}
+	for k, want := range f.scans[from:] {
+		got := audit.Scan{Elapsed: want.Elapsed, Faults: want.Faults, Inputs: want.Inputs, Proposal: want.Proposal}
+		replayer.Sense(&got)
+		replayer.Decide(&got)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatalf("scan %d: %s", k, diff)
+		}
+	}
+}

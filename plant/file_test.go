@@ -1,0 +1,82 @@
+package plant_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
+)
+
+func TestTemplate(t *testing.T) {
+	power := plant.PowerLaw{Shutoff: 1, PerFlow: 0.45}
+	want := &plant.Plant{
+		Name: "Clean-in-place station", Circuit: "mixing",
+		Stores: []plant.Store{{Name: "tank", Capacity: 300, Limits: plant.Band{Low: 100, High: 200}, Ideal: plant.Band{Low: 130, High: 170}, Setpoint: 150, LevelNoise: 0.75}},
+		Movers: []plant.Mover{{
+			Name: "supply", From: plant.Outside, Ramp: 0.2, Gain: 3.2, Curve: 1, Coupling: []float64{0, 0.1}, Lag: 8, Delay: 22,
+			Paced: true, Limits: plant.Band{Low: 1.5, High: 3}, Ideal: plant.Band{Low: 1.8, High: 2.5}, Setpoint: 2.13, Power: power, DriveNoise: 0.01,
+		}, {
+			Name: "return", To: plant.Outside, Ramp: 0.2, Gain: 4.9, Curve: 1, Coupling: []float64{0.1, 0}, Lag: 8, Power: power, DriveNoise: 0.01,
+		}},
+		Envelope: plant.Envelope{Gain: 0.2, LevelError: 4.5, SideFlow: 0.5, SideVolume: 20},
+	}
+	if diff := cmp.Diff(want, planttest.Circuit(t, "Mixing")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
+	text := string(planttest.Description(t).Text)
+	for _, c := range []struct{ old, new, want string }{
+		{"limits = [100, 200]", "limits = [200, 100]", "reversed; write the low end first: [100, 200]"},
+		{"limits = [100, 200]", "limits = [100, 400]", "reaches beyond the capacity"},
+		{"limits = [100, 200]", "limits = [100, nan]", "reaches beyond the capacity"},
+		{"limits = [100, 200]", "limits = [100]", "write [low, high]"},
+		{"ideal = [1.8, 2.5]", "ideal = [1.2, 2.5]", "keep it within [1.5, 3]"},
+		{"setpoint = 150", "setpoint = 120", "from 130 to 170"},
+		{"setpoint = 150", `setpoint = "150"`, "write a number without quotes"},
+		{"setpoint = 2.13", "setpoint = 2,13", "decimals a point"},
+		{"capacity = 300", "capacty = 300", "use one of: capacity, limits"},
+		{"capacity = 300", "capacity = inf", "out of range"},
+		{`to = "tank"`, `to = "tnak"`, "use one of: tank"},
+		{"{ return = 0.1 }", "{ retrun = 0.1 }", "the movers are: return, supply"},
+		{"lag = 20, delay = 5", "lag = 20, dealy = 5", "use one of: gain, lag, delay, curve"},
+		{"gain = 4.2, lag = 20", "gain = 4.2", "missing; give the time constant"},
+		{"gain = 4.2, lag = 20", "gain = 4.2, lag = 20, delay = 3", "fills none"},
+		{"gain = 0.2 ", "gain = 20 ", "as a fraction, from 0 to 0.9"},
+		{"format = 1", "format = 2", "use the release that wrote the file"},
+	} {
+		line := 1 + strings.Count(text[:strings.Index(text, c.old)], "\n") //nolint:gocritic // a missing text should panic
+		_, err := plant.Parse("plant.toml", []byte(strings.Replace(text, c.old, c.new, 1)))
+		if err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("plant.toml:%d: ", line)) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v; want line %d and %q", c.new, err, line, c.want)
+		}
+	}
+}
+
+func TestEnvelopeHasNoDefaults(t *testing.T) {
+	text := strings.Replace(string(planttest.Description(t).Text), "side_flow = 0.5", "", 1)
+	if _, err := plant.Parse("plant.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), "envelope.side_flow: missing") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(planttest.Description(f).Text)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		d, err := plant.Parse("plant.toml", text)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "plant.toml:") {
+				t.Fatalf("the error names no place: %v", err)
+			}
+			return
+		}
+		for _, p := range d.Circuits {
+			plant.NewModel(p, plant.Period).Step(make([]float64, len(p.Movers)))
+		}
+	})
+}

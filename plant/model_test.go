@@ -1,0 +1,85 @@
+package plant_test
+
+import (
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
+)
+
+func TestStepResponse(t *testing.T) {
+	p := planttest.Circuit(t, "mixing")
+	p.Movers[0].Ramp, p.Movers[0].Delay = 1e9, 22.5
+	m := plant.NewModel(p, 1)
+	// A step of 1.6 L/s through a lag of 8 s, integrated by hand.
+	moved := func(t float64) float64 { return 1.6 * (t - 8*(1-math.Exp(-t/8))) }
+	for second := 1.0; second <= 60; second++ {
+		m.Step([]float64{0.5, 0})
+		if got, want := m.Movers[0].Flow, 1.6*(1-math.Exp(-second/8)); math.Abs(got-want) > 1e-6 {
+			t.Fatalf("flow after %v s is %v, want %v", second, got, want)
+		}
+		if got, want := m.Stores[0].Level, 150+moved(max(0, second-22.5)); math.Abs(got-want) > 0.05 {
+			t.Fatalf("level after %v s is %v, want %v", second, got, want)
+		}
+	}
+}
+
+func drawPlant(t *rapid.T, base *plant.Plant) *plant.Plant {
+	p := *base
+	p.Stores = []plant.Store{{Capacity: 1e9, Setpoint: 1e4}}
+	p.Movers = append([]plant.Mover(nil), p.Movers...)
+	for i := range p.Movers {
+		p.Movers[i].Lag = rapid.Float64Range(0.01, 30).Draw(t, "lag")
+		p.Movers[i].Curve = rapid.SampledFrom([]float64{1, 0.8, 1.5}).Draw(t, "curve")
+	}
+	p.Movers[0].Delay = rapid.Float64Range(0, 30).Draw(t, "delay")
+	return &p
+}
+
+func drawSpeeds(t *rapid.T) []float64 {
+	return rapid.SliceOfN(rapid.Float64Range(0, 1), 2, 2).Draw(t, "speeds")
+}
+
+func TestVolumeIsConservedAndCoastingBoundsAStop(t *testing.T) {
+	base := planttest.Circuit(t, "uht")
+	rapid.Check(t, func(t *rapid.T) {
+		m := plant.NewModel(drawPlant(t, base), 0.1)
+		balance := m.Stores[0].Level
+		for range rapid.IntRange(1, 5).Draw(t, "moves") {
+			speeds := drawSpeeds(t)
+			for range 100 {
+				m.Step(speeds)
+				balance += m.Movers[0].Left - m.Movers[1].Left
+			}
+		}
+		if held := m.Stores[0].Level + m.Movers[0].InTransit(); math.Abs(held-balance) > 1e-6 {
+			t.Fatalf("the store and the pipe hold %v L of %v", held, balance)
+		}
+		in, out := m.Coasting(0)
+		for range 6000 {
+			m.Step([]float64{0, 0})
+			arrived, left := m.Exchange(0)
+			in, out = in-arrived, out-left
+		}
+		// Coasting leaves out the coupling during the ramp, which is worth a tenth of a few seconds' flow.
+		if slack := (plant.Band{Low: -0.01, High: 1.2}); !slack.Contains(in) || !slack.Contains(out) {
+			t.Fatalf("Coasting was %v L over on the way in and %v L on the way out", in, out)
+		}
+	})
+}
+
+func TestSpeedsInvertsDemands(t *testing.T) {
+	base := planttest.Circuit(t, "storage")
+	rapid.Check(t, func(t *rapid.T) {
+		p, want := drawPlant(t, base), drawSpeeds(t)
+		flows, got := make([]float64, 2), make([]float64, 2)
+		p.Demands(flows, want)
+		p.Speeds(got, flows)
+		if math.Abs(got[0]-want[0])+math.Abs(got[1]-want[1]) > 1e-6 {
+			t.Fatalf("speeds %v came back as %v", want, got)
+		}
+	})
+}

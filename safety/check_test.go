@@ -1,0 +1,35 @@
+package safety
+
+import (
+	"testing"
+
+	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
+)
+
+func TestCheckNamesWhatToLookAt(t *testing.T) {
+	for _, c := range []struct {
+		name, circuit string
+		change        func(p *plant.Plant)
+		key           string
+	}{
+		{"storage as shipped", "storage", func(*plant.Plant) {}, ""},
+		{"mixing as shipped", "mixing", func(*plant.Plant) {}, ""},
+		{"uht as shipped", "uht", func(*plant.Plant) {}, ""},
+		{"gains too uncertain for the flow limits", "storage", func(p *plant.Plant) { p.Envelope.Gain = 0.34 }, "movers.supply.limits"},
+		{"gains too uncertain for the return", "uht", func(p *plant.Plant) { p.Envelope.Gain = 0.25 }, "circuits.uht.return.gain"},
+		{"setpoint at the limit", "storage", func(p *plant.Plant) { p.Movers[0].Setpoint = 1.8 }, "movers.supply.setpoint"},
+		{"weak supply", "storage", func(p *plant.Plant) { p.Movers[0].Gain = 2 }, "circuits.storage.supply.gain"},
+		{"narrow limits", "uht", func(p *plant.Plant) { p.Stores[0].Limits.High = 170 }, "stores.tank.limits"},
+		{"no room to stop", "uht", func(p *plant.Plant) { p.Envelope.SideVolume = 60 }, "stores.tank.limits"},
+		{"no room for a trip", "mixing", func(p *plant.Plant) { p.Stores[0].Capacity = 280 }, "stores.tank.limits"},
+		{"nothing holds the level", "storage", func(p *plant.Plant) { p.Movers[1].Paced = true }, "stores.tank"},
+		{"linked stores", "storage", func(p *plant.Plant) { p.Stores, p.Movers[1].To = append(p.Stores, p.Stores[0]), 1 }, "movers.return"},
+	} {
+		p := planttest.Circuit(t, c.circuit)
+		c.change(p)
+		if got := Check(p); (got == nil) != (c.key == "") || got != nil && got.Key != c.key {
+			t.Errorf("%s: got %v; want the key %q", c.name, got, c.key)
+		}
+	}
+}

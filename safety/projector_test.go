@@ -1,0 +1,150 @@
+package safety
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// steady returns a projector for a plant that has run at its setpoints for long, and the speeds that keep it there.
+func steady(p *plant.Plant, level float64) (*Projector, []float64) {
+	belief, speeds := NewBelief(p), make([]float64, 2)
+	p.Speeds(speeds, []float64{2.13, 2.13})
+	Round(speeds)
+	for range 300 {
+		belief.Advance(speeds)
+	}
+	belief.Forget(0)
+	belief.Observe(0, level)
+	return NewProjector(belief), speeds
+}
+
+func speedsOf(o Outputs) []float64 { return []float64{o.Speed(0), o.Speed(1)} }
+
+func TestZeroOutputsAreSafe(t *testing.T) {
+	var o Outputs
+	for i := range plant.MaxMovers {
+		if o.Enabled() || o.Runs(i) || o.Speed(i) != 0 {
+			t.Fatalf("mover %d is on", i)
+		}
+	}
+}
+
+func TestSafeProposalPassesUnchanged(t *testing.T) {
+	for _, p := range planttest.Description(t).Circuits {
+		projector, speeds := steady(p, 150)
+		got := projector.Project(speeds, Running)
+		if got.Constraint != "" || got.Hopeless || got.Outputs.Speed(0) != speeds[0] || got.Outputs.Speed(1) != speeds[1] || !got.Outputs.Enabled() {
+			t.Errorf("%s: %v became %+v", p.Circuit, speeds, got)
+		}
+	}
+}
+
+func TestConstraintIsNamed(t *testing.T) {
+	for _, c := range []struct {
+		level    float64
+		proposal []float64
+		want     string
+		hopeless bool
+	}{
+		{150, []float64{0, 0.4}, "supply flow low", false},
+		{188, []float64{0.85, 0}, "tank high", false},
+		{110, []float64{0.85, 1}, "tank low", false},
+		{150, []float64{0.85, math.NaN()}, "speed range", false},
+		{150, []float64{0.85, math.Inf(1)}, "speed range", false},
+		{210, []float64{0.85, 0}, "tank high", true},
+		{90, []float64{0.85, 1}, "tank low", true},
+	} {
+		projector, _ := steady(planttest.Circuit(t, "storage"), c.level)
+		got := projector.Project(c.proposal, Running)
+		if got.Constraint != c.want || got.Hopeless != c.hopeless {
+			t.Errorf("%v at %v L: got %q, hopeless %v; want %q, %v", c.proposal, c.level, got.Constraint, got.Hopeless, c.want, c.hopeless)
+		}
+		if out := speedsOf(got.Outputs); !c.hopeless && !projector.Passes(out, Running) {
+			t.Errorf("%v at %v L gave %v, which is not safe", c.proposal, c.level, out)
+		}
+		if c.hopeless && got.Outputs.Speed(1) != 1-c.proposal[1] {
+			t.Errorf("at %v L the return runs at %v, which is not the way back", c.level, got.Outputs.Speed(1))
+		}
+	}
+}
+
+func TestOverrideIsNoLargerThanNeeded(t *testing.T) {
+	p := planttest.Circuit(t, "storage")
+	projector, speeds := steady(p, 188)
+	proposal := make([]float64, 2)
+	p.Speeds(proposal, []float64{2.13, 0})
+	got := speedsOf(projector.Project(proposal, Running).Outputs)
+	if flow := p.SteadyFlow(0, got); math.Abs(flow-2.13) > 0.02 {
+		t.Errorf("the supply was moved to %v L/s, though the return alone would do", flow)
+	}
+	if got[1] <= 0 || got[1] >= speeds[1] || projector.Passes([]float64{got[0], got[1] - 0.02}, Running) {
+		t.Errorf("the return was set to %v, which is not the least that is safe", got[1])
+	}
+}
+
+// TestLimitsHoldAgainstLyingSensors takes every liberty that the envelope gives: a level error at its
+// bound and towards the middle, the worst gains for the nearer limit, and every third scan missed.
+func TestLimitsHoldAgainstLyingSensors(t *testing.T) {
+	for _, p := range planttest.Description(t).Circuits {
+		for _, side := range []float64{1, -1} {
+			t.Run(fmt.Sprint(p.Circuit, side), func(t *testing.T) {
+				rng := rand.New(rand.NewPCG(1, 2))
+				projector, commands := steady(p, 150)
+				truth := plant.NewModel(p, 0.1)
+				for range 3000 {
+					truth.Move(commands)
+				}
+				truth.Movers[0].Gain, truth.Movers[1].Gain = 1+side*p.Envelope.Gain, 1-side*p.Envelope.Gain
+				truth.Stores[0].Side = side * p.Envelope.SideFlow
+				nearest := math.Inf(1)
+				for second := range 2000 {
+					if second%3 != 2 {
+						if !projector.belief.Observe(0, truth.Stores[0].Level-side*0.99*p.Envelope.LevelError) {
+							t.Fatalf("a reading inside the envelope was refused after %d s", second)
+						}
+						proposal := []float64{max(0, side) - side*rng.Float64()/2, max(0, -side)}
+						commands = speedsOf(projector.Project(proposal, Running).Outputs)
+					}
+					projector.belief.Advance(commands)
+					for range 10 {
+						truth.Step(commands)
+						level, flow := truth.Stores[0].Level, truth.Movers[0].Flow
+						if !p.Stores[0].Limits.Contains(level) || !p.Movers[0].Limits.Contains(flow) {
+							t.Fatalf("after %d s the level is %v L and the flow %v L/s", second, level, flow)
+						}
+						nearest = min(nearest, 50-side*(level-150))
+					}
+				}
+				if nearest > 5 {
+					t.Errorf("the level stayed %v L from its limit, so the projector is too timid or the test too gentle", nearest)
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkProject(b *testing.B) {
+	for _, p := range planttest.Description(b).Circuits {
+		b.Run(p.Circuit+"/passes", func(b *testing.B) {
+			projector, speeds := steady(p, 150)
+			for b.Loop() {
+				projector.Project(speeds, Running)
+			}
+		})
+		b.Run(p.Circuit+"/overrides", func(b *testing.B) {
+			projector, speeds := steady(p, 150)
+			speeds[0] = 0
+			for level := 150.0; projector.Passes(speeds, Running); level-- {
+				projector, _ = steady(p, level)
+			}
+			for b.Loop() {
+				projector.Project(speeds, Running)
+			}
+		})
+	}
+}

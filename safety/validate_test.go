@@ -1,0 +1,60 @@
+package safety
+
+import (
+	"math"
+	"testing"
+
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/planttest"
+)
+
+// judge returns a function that validates one scan of a level and a supply speed, on a plant at rest.
+func judge(t *testing.T) (*Validator, func(level, speed float64, inRun bool) []fieldbus.Quality) {
+	belief := NewBelief(planttest.Circuit(t, "storage"))
+	v := NewValidator(belief, Signals{Level: []int{0}, Speed: []int{1, Unwired}, FrozenAfter: []int{5}}, 2)
+	return v, func(level, speed float64, inRun bool) []fieldbus.Quality {
+		belief.Advance([]float64{0, 0})
+		checked := make([]fieldbus.Quality, 2)
+		v.Validate([]fieldbus.Sample{{Raw: math.Float64bits(level), Value: level, Quality: fieldbus.Good}, {Value: speed, Quality: fieldbus.Good}}, checked, inRun)
+		return checked
+	}
+}
+
+func TestLevelValidation(t *testing.T) {
+	const good, implausible, frozen = fieldbus.Good, fieldbus.Implausible, fieldbus.Frozen
+	for _, c := range []struct {
+		name   string
+		inRun  bool
+		levels []float64
+		want   []fieldbus.Quality
+		lost   bool
+	}{
+		{"spike", true, []float64{150, 240, 151}, []fieldbus.Quality{good, implausible, good}, false},
+		{"noise at its bound", true, []float64{145.6, 154.4, 145.7}, []fieldbus.Quality{good, good, good}, false},
+		{"no number", true, []float64{150, math.NaN(), math.Inf(1)}, []fieldbus.Quality{good, implausible, implausible}, false},
+		{"broken wire in a run", true, []float64{150, 0, 0, 0, 0}, []fieldbus.Quality{good, implausible, implausible, implausible, implausible}, true},
+		{"filled by hand between runs", false, []float64{50, 150, 150, 150, 150}, []fieldbus.Quality{good, implausible, implausible, implausible, good}, false},
+		{"frozen in a run", true, []float64{150, 150, 150, 150, 150}, []fieldbus.Quality{good, good, good, good, frozen}, false},
+		{"still between runs", false, []float64{150, 150, 150, 150, 150}, []fieldbus.Quality{good, good, good, good, good}, false},
+	} {
+		v, scan := judge(t)
+		for k, level := range c.levels {
+			if got := scan(level, 0, c.inRun)[0]; got != c.want[k] {
+				t.Errorf("%s: reading %d is %s, want %s", c.name, k, got, c.want[k])
+			}
+		}
+		if v.Lost(0) != c.lost {
+			t.Errorf("%s: lost is %v", c.name, v.Lost(0))
+		}
+	}
+}
+
+func TestSpeedMustFollowItsCommand(t *testing.T) {
+	_, scan := judge(t)
+	if got := scan(150, 0.02, true)[1]; got != fieldbus.Good {
+		t.Errorf("a small offset is %s", got)
+	}
+	if got := scan(150, 0.3, true)[1]; got != fieldbus.Implausible {
+		t.Errorf("a drive that turns unasked is %s", got)
+	}
+}
