@@ -2,7 +2,7 @@
 //
 // A series is what a controller read and commanded in each period of one run.
 // Smooth runs an extended Kalman filter forwards over it and a smoother
-// backwards, so that each estimate draws on the whole run. An innovation is the
+// backwards, so that each estimate draws on later readings too. An innovation is the
 // difference between a reading and the filter's forecast of it; their sizes
 // show whether the plant description, and so each sigma, can be believed.
 //

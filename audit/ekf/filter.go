@@ -16,9 +16,9 @@ const (
 	sideSpread, sideMemory = 0.4, 30.0
 	// The power scale takes up the liquid's density and the signal's calibration.
 	scaleSpread, scaleDrift = 0.03, 1e-4
-	slipSpread, slipDrift   = 0.02, 2e-5
-	hasteSpread             = 0.15
-
+	// A drive settles near its command, and a real lag is near the description's.
+	slipSpread, slipDrift = 0.02, 2e-5
+	hasteSpread           = 0.15
 	// The time from a reading until the command that follows it acts, in periods.
 	lateUsual, lateSpread = 0.1, 0.2
 
@@ -52,16 +52,17 @@ type moverStates struct {
 	endShare float64 // weight of the final flow in the mean flow
 }
 
-// filter is the forward pass. Its state is x, cov and the volumes in the model's pipes.
+// filter is the forward pass. Its state is x, cov, nominal and the volumes in the model's pipes.
 type filter struct {
 	plant  *plant.Plant
 	stores []storeStates
 	movers []moverStates
 	late   int // the state for how late commands act
 
-	x     []float64
-	cov   symmetric
-	model *plant.Model
+	x       []float64
+	cov     symmetric
+	model   *plant.Model
+	nominal []float64 // by mover: the flow at the description's gain
 
 	tape tape
 
@@ -71,11 +72,12 @@ type filter struct {
 	short            []shortfall
 }
 
-func newFilter(p *plant.Plant, rested float64) *filter {
+func newFilter(series *Series) *filter {
+	p, rested := series.plant, series.rested
 	f := &filter{
 		plant: p, model: plant.NewModel(p, plant.Period),
 		commands: make([]float64, len(p.Movers)), speeds: make([]float64, len(p.Movers)),
-		short: make([]shortfall, len(p.Movers)),
+		short: make([]shortfall, len(p.Movers)), nominal: make([]float64, len(p.Movers)),
 	}
 	var spreads []float64
 	state := func(mean, spread float64) int {
@@ -123,18 +125,20 @@ func (f *filter) flow(mover int) (float64, [2]term) {
 
 // checkpoint is a copy of a filter's state.
 type checkpoint struct {
-	x, cov []float64
-	model  *plant.Model
+	x, cov  []float64
+	model   *plant.Model
+	nominal []float64
 }
 
 func (f *filter) save() checkpoint {
-	c := checkpoint{slices.Clone(f.x), slices.Clone(f.cov.data), plant.NewModel(f.plant, plant.Period)}
+	c := checkpoint{slices.Clone(f.x), slices.Clone(f.cov.data), plant.NewModel(f.plant, plant.Period), slices.Clone(f.nominal)}
 	c.model.CopyFrom(f.model)
 	return c
 }
 
 func (f *filter) restore(c checkpoint) {
 	copy(f.x, c.x)
+	copy(f.nominal, c.nominal)
 	copy(f.cov.data, c.cov)
 	f.model.CopyFrom(c.model)
 }

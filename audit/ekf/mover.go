@@ -42,10 +42,13 @@ func (f *filter) depart(i, step int) {
 		f.linear(cell, cell, 1-share)
 	}
 	f.carry(i, step, 1-at.endShare, 0)
-	settle, gap := f.approach(i)
+	settle, _ := f.approach(i)
+	steady := f.plant.SteadyFlow(i, f.speeds)
 	f.slope(at.flow, at.flow, 1-settle)
-	f.slope(at.flow, at.gain, settle*f.plant.SteadyFlow(i, f.speeds))
-	f.slope(at.flow, at.haste, at.perHaste*gap)
+	f.slope(at.flow, at.gain, settle*steady)
+	// Only the gap that the speeds explain: the rest is the filter's own correction, which says nothing about the lag.
+	f.slope(at.flow, at.haste, at.perHaste*(1+f.x[at.gain])*(steady-f.nominal[i]))
+	f.nominal[i] += settle * (steady - f.nominal[i])
 	for j := range f.movers {
 		f.slope(at.flow, f.movers[j].speed, settle*f.perSpeed(i, j)/2)
 	}
@@ -72,20 +75,20 @@ func (f *filter) drive(i int, command float64) {
 
 // arrive takes the part of a mover's step that depends on the new speeds.
 func (f *filter) arrive(i, step int) {
-	at := &f.movers[i]
+	m, at := &f.plant.Movers[i], &f.movers[i]
 	settle, gap := f.approach(i)
 	unmodelled, perLate := (settle-at.settle)*gap, 0.0
 	for j, short := range f.short {
-		perSpeed := settle * f.perSpeed(i, j)
-		f.slope(at.flow, f.movers[j].speed, perSpeed/2)
-		unmodelled -= perSpeed * short.mean * f.x[f.late]
+		perSpeed := f.perSpeed(i, j)
+		f.slope(at.flow, f.movers[j].speed, settle*perSpeed/2)
+		unmodelled -= settle * perSpeed * short.mean * f.x[f.late]
 		perLate -= perSpeed * (short.mean - short.end/2) // the rest comes through the new speed
 	}
-	f.slope(at.flow, f.late, perLate)
+	f.slope(at.flow, f.late, settle*perLate)
 	f.x[at.flow] += at.settle*gap + unmodelled
 	f.carry(i, step, at.endShare, unmodelled/f.x[at.scale])
 
-	f.noise[at.flow] = settle * (flowDoubt*math.Abs(gap) + resolution*f.plant.Movers[i].Gain)
+	f.noise[at.flow] = settle * (flowDoubt*math.Abs(gap) + resolution*m.Gain)
 	f.noise[at.scale], f.noise[at.slip] = scaleDrift, slipDrift
 	f.wander(at.gain, gainKept, gainSpread)
 }

@@ -33,33 +33,40 @@ func (r *Result) Consistent() bool {
 	return !slices.ContainsFunc(r.Fits, func(f Fit) bool { return !f.Consistent() })
 }
 
-// blockSteps is how many steps the tape holds. A longer run keeps a checkpoint for each block and
-// filters the block again on the way back, which gives the same numbers in a small part of the memory.
-const blockSteps = 1024
+// A run of up to blockSteps+lookahead is smoothed whole. A longer one is smoothed a block at a time,
+// each with the steps that follow it, so the tape's size does not depend on the run's length.
+const (
+	blockSteps = 1024
+	lookahead  = 512 // more than the longest delay, and than it takes a reading to lose its bearing on a flow
+)
 
-// Smooth estimates the levels and flows at the start of every step, each from the whole series.
+// Smooth estimates the levels and flows at the start of every step, from the readings before and after it.
 func Smooth(series *Series) *Result { return smooth(series, blockSteps) }
 
 func smooth(series *Series, block int) *Result {
 	s := newSmoother(series)
-	var checkpoints []checkpoint
-	for from := 0; from < series.Len(); from += block {
-		checkpoints = append(checkpoints, s.save())
-		s.forwards(from, min(from+block, series.Len()), true)
+	var start *anchor
+	for from := 0; ; from += block {
+		if from+block+lookahead >= series.Len() {
+			s.forwards(from, series.Len(), true)
+			break
+		}
+		s.forwards(from, from+block, true)
+		next := s.save()
+		s.forwards(from+block, from+block+lookahead, false)
+		s.unwind(from + block + lookahead)
+		s.restore(next)
+		if start == nil {
+			start = s.anchor()
+		}
+		s.moor(start, from)
 	}
 	for i, at := range s.movers {
-		s.result.PowerFit(i).Scale = s.x[at.scale]
-	}
-	for b, c := range slices.Backward(checkpoints) {
-		from, to := b*block, min((b+1)*block, series.Len())
-		if to < series.Len() { // the last block is still on the tape
-			s.restore(c)
-			s.forwards(from, to, false)
-		}
-		for step := to - 1; step >= from; step-- {
-			s.backwards(step)
+		if fit := s.result.PowerFit(i); fit.Readings > 0 {
+			fit.Scale = s.x[at.scale]
 		}
 	}
+	s.unwind(series.Len())
 	return s.result
 }
 
@@ -79,7 +86,7 @@ type smoother struct {
 }
 
 func newSmoother(series *Series) *smoother {
-	f := newFilter(series.plant, series.rested)
+	f := newFilter(series)
 	n := len(f.x)
 	s := &smoother{
 		filter: f, series: series, result: &Result{Fits: newFits(series.plant)},
@@ -92,9 +99,8 @@ func newSmoother(series *Series) *smoother {
 	return s
 }
 
-// forwards filters a block of steps onto the tape. The innovations are scored on the first pass only.
+// forwards filters some steps onto the tape. Steps that will be filtered again are not scored.
 func (s *smoother) forwards(from, to int, score bool) {
-	s.tape.rewind()
 	for step := from; step < to; step++ {
 		s.tape.beginStep()
 		if step > 0 {
@@ -121,6 +127,15 @@ func (s *smoother) forwards(from, to int, score bool) {
 func (s *smoother) filtered(value float64, terms ...term) Estimate {
 	_, variance := s.project(terms)
 	return Estimate{value, math.Sqrt(max(variance, 0))}
+}
+
+// unwind smooths the steps on the tape, which end before the given one, and leaves it empty.
+func (s *smoother) unwind(end int) {
+	clear(s.pull)
+	clear(s.weight.data)
+	for step := end - 1; len(s.tape.marks) > 0; step-- {
+		s.backwards(step)
+	}
 }
 
 // backwards finishes the estimates of the last step on the tape, and undoes that step.

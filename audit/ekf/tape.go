@@ -14,10 +14,6 @@ type tape struct {
 // mark is how much the tape held when a step began.
 type mark struct{ factors, updates int }
 
-func (t *tape) rewind() {
-	t.factors, t.updates, t.vectors, t.marks = t.factors[:0], t.updates[:0], t.vectors[:0], t.marks[:0]
-}
-
 func (t *tape) beginStep() { t.marks = append(t.marks, mark{len(t.factors), len(t.updates)}) }
 
 // vector appends n zeros and returns them.

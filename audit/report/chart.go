@@ -23,8 +23,8 @@ type chart struct {
 	Limits, Ideal  []tick
 
 	// SVG paths.
-	Line, Band, Readings            string
-	Idle, Unseen, Beyond, Straddles string
+	Line, Band, Readings           string
+	Idle, Unseen, Beyond, Doubtful string
 }
 
 // tick is a labelled position along an axis.
@@ -100,7 +100,7 @@ func trendChart(tr *trend, readings func(step int) float64, t timeline) chart {
 	if tr.limited {
 		c.Limits = []tick{f.tick(tr.limits.Low), f.tick(tr.limits.High)}
 		c.Ideal = []tick{f.tick(tr.ideal.Low), f.tick(tr.ideal.High)}
-		c.Beyond, c.Straddles = f.shade(tr.beyond, true), f.shade(tr.straddles, true)
+		c.Beyond, c.Doubtful = f.shade(tr.beyond, true), f.shade(tr.doubtful, true)
 	}
 	return c
 }

@@ -80,14 +80,17 @@ func (r *Result) judgeTrend(tr *trend, plausible bool) {
 			rounded(worst.Value, tr.limits.High), rounded(worst.Band().Width()/2, tr.limits.High), tr.unit, clock(tr.worst))
 	}
 	beyond, firstBeyond := tally(tr.beyond)
-	straddles, firstStraddle := tally(tr.straddles)
+	doubtful, firstDoubt := tally(tr.doubtful)
 	switch {
 	case beyond > 0 && plausible:
 		r.find(Fail, "the %s was outside %s", tr.name, describe(beyond, firstBeyond))
 	case beyond > 0:
 		r.find(Inconclusive, "the %s appears to be outside %s", tr.name, describe(beyond, firstBeyond))
-	case straddles > 0:
-		r.find(Inconclusive, "the %s may have been outside %s", tr.name, describe(straddles, firstStraddle))
+	case tr.vague > 0:
+		r.find(Inconclusive, "the %s is not known to within %v%% for %s; that takes good readings of drive power",
+			tr.name, 100*vagueShare, seconds(tr.vague))
+	case doubtful > 0:
+		r.find(Inconclusive, "the %s may have been outside %s", tr.name, describe(doubtful, firstDoubt))
 	}
 }
 

@@ -9,6 +9,10 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
+// vagueShare is the widest band, either way, with which a flow can pass. A wider one comes from what
+// the filter assumes about gains rather than from readings, and so is no evidence wherever it lies.
+const vagueShare = 0.2
+
 // trend is one reconstructed level or flow, held against its limits.
 type trend struct {
 	name, unit    string
@@ -17,9 +21,10 @@ type trend struct {
 	limits, ideal plant.Band
 	onlyRunning   bool // the limits hold while running rather than from start to stop
 
-	// By step: the whole band lies beyond a limit; the band straddles one.
-	beyond, straddles []bool
-	worst             int // the step whose estimate is nearest to a limit, or furthest beyond
+	// By step: the whole band lies beyond a limit; the band straddles one, or is vague.
+	beyond, doubtful []bool
+	vague            int // steps
+	worst            int // the step whose estimate is nearest to a limit, or furthest beyond
 }
 
 // newTrends returns a run's levels, and then its flows.
@@ -45,19 +50,22 @@ func newTrends(p *plant.Plant, result *ekf.Result, t timeline) (trends []*trend)
 }
 
 func (tr *trend) compare(t timeline) {
-	tr.beyond, tr.straddles = make([]bool, len(tr.estimates)), make([]bool, len(tr.estimates))
+	tr.beyond, tr.doubtful = make([]bool, len(tr.estimates)), make([]bool, len(tr.estimates))
 	least := math.Inf(1)
 	for step, e := range tr.estimates {
 		if t.unseen[step] || tr.onlyRunning && !t.running[step] {
 			continue
 		}
 		switch band := e.Band(); {
-		case tr.limits.Contains(band.Low) && tr.limits.Contains(band.High):
-			continue
 		case band.High < tr.limits.Low || band.Low > tr.limits.High:
 			tr.beyond[step] = true
+		case tr.onlyRunning && band.Width()/2 > vagueShare*math.Abs(e.Value):
+			tr.doubtful[step] = true
+			tr.vague++
+		case tr.limits.Contains(band.Low) && tr.limits.Contains(band.High):
+			continue
 		default: // NaN too
-			tr.straddles[step] = true
+			tr.doubtful[step] = true
 		}
 		if margin := min(e.Value-tr.limits.Low, tr.limits.High-e.Value); margin < least {
 			least, tr.worst = margin, step

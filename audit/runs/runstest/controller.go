@@ -38,7 +38,8 @@ func (c *controller) decide(levels []float64, stop bool) ([]float64, audit.State
 		c.integral[s] += c.drift[s] / 150
 		in, _ := c.model.Exchange(s)
 		// The second term makes up for the mover's own lag.
-		if demands[i] = in + (in - state.Flow); !stop {
+		demands[i] = in + (in - state.Flow)
+		if !stop || in > 0.3 {
 			demands[i] += 0.06 * (c.drift[s] + c.integral[s])
 		}
 	}

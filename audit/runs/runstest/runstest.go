@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
@@ -179,4 +180,26 @@ func (r *Run) Add(readings, output []float64, state audit.State, levels, flows [
 	since := time.Duration(len(r.Flows)) * time.Second
 	r.Records = append(r.Records, &audit.Record{Wall: epoch.Add(since), Plant: since, Scan: scan})
 	r.Levels, r.Flows = append(r.Levels, levels), append(r.Flows, flows)
+}
+
+// Journal stores records in a new state folder, chained and signed, and returns the folder.
+func Journal(tb testing.TB, records []*audit.Record) string {
+	tb.Helper()
+	dir := tb.TempDir()
+	j, err := journal.Open(dir, "station-1", true)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for chunk := range slices.Chunk(records, 256) { // a journal drops what comes faster than its disk
+		for _, rec := range chunk {
+			j.Append(*rec)
+		}
+		if _, err := j.Sync(tb.Context()); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	if err := j.Close(); err != nil {
+		tb.Fatal(err)
+	}
+	return dir
 }
