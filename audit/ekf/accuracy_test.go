@@ -174,13 +174,13 @@ func TestStartWhileCoasting(t *testing.T) {
 	var s score
 	for seed := range uint64(5) {
 		tripped := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seconds: 1})
-		tripped.Scan(0).State = audit.Tripped
+		tripped.Scan(1).State = audit.Tripped
 		run := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seed: seed, Meddle: func(second int, m *plant.Model) {
 			if second == 0 {
 				m.Movers[0].Flow, m.Movers[1].Flow = 0.8, 0.8
 			}
 		}})
-		run.Records = append(tripped.Records[:3], run.Records[1:]...)
+		run.Records = append(tripped.Records[:4], run.Records[1:]...)
 		s.add(t, run)
 	}
 	s.check(t, 97, 0.12)

@@ -28,8 +28,8 @@ type Series struct {
 	values []float64
 }
 
-// NewSeries returns an empty series. Before its first step every mover had been
-// switched off for at least rested seconds; that is +Inf if the plant is known to be at rest.
+// NewSeries returns an empty series. Before its first step the flows had been
+// dying away for at least rested seconds; that is +Inf if the plant is known to be at rest.
 func NewSeries(p *plant.Plant, rested float64) *Series { return &Series{plant: p, rested: rested} }
 
 func (s *Series) width() int { return len(s.plant.Stores) + 3*len(s.plant.Movers) }

@@ -54,7 +54,7 @@ func newSection(run *runs.Run, chain audit.Verification) *section {
 	}
 	s.notePower(run.Plant, result)
 	if len(s.Reasons) == 0 {
-		s.find(Pass, "every level kept its limits from start to stop, and every paced flow while running, each with its whole 95%% band")
+		s.find(Pass, "every level and paced flow kept its limits, with its whole 95%% band")
 	}
 	return s
 }

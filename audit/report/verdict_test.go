@@ -135,7 +135,7 @@ func TestTheLogAsAWhole(t *testing.T) {
 	}
 }
 
-// Each wash has the benchmark's upsets. In the bad ones the supply falls short by 3 to 30%, for 30 s or to the end.
+// Each wash has the benchmark's upsets. In the bad ones the supply falls short by 3 to 30%: for 30 s, from mid-run on, or throughout.
 func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 	const washes = 30
 	passed := map[string]int{}

@@ -168,7 +168,10 @@ func TestVerifiedEndsWhereTheCheckDid(t *testing.T) {
 		t.Fatal(err)
 	}
 	n := 0
-	for range records {
+	for _, err := range records {
+		if err != nil {
+			t.Fatal(err)
+		}
 		n++
 	}
 	if n != len(sim.Records) {

@@ -43,13 +43,17 @@ type splitter struct {
 	open     *builder
 
 	clock  time.Duration // the latest record's plant time
-	rested float64       // seconds since a run was cut short with material still moving; +Inf after a controlled stop
+	rested float64       // seconds since the movers may last have been driven; +Inf if the log shows no such time
 }
 
 // take adds a record, and returns the run that it ends, if any.
 func (s *splitter) take(rec *audit.Record) (ended *Run, err error) {
 	s.rested += max(rec.Plant-s.clock, 0).Seconds() // a boot sets the clock back, and its downtime is not counted
 	s.clock = rec.Plant
+	if rec.Scan != nil && (rec.Scan.State == audit.Starting || rec.Scan.State == audit.Running) ||
+		rec.Event != nil && rec.Event.Kind == audit.GapEvent {
+		s.rested = 0
+	}
 	switch {
 	case rec.Snapshot != nil:
 		s.snapshot = rec.Snapshot
@@ -85,8 +89,6 @@ func (s *splitter) close() *Run {
 		return nil
 	}
 	run := s.open.Run
-	if s.open, s.rested = nil, 0; run.End == Stopped {
-		s.rested = math.Inf(1)
-	}
+	s.open = nil
 	return run
 }
