@@ -3,9 +3,7 @@ package audit_test
 import (
 	"bytes"
 	"encoding/hex"
-	"flag"
 	"math"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -18,17 +16,8 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/audittest"
 	"github.com/flyball-control/flyball/fieldbus"
+	_ "github.com/flyball-control/flyball/internal/seeded"
 )
-
-func TestMain(m *testing.M) {
-	// Defaults, which the command line overrides.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
 
 var sameRecord = cmp.Options{
 	cmpopts.EquateEmpty(),

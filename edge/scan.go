@@ -49,7 +49,7 @@ func newScanner(s *site.Site, options Options, d device, j keeper) *scanner {
 
 // run scans until the context ends, or the device turns out not to be ours.
 func (s *scanner) run(ctx context.Context) error {
-	defer s.recorder.close()
+	defer s.close()
 	watchdog := safety.StartWatchdog(func() {
 		err := s.writer.stall()
 		s.options.Log.Error("the scan stalled, so the safe values were sent", "accepted", err == nil)

@@ -1,20 +1,14 @@
 package fieldbus_test
 
 import (
-	"flag"
 	"math"
-	"os"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/flyball-control/flyball/fieldbus"
+	_ "github.com/flyball-control/flyball/internal/seeded"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
-	os.Exit(m.Run())
-}
 
 func TestScale(t *testing.T) {
 	for _, c := range []struct{ low, high, fraction, want float64 }{

@@ -158,8 +158,8 @@ func (r reader) envelope() Envelope {
 	return e
 }
 
-// band reads [low, high], which must lie within outer.
-func (r reader) band(key string, ends []float64, outer Band, outerName string) (b Band, ok bool) {
+// band reads [low, high], which must lie within outer. A bad one gives outer, so that one mistake gives one message.
+func (r reader) band(key string, ends []float64, outer Band, outerName string) Band {
 	switch {
 	case len(ends) != 2:
 		r.Problemf(key, "needs two numbers; write [low, high]")
@@ -170,17 +170,17 @@ func (r reader) band(key string, ends []float64, outer Band, outerName string) (
 	case !outer.Contains(ends[0]) || !outer.Contains(ends[1]):
 		r.Problemf(key, "[%v, %v] reaches beyond %s; keep it within [%v, %v]", ends[0], ends[1], outerName, outer.Low, outer.High)
 	default:
-		return Band{ends[0], ends[1]}, true
+		return Band{ends[0], ends[1]}
 	}
-	return outer, false
+	return outer
 }
 
 // targets reads limits, an ideal band inside them (by default the limits) and a setpoint inside that.
 func (r reader) targets(key string, hard, soft []float64, setpoint float64, outer Band, outerName string) (limits, ideal Band) {
-	limits, _ = r.band(key+".limits", hard, outer, outerName)
+	limits = r.band(key+".limits", hard, outer, outerName)
 	ideal = limits
 	if soft != nil {
-		ideal, _ = r.band(key+".ideal", soft, limits, "the limits")
+		ideal = r.band(key+".ideal", soft, limits, "the limits")
 	}
 	r.Between(key+".setpoint", setpoint, max(ideal.Low, 1e-6), ideal.High, "a setpoint inside the ideal band and the limits")
 	return limits, ideal

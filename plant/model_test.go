@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/flyball-control/flyball/internal/planttest"
+	_ "github.com/flyball-control/flyball/internal/seeded"
 	"github.com/flyball-control/flyball/plant"
 )
 

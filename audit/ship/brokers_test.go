@@ -1,4 +1,3 @@
-//nolint:misspell // The broker is spelled that way.
 package ship
 
 import (

@@ -30,8 +30,8 @@ func trainCommand() *cobra.Command {
 	seed := cmd.Flags().Uint64("seed", 1, "the same seed gives the same policy on the same kind of CPU")
 	steps := cmd.Flags().Int("steps", train.DefaultSteps, "gradient steps")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *steps < train.MinSteps {
-			return fmt.Errorf("--steps %d: give at least %d", *steps, train.MinSteps)
+		if *steps < 1 {
+			return fmt.Errorf("--steps %d: give at least 1", *steps)
 		}
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -29,8 +28,6 @@ import (
 
 // Format is the version of site.toml that this release reads.
 const Format = 1
-
-var controllerName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 // Site is a valid site with the files that it names. Its paths can be opened as they are.
 type Site struct {
@@ -145,8 +142,8 @@ func (r *reader) general() {
 	s, doc := &r.site, &r.doc
 	s.Name, s.Simulated, s.MQTT = doc.Name, doc.Simulated, doc.MQTT.URL
 	s.StateDir, s.PolicyPath = r.path("state_dir", doc.StateDir), r.path("policy", doc.Policy)
-	if !controllerName.MatchString(doc.Name) {
-		r.Problemf("name", "%q cannot name a controller; use up to 64 letters, digits, - _ and . such as \"cip-1\"", doc.Name)
+	if err := audit.CheckName(doc.Name); err != nil {
+		r.Problemf("name", "%v", err)
 	}
 	if s.Control.Mode = audit.Mode(strings.ToLower(doc.Mode)); s.Control.Mode != audit.Auto && s.Control.Mode != audit.Fallback {
 		r.Problemf("mode", "this release has no mode %q; use %q or %q", doc.Mode, audit.Auto, audit.Fallback)

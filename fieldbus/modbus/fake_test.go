@@ -2,7 +2,6 @@ package modbus
 
 import (
 	"encoding/hex"
-	"flag"
 	"io"
 	"os"
 	"slices"
@@ -11,12 +10,8 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
+	_ "github.com/flyball-control/flyball/internal/seeded"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
-	os.Exit(m.Run())
-}
 
 const (
 	ms      = time.Millisecond

@@ -109,8 +109,8 @@ func Parse(text []byte) (*Frozen, error) {
 	if f.Period != plant.Period {
 		return nil, fmt.Errorf("the policy decides every %v s and the controller every %v s", f.Period, plant.Period)
 	}
-	if stable := (plant.Band{High: 0.5}); !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
-		return nil, fmt.Errorf("the filters %+v are not from 0 to %v", f.Filters, stable.High)
+	if stable := (plant.Band{High: 0.7}); !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
+		return nil, fmt.Errorf("the filters %+v may be unstable; each must be from 0 to %v", f.Filters, stable.High)
 	}
 	for a, agent := range f.Agents {
 		if slices.ContainsFunc(f.Agents[:a], func(other Agent) bool { return other.Mover == agent.Mover }) {

@@ -18,11 +18,8 @@ import (
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
-// DefaultSteps is the number of gradient steps that gives a policy fit to ship, and MinSteps the fewest allowed.
-const (
-	DefaultSteps = 80_000
-	MinSteps     = checkpoints
-)
+// DefaultSteps is the number of gradient steps that gives a policy fit to ship.
+const DefaultSteps = 200_000
 
 const (
 	plantsAtOnce = 32
@@ -34,7 +31,7 @@ const (
 	lastRate     = 2e-5
 	targetShare  = 0.01 // by which the target networks follow at each step
 	warmUpSteps  = 200  // of acting before the first gradient step
-	checkpoints  = 20   // times that the policy is tried on the held-out plants
+	trialSteps   = 5000 // between trials of the policy on the held-out runs
 	heldOutRuns  = 48
 )
 
@@ -54,7 +51,7 @@ type Run interface {
 // Options says what to train.
 type Options struct {
 	Seed  uint64
-	Steps int // at least MinSteps
+	Steps int // at least 1
 	// Progress, if set, is called now and then with the steps done and the best held-out cost so far, or +Inf.
 	Progress func(step int, cost float64)
 }
@@ -84,7 +81,7 @@ func Train(ctx context.Context, design *qnet.Frozen, env Environment, options Op
 		moving.Wait()
 		actors.remember(memory)
 
-		if step > 0 && (options.Steps-step)%(options.Steps/checkpoints) == 0 {
+		if step > 0 && (options.Steps-step)%trialSteps == 0 {
 			candidate := learner.freeze(design, qnet.Training{Seed: options.Seed, Steps: step})
 			cost, err := heldOutCost(candidate, env)
 			if err != nil {

@@ -2,20 +2,15 @@ package coupler
 
 import (
 	"encoding/hex"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	mb "github.com/goburrow/modbus"
 	"pgregory.net/rapid"
-)
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
-	os.Exit(m.Run())
-}
+	_ "github.com/flyball-control/flyball/internal/seeded"
+)
 
 // converse plays lines of "request -> reply" in hex, with "+duration" to let time pass.
 func converse(t *testing.T, c *Coupler, lines ...string) {

@@ -1,0 +1,265 @@
+package edge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/safety"
+)
+
+const busTime = 7 * time.Millisecond
+
+// bench is a coupler and a journal on the test's fake clock. Its run switch closes in the second scan.
+type bench struct {
+	site    *site.Site
+	scanner *scanner
+	began   time.Time
+
+	onRead  func(scan int) error
+	onWrite func(scan int) error
+
+	mu      sync.Mutex
+	reads   []time.Duration
+	writes  []write
+	records []audit.Record
+}
+
+type write struct {
+	at     time.Duration
+	values []float64 // nil for WriteSafe
+}
+
+func newBench(t *testing.T, log io.Writer) *bench {
+	b := &bench{site: sitetest.Load(t), began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
+	b.scanner = newScanner(b.site, Options{Speed: 1, Log: slog.New(slog.NewTextHandler(log, nil))}, b, b)
+	return b
+}
+
+func (b *bench) run(d time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), d)
+	defer cancel()
+	return b.scanner.run(ctx)
+}
+
+func (b *bench) Read(samples []fieldbus.Sample) error {
+	scan := len(b.reads)
+	b.reads = append(b.reads, time.Since(b.began))
+	time.Sleep(busTime)
+	if err := b.onRead(scan); err != nil {
+		return err
+	}
+	for k, input := range b.site.Inputs {
+		samples[k] = fieldbus.Sample{Raw: uint64(scan), Value: 1, Quality: fieldbus.Good}
+		switch {
+		case input.Role == audit.Level:
+			samples[k].Value = 150
+		case input.Role == audit.Speed:
+			samples[k].Quality = fieldbus.BrokenWire
+		case input.Tag == "run_switch" && scan == 0:
+			samples[k].Value = 0
+		}
+	}
+	return nil
+}
+
+func (b *bench) Write(values []float64) error {
+	b.note(slices.Clone(values))
+	return b.onWrite(len(b.reads) - 1)
+}
+
+func (b *bench) WriteSafe() error { b.note(nil); return nil }
+
+func (b *bench) note(values []float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.writes = append(b.writes, write{time.Since(b.began), values})
+}
+
+func (b *bench) Append(r audit.Record) { b.records = append(b.records, r) }
+func (b *bench) Err() error            { return nil }
+
+func (b *bench) scans() (scans []*audit.Scan) {
+	for _, r := range b.records {
+		if r.Scan != nil {
+			scans = append(scans, r.Scan)
+		}
+	}
+	return scans
+}
+
+// wantSafeFrom checks that the pumps ran, that the safe values were written at a time, and nothing else after it.
+func (b *bench) wantSafeFrom(t *testing.T, at time.Duration, cause string) {
+	t.Helper()
+	first := slices.IndexFunc(b.writes, func(w write) bool { return w.at >= at })
+	if first < 1 || b.writes[first].at != at || slices.Max(b.writes[first-1].values) != 1 {
+		t.Fatalf("the outputs did not go off at %v: %v", at, b.writes)
+	}
+	for _, w := range b.writes[first:] {
+		if w.values != nil && slices.Max(w.values) != 0 {
+			t.Errorf("%v was written at %v", w.values, w.at)
+		}
+	}
+	scans := b.scans()
+	if trip := slices.IndexFunc(scans, func(s *audit.Scan) bool { return s.State == audit.Tripped }); trip < 0 || !strings.Contains(scans[trip].Cause, cause) {
+		t.Errorf("no trip because of %q is recorded", cause)
+	}
+}
+
+func TestScansKeepTheirBeatAndSkipWhatTheyMiss(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		b.onRead = func(scan int) error {
+			if scan == 3 {
+				time.Sleep(2400 * time.Millisecond)
+			}
+			return nil
+		}
+		if err := b.run(time.Hour + time.Millisecond); err != nil {
+			t.Fatal(err)
+		}
+		for k, at := range b.reads {
+			want := time.Duration(k) * time.Second
+			if k > 3 {
+				want += 2 * time.Second
+			}
+			if at != want {
+				t.Fatalf("scan %d was at %v, want %v", k, at, want)
+			}
+		}
+		if scans := b.scans(); len(b.reads) != 3599 || scans[4].Elapsed != 3 || scans[5].Elapsed != 1 {
+			t.Errorf("%d scans, the one after the overrun with Elapsed %d", len(b.reads), scans[4].Elapsed)
+		}
+	})
+}
+
+func TestBootAndRunOpenWithSnapshots(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		if err := b.run(1500 * time.Millisecond); err != nil {
+			t.Fatal(err)
+		}
+		boot, run, first := b.records[0].Snapshot, b.records[2].Snapshot, b.records[3].Scan
+		if boot == nil || boot.Run != "" || run == nil || run.Run == "" || first == nil || first.State != audit.Starting {
+			t.Fatalf("the records are %+v", b.records)
+		}
+		if site.Hash([]byte(run.Policy)) != run.PolicyHash || !strings.Contains(run.State, `"state":"stopped"`) || b.records[3].Simulated {
+			t.Errorf("the run's snapshot has the hash %s and the state %s", run.PolicyHash, run.State)
+		}
+		// supply_command, return_command, supply_run, return_run, valve_open
+		if got, want := b.writes[1].values, []float64{first.Output[0], 0, 1, 0, 1}; !slices.Equal(got, want) || got[0] == 0 {
+			t.Errorf("the first outputs are %v, want %v", got, want)
+		}
+	})
+}
+
+func TestShutdownWritesSafeValuesAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		if err := b.run(3200 * time.Millisecond); err != nil {
+			t.Fatal(err)
+		}
+		b.wantSafeFrom(t, 3200*time.Millisecond, "shut down")
+	})
+}
+
+type policyFunc func()
+
+func (f policyFunc) Propose(*policy.Observation, []float64) { f() }
+
+func TestStalledScanIsTrippedFromOutside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		b.scanner.learned = policyFunc(func() {
+			if len(b.reads) == 4 {
+				time.Sleep(time.Minute)
+			}
+		})
+		if err := b.run(70 * time.Second); err != nil {
+			t.Fatal(err)
+		}
+		b.wantSafeFrom(t, 2*time.Second+busTime+safety.StallLimit, "stalled")
+	})
+}
+
+func TestSlowPolicyGivesWayToTheFallback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		b.scanner.learned = policyFunc(func() { time.Sleep(2 * policyBudget) })
+		if err := b.run(2500 * time.Millisecond); err != nil {
+			t.Fatal(err)
+		}
+		if scan := b.scans()[2]; scan.Mode != audit.Fallback || scan.State != audit.Starting || scan.Decide != 0 {
+			t.Errorf("the scan after the overrun is %+v", scan)
+		}
+	})
+}
+
+func TestDroppedOutputsAreNotResumed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		b.onWrite = func(scan int) error {
+			if scan == 3 {
+				return fmt.Errorf("coupler: %w", fieldbus.ErrOutputsDropped)
+			}
+			return nil
+		}
+		if err := b.run(10 * time.Second); err != nil {
+			t.Fatal(err)
+		}
+		b.wantSafeFrom(t, 4*time.Second+busTime, "dropped")
+	})
+}
+
+// stuck is a log that nobody reads.
+type stuck chan struct{}
+
+func (s stuck) Write(p []byte) (int, error) { <-s; return len(p), nil }
+
+func TestSilentBusTripsWhileTheLogIsBlocked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := make(stuck)
+		defer close(log)
+		b := newBench(t, log)
+		b.onRead = func(scan int) error {
+			if scan >= 4 && (scan < 7 || scan%2 == 0) {
+				time.Sleep(500 * time.Millisecond)
+				return errors.New("no reply")
+			}
+			return nil
+		}
+		if err := b.run(1000 * time.Second); err != nil {
+			t.Fatal(err)
+		}
+		b.wantSafeFrom(t, 6500*time.Millisecond+busTime, "the bus failed")
+		if len(b.reads) < 1000 {
+			t.Errorf("only %d scans were made", len(b.reads))
+		}
+	})
+}
+
+func TestForeignCouplerEndsTheController(t *testing.T) {
+	for _, cause := range []error{modbus.ErrLineBusy, modbus.ErrWrongRail} {
+		synctest.Test(t, func(t *testing.T) {
+			b := newBench(t, io.Discard)
+			b.onRead = func(int) error { return cause }
+			if err := b.run(time.Minute); !errors.Is(err, cause) || len(b.writes) > 0 {
+				t.Errorf("got %v after %d writes", err, len(b.writes))
+			}
+		})
+	}
+}

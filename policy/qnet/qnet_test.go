@@ -1,0 +1,122 @@
+package qnet
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+)
+
+// formatOne is a whole policy file, which every later release must read with the same meaning.
+// Each network is linear in the level error: the return's weights are -1, 0, 1 and its biases 0, 0.5, 0.
+const formatOne = `{"format": 1, "kind": "qnet", "period": 1, "training": {"seed": 0, "steps": 0},
+"filters": {"level": 0.2, "power": 0},
+"agents": [
+ {"mover": "return", "inputs": [{"quantity": "level_error", "scale": 10}], "increments": [-0.3, 0, 0.3],
+  "network": {"sizes": [1, 3], "weights": "AACAvwAAAAAAAIA/AAAAAAAAAD8AAAAA"}},
+ {"mover": "supply", "inputs": [{"quantity": "lag", "scale": 1}], "increments": [1],
+  "network": {"sizes": [1, 1], "weights": "AAAAAAAAAAA="}}]}`
+
+func observation(p *plant.Plant, level float64) *policy.Observation {
+	o := &policy.Observation{
+		First: true, Elapsed: 1, Commands: make([]float64, 2), Model: plant.NewModel(p, plant.Period),
+		Levels: []policy.Reading{{Value: level, Good: true}}, Powers: make([]policy.Reading, 2),
+	}
+	p.Speeds(o.Commands, []float64{2, 2})
+	return o
+}
+
+func TestFormatOneActsInLitresOnEveryCircuit(t *testing.T) {
+	frozen, err := Parse([]byte(formatOne))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range planttest.Description(t).Circuits {
+		for level, want := range map[float64]float64{140: 1.7, 152: 2, 160: 2.3} {
+			bound, err := frozen.Bind(p)
+			if err != nil {
+				t.Fatal(err)
+			}
+			speeds := make([]float64, 2)
+			bound.Propose(observation(p, level), speeds)
+			// The supply asks for 3 L/s, and is held inside what the envelope allows.
+			if supply, ret := p.SteadyFlow(0, speeds), p.SteadyFlow(1, speeds); math.Abs(supply-2.479) > 1e-3 || math.Abs(ret-want) > 1e-3 {
+				t.Errorf("%s at %v L: demands of %v and %v L/s, want 2.479 and %v", p.Circuit, level, supply, ret, want)
+			}
+		}
+	}
+}
+
+func TestEncodingIsStable(t *testing.T) {
+	text := []byte(formatOne)
+	var encodings [2][]byte
+	for k := range encodings {
+		frozen, err := Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text, err = frozen.Encode(); err != nil {
+			t.Fatal(err)
+		}
+		encodings[k] = text
+	}
+	if !bytes.Equal(encodings[0], encodings[1]) || !bytes.Contains(text, []byte("AACAvwAAAAAAAIA/AAAAAAAAAD8AAAAA")) {
+		t.Errorf("encoded as\n%s\nand then\n%s", encodings[0], encodings[1])
+	}
+}
+
+func TestDamagedFilesAreRefused(t *testing.T) {
+	for _, c := range []struct{ old, new, want string }{
+		{`}}]}`, `}}`, "not a whole policy file"},
+		{`"format": 1`, `"format": 2`, "in format 2"},
+		{`"period": 1`, `"period": 10`, "every 10 s"},
+		{`"level": 0.2`, `"level": 3`, "filters"},
+		{`"level_error"`, `"level"`, "unknown"},
+		{`"scale": 10`, `"scale": 0`, "not positive"},
+		{`[-0.3, 0, 0.3]`, `[-0.3, 0]`, "does not fit"},
+		{`[1, 3]`, `[1, 4]`, "needs 32 bytes"},
+		{`[1, 3]`, `[1, 1000000000]`, "1 to 1024 units"},
+		{`AAAAAAAAAAA=`, `AADAfwAAAAA=`, "not a number"},
+		{`"supply"`, `"return"`, "two agents"},
+		{`"supply"`, `"feed"`, "does not have"},
+	} {
+		frozen, err := Parse([]byte(strings.Replace(formatOne, c.old, c.new, 1)))
+		if err == nil {
+			_, err = frozen.Bind(planttest.Circuit(t, "uht"))
+		}
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.new, err, c.want)
+		}
+	}
+}
+
+func TestEstimatorFindsGainsAndSideFlow(t *testing.T) {
+	for _, lag := range []float64{0.01, 1, 5, 20, 60} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		p := planttest.Circuit(t, "mixing")
+		p.Movers[0].Lag, p.Movers[1].Lag = lag, lag
+		truth, o := plant.NewModel(p, plant.Period), observation(p, 150)
+		truth.Movers[0].Gain, truth.Movers[1].Gain, truth.Stores[0].Side = 0.85, 1.1, 0.5
+		e := estimator{plant.NewModel(p, plant.Period), Design(p, true).Filters}
+		var means [3]float64
+		for second := range 500 {
+			e.observe(o)
+			truth.Step(o.Commands)
+			o.First, o.Levels[0].Value = false, truth.Stores[0].Level+0.75*rng.NormFloat64()
+			for i, state := range truth.Movers {
+				o.Powers[i] = policy.Reading{Value: p.Movers[i].Power.At(state.Speed, state.Flow) * (1 + 0.01*rng.NormFloat64()), Good: true}
+			}
+			if second >= 300 {
+				means[0], means[1], means[2] = means[0]+e.Movers[0].Gain/200, means[1]+e.Movers[1].Gain/200, means[2]+e.Stores[0].Side/200
+			}
+		}
+		if math.Abs(means[0]-0.85) > 0.01 || math.Abs(means[1]-1.1) > 0.01 || math.Abs(means[2]-0.5) > 0.03 {
+			t.Errorf("with a lag of %v s: gains and side flow are %v", lag, means)
+		}
+	}
+}
