@@ -5,6 +5,13 @@ import (
 	"time"
 )
 
+// Clock says when to scan.
+type Clock interface {
+	// Wait returns when the next scan is due, or when the context ends. It gives
+	// the periods since the previous scan, at least 1, and how late it woke.
+	Wait(ctx context.Context) (elapsed int, late time.Duration)
+}
+
 // metronome gives the times of scans. They are multiples of the interval from
 // the first, on the monotonic clock, so neither slow scans nor a stepped wall clock make them drift.
 type metronome struct {
@@ -13,9 +20,8 @@ type metronome struct {
 	beat     int64 // of the latest scan
 }
 
-// wait sleeps until the next beat that has not passed, or until the context ends.
-// It returns the beats since the latest scan, and how late it woke. The first beat is at once.
-func (m *metronome) wait(ctx context.Context) (elapsed int, late time.Duration) {
+// Wait sleeps until the next beat that has not passed. The first is at once.
+func (m *metronome) Wait(ctx context.Context) (elapsed int, late time.Duration) {
 	if m.first.IsZero() {
 		m.first = time.Now()
 		return 1, 0

@@ -29,6 +29,7 @@ const lastShipment = 2 * time.Second
 // Options are the settings that are not part of a site.
 type Options struct {
 	Speed float64 // scans per period; more than 1 needs a simulated site
+	Clock Clock   // if set, takes the place of the monotonic clock and Speed; it needs a simulated site too
 	Log   *slog.Logger
 	// Changed, if set, is told of each change of state or mode and each refused start. It is called off the scan's path.
 	Changed func(state audit.State, cause string)
@@ -57,6 +58,9 @@ type Controller struct {
 func Open(s *site.Site, options Options) (*Controller, error) {
 	if err := CheckSpeed(s, options.Speed); err != nil {
 		return nil, err
+	}
+	if options.Clock != nil && !s.Simulated {
+		return nil, errors.New("a real plant is scanned by the real clock")
 	}
 	device, err := modbus.NewWago(s.Device)
 	if err != nil {

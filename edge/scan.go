@@ -57,9 +57,12 @@ func (s *scanner) run(ctx context.Context) error {
 	defer watchdog.Stop()
 
 	s.snapshot(s.controller.Save(), false)
-	clock := metronome{interval: time.Duration(float64(site.Period) / s.options.Speed)}
+	clock := s.options.Clock
+	if clock == nil {
+		clock = &metronome{interval: time.Duration(float64(site.Period) / s.options.Speed)}
+	}
 	for {
-		elapsed, late := clock.wait(ctx)
+		elapsed, late := clock.Wait(ctx)
 		scan := &audit.Scan{Elapsed: elapsed, Late: late, Inputs: make([]fieldbus.Sample, s.inputs)}
 		if ctx.Err() != nil {
 			scan.Faults = audit.ShuttingDown

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/flyball-control/flyball/edge/site"
@@ -13,25 +14,29 @@ const switchDelay = 8
 
 // BenchOptions say how a bench is run.
 type BenchOptions struct {
-	Speed   float64 // plant seconds in a wall second
+	Clock   func() float64 // gives the plant time, which never goes back
 	Seed    uint64
 	Runs    int     // times that the run switch is closed
 	Seconds float64 // for which it stays closed
 
 	// Each, if set, is called after every plant second with the truth, which it must not keep, and the
 	// seconds since the run switch last closed, which are negative before the first run. It must be quick.
-	Each func(truth *Truth, wall time.Time, runTime float64)
+	Each func(truth *Truth, runTime float64)
 }
 
-// Bench is a site's plant on the wall clock, with an operator at the run switch.
-// It implements coupler.Process. Its clock starts when it is first read or driven.
+// WallClock returns a clock that runs at a multiple of real time, from when it is first asked.
+func WallClock(speed float64) func() float64 {
+	began := sync.OnceValue(time.Now)
+	return func() float64 { return time.Since(began()).Seconds() * speed }
+}
+
+// Bench is a site's plant on a clock, with an operator at the run switch. It implements coupler.Process.
 type Bench struct {
 	site    *site.Site
 	options BenchOptions
 	process *Process
 	truth   Truth
 
-	began    time.Time
 	commands []float64
 
 	idle     bool    // a controller is there, and all its outputs are zero
@@ -72,10 +77,7 @@ func (b *Bench) Drive(outputs []float64) {
 }
 
 func (b *Bench) catchUp() {
-	if b.began.IsZero() {
-		b.began = time.Now()
-	}
-	for now := time.Since(b.began).Seconds() * b.options.Speed; b.process.Time() < now; {
+	for now := b.options.Clock(); b.process.Time() < now; {
 		b.process.Advance(b.commands, 1)
 		if b.process.steps%substeps != 0 {
 			continue
@@ -87,7 +89,7 @@ func (b *Bench) catchUp() {
 				runTime = b.process.Time() - b.closedAt
 			}
 			b.process.read(&b.truth, b.commands)
-			b.options.Each(&b.truth, b.began.Add(time.Duration(b.truth.Time/b.options.Speed*float64(time.Second))), runTime)
+			b.options.Each(&b.truth, runTime)
 		}
 	}
 }

@@ -3,7 +3,7 @@
 // A process is the true plant: it has upsets that the controller is not told
 // of, and noisy instruments. A loop closes the real decision function around a
 // process with no bus between them, for campaigns and training. A bench puts a
-// process behind a simulated coupler and runs it by the wall clock, for the real daemon.
+// process behind a simulated coupler and runs it by a clock, for the real daemon.
 package sim
 
 import (

@@ -24,7 +24,7 @@ func demoCommand() *cobra.Command {
 		Use:   "demo [TEMPLATE]",
 		Short: "Run a simulated plant, the controller, a broker, the collector and the audit",
 		Long: "Take a simulated plant through one run, over Modbus RTU on a pty and MQTT on the loopback address,\n" +
-			"and audit it. It takes about half a minute, and leaves site.toml, archive.db and report.html.",
+			"and audit it. It takes about 20 seconds, and leaves site.toml, archive.db and report.html.",
 		Args: cli.Args(0, 1),
 	}
 	out := cmd.Flags().String("out", "", "leave the files in `DIR` (default: a new temporary folder)")
@@ -50,8 +50,8 @@ func demoCommand() *cobra.Command {
 
 		bar := newProgress(cmd.ErrOrStderr(), sim.CampaignSeconds+usualStop)
 		result, err := demo.Run(cmd.Context(), sitePath, demo.Options{
-			Seconds: sim.CampaignSeconds, MQTT: *mqtt,
-			Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+			MQTT: *mqtt,
+			Log:  slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 			Progress: func(seconds float64, state audit.State, level float64) {
 				bar.show(int(seconds), fmt.Sprintf("%-8s  %3.0f s  level %5.1f L", state, seconds, level))
 			},

@@ -25,18 +25,19 @@ func simCommand() *cobra.Command {
 	}
 	overrides := cli.SetFlag(cmd)
 	var options sim.BenchOptions
-	cmd.Flags().Float64Var(&options.Speed, "speed", 1, "run `N` plant seconds a second; give flyballd the same")
+	speed := cmd.Flags().Float64("speed", 1, "run `N` plant seconds a second; give flyballd the same")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 100, "of the noise and the upsets")
 	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that the operator starts a run")
 	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds until the operator stops each run")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !(options.Speed >= 1 && options.Speed <= edge.MaxSpeed) || options.Runs < 0 || !(options.Seconds >= 1 && options.Seconds <= longestRun) {
+		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || !(options.Seconds >= 1 && options.Seconds <= longestRun) {
 			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d", edge.MaxSpeed, longestRun)
 		}
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {
 			return err
 		}
+		options.Clock = sim.WallClock(*speed)
 		port, err := coupler.New(s.Device, sim.NewBench(s, options)).ListenPTY(s.Device.Line.Path)
 		if err != nil {
 			return err

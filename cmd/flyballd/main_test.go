@@ -89,7 +89,7 @@ func serve(t *testing.T, speed float64) (path string, plant *watched) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plant = &watched{Bench: sim.NewBench(s, sim.BenchOptions{Speed: speed, Runs: 1, Seconds: 1e6})}
+	plant = &watched{Bench: sim.NewBench(s, sim.BenchOptions{Clock: sim.WallClock(speed), Runs: 1, Seconds: 1e6})}
 	port, err := coupler.New(s.Device, plant).ListenPTY(s.Device.Line.Path)
 	if err != nil {
 		t.Fatal(err)

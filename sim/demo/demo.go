@@ -31,16 +31,12 @@ const (
 	ReportFile  = "report.html"
 )
 
-const (
-	speed = 30 // a scan's traffic takes 13 ms of the 33 that this leaves it
-	seed  = 100
-)
+const seed = 100
 
 // Options say how to run a demonstration.
 type Options struct {
-	Seconds float64 // from the run request to the stop request; more than sim.StartUpSeconds
-	MQTT    string  // the URL of a broker to use in place of the embedded one
-	Log     *slog.Logger
+	MQTT string // the URL of a broker to use in place of the embedded one
+	Log  *slog.Logger
 	// Progress is called ten times a second with the plant seconds since the run request, the state and the first store's true level.
 	Progress func(seconds float64, state audit.State, level float64)
 }
@@ -104,8 +100,9 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 
 // operate runs the plant, the controller and the collector until the run has ended.
 func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, options Options) (*history, error) {
-	truth := newHistory(s.Control.Plant, options.Seconds)
-	bench := sim.NewBench(s, sim.BenchOptions{Speed: speed, Seed: seed, Runs: 1, Seconds: options.Seconds, Each: truth.add})
+	truth := newHistory(s.Control.Plant)
+	var clock lockstep
+	bench := sim.NewBench(s, sim.BenchOptions{Clock: clock.now, Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds, Each: truth.add})
 	port, err := coupler.New(s.Device, bench).ListenPTY(s.Device.Line.Path)
 	if err != nil {
 		return nil, err
@@ -113,7 +110,7 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	defer port.Close()
 
 	changes := make(chan audit.State, 16)
-	controller, err := edge.Open(s, edge.Options{Speed: speed, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
+	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: &clock, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
 	if err != nil {
 		return nil, err
 	}
@@ -139,14 +136,13 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 
 // watch reports progress until the run ends.
 func watch(ctx context.Context, changes <-chan audit.State, truth *history, options Options) error {
-	const patience = 400 // plant seconds for the switch to close and the stop to finish
-	overdue := time.After(time.Duration((options.Seconds + patience) / speed * float64(time.Second)))
+	overdue := time.After(10 * time.Second)
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for state := audit.Stopped; ; {
 		select {
 		case state = <-changes:
-			if !state.Active() {
+			if overdue = nil; !state.Active() { // the controller has its own time limits from here on
 				return nil
 			}
 		case <-ticker.C:
@@ -154,7 +150,7 @@ func watch(ctx context.Context, changes <-chan audit.State, truth *history, opti
 				options.Progress(seconds, state, level)
 			}
 		case <-overdue:
-			return fmt.Errorf("the run is overdue, and the controller is %s; the machine may be too busy for %d scans a second", state, speed)
+			return errors.New("the run did not start; the messages above say why")
 		case <-ctx.Done():
 			return errors.New("the demonstration was interrupted")
 		}

@@ -15,28 +15,26 @@ import (
 
 // history is the simulator's truth, which neither the controller nor the auditor sees.
 type history struct {
-	plant   *plant.Plant
-	seconds float64 // at which scoring ends
+	plant *plant.Plant
 
 	mu             sync.Mutex
 	scored, whole  *sim.Scorer
-	walls          []time.Time // of the scored seconds
-	flows          [][]float64
+	flows          map[time.Duration][]float64 // in the scored seconds, by plant time
 	runTime, level float64
 }
 
-func newHistory(p *plant.Plant, seconds float64) *history {
-	return &history{plant: p, seconds: seconds, scored: sim.NewScorer(p), whole: sim.NewScorer(p)}
+func newHistory(p *plant.Plant) *history {
+	return &history{plant: p, flows: map[time.Duration][]float64{}, scored: sim.NewScorer(p), whole: sim.NewScorer(p)}
 }
 
-func (h *history) add(truth *sim.Truth, wall time.Time, runTime float64) {
+func (h *history) add(truth *sim.Truth, runTime float64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.runTime, h.level = runTime, truth.Levels[0]
 	h.whole.Add(*truth, false)
-	if runTime > sim.StartUpSeconds && runTime <= h.seconds {
+	if runTime > sim.StartUpSeconds && runTime <= sim.CampaignSeconds {
 		h.scored.Add(*truth, false)
-		h.walls, h.flows = append(h.walls, wall), append(h.flows, slices.Clone(truth.Flows))
+		h.flows[time.Duration(truth.Time*float64(time.Second))] = slices.Clone(truth.Flows)
 	}
 }
 
@@ -60,14 +58,8 @@ func (h *history) compare(archivePath, controller string, result *Result) error 
 			return err
 		}
 		run = flow.Run
-		after, _ := slices.BinarySearchFunc(h.walls, flow.Wall, time.Time.Compare)
-		if after == 0 || after == len(h.walls) {
-			continue
-		}
-		share := flow.Wall.Sub(h.walls[after-1]).Seconds() / h.walls[after].Sub(h.walls[after-1]).Seconds()
-		for i, estimate := range flow.Movers {
-			if h.plant.Movers[i].Paced {
-				truth := (1-share)*h.flows[after-1][i] + share*h.flows[after][i]
+		for i, truth := range h.flows[flow.Plant] {
+			if estimate := flow.Movers[i]; h.plant.Movers[i].Paced {
 				miss := math.Abs(estimate.Value - truth)
 				errorSum, count = errorSum+miss/truth, count+1
 				if miss <= 1.96*estimate.Sigma {
