@@ -66,19 +66,19 @@ func StoreOf(m *plant.Mover) int {
 
 // Design returns the inputs and actions of a policy for a plant, without networks.
 func Design(p *plant.Plant, usePower bool) *Frozen {
-	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.15}}
+	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.32}}
 	if usePower {
-		f.Filters.Power = 0.25
+		f.Filters.Power = 0.55
 	}
 	for i := range p.Movers {
 		m := &p.Movers[i]
 		flow, level := FlowUnit(p, StoreOf(m)), LevelUnit(p, StoreOf(m))
 		agent := Agent{Mover: m.Name}
 		for q, name := range quantityNames {
-			scale := 0.3 * flow
+			scale := 0.15 * flow
 			switch q {
 			case levelError, transitExcess:
-				scale = 3 * level
+				scale = 1.5 * level
 			case lag, delay:
 				scale = 15
 			}

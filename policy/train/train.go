@@ -27,7 +27,7 @@ const (
 	hiddenUnits  = 64
 	returnSteps  = 3
 	discount     = 0.96
-	firstRate    = 1e-3
+	firstRate    = 2e-3
 	lastRate     = 2e-5
 	targetShare  = 0.01 // by which the target networks follow at each step
 	warmUpSteps  = 200  // of acting before the first gradient step
