@@ -16,7 +16,7 @@ type Sample struct {
 // Logs store the numbers, so new ones go at the end.
 type Quality uint8
 
-// A driver reports the qualities up to OverRange; input validation adds the rest.
+// Input validation adds Implausible and Frozen to what the drivers report.
 const (
 	Unread      Quality = iota // the device did not answer
 	Good                       // the only one that may be used
@@ -24,9 +24,12 @@ const (
 	OverRange                  // the signal is over its range
 	Implausible                // the plant cannot have got there
 	Frozen                     // a noisy signal has stopped moving
+	UnderRange                 // the value is under the tag's range
+	NoData                     // the device says that it has no value, or gives one that is not a number
+	Stale                      // the device answers, but the heartbeat behind it has stopped
 )
 
-var qualityNames = []string{"unread", "good", "broken-wire", "over-range", "implausible", "frozen"}
+var qualityNames = []string{"unread", "good", "broken-wire", "over-range", "implausible", "frozen", "under-range", "no-data", "stale"}
 
 func (q Quality) String() string {
 	if int(q) < len(qualityNames) {

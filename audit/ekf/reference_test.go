@@ -5,7 +5,6 @@ package ekf_test
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -18,13 +17,7 @@ import (
 
 // TestAgainstTheRig scores the smoother on a plant that was written independently, in Python, under that plant's own PID.
 func TestAgainstTheRig(t *testing.T) {
-	python, rig := peer.Program(t, "python3"), os.Getenv("FLYBALL_RIG")
-	if rig == "" {
-		rig = filepath.Join("..", "..", "..", "shared", "rig")
-	}
-	if _, err := os.Stat(filepath.Join(rig, "cip.py")); err != nil {
-		t.Skipf("set FLYBALL_RIG to the folder of the reference plant: %v", err)
-	}
+	python, rig := peer.Program(t, "python3"), filepath.Join("..", "..", "..", "shared", "rig")
 	for _, c := range []struct {
 		name            string
 		density         float64

@@ -65,6 +65,8 @@ func Decode(name string, text []byte, version int64, into any) (*File, error) {
 	case version:
 	case nil:
 		return nil, fmt.Errorf("%s:1: the format is not stated; put format = %d at the top", name, version)
+	case fmt.Sprint(version):
+		return nil, fmt.Errorf("%s: the format is a number; write format = %d, without quotes", f.Where("format"), version)
 	default:
 		return nil, fmt.Errorf("%s: this release reads format = %d, not %#v; use the release that wrote the file", f.Where("format"), version, header.Format)
 	}
