@@ -2,6 +2,7 @@
 package peer
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"testing"
@@ -16,9 +17,25 @@ func Program(tb testing.TB, name string) string {
 			return path
 		}
 	}
-	if os.Getenv("CI") == "true" {
-		tb.Fatalf("%s is not installed, and CI needs it", name)
-	}
-	tb.Skipf("%s is not installed", name)
+	missing(tb, name)
 	return ""
+}
+
+// Python returns the path of an interpreter that can import a module: the one that
+// FLYBALL_PYTHON names, or else python3. A missing module is treated as Program treats a missing program.
+func Python(tb testing.TB, module string) string {
+	tb.Helper()
+	python := Program(tb, cmp.Or(os.Getenv("FLYBALL_PYTHON"), "python3"))
+	if exec.CommandContext(tb.Context(), python, "-c", "import "+module).Run() != nil {
+		missing(tb, "the Python module "+module)
+	}
+	return python
+}
+
+func missing(tb testing.TB, what string) {
+	tb.Helper()
+	if os.Getenv("CI") == "true" {
+		tb.Fatalf("%s is not installed, and CI needs it", what)
+	}
+	tb.Skipf("%s is not installed", what)
 }
