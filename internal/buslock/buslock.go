@@ -1,0 +1,30 @@
+// Package buslock keeps two processes on one machine from driving the same thing over a network,
+// where there is no device file to lock.
+package buslock
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+)
+
+// ErrBusy says that another process holds the lock.
+var ErrBusy = errors.New("another process holds the line")
+
+// Take locks a name until the result is closed or the process ends.
+//
+// The lock is a name in the kernel's abstract socket namespace, so it needs no shared
+// folder and binds every user alike. It does not reach into another network namespace.
+func Take(name string) (io.Closer, error) {
+	lock, err := net.ListenPacket("unixgram", fmt.Sprintf("@flyball/%x", sha256.Sum256([]byte(name))))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%w to %s; stop it first", ErrBusy, name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", name, err)
+	}
+	return lock, nil
+}
