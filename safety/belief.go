@@ -20,6 +20,9 @@ func NewBelief(p *plant.Plant) *Belief {
 	return b
 }
 
+// Reroute changes to another circuit of the same plant, which must be at rest. What is known of the levels is kept.
+func (b *Belief) Reroute(p *plant.Plant) { b.Model = plant.NewModel(p, plant.Period) }
+
 // Advance accounts for one period under the given speed commands.
 func (b *Belief) Advance(commands []float64) {
 	p := b.Model.Plant()

@@ -4,7 +4,8 @@
 // from them: the modelled flows, and for each store an interval that holds its
 // true level. The projector passes a proposal only if a backup manoeuvre can
 // still keep every plant in the envelope within its limits afterwards, and is
-// the only source of Outputs. The watchdog acts when scans stop coming.
+// the only source of Outputs. The guard does what can be done without a model,
+// and the watchdog acts when scans stop coming.
 //
 // docs/safety.md gives the argument and its assumptions.
 package safety
@@ -27,3 +28,26 @@ func (o *Outputs) Speed(mover int) float64 { return o.speeds[mover] }
 // Runs reports whether a mover's run signal is on. It is off at zero speed,
 // because many drives keep a minimum frequency while they are told to run.
 func (o *Outputs) Runs(mover int) bool { return o.speeds[mover] > 0 }
+
+// Wiring says which of a site's output tags moves what.
+type Wiring struct {
+	Command []int // by mover
+	Run     []int // by mover, or Unwired
+	Enable  []int
+}
+
+// Fill sets the values of a site's output tags. Those that move nothing are left at zero.
+func (o *Outputs) Fill(values []float64, wiring Wiring) {
+	clear(values)
+	for i, k := range wiring.Command {
+		values[k] = o.Speed(i)
+		if run := wiring.Run[i]; run != Unwired && o.Runs(i) {
+			values[run] = 1
+		}
+	}
+	if o.Enabled() {
+		for _, k := range wiring.Enable {
+			values[k] = 1
+		}
+	}
+}

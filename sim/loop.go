@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
@@ -10,9 +11,8 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// instrument fills in what each input of a site reads. Every interlock is healthy, and inputs with no meaning read zero.
+// instrument fills in what each input with a role reads. Every interlock and permissive is on.
 func instrument(config *control.Config, process *Process, request bool, values []float64) {
-	clear(values)
 	for s, k := range config.Level {
 		values[k] = process.ReadLevel(s)
 	}
@@ -27,7 +27,13 @@ func instrument(config *control.Config, process *Process, request bool, values [
 	for _, k := range config.Interlocks {
 		values[k] = 1
 	}
-	if request {
+	for _, k := range config.Permissives {
+		values[k] = 1
+	}
+	if len(config.Circuits) > 0 {
+		values[config.Selector] = float64(1 + slices.Index(config.Circuits, config.Plant))
+	}
+	if values[config.Request] = 0; request {
 		values[config.Request] = 1
 	}
 }

@@ -16,7 +16,7 @@ import (
 // Training returns an environment of plants that range a little beyond the given
 // circuits, which must have passed safety.Check, so that one policy serves them all.
 func Training(config control.Config, circuits []*plant.Plant) train.Environment {
-	config.Mode = audit.Auto
+	config.Mode, config.Circuits = audit.Auto, nil
 	return func(seed uint64) (train.Run, error) {
 		rng := rand.New(rand.NewPCG(seed, 0x747261696e))
 		config := config

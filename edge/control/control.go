@@ -8,6 +8,7 @@
 package control
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -26,22 +27,37 @@ type Config struct {
 
 	Tags []string // the name of each input
 	safety.Signals
-	Request    int   // the run request
-	Interlocks []int // each must be on to start, and trips a run when it goes off
+	Request     int   // the run request
+	Interlocks  []int // each must be on to start, and trips a run when it goes off
+	Permissives []int // each must be on to start
+
+	// If there are Circuits, each run is on the one that the input Selector numbers, from 1, and Plant is only the first in use.
+	Circuits []*plant.Plant
+	Selector int
 
 	// PolicyNeeds lists inputs that only the learned policy uses. When one is lost the fallback finishes the run.
 	PolicyNeeds []int
 }
 
+// Needed lists the inputs without which a run trips.
+func (c *Config) Needed() []int {
+	needed := slices.Concat(c.Level, c.Interlocks, []int{c.Request})
+	if len(c.Circuits) > 0 {
+		needed = append(needed, c.Selector)
+	}
+	return needed
+}
+
 // Controller is the decision function with its state.
 type Controller struct {
-	config Config
+	config Config // its Plant follows the selected circuit
 	memory
 
 	projector   *safety.Projector
 	fallback    *pid.PID
 	observation policy.Observation
 	proposal    []float64
+	needed      []int
 	timeLimit   int // periods that starting, or stopping, may take
 }
 
@@ -50,6 +66,8 @@ type Controller struct {
 type memory struct {
 	State        audit.State       `json:"state"`
 	Mode         audit.Mode        `json:"mode"`
+	Circuit      string            `json:"circuit"`
+	Trip         Code              `json:"trip"`
 	Armed        bool              `json:"armed"`         // the run request was last seen off
 	FailedReads  int               `json:"failed_reads"`  // in a row
 	FailedWrites int               `json:"failed_writes"` // in a row
@@ -60,7 +78,7 @@ type memory struct {
 	age         int    // periods in this state
 	windingDown bool   // while stopping: the paced movers are off
 	landed      []bool // by store, while winding down: its balancer has done its part
-	doom        string // while stopping: why the stop must end in a trip
+	doom        cause  // while stopping: why the stop must end in a trip
 }
 
 // New returns a stopped controller that has not yet seen its run request off.
@@ -74,16 +92,21 @@ func New(config Config) *Controller {
 			Belief: belief, Validator: safety.NewValidator(belief, config.Signals, len(config.Tags)),
 			landed: make([]bool, len(p.Stores)),
 		},
-		projector: safety.NewProjector(belief),
-		fallback:  pid.New(p),
-		proposal:  make([]float64, len(p.Movers)),
-		timeLimit: TimeLimit(p),
+		proposal: make([]float64, len(p.Movers)), needed: config.Needed(),
 	}
 	c.observation = policy.Observation{
-		Commands: c.Commands, Model: belief.Model,
-		Levels: make([]policy.Reading, len(p.Stores)), Powers: make([]policy.Reading, len(p.Movers)),
+		Commands: c.Commands,
+		Levels:   make([]policy.Reading, len(p.Stores)), Powers: make([]policy.Reading, len(p.Movers)),
 	}
+	c.route(p)
 	return c
+}
+
+// route makes everything that depends on the circuit. The plant must be at rest.
+func (c *Controller) route(p *plant.Plant) {
+	c.Belief.Reroute(p)
+	c.config.Plant, c.Circuit, c.observation.Model = p, p.Circuit, c.Belief.Model
+	c.projector, c.fallback, c.timeLimit = safety.NewProjector(c.Belief), pid.New(p), TimeLimit(p)
 }
 
 // Save returns the state of a controller that is between runs.
@@ -96,7 +119,18 @@ func (c *Controller) Save() string {
 }
 
 // Restore is the inverse of Save, on a new controller with the same Config.
-func (c *Controller) Restore(state string) error { return json.Unmarshal([]byte(state), &c.memory) }
+func (c *Controller) Restore(state string) error {
+	var saved memory
+	if err := json.Unmarshal([]byte(state), &saved); err != nil {
+		return err
+	}
+	for _, p := range c.config.Circuits {
+		if p.Circuit == saved.Circuit {
+			c.route(p)
+		}
+	}
+	return json.Unmarshal([]byte(state), &c.memory)
+}
 
 // Ask puts a policy's proposal into the scan, or notes that it panicked or gave no number.
 func Ask(learned policy.Policy, o *policy.Observation, scan *audit.Scan) {
@@ -115,10 +149,11 @@ func usable(proposal []float64, movers int) bool {
 	return len(proposal) == movers && !slices.ContainsFunc(proposal, func(speed float64) bool { return math.IsNaN(speed) || math.IsInf(speed, 0) })
 }
 
-// enter changes state and records why, keeping the first cause of a scan unless the state is a trip.
-func (c *Controller) enter(state audit.State, scan *audit.Scan, cause string) {
-	c.State, c.age = state, 0
-	if scan.Cause == "" || state == audit.Tripped {
-		scan.Cause = cause
-	}
+// enter changes state and records why, unless the scan has a cause already.
+func (c *Controller) enter(state audit.State, scan *audit.Scan, why string) {
+	c.State, c.age, scan.Cause = state, 0, cmp.Or(scan.Cause, why)
+}
+
+func (c *Controller) trip(scan *audit.Scan, why cause) {
+	c.State, c.Trip, scan.Cause = audit.Tripped, why.code, why.text
 }

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -34,7 +33,7 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 		c.fallBack(scan, "the policy failed")
 	}
 	if (c.State == audit.Starting || c.State == audit.Stopping) && c.age > c.timeLimit {
-		c.enter(audit.Tripped, scan, fmt.Sprintf("%s took more than %v s", c.State, float64(c.timeLimit)*plant.Period))
+		c.trip(scan, causef(TimedOut, "%s took more than %v s", c.State, float64(c.timeLimit)*plant.Period))
 	}
 	if c.State == audit.Starting && c.started() {
 		c.enter(audit.Running, scan, "the flows are established")
@@ -86,8 +85,7 @@ func (c *Controller) run(scan *audit.Scan) safety.Projection {
 		projection = c.projectFallback(safety.Running)
 	}
 	if projection.Hopeless {
-		cause := fmt.Sprintf("no action is sure to prevent %q", projection.Constraint)
-		c.stop(scan, cause, cause)
+		c.stop(scan, causef(NoSafeAction, "no action is sure to prevent %q", projection.Constraint))
 	}
 	return projection
 }
@@ -110,8 +108,8 @@ func (c *Controller) windDown(scan *audit.Scan) safety.Projection {
 	if !resting || projection.Constraint != "" && !projection.Hopeless {
 		return projection
 	}
-	if c.doom != "" {
-		c.enter(audit.Tripped, scan, c.doom)
+	if c.doom.code != NoTrip {
+		c.trip(scan, c.doom)
 	} else {
 		c.enter(audit.Stopped, scan, "the flows have ceased")
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -30,11 +31,7 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	c.observation.First = false
 	switch {
 	case c.State.Active():
-		if cause := c.tripCause(scan); cause != "" {
-			c.enter(audit.Tripped, scan, cause)
-		} else if known && !requested && c.State != audit.Stopping {
-			c.stop(scan, "the run request went off", "")
-		}
+		c.supervise(scan)
 	case c.State == audit.Stopped && c.Armed && requested:
 		c.start(scan)
 	}
@@ -74,85 +71,127 @@ func (c *Controller) bit(scan *audit.Scan, input int) (on, known bool) {
 	return known && scan.Inputs[input].Value != 0, known
 }
 
-// tripCause returns the first reason why a run cannot go on, or "".
-func (c *Controller) tripCause(scan *audit.Scan) string {
-	switch {
-	case scan.Faults&audit.ShuttingDown != 0:
-		return "the controller was shut down"
-	case scan.Faults&audit.Stalled != 0:
-		return "the scan stalled"
-	case scan.Faults&audit.OutputsDropped != 0:
-		return "the coupler dropped its outputs"
-	case max(c.FailedReads, c.FailedWrites) >= safety.Patience:
-		return fmt.Sprintf("the bus failed in %d scans in a row", safety.Patience)
+// unusable names a bad input.
+func (c *Controller) unusable(scan *audit.Scan, input int) string {
+	return fmt.Sprintf("%s is %s", c.config.Tags[input], scan.Checked[input])
+}
+
+// selected returns the circuit that the inputs ask for, or nil if they name none. Known is false if they cannot be read.
+func (c *Controller) selected(scan *audit.Scan) (p *plant.Plant, known bool) {
+	if len(c.config.Circuits) == 0 {
+		return c.config.Plant, true
 	}
-	for _, k := range c.config.Interlocks {
-		if on, known := c.bit(scan, k); known && !on {
-			return fmt.Sprintf("interlock %s is off", c.config.Tags[k])
+	known = scan.Checked[c.config.Selector] == fieldbus.Good
+	for k, p := range c.config.Circuits {
+		if known && scan.Inputs[c.config.Selector].Value == float64(k+1) {
+			return p, true
 		}
 	}
-	for _, needed := range [][]int{c.config.Level, c.config.Interlocks, {c.config.Request}} {
-		for _, k := range needed {
-			if c.Validator.Lost(k) {
-				return fmt.Sprintf("%s is %s", c.config.Tags[k], scan.Checked[k])
-			}
+	return nil, known
+}
+
+// tripCause returns the first reason why a run cannot go on.
+func (c *Controller) tripCause(scan *audit.Scan) cause {
+	switch {
+	case scan.Faults&audit.ShuttingDown != 0:
+		return cause{ShutDown, "the controller was shut down"}
+	case scan.Faults&audit.Stalled != 0:
+		return cause{ScanStalled, "the scan stalled"}
+	case scan.Faults&audit.OutputsDropped != 0:
+		return cause{OutputsDropped, "the coupler dropped its outputs"}
+	case max(c.FailedReads, c.FailedWrites) >= safety.Patience:
+		return causef(BusFailed, "the bus failed in %d scans in a row", safety.Patience)
+	}
+	for n, k := range c.config.Interlocks {
+		if on, known := c.bit(scan, k); known && !on {
+			return causef(FirstInterlock+Code(n), "interlock %s is off", c.config.Tags[k])
+		}
+	}
+	for _, k := range c.needed {
+		if c.Validator.Lost(k) {
+			return cause{SignalLost, c.unusable(scan, k)}
 		}
 	}
 	// A broken speed signal costs the auditor some certainty; one that works and disagrees means that the model is void.
 	for _, k := range c.config.Speed {
 		if k != safety.Unwired && c.Validator.Lost(k) && scan.Checked[k] == fieldbus.Implausible {
-			return fmt.Sprintf("%s does not follow its command", c.config.Tags[k])
+			return causef(DriveDisagrees, "%s does not follow its command", c.config.Tags[k])
 		}
 	}
-	return ""
+	return cause{}
 }
 
-// refusal returns the first permissive that is not met, or "".
+// refusal returns the first reason why a run cannot start, or "".
 func (c *Controller) refusal(scan *audit.Scan) string {
-	if cause := c.tripCause(scan); cause != "" {
-		return cause
+	if why := c.tripCause(scan); why.code != NoTrip {
+		return why.text
 	}
 	if scan.Faults&audit.JournalFailed != 0 {
 		return "the journal cannot store records"
 	}
-	for _, k := range c.config.Interlocks {
-		if scan.Checked[k] != fieldbus.Good {
-			return fmt.Sprintf("%s is %s", c.config.Tags[k], scan.Checked[k])
+	for _, k := range slices.Concat(c.config.Interlocks, c.config.Permissives) {
+		if on, known := c.bit(scan, k); !known {
+			return c.unusable(scan, k)
+		} else if !on {
+			return fmt.Sprintf("permissive %s is off", c.config.Tags[k])
 		}
 	}
 	for s, k := range c.config.Level {
 		// One bad reading is bridged, but not when nothing was known of the level before it.
 		if c.Belief.Levels[s].Width() > c.config.Plant.Stores[s].Limits.Width()/2 {
-			return fmt.Sprintf("%s is %s", c.config.Tags[k], scan.Checked[k])
+			return c.unusable(scan, k)
 		}
+	}
+	if p, known := c.selected(scan); !known {
+		return c.unusable(scan, c.config.Selector)
+	} else if p == nil {
+		return fmt.Sprintf("%s is %v, and the circuits are 1 to %d", c.config.Tags[c.config.Selector], scan.Inputs[c.config.Selector].Value, len(c.config.Circuits))
 	}
 	return ""
 }
 
 func (c *Controller) start(scan *audit.Scan) {
-	if cause := c.refusal(scan); cause != "" {
-		scan.Cause = "start refused: " + cause
+	if why := c.refusal(scan); why != "" {
+		scan.Cause = "start refused: " + why
 		return
+	}
+	if p, _ := c.selected(scan); p != c.config.Plant {
+		c.route(p)
 	}
 	c.enter(audit.Starting, scan, "the run request came on")
 	c.Mode, c.observation.First = c.config.Mode, true
 }
 
-// stop begins a controlled stop, which ends in a trip if doom gives a cause for one.
-func (c *Controller) stop(scan *audit.Scan, cause, doom string) {
-	c.enter(audit.Stopping, scan, cause)
-	c.windingDown, c.doom = false, doom
+// supervise ends a run that cannot or should not go on.
+func (c *Controller) supervise(scan *audit.Scan) {
+	requested, requestKnown := c.bit(scan, c.config.Request)
+	circuit, circuitKnown := c.selected(scan)
+	switch why := c.tripCause(scan); {
+	case why.code != NoTrip:
+		c.trip(scan, why)
+	case c.State == audit.Stopping: // a PLC may pick the next circuit as soon as it has dropped its request
+	case requestKnown && !requested:
+		c.stop(scan, cause{NoTrip, "the run request went off"})
+	case circuitKnown && circuit != c.config.Plant:
+		c.stop(scan, causef(CircuitChanged, "%s changed in mid-run", c.config.Tags[c.config.Selector]))
+	}
+}
+
+// stop begins a controlled stop, which ends in a trip if its cause has a code.
+func (c *Controller) stop(scan *audit.Scan, why cause) {
+	c.enter(audit.Stopping, scan, why.text)
+	c.windingDown, c.doom = false, why
 	clear(c.landed)
 }
 
 // fallBack hands the rest of the run to the PID.
-func (c *Controller) fallBack(scan *audit.Scan, cause string) {
+func (c *Controller) fallBack(scan *audit.Scan, why string) {
 	if c.Mode == audit.Auto && c.State != audit.Stopping {
 		c.Mode = audit.Fallback
 		if scan.Cause != "" {
-			cause = scan.Cause + "; " + cause
+			why = scan.Cause + "; " + why
 		}
-		scan.Cause = cause
+		scan.Cause = why
 	}
 }
 

@@ -145,6 +145,9 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 
 // Observe takes in one scan.
 func (e *Encoder) Observe(o *policy.Observation) {
+	if p := o.Model.Plant(); p != e.estimator.Plant() { // another circuit, which has the same movers and limits
+		e.estimator.Model = plant.NewModel(p, plant.Period)
+	}
 	e.estimator.observe(o)
 	copy(e.commands, o.Commands)
 	e.estimator.Plant().Demands(e.demands, e.commands)

@@ -1,0 +1,62 @@
+package safety
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Guard stands in for the projector where there is no model to trust yet, as in a loop check.
+// It knows only speed caps, level limits and interlocks, and promises nothing beyond them.
+type Guard struct {
+	Plant    *plant.Plant
+	MaxSpeed float64 // of a mover that can turn
+
+	Tags       []string // the name of each input
+	Levels     []int    // by store
+	Interlocks []int
+	Wiring     Wiring
+}
+
+// Forced is a value for each output tag. Only a Guard can fill it, and its zero value is the safe state.
+type Forced struct{ values []float64 }
+
+// Fill sets the values of a site's output tags.
+func (f Forced) Fill(values []float64) {
+	clear(values)
+	copy(values, f.values)
+}
+
+// Pass returns the values if the latest samples allow them, and otherwise the safe state and the reason.
+func (g *Guard) Pass(values []float64, samples []fieldbus.Sample) (Forced, error) {
+	for _, k := range g.Interlocks {
+		if sample := samples[k]; sample.Quality != fieldbus.Good {
+			return Forced{}, fmt.Errorf("interlock %s is %s", g.Tags[k], sample.Quality)
+		} else if sample.Value == 0 {
+			return Forced{}, fmt.Errorf("interlock %s is off", g.Tags[k])
+		}
+	}
+	for i := range g.Plant.Movers {
+		// With its run signal off, a command is only a current to measure. With it on, a drive may turn even at zero.
+		speed, run := values[g.Wiring.Command[i]], g.Wiring.Run[i]
+		if run != Unwired && values[run] == 0 || run == Unwired && speed == 0 {
+			continue
+		}
+		m := &g.Plant.Movers[i]
+		if !(speed <= g.MaxSpeed) {
+			return Forced{}, fmt.Errorf("%s would turn at %v, above the cap of %v", m.Name, speed, g.MaxSpeed)
+		}
+		for s, store := range g.Plant.Stores {
+			switch level, sign := samples[g.Levels[s]], m.Sign(s); {
+			case sign == 0:
+			case level.Quality != fieldbus.Good:
+				return Forced{}, fmt.Errorf("%s would turn while %s is %s", m.Name, g.Tags[g.Levels[s]], level.Quality)
+			case sign > 0 && level.Value >= store.Limits.High, sign < 0 && level.Value <= store.Limits.Low:
+				return Forced{}, fmt.Errorf("%s would take %s beyond its limits [%v, %v]; it is at %.1f L", m.Name, store.Name, store.Limits.Low, store.Limits.High, level.Value)
+			}
+		}
+	}
+	return Forced{slices.Clone(values)}, nil
+}
