@@ -1,138 +1,132 @@
 package modbus
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
-	mb "github.com/goburrow/modbus"
-
 	"github.com/flyball-control/flyball/fieldbus"
 )
 
+// Profile is what the driver knows of a device beyond the protocol.
+type Profile string
+
+// The profiles, as a site file spells them.
 const (
-	maxUnit           = 247
-	maxModules        = 64 // in a coupler's list
-	maxReadRegisters  = 125
-	maxWriteRegisters = 123
+	ProfileWago    Profile = "wago"    // a Wago 750 coupler, with its rail and its watchdog
+	ProfileGeneric Profile = "generic" // any device, by its four tables
 )
 
-// WagoConfig describes a Wago 750 coupler and the tags on its rail.
-type WagoConfig struct {
-	Line     Line
+const maxModules = 64 // in a coupler's list
+
+// Config describes one unit and its tags.
+type Config struct {
+	Endpoint Endpoint
 	Echo     bool // the adapter hands back what it sends
 	Unit     uint8
-	Timeout  time.Duration // for a request and its reply
+	Timeout  time.Duration // for a request and its reply, and for connecting first
+	Pause    time.Duration // for which the bus is left idle before each request
+	Profile  Profile
+
+	// For ProfileWago only.
 	Watchdog time.Duration // without a write, after which the coupler drops its outputs; in steps of 100 ms
 	Rail     Rail
 
-	// With no Outputs the driver only observes: it writes nothing, not even to the watchdog.
+	// For ProfileGeneric only.
+	MaxRegisters, MaxBits int  // in a request; 0 is the protocol's limit
+	MaxGap                int  // unused addresses in a row that a read may cross
+	SingleWrites          bool // use functions 5 and 6, and not 15 and 16
+
+	// With no Outputs the driver only observes: it writes nothing, not even to a watchdog.
+	//
+	// A register that holds Bool outputs is written whole, with 0 for the bits that have no tag.
+	// An input on one of those bits shows that something else owns it, and is a mistake.
 	Inputs, Outputs []fieldbus.Tag
 }
 
-// Validate reports the first reason why NewWago would refuse the configuration.
-func (c WagoConfig) Validate() error {
-	if err := cmp.Or(c.Line.validate(), c.validateRail(), c.validateTags()); err != nil {
-		return err
+// mistakes gathers what is wrong with a configuration.
+type mistakes []error
+
+func (m *mistakes) add(err error) {
+	if err != nil {
+		*m = append(*m, err)
 	}
-	if c.Unit < 1 || c.Unit > maxUnit {
-		return fmt.Errorf("unit is %d; use the address set on the coupler, from 1 to %d", c.Unit, maxUnit)
+}
+
+func (m *mistakes) addIf(wrong bool, format string, args ...any) {
+	if wrong {
+		m.add(fmt.Errorf(format, args...))
 	}
+}
+
+// Validate reports all mistakes, in one flat errors.Join. Those of a tag are *fieldbus.TagError.
+func (c Config) Validate() error {
+	var m mistakes
+	m.add(c.Endpoint.validate())
+	m.add(c.Endpoint.validateUnit(c.Unit))
+	m.addIf(c.Echo && c.Endpoint.Kind == TCP, "echo is set, but Modbus TCP has none; leave it out")
+	m.addIf(c.Timeout <= 0, "timeout is %v; give a time such as 500ms", c.Timeout)
+	m.addIf(c.Pause < 0, "pause is %v; give a time such as 10ms, or leave it out", c.Pause)
+	switch c.Profile {
+	case ProfileWago:
+		c.validateWago(&m)
+	case ProfileGeneric:
+		c.validateGeneric(&m)
+	default:
+		m.add(fmt.Errorf("profile is %q; use %s or %s", c.Profile, ProfileWago, ProfileGeneric))
+	}
+	if len(m) == 0 {
+		m.add(c.validateTimeout())
+	}
+	return errors.Join(m...)
+}
+
+func (c Config) validateWago(m *mistakes) {
+	m.addIf(c.MaxRegisters != 0 || c.MaxBits != 0 || c.MaxGap != 0 || c.SingleWrites,
+		"a Wago coupler is read and written in whole images; leave out the limits on requests, the gap and single writes")
 	const longest = math.MaxUint16 * watchdogTick
-	if len(c.Outputs) > 0 && (c.Watchdog <= 0 || c.Watchdog > longest || c.Watchdog%watchdogTick != 0) {
-		return fmt.Errorf("watchdog is %v; use a multiple of %v, from that up to %v", c.Watchdog, watchdogTick, longest)
-	}
-	for _, r := range append(c.Plan().Requests, c.listRequest()) {
-		if need := r.wireTime(c.Line); c.Timeout <= need {
-			return fmt.Errorf("timeout is %v, but it takes %v to %s at %d baud; raise the timeout or the baud rate",
-				c.Timeout, need.Round(100*time.Microsecond), r.Purpose, c.Line.Baud)
+	m.addIf(len(c.Outputs) > 0 && (c.Watchdog <= 0 || c.Watchdog > longest || c.Watchdog%watchdogTick != 0),
+		"watchdog is %v; use a multiple of %v, from that up to %v", c.Watchdog, watchdogTick, longest)
+
+	before, im := len(*m), c.Rail.Image()
+	m.addIf(len(c.Rail) == 0 || len(c.Rail) > maxModules, "rail has %d modules; list 1 to %d, from the coupler outwards", len(c.Rail), maxModules)
+	for _, module := range c.Rail {
+		if _, known := modules[module]; !known {
+			m.add(unknownModule(module.String()))
 		}
+	}
+	m.addIf(im.InputRegisters() > maxReadRegisters || im.OutputRegisters() > maxWriteRegisters,
+		"rail has %d input and %d output words, but a request carries %d and %d; use fewer modules",
+		im.InputRegisters(), im.OutputRegisters(), maxReadRegisters, maxWriteRegisters)
+	if len(*m) == before { // else every tag would repeat the rail's mistake
+		c.validateTags(m, im.checkTag)
+	}
+}
+
+func (c Config) validateGeneric(m *mistakes) {
+	m.addIf(len(c.Rail) > 0, "a generic device has no rail; leave it out, or use the profile %s", ProfileWago)
+	m.addIf(c.Watchdog != 0, "the driver cannot arm a generic device's watchdog; leave it out, and set one up on the device")
+	m.addIf(c.MaxRegisters < 0 || c.MaxRegisters > maxReadRegisters, "the limit of registers in a request is %d; use 1 to %d", c.MaxRegisters, maxReadRegisters)
+	m.addIf(c.MaxBits < 0 || c.MaxBits > maxReadBits, "the limit of bits in a request is %d; use 1 to %d", c.MaxBits, maxReadBits)
+	m.addIf(c.MaxGap < 0, "the gap that a read may cross is %d; use 0 or more", c.MaxGap)
+	c.validateTags(m, c.checkGenericTag)
+}
+
+// validateTimeout sees that the longest request can be answered in time.
+func (c Config) validateTimeout() error {
+	requests, line := c.Plan().Requests, c.Endpoint.Line
+	if c.Profile == ProfileWago {
+		requests = append(requests, listRequest(len(c.Rail)), nameRequest)
+	}
+	if len(requests) == 0 {
+		return nil
+	}
+	r := slices.MaxFunc(requests, func(a, b Request) int { return int((a.wireTime(line) - b.wireTime(line)).Microseconds()) })
+	if need := r.wireTime(line); c.Timeout <= need {
+		return fmt.Errorf("timeout is %v, but it takes %v to %s at %d baud; raise the timeout or the baud rate",
+			c.Timeout, need.Round(100*time.Microsecond), r.Purpose, line.Baud)
 	}
 	return nil
-}
-
-func (c WagoConfig) validateRail() error {
-	if n := len(c.Rail); n == 0 || n > maxModules {
-		return fmt.Errorf("rail has %d modules; list 1 to %d, from the coupler outwards", n, maxModules)
-	}
-	for _, m := range c.Rail {
-		if _, err := ParseModule(m.String()); err != nil {
-			return err
-		}
-	}
-	if im := c.Rail.Image(); im.InputRegisters() > maxReadRegisters || im.OutputRegisters() > maxWriteRegisters {
-		return fmt.Errorf("rail has %d input and %d output words, but a request carries %d and %d; use fewer modules",
-			im.InputRegisters(), im.OutputRegisters(), maxReadRegisters, maxWriteRegisters)
-	}
-	return nil
-}
-
-func (c WagoConfig) validateTags() error {
-	for i, t := range slices.Concat(c.Inputs, c.Outputs) {
-		if err := c.Rail.Check(t); err != nil {
-			return err
-		}
-		if t.Area.IsOutput() != (i >= len(c.Inputs)) {
-			return fmt.Errorf("tag %s: an %s points the wrong way for its use; correct the area", t.Name, t.Area)
-		}
-		if span := math.Abs(t.High - t.Low); !t.Area.IsBit() && (span == 0 || math.IsNaN(span) || math.IsInf(span, 0)) {
-			return fmt.Errorf("tag %s: its range is %v to %v; give two different, finite values", t.Name, t.Low, t.High)
-		}
-	}
-	for i, t := range c.Outputs {
-		for _, other := range c.Outputs[:i] {
-			if t.Area == other.Area && t.Address == other.Address {
-				return fmt.Errorf("tags %s and %s both write %s %d; give each its own address", other.Name, t.Name, t.Area, t.Address)
-			}
-		}
-	}
-	return nil
-}
-
-// Request is one request of a scan.
-type Request struct {
-	Function uint8
-	Address  uint16 // as on the wire
-	Count    int    // of registers
-	Every    int    // it is sent in one scan of this many
-	Purpose  string
-}
-
-// Plan is the traffic of a scan in which nothing fails.
-type Plan struct {
-	Requests []Request
-	WireTime time.Duration // the mean per scan, frame gaps included, if the device answers at once
-}
-
-// Plan returns the traffic of one Read and one Write. The configuration must be valid.
-func (c WagoConfig) Plan() Plan {
-	var p Plan
-	add := func(r Request) {
-		p.Requests = append(p.Requests, r)
-		p.WireTime += r.wireTime(c.Line) / time.Duration(r.Every)
-	}
-	im := c.Rail.Image()
-	if len(c.Inputs) > 0 {
-		add(Request{mb.FuncCodeReadInputRegisters, imageStart, im.InputRegisters(), 1, "read the inputs"})
-	}
-	if len(c.Outputs) > 0 {
-		add(Request{mb.FuncCodeReadHoldingRegisters, watchdogStatus, 1, confirmEvery, "confirm the watchdog"})
-		add(Request{mb.FuncCodeWriteMultipleRegisters, imageStart, im.OutputRegisters(), 1, "write the outputs"})
-	}
-	return p
-}
-
-// listRequest asks for the coupler's own entry, the modules, and one more to show that the rail ends there.
-func (c WagoConfig) listRequest() Request {
-	count := 1 + min(len(c.Rail)+1, maxModules)
-	return Request{Function: mb.FuncCodeReadHoldingRegisters, Address: moduleList, Count: count, Purpose: "list the modules"}
-}
-
-func (r Request) wireTime(l Line) time.Duration {
-	if r.Function == mb.FuncCodeWriteMultipleRegisters {
-		return l.exchangeTime(fixedFrameSize+1+2*r.Count, fixedFrameSize)
-	}
-	return l.exchangeTime(fixedFrameSize, shortFrameSize+2*r.Count)
 }

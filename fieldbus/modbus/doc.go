@@ -1,20 +1,25 @@
-// Package modbus drives field devices over Modbus RTU.
+// Package modbus drives field devices over Modbus RTU, Modbus TCP and RTU over TCP.
 //
-// A line is one serial port and the wire behind it, and a unit is one device on
-// a line. A coupler is the unit at the head of a Wago 750 rail of modules. It
-// lays their channels out in two images, one of inputs and one of outputs, and
-// its watchdog drops the outputs when writes stop.
+// An endpoint is a serial line or a network address, a unit is one device at an
+// endpoint, and a [Bus] is all the units at one. A coupler is the unit at the head
+// of a Wago 750 rail of modules. It lays their channels out in two images, one of
+// inputs and one of outputs, and its watchdog drops the outputs when writes stop.
+// Any other unit is generic: four tables, in which its tags say what lies where.
 //
-// The layers, from the wire up: a port moves bytes, rtu moves frames, a unit
-// pairs each request with its own reply, and [Wago] turns images into samples
-// and keeps the watchdog armed.
+// The layers, from the wire up: a [Port] moves bytes, a link keeps one open, a
+// transport moves frames, a unit pairs each request with its own reply, and a
+// profile turns replies into samples.
 package modbus
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/flyball-control/flyball/internal/buslock"
+)
 
 var (
-	// ErrLineBusy says that another process holds the serial port. Nothing was sent.
-	ErrLineBusy = errors.New("another process holds the line")
+	// ErrLineBusy says that another process holds the serial port, or drives outputs at the address. Nothing was sent.
+	ErrLineBusy = buslock.ErrBusy
 
 	// ErrWrongRail says that the coupler's modules are not the configured ones,
 	// so that no address can be trusted. It lasts until a person mends one or the other.

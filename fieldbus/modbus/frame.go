@@ -19,6 +19,7 @@ const exceptionFlag = 0x80
 
 var (
 	errEcho     = errors.New("the adapter echoes what is sent; set echo = true")
+	errNoEcho   = errors.New("the adapter did not echo the request; if it never does, set echo = false")
 	errChecksum = errors.New("the reply has a bad checksum; check the line's termination, bias and shield")
 )
 
@@ -27,6 +28,7 @@ var (
 // No reply and no error mean that more bytes are needed.
 func findReply(request, heard []byte) ([]byte, error) {
 	var damage error
+	var inStranger bool // what follows may be the data of a frame that has yet to end
 	for len(heard) >= shortFrameSize {
 		if bytes.HasPrefix(heard, request) && !repliesInKind(request[1]) {
 			return nil, errEcho
@@ -41,7 +43,9 @@ func findReply(request, heard []byte) ([]byte, error) {
 			}
 			heard = heard[size:]
 			continue
-		case ours && !bytes.HasPrefix(request, heard): // else it may be the start of an echo
+		case size > len(heard):
+			inStranger = true
+		case ours && !inStranger && !bytes.HasPrefix(request, heard): // else it may be the start of an echo
 			damage = errChecksum
 		}
 		// Not waiting for a stranger's frame to end: a stray byte can pose as the start of a long one.
@@ -68,16 +72,9 @@ func frameSize(head []byte) int {
 	return 0
 }
 
-// replySize returns the size of the reply that grants a request.
+// replySize returns the size of the RTU reply that grants a request.
 func replySize(request []byte) int {
-	count := int(binary.BigEndian.Uint16(request[4:]))
-	switch request[1] {
-	case mb.FuncCodeReadCoils, mb.FuncCodeReadDiscreteInputs:
-		return shortFrameSize + (count+7)/8
-	case mb.FuncCodeReadHoldingRegisters, mb.FuncCodeReadInputRegisters:
-		return shortFrameSize + 2*count
-	}
-	return fixedFrameSize
+	return Request{Function: request[1], Count: int(binary.BigEndian.Uint16(request[4:]))}.replySize()
 }
 
 // answers reports whether head has the unit, function and size of an answer to the request.

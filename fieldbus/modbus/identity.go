@@ -3,15 +3,33 @@ package modbus
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	mb "github.com/goburrow/modbus"
 )
 
-// The registers that describe a rail. The RTU couplers may lack any of them.
+// The registers that describe a coupler and its rail. The RTU couplers may lack any of them.
 const (
-	imageSizes = 0x1022 // four, each read alone
-	moduleList = 0x2030
+	imageSizes  = 0x1022 // four, each read alone
+	series      = 0x2011
+	itemNumber  = 0x2012
+	description = 0x2020
+	moduleList  = 0x2030
 )
+
+// SimulatorName is what a simulated coupler has in its description registers.
+const SimulatorName = "FlyballSimulator"
+
+var nameRequest = Request{Function: mb.FuncCodeReadHoldingRegisters, Address: description, Count: len(SimulatorName) / 2, Purpose: "read the coupler's name"}
+
+// listRequest asks for the coupler's own entry, n modules, and one more to show that the rail ends there.
+func listRequest(n int) Request {
+	return Request{Function: mb.FuncCodeReadHoldingRegisters, Address: moduleList, Count: 1 + min(n+1, maxModules), Purpose: "list the modules"}
+}
+
+// Simulated reports whether the coupler has ever given the simulator's name, or its line has been
+// a pseudo-terminal. That is known by the time of the first good sample. It does not wait for the bus.
+func (w *Wago) Simulated() bool { return w.simulated.Load() || w.unit.bus.link.wasPTY.Load() }
 
 // checkRail compares the coupler's rail with the site's, unless that was done since the last failure.
 // It uses the list of modules or else the sizes of the images. A coupler that has neither passes.
@@ -23,26 +41,30 @@ func (w *Wago) checkRail() error {
 	if unsupported(err) {
 		err = w.checkSizes()
 	}
-	w.railChecked = err == nil
 	w.wrongRail = errors.Is(err, ErrWrongRail) || w.wrongRail && err != nil
+	if err == nil && !w.Simulated() {
+		var simulated bool
+		simulated, err = w.unit.isSimulator()
+		w.simulated.Store(simulated)
+	}
+	w.railChecked = err == nil
 	return err
 }
 
+func (u *unit) isSimulator() (bool, error) {
+	name, err := u.read(nameRequest)
+	if refused(err) {
+		return false, nil
+	}
+	return string(name) == SimulatorName, err
+}
+
 func (w *Wago) checkModules() error {
-	r := w.cfg.listRequest()
-	data, err := w.unit.client.ReadHoldingRegisters(r.Address, uint16(r.Count))
+	list, err := w.unit.read(listRequest(len(w.cfg.Rail)))
 	if err != nil {
-		return fmt.Errorf("%s: %w", r.Purpose, err)
+		return err
 	}
-	var found Rail
-	for _, word := range unpack(data)[1:] {
-		if word == 0 {
-			break
-		}
-		found = append(found, Module(word))
-	}
-	// By name, which leaves out the bits of a digital module's word that have no stated meaning.
-	if found.String() != w.cfg.Rail.String() {
+	if found := railOf(list); !slices.Equal(found, w.cfg.Rail) {
 		return fmt.Errorf("%w: it lists %v where the site has %v; correct rail and the tags' addresses, or the modules", ErrWrongRail, found, w.cfg.Rail)
 	}
 	return nil

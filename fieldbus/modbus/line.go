@@ -30,32 +30,19 @@ type Line struct {
 	Baud     int
 	Parity   Parity
 	StopBits int // 1 or 2; 0 means 1
+	RS485    RS485
 }
 
 const (
-	exampleURL       = "rtu:///dev/ttyUSB0?baud=115200&parity=even"
+	exampleLine      = "rtu:///dev/ttyUSB0?baud=115200&parity=even"
 	minBaud, maxBaud = 300, 4_000_000
 )
 
-// ParseURL reads a URL such as rtu:///dev/ttyUSB0?baud=115200&parity=even&stopbits=1.
-// The baud rate is required. With two slashes, as in rtu://tty, the path is relative.
-func ParseURL(text string) (Line, error) {
-	line, err := parseURL(text)
-	if err != nil {
-		return Line{}, fmt.Errorf("URL %q: %w", text, err)
-	}
-	return line, nil
-}
-
-func parseURL(text string) (Line, error) {
-	// url.Parse would take the start of a relative path for a host name, and refuse some.
-	scheme, rest, _ := strings.Cut(text, "://")
-	if strings.EqualFold(scheme, "tcp") {
-		return Line{}, errors.New("this release has no Modbus TCP; use a serial line, as in " + exampleURL)
-	}
-	escaped, query, _ := strings.Cut(rest, "?")
-	if !strings.EqualFold(scheme, "rtu") || escaped == "" {
-		return Line{}, errors.New("it names no serial port; write it like " + exampleURL)
+// parseLine reads what follows rtu:// in a URL.
+func parseLine(text string) (Line, error) {
+	escaped, query, _ := strings.Cut(text, "?")
+	if escaped == "" {
+		return Line{}, errors.New("it names no serial port; write it like " + exampleLine)
 	}
 	path, pathErr := url.PathUnescape(escaped)
 	options, queryErr := url.ParseQuery(strings.ToLower(query))
@@ -72,9 +59,24 @@ func parseURL(text string) (Line, error) {
 		}
 	}
 	if !options.Has("baud") {
-		return Line{}, errors.New("it has no baud rate; add the device's, as in " + exampleURL)
+		return Line{}, errors.New("it has no baud rate; add the device's, as in " + exampleLine)
 	}
-	return line, line.validate()
+	return line, nil
+}
+
+// options is the inverse of set, and leaves out what is rarely given.
+func (l Line) options() string {
+	text := fmt.Sprintf("baud=%d", l.Baud)
+	if l.Parity <= NoParity {
+		text += "&parity=" + parityNames[l.Parity]
+	}
+	if l.StopBits == 2 {
+		text += "&stopbits=2"
+	}
+	if l.RS485 == RS485On || l.RS485 == RS485Inverted {
+		text += "&rs485=" + rs485Names[l.RS485]
+	}
+	return text
 }
 
 func (l *Line) set(option, value string) (err error) {
@@ -93,8 +95,14 @@ func (l *Line) set(option, value string) (err error) {
 		if l.StopBits = slices.Index([]string{"1", "2"}, value) + 1; l.StopBits == 0 {
 			return fmt.Errorf("stopbits is %q; use 1 or 2", value)
 		}
+	case "rs485":
+		i := slices.Index(rs485Names, value)
+		if i < 0 {
+			return fmt.Errorf("rs485 is %q; use true, inverted or false", value)
+		}
+		l.RS485 = RS485(i)
 	default:
-		return fmt.Errorf("unknown option %q; the options are baud, parity and stopbits", option)
+		return fmt.Errorf("unknown option %q; the options are baud, parity, stopbits and rs485", option)
 	}
 	return nil
 }
@@ -102,17 +110,22 @@ func (l *Line) set(option, value string) (err error) {
 func (l Line) validate() error {
 	switch {
 	case l.Path == "":
-		return errors.New("the line has no path; give a URL like " + exampleURL)
+		return errors.New("the line has no path; give a URL like " + exampleLine)
 	case l.Baud < minBaud || l.Baud > maxBaud:
 		return fmt.Errorf("baud is %d; use the device's rate, from %d to %d", l.Baud, minBaud, maxBaud)
 	case l.Parity > NoParity || l.StopBits < 0 || l.StopBits > 2:
 		return errors.New("the line's framing is not one of Modbus; use even, odd or no parity, and 1 or 2 stop bits")
+	case l.RS485 > RS485Inverted:
+		return errors.New("the line's direction control is unknown; use true, inverted or false for rs485")
 	}
 	return nil
 }
 
-// WireTime returns how long n bytes take to cross the line.
+// WireTime returns how long n bytes take to cross the line. The zero Line, that of a network, takes no time.
 func (l Line) WireTime(n int) time.Duration {
+	if l.Baud == 0 {
+		return 0
+	}
 	bits := 1 + 8 + max(1, l.StopBits)
 	if l.Parity != NoParity {
 		bits++

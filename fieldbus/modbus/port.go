@@ -12,12 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// port moves bytes. After an error it is only good for closing.
-type port interface {
-	// read returns what has arrived, or waits for the first byte. At the deadline it returns 0 and no error.
-	read(p []byte, deadline time.Time) (int, error)
-	write(p []byte, deadline time.Time) error
-	close() error
+// Port moves bytes for one goroutine. After an error it is only good for closing.
+type Port interface {
+	// Read returns what has arrived, or waits for the first byte. At the deadline it returns 0 and no error.
+	Read(p []byte, deadline time.Time) (int, error)
+	// Write hands all of p to the kernel by the deadline.
+	Write(p []byte, deadline time.Time) error
+	Close() error
 }
 
 // serialPort holds a device open twice. The library's descriptor sets up the
@@ -26,9 +27,11 @@ type port interface {
 type serialPort struct {
 	serial serial.Port
 	file   *os.File
+	isPTY  bool
 }
 
-func openSerial(l Line) (port, error) {
+// OpenSerial locks a serial port against other processes, and sets it up.
+func OpenSerial(l Line) (Port, error) {
 	p, err := lockAndOpen(l)
 	var refusal *serial.PortError
 	switch {
@@ -76,12 +79,27 @@ func lockAndOpen(l Line) (*serialPort, error) {
 		p.file.Close()
 		return nil, err
 	}
+	if err := l.RS485.apply(func(request uintptr, s *rs485Settings) error { return ioctlRS485(fd, request, s) }); err != nil {
+		p.Close()
+		return nil, err
+	}
+	p.isPTY = isPTY(fd)
 	return p, nil
 }
 
-// read waits in select(2), which is good to some 60 µs. Go's timers are good
+// isPTY goes by the major numbers that Linux gives to the terminal ends of pseudo-terminals.
+func isPTY(fd int) bool {
+	var info unix.Stat_t
+	if unix.Fstat(fd, &info) != nil {
+		return false
+	}
+	major := unix.Major(info.Rdev)
+	return major == 3 || major >= 136 && major <= 143
+}
+
+// Read waits in select(2), which is good to some 60 µs. Go's timers are good
 // to a millisecond, which would stretch every frame gap by a fifth.
-func (p *serialPort) read(buf []byte, deadline time.Time) (n int, err error) {
+func (p *serialPort) Read(buf []byte, deadline time.Time) (n int, err error) {
 	defer func() {
 		// The library indexes past its descriptor set when a descriptor is 1024 or more.
 		if cause := recover(); cause != nil {
@@ -94,7 +112,7 @@ func (p *serialPort) read(buf []byte, deadline time.Time) (n int, err error) {
 	return p.serial.Read(buf)
 }
 
-func (p *serialPort) write(frame []byte, deadline time.Time) error {
+func (p *serialPort) Write(frame []byte, deadline time.Time) error {
 	if err := p.file.SetWriteDeadline(deadline); err != nil {
 		return err
 	}
@@ -105,6 +123,6 @@ func (p *serialPort) write(frame []byte, deadline time.Time) error {
 	return nil
 }
 
-func (p *serialPort) close() error {
+func (p *serialPort) Close() error {
 	return errors.Join(p.serial.Close(), p.file.Close())
 }

@@ -1,6 +1,7 @@
 package modbus
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,44 +18,64 @@ const (
 	digital       Module = 0x8000 // the size in bits follows in bits 8 to 14
 	digitalInput  Module = 1
 	digitalOutput Module = 2
+	digitalUnused Module = 0x00FC // bits with no stated meaning
 )
+
+// The signals of the channels.
+const (
+	liveZero = "4-20 mA"
+	current  = "0-20 mA"
+	voltage  = "0-10 V"
+	onOff    = "on/off"
+)
+
+// channels is what one module adds to a rail.
+type channels struct {
+	count  int
+	area   fieldbus.Area
+	signal string
+}
 
 // modules holds the modules that the driver can scale. The analog ones are those with
 // unsigned 12-bit values; signed, 16-bit and temperature modules code theirs differently.
-var modules = map[Module]Image{
-	452: {InputWords: 2},  // 0-20 mA
-	453: {InputWords: 4},  // 0-20 mA
-	454: {InputWords: 2},  // 4-20 mA
-	455: {InputWords: 4},  // 4-20 mA
-	459: {InputWords: 4},  // 0-10 V
-	466: {InputWords: 2},  // 4-20 mA
-	468: {InputWords: 4},  // 0-10 V
-	550: {OutputWords: 2}, // 0-10 V
-	552: {OutputWords: 2}, // 0-20 mA
-	554: {OutputWords: 2}, // 4-20 mA
-	555: {OutputWords: 4}, // 4-20 mA
-	559: {OutputWords: 4}, // 0-10 V
+var modules = map[Module]channels{
+	452: {2, fieldbus.InputWord, current},
+	453: {4, fieldbus.InputWord, current},
+	454: {2, fieldbus.InputWord, liveZero},
+	455: {4, fieldbus.InputWord, liveZero},
+	459: {4, fieldbus.InputWord, voltage},
+	466: {2, fieldbus.InputWord, liveZero},
+	468: {4, fieldbus.InputWord, voltage},
+	550: {2, fieldbus.OutputWord, voltage},
+	552: {2, fieldbus.OutputWord, current},
+	554: {2, fieldbus.OutputWord, liveZero},
+	555: {4, fieldbus.OutputWord, liveZero},
+	559: {4, fieldbus.OutputWord, voltage},
 
-	digital | 2<<8 | digitalInput:   {InputBits: 2},
-	digital | 4<<8 | digitalInput:   {InputBits: 4},
-	digital | 8<<8 | digitalInput:   {InputBits: 8},
-	digital | 16<<8 | digitalInput:  {InputBits: 16},
-	digital | 2<<8 | digitalOutput:  {OutputBits: 2},
-	digital | 4<<8 | digitalOutput:  {OutputBits: 4},
-	digital | 8<<8 | digitalOutput:  {OutputBits: 8},
-	digital | 16<<8 | digitalOutput: {OutputBits: 16},
+	digital | 2<<8 | digitalInput:   {2, fieldbus.InputBit, onOff},
+	digital | 4<<8 | digitalInput:   {4, fieldbus.InputBit, onOff},
+	digital | 8<<8 | digitalInput:   {8, fieldbus.InputBit, onOff},
+	digital | 16<<8 | digitalInput:  {16, fieldbus.InputBit, onOff},
+	digital | 2<<8 | digitalOutput:  {2, fieldbus.OutputBit, onOff},
+	digital | 4<<8 | digitalOutput:  {4, fieldbus.OutputBit, onOff},
+	digital | 8<<8 | digitalOutput:  {8, fieldbus.OutputBit, onOff},
+	digital | 16<<8 | digitalOutput: {16, fieldbus.OutputBit, onOff},
 }
 
 // ParseModule reads an analog module's item number, such as "750-455",
 // or a digital module's size and direction, such as "4DI" or "8DO".
 func ParseModule(name string) (Module, error) {
-	known := Rail(slices.Sorted(maps.Keys(modules)))
-	for _, m := range known {
+	for m := range modules {
 		if strings.EqualFold(name, m.String()) {
 			return m, nil
 		}
 	}
-	return 0, fmt.Errorf("unknown module %q; name a digital module by its size, leave out supply and end modules, and use one of %v", name, known)
+	return 0, unknownModule(name)
+}
+
+func unknownModule(name string) error {
+	known := Rail(slices.Sorted(maps.Keys(modules)))
+	return fmt.Errorf("unknown module %q; name a digital module by its size, leave out supply and end modules, and use one of %v", name, known)
 }
 
 func (m Module) String() string {
@@ -76,6 +97,54 @@ func (r Rail) String() string {
 		names[i] = m.String()
 	}
 	return strings.Join(names, ", ")
+}
+
+// railOf reads a coupler's list: its own entry, then the modules up to a zero.
+func railOf(list []byte) Rail {
+	var rail Rail
+	for _, word := range unpack(list)[1:] {
+		m := Module(word)
+		if m == 0 {
+			break
+		}
+		if m&digital != 0 {
+			m &^= digitalUnused
+		}
+		rail = append(rail, m)
+	}
+	return rail
+}
+
+// Channel is one signal of a module.
+type Channel struct {
+	Slot    int // the module's place on the rail, from 1
+	Module  Module
+	Area    fieldbus.Area
+	Address uint16
+	Signal  string // "4-20 mA", "0-20 mA", "0-10 V", "on/off" or "unknown"
+}
+
+// Channels lists the rail's channels in order.
+//
+// An unknown module gets one entry with no Area. So does each later module of its
+// sort, analog or digital, since the unknown one has moved their addresses.
+func (r Rail) Channels() []Channel {
+	var list []Channel
+	next, adrift := map[fieldbus.Area]uint16{}, map[Module]bool{}
+	for i, m := range r {
+		has, known := modules[m]
+		c := Channel{Slot: i + 1, Module: m, Signal: cmp.Or(has.signal, "unknown")}
+		if sort := m & digital; !known || adrift[sort] {
+			list, adrift[sort] = append(list, c), true
+			continue
+		}
+		for range has.count {
+			c.Area, c.Address = has.area, next[has.area]
+			list = append(list, c)
+			next[has.area]++
+		}
+	}
+	return list
 }
 
 // Image counts the channels in each area. On the wire the analog words
@@ -106,41 +175,46 @@ func (im Image) Locate(t fieldbus.Tag) (register, bit int) {
 
 // Image returns the sum of the modules' channels.
 func (r Rail) Image() Image {
-	var sum Image
+	var im Image
 	for _, m := range r {
-		im := modules[m]
-		sum.InputWords += im.InputWords
-		sum.InputBits += im.InputBits
-		sum.OutputWords += im.OutputWords
-		sum.OutputBits += im.OutputBits
+		switch has := modules[m]; has.area {
+		case fieldbus.InputWord:
+			im.InputWords += has.count
+		case fieldbus.InputBit:
+			im.InputBits += has.count
+		case fieldbus.OutputWord:
+			im.OutputWords += has.count
+		case fieldbus.OutputBit:
+			im.OutputBits += has.count
+		}
 	}
-	return sum
+	return im
 }
 
-// Check reports whether the rail has a channel at the tag's address.
-func (r Rail) Check(t fieldbus.Tag) error {
-	im, address := r.Image(), int(t.Address)
-	var channels, registers int
+// check reports whether the rail has a channel at the tag's address.
+func (im Image) check(t fieldbus.Tag) error {
+	address := int(t.Address)
+	var count, registers int
 	var packed fieldbus.Area
 	switch t.Area {
 	case fieldbus.InputWord:
-		channels, registers, packed = im.InputWords, im.InputRegisters(), fieldbus.InputBit
+		count, registers, packed = im.InputWords, im.InputRegisters(), fieldbus.InputBit
 	case fieldbus.OutputWord:
-		channels, registers, packed = im.OutputWords, im.OutputRegisters(), fieldbus.OutputBit
+		count, registers, packed = im.OutputWords, im.OutputRegisters(), fieldbus.OutputBit
 	case fieldbus.InputBit:
-		channels = im.InputBits
+		count = im.InputBits
 	case fieldbus.OutputBit:
-		channels = im.OutputBits
+		count = im.OutputBits
 	default:
-		return fmt.Errorf("tag %s: unknown area %q; use input-word, input-bit, output-word or output-bit", t.Name, t.Area)
+		return fmt.Errorf("a Wago rail has no area %q; use input-word, input-bit, output-word or output-bit", t.Area)
 	}
 	switch {
-	case address < channels:
+	case address < count:
 		return nil
 	case address < registers:
-		return fmt.Errorf("tag %s: %s %d holds the packed digital channels; address each of those as an %s", t.Name, t.Area, address, packed)
-	case channels == 0:
-		return fmt.Errorf("tag %s: the rail has no %s; add the module to rail, or correct the area", t.Name, t.Area)
+		return fmt.Errorf("%s %d holds the packed digital channels; address each of those as an %s", t.Area, address, packed)
+	case count == 0:
+		return fmt.Errorf("the rail has no %s; add the module to rail, or correct the area", t.Area)
 	}
-	return fmt.Errorf("tag %s: the rail has no %s %d; use 0 to %d (addresses count from 0), or add the module to rail", t.Name, t.Area, address, channels-1)
+	return fmt.Errorf("the rail has no %s %d; use 0 to %d (addresses count from 0), or add the module to rail", t.Area, address, count-1)
 }

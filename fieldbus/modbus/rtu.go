@@ -2,30 +2,26 @@ package modbus
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"time"
+
+	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// errPortLost marks an I/O error. The port is closed, and the next request opens the path again.
-var errPortLost = errors.New("the port failed, and will be reopened")
-
-// rtu is the master of a serial line. Its owner sends one request at a time.
-// It never retries and tries to open the port once a request, so the owner sets the pace.
+// rtu is the transport of RTU frames, on a serial line or through a device server.
 type rtu struct {
-	line Line
+	link *link
+	line Line // zero through a device server, which keeps the line's timing itself
 	echo bool
-	open func(Line) (port, error)
 
-	port   port      // nil while closed
+	opens  int       // of the link, when last seen
 	freeAt time.Time // when the next frame may start
 	buf    [maxFrameSize]byte
 }
 
-// exchange sends a request and returns the first intact frame that fits it.
+// exchange returns the first intact frame that fits the request.
 // Only a unit can tell that frame from the late answer to an earlier request.
-func (r *rtu) exchange(request []byte, timeout time.Duration) ([]byte, error) {
-	deadline := time.Now().Add(timeout)
+func (r *rtu) exchange(request []byte, deadline time.Time) ([]byte, error) {
 	if err := r.send(request, deadline); err != nil {
 		return nil, err
 	}
@@ -56,21 +52,17 @@ func (r *rtu) exchange(request []byte, timeout time.Duration) ([]byte, error) {
 	}
 	switch {
 	case len(heard) == 0:
-		return nil, fmt.Errorf("no reply within %v; check the device's power, wiring, unit, baud rate and parity", timeout)
+		return nil, fmt.Errorf("%w in time; check the device's power, wiring, unit, baud rate and parity", fieldbus.ErrNoAnswer)
 	case echoDue:
-		return nil, errors.New("the adapter did not echo the request; if it never does, set echo = false")
+		return nil, fmt.Errorf("%w: %w", fieldbus.ErrNoAnswer, errNoEcho)
 	}
-	return nil, fmt.Errorf("no reply within %v, only other bytes (% .16x); check the wiring, baud rate, parity and timeout, and that the line has one master", timeout, heard)
+	return nil, fmt.Errorf("%w in time, only other bytes (% .16x); check the wiring, baud rate, parity and timeout, and that the line has one master", fieldbus.ErrNoAnswer, heard)
 }
 
 // send waits for a frame gap of silence, discarding what it hears, and writes the request.
 func (r *rtu) send(request []byte, deadline time.Time) error {
-	if r.port == nil {
-		p, err := r.open(r.line)
-		if err != nil {
-			return err
-		}
-		r.port, r.freeAt = p, time.Now().Add(r.line.FrameGap())
+	if r.opens != r.link.opens {
+		r.opens, r.freeAt = r.link.opens, time.Now().Add(r.line.FrameGap())
 	}
 	for {
 		stale, err := r.read(r.freeAt)
@@ -81,11 +73,11 @@ func (r *rtu) send(request []byte, deadline time.Time) error {
 			break
 		}
 		if time.Now().After(deadline) {
-			return errors.New("the line never falls silent; check its bias resistors, and that it has one master")
+			return fmt.Errorf("%w: the line never falls silent; check its bias resistors, and that it has one master", fieldbus.ErrNoAnswer)
 		}
 	}
-	if err := r.port.write(request, deadline); err != nil {
-		return r.lose(err)
+	if err := r.link.write(request, deadline); err != nil {
+		return err
 	}
 	// Unless a reply is seen to end sooner, its time on the wire is kept free.
 	r.freeAt = time.Now().Add(r.line.exchangeTime(len(request), replySize(request)))
@@ -94,26 +86,12 @@ func (r *rtu) send(request []byte, deadline time.Time) error {
 
 // read returns bytes that are valid until the next read, and none at the deadline.
 func (r *rtu) read(deadline time.Time) ([]byte, error) {
-	n, err := r.port.read(r.buf[:], deadline)
+	n, err := r.link.read(r.buf[:], deadline)
 	if err != nil {
-		return nil, r.lose(err)
+		return nil, err
 	}
 	if free := time.Now().Add(r.line.FrameGap()); n > 0 && free.After(r.freeAt) {
 		r.freeAt = free
 	}
 	return r.buf[:n], nil
-}
-
-func (r *rtu) lose(cause error) error {
-	_ = r.close() // it can only repeat the cause
-	return fmt.Errorf("%w: %w; check the adapter and its cable", errPortLost, cause)
-}
-
-func (r *rtu) close() error {
-	p := r.port
-	if p == nil {
-		return nil
-	}
-	r.port = nil
-	return p.close()
 }

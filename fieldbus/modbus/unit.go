@@ -4,96 +4,199 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
 	mb "github.com/goburrow/modbus"
+
+	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// unit is one device on a line, and sees to it that a reply belongs to its request.
-//
-// An RTU reply carries no serial number, and a quiet period after a timeout
-// only guards against replies that are less late than it is long. But a device
-// answers in order. So after any doubt the unit first sends a fence: a read of
-// one bit, by a function code that no other request uses. Once that is granted
-// or refused, no earlier reply is still to come.
-//
-// A fence also goes before the first request, where it exposes an echoing
-// adapter before the echo of a write could pass for the reply.
+// unit is one device on a bus, and sees to it that a reply belongs to its request.
 type unit struct {
-	line     *rtu
-	timeout  time.Duration
-	packager mb.Packager
-	client   mb.Client
+	bus            *Bus
+	id             uint8
+	timeout, pause time.Duration
+	packager       mb.Packager
+	client, blind  mb.Client // blind does not wait for replies
 
-	inStep bool // every request so far has had its reply, or lies behind a fence
-	fence  byte // the function code of the next fence
+	losses int // of the link, when last seen
+	ledger ledger
 }
 
-func newUnit(line *rtu, id uint8, timeout time.Duration) *unit {
-	packager := mb.NewRTUClientHandler("")
-	packager.SlaveId = id
-	u := &unit{line: line, timeout: timeout, packager: packager, fence: mb.FuncCodeReadDiscreteInputs}
-	u.client = mb.NewClient2(packager, u)
+// sender is a transport for the library's client.
+type sender func(request []byte) ([]byte, error)
+
+func (s sender) Send(request []byte) ([]byte, error) { return s(request) }
+
+func (b *Bus) newUnit(id uint8, timeout, pause time.Duration) *unit {
+	u := &unit{bus: b, id: id, timeout: timeout, pause: pause}
+	send := u.sendFenced
+	if b.endpoint.Kind == TCP { // whose transaction numbers do the ledger's work
+		packager := mb.NewTCPClientHandler("")
+		packager.SlaveId, u.packager, send = id, packager, u.send
+	} else {
+		packager := mb.NewRTUClientHandler("")
+		packager.SlaveId, u.packager = id, packager
+	}
+	u.client, u.blind = mb.NewClient2(u.packager, sender(send)), mb.NewClient2(u.packager, sender(u.sendBlind))
+	u.ledger.doubt()
 	return u
 }
 
-// Send is the transport of the library's client.
-func (u *unit) Send(request []byte) ([]byte, error) {
-	if !u.inStep {
-		if err := u.sendFence(); err != nil {
-			return nil, err
+// call gives do the bus to itself, tells it whether the link has failed since the last call, and names the device in its error.
+func (u *unit) call(noun string, do func(interrupted bool) error) error {
+	b := u.bus
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	err := fs.ErrClosed
+	if !b.closed {
+		b.link.dropIfHungUp()
+		interrupted := u.losses != b.link.losses
+		if u.losses = b.link.losses; interrupted {
+			u.ledger.doubt()
 		}
+		err = do(interrupted)
 	}
-	reply, err := u.line.exchange(request, u.timeout)
-	u.inStep = err == nil
+	if err != nil {
+		return fmt.Errorf("%s %d on %s: %w", noun, u.id, b.endpoint.place(), err)
+	}
+	return nil
+}
+
+// begin waits out the pause and opens the link. It returns the deadline of the request, which has paid for the opening.
+func (u *unit) begin(timeout time.Duration) (time.Time, error) {
+	time.Sleep(time.Until(u.bus.idleSince.Add(u.pause)))
+	deadline := time.Now().Add(timeout)
+	return deadline, u.bus.link.connect(deadline)
+}
+
+func (u *unit) send(request []byte) ([]byte, error) {
+	deadline, err := u.begin(u.timeout)
+	if err != nil {
+		return nil, err
+	}
+	return u.exchange(request, deadline)
+}
+
+func (u *unit) exchange(request []byte, deadline time.Time) ([]byte, error) {
+	reply, err := u.bus.transport.exchange(request, deadline)
+	u.bus.settle(err)
 	return reply, err
 }
 
-func (u *unit) sendFence() error {
-	request, err := u.packager.Encode(&mb.ProtocolDataUnit{FunctionCode: u.fence, Data: pack(0, 1)})
+// read returns the data of a reply, valid until the next request on the bus.
+func (u *unit) read(r Request) ([]byte, error) {
+	read := mb.Client.ReadHoldingRegisters
+	switch r.Function {
+	case mb.FuncCodeReadCoils:
+		read = mb.Client.ReadCoils
+	case mb.FuncCodeReadDiscreteInputs:
+		read = mb.Client.ReadDiscreteInputs
+	case mb.FuncCodeReadInputRegisters:
+		read = mb.Client.ReadInputRegisters
+	}
+	data, err := read(u.client, r.Address, uint16(r.Count))
+	return data, r.explain(err)
+}
+
+// write is a request with its data, coded as for several registers or coils.
+type write struct {
+	Request
+	data []byte
+}
+
+func (w write) send(c mb.Client) (err error) {
+	switch w.Function {
+	case mb.FuncCodeWriteSingleCoil:
+		_, err = c.WriteSingleCoil(w.Address, uint16(w.data[0])*0xFF00)
+	case mb.FuncCodeWriteSingleRegister:
+		_, err = c.WriteSingleRegister(w.Address, binary.BigEndian.Uint16(w.data))
+	case mb.FuncCodeWriteMultipleCoils:
+		_, err = c.WriteMultipleCoils(w.Address, uint16(w.Count), w.data)
+	default:
+		_, err = c.WriteMultipleRegisters(w.Address, uint16(w.Count), w.data)
+	}
+	return err
+}
+
+func (u *unit) write(w write) error {
+	err := w.send(u.client)
+	if err != nil && !refused(err) && u.ledger.settled() {
+		u.ledger.doubt() // the reply named another write, so ours may be yet to come
+	}
+	return w.explain(err)
+}
+
+// errUnheard ends a request that is not to wait for its reply.
+var errUnheard = errors.New("sent")
+
+// writeBlind is for a device that may hear but is not heard. Success would prove nothing, so it reports nothing.
+// It takes a quarter of the timeout, shared out so that the device has time for each write.
+func (u *unit) writeBlind(writes ...write) {
+	budget := u.timeout / 4
+	deadline, err := u.begin(budget)
 	if err != nil {
-		return err
+		return
 	}
-	if _, err := u.line.exchange(request, u.timeout); err != nil {
-		return err
+	for i, w := range writes {
+		if !errors.Is(w.send(u.blind), errUnheard) {
+			return
+		}
+		time.Sleep(time.Until(deadline) / time.Duration(len(writes)-i))
 	}
-	// That may have answered an earlier try at this fence. The replies to later tries must not pass for the next fence's.
-	u.fence ^= mb.FuncCodeReadCoils ^ mb.FuncCodeReadDiscreteInputs
-	return nil
+}
+
+func (u *unit) sendBlind(request []byte) ([]byte, error) {
+	deadline, err := u.begin(u.timeout)
+	if err != nil {
+		return nil, err
+	}
+	u.ledger.doubt()
+	err = u.bus.transport.send(request, deadline)
+	if u.bus.settle(err); err != nil {
+		return nil, err
+	}
+	return nil, errUnheard
 }
 
 // register reads one holding register.
 func (u *unit) register(address uint16) (uint16, error) {
-	data, err := u.client.ReadHoldingRegisters(address, 1)
+	data, err := u.read(Request{Function: mb.FuncCodeReadHoldingRegisters, Address: address, Count: 1, Purpose: fmt.Sprintf("read register 0x%04X", address)})
 	if err != nil {
-		return 0, fmt.Errorf("read register 0x%04X: %w", address, err)
+		return 0, err
 	}
-	return unpack(data)[0], nil
+	return binary.BigEndian.Uint16(data), nil
 }
 
 func (u *unit) setRegister(address, value uint16) error {
-	if _, err := u.client.WriteSingleRegister(address, value); err != nil {
-		return fmt.Errorf("write register 0x%04X: %w", address, err)
+	r := Request{Function: mb.FuncCodeWriteSingleRegister, Address: address, Count: 1, Purpose: fmt.Sprintf("write register 0x%04X", address)}
+	return u.write(write{r, pack(value)})
+}
+
+// explain names the request in its error, and tells a gateway's word that the device is silent from the device's own refusal.
+func (r Request) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case refused(err, mb.ExceptionCodeGatewayPathUnavailable, mb.ExceptionCodeGatewayTargetDeviceFailedToRespond):
+		return fmt.Errorf("%s: %w behind the gateway (%s); check the unit, and the gateway's serial line", r.Purpose, fieldbus.ErrNoAnswer, err.Error())
+	}
+	return fmt.Errorf("%s: %w", r.Purpose, err)
+}
+
+// refused reports whether err is an exception: with one of the codes, if any are given.
+func refused(err error, codes ...byte) bool {
+	exception, ok := errors.AsType[*mb.ModbusError](err)
+	return ok && (len(codes) == 0 || slices.Contains(codes, exception.ExceptionCode))
+}
+
+func checkCount(n int, tags []fieldbus.Tag) error {
+	if n != len(tags) {
+		return fmt.Errorf("%d values for %d tags", n, len(tags))
 	}
 	return nil
-}
-
-// sendBlind writes registers with no fence and no wait for the reply, for a device that may hear but is not heard.
-func (u *unit) sendBlind(address uint16, words []uint16) error {
-	data := slices.Concat(pack(address, uint16(len(words))), []byte{byte(2 * len(words))}, pack(words...))
-	request, err := u.packager.Encode(&mb.ProtocolDataUnit{FunctionCode: mb.FuncCodeWriteMultipleRegisters, Data: data})
-	if err != nil {
-		return err
-	}
-	u.inStep = false
-	return u.line.send(request, time.Now().Add(u.timeout))
-}
-
-// refused reports whether err is the device's answer, with one of the exception codes.
-func refused(err error, codes ...byte) bool {
-	var exception *mb.ModbusError
-	return errors.As(err, &exception) && slices.Contains(codes, exception.ExceptionCode)
 }
 
 func pack(words ...uint16) []byte {

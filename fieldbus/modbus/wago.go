@@ -3,30 +3,25 @@ package modbus
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// imageStart is where reads find the input image and writes find the output image.
-const imageStart = 0
-
-// Wago drives a Wago 750 coupler. It connects on first use and again after a
+// Wago is the device of [ProfileWago]. It connects on first use and again after a
 // failure, and never writes a non-zero output unless the coupler's watchdog runs.
 //
 // Its methods may be called concurrently, and take turns. Each gives up at the
 // first request that goes unanswered, and nothing is queued for later.
 type Wago struct {
-	cfg   WagoConfig
-	image Image
-	zeros []uint16
+	cfg       Config
+	unit      *unit
+	image     Image
+	zeros     []uint16
+	simulated atomic.Bool
 
-	mu            sync.Mutex
-	unit          *unit
-	closed        bool
+	// Guarded by the bus.
 	railChecked   bool      // and found right, since the last failure
 	wrongRail     bool      // the last check that got an answer found it wrong
 	armed         bool      // by this process, and not since found expired or off
@@ -35,19 +30,9 @@ type Wago struct {
 	dropped       string    // why the outputs were dropped, until a caller has been told
 }
 
-// NewWago checks the configuration, and touches no device.
-func NewWago(cfg WagoConfig) (*Wago, error) {
-	if err := cfg.Validate(); err != nil {
-		return nil, err
-	}
-	cfg.Rail, cfg.Inputs, cfg.Outputs = slices.Clone(cfg.Rail), slices.Clone(cfg.Inputs), slices.Clone(cfg.Outputs)
+func newWago(cfg Config, u *unit) *Wago {
 	image := cfg.Rail.Image()
-	return &Wago{
-		cfg:   cfg,
-		image: image,
-		zeros: make([]uint16, image.OutputRegisters()),
-		unit:  newUnit(&rtu{line: cfg.Line, echo: cfg.Echo, open: openSerial}, cfg.Unit, cfg.Timeout),
-	}, nil
+	return &Wago{cfg: cfg, unit: u, image: image, zeros: make([]uint16, image.OutputRegisters())}
 }
 
 // Read fills samples, in the order of Inputs. After an error every one is Unread.
@@ -57,19 +42,16 @@ func NewWago(cfg WagoConfig) (*Wago, error) {
 // error wraps [fieldbus.ErrOutputsDropped].
 func (w *Wago) Read(samples []fieldbus.Sample) error {
 	clear(samples)
-	if len(samples) != len(w.cfg.Inputs) {
-		return fmt.Errorf("%d samples for %d input tags", len(samples), len(w.cfg.Inputs))
-	}
-	if len(samples) == 0 {
-		return nil
+	if err := checkCount(len(samples), w.cfg.Inputs); err != nil || len(samples) == 0 {
+		return err
 	}
 	return w.scanStep(func() error {
 		if err := w.checkRail(); err != nil {
 			return err
 		}
-		data, err := w.unit.client.ReadInputRegisters(imageStart, uint16(w.image.InputRegisters()))
+		data, err := w.unit.read(w.image.readRequest())
 		if err != nil {
-			return fmt.Errorf("read the inputs: %w", err)
+			return err
 		}
 		words := unpack(data)
 		for i, t := range w.cfg.Inputs {
@@ -83,11 +65,8 @@ func (w *Wago) Read(samples []fieldbus.Sample) error {
 // After an error that wraps [fieldbus.ErrOutputsDropped] or [ErrWrongRail] the values
 // did not take effect. After any other they may have.
 func (w *Wago) Write(values []float64) error {
-	if len(values) != len(w.cfg.Outputs) {
-		return fmt.Errorf("%d values for %d output tags", len(values), len(w.cfg.Outputs))
-	}
-	if len(values) == 0 {
-		return nil
+	if err := checkCount(len(values), w.cfg.Outputs); err != nil || len(values) == 0 {
+		return err
 	}
 	return w.scanStep(func() error {
 		if err := w.guard(); err != nil {
@@ -111,18 +90,10 @@ func (w *Wago) WriteSafe() error {
 			err = w.zeroOutputs()
 		}
 		if err != nil && (w.armed || !w.wrongRail) {
-			_ = w.unit.sendBlind(imageStart, w.zeros) // success proves nothing, and err says more than a failure would
+			w.unit.writeBlind(write{w.image.writeRequest(), pack(w.zeros...)})
 		}
 		return err
 	})
-}
-
-// Close frees the line. It writes nothing, and leaves the watchdog running.
-func (w *Wago) Close() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed = true
-	return w.unit.line.close()
 }
 
 // scanStep runs a read or a write, and deals with a watchdog that turns out not to be running.
@@ -152,19 +123,18 @@ func (w *Wago) scanStep(step func() error) error {
 	})
 }
 
-// call gives do the line to itself, and names the device in its error.
+// call gives do the bus to itself, and trusts nothing from before a failure.
 func (w *Wago) call(do func() error) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	err := fs.ErrClosed
-	if !w.closed {
-		err = do()
-	}
-	if err == nil {
-		return nil
-	}
-	w.distrust()
-	return fmt.Errorf("coupler %d on %s: %w", w.cfg.Unit, w.cfg.Line.Path, err)
+	return w.unit.call("coupler", func(interrupted bool) error {
+		if interrupted {
+			w.distrust()
+		}
+		err := do()
+		if err != nil {
+			w.distrust()
+		}
+		return err
+	})
 }
 
 // distrust allows for the coupler having been restarted, or rebuilt, while it was out of reach.
@@ -174,8 +144,8 @@ func (w *Wago) distrust() {
 
 func (w *Wago) writeImage(words []uint16) error {
 	sent := time.Now()
-	if _, err := w.unit.client.WriteMultipleRegisters(imageStart, uint16(len(words)), pack(words...)); err != nil {
-		return fmt.Errorf("write the outputs: %w", err)
+	if err := w.unit.write(write{w.image.writeRequest(), pack(words...)}); err != nil {
+		return err
 	}
 	w.fedAt = sent
 	return nil
