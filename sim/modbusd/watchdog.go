@@ -1,4 +1,4 @@
-package coupler
+package modbusd
 
 import "time"
 

@@ -1,4 +1,4 @@
-package coupler
+package modbusd
 
 import (
 	"errors"
@@ -86,11 +86,15 @@ func (l *link) point(target string) error {
 	return os.WriteFile(l.lock.Path(), []byte(l.mark), 0o600)
 }
 
-// release removes the link, unless someone has replaced it, and gives up the claim.
-func (l *link) release() error {
-	var err error
-	if l.mark != "" && l.mark == mark(l.path) {
-		err = os.Remove(l.path)
+// remove takes the link away, unless someone has replaced it.
+func (l *link) remove() error {
+	if l.mark == "" || l.mark != mark(l.path) {
+		return nil
 	}
-	return errors.Join(err, os.RemoveAll(l.lock.Path()), l.lock.Close())
+	return os.Remove(l.path)
+}
+
+// release gives up the claim.
+func (l *link) release() error {
+	return errors.Join(os.RemoveAll(l.lock.Path()), l.lock.Close())
 }

@@ -1,99 +1,26 @@
-package coupler
+package modbusd
 
 import (
 	"encoding/binary"
 	"time"
 
 	mb "github.com/goburrow/modbus"
+
+	"github.com/flyball-control/flyball/fieldbus/modbus"
 )
 
-// exception is a Modbus exception code.
-type exception byte
+// readBack is where a coupler's outputs appear a second time, as words and as bits.
+const readBack = 0x0200
 
-const (
-	granted exception = iota
-	illegalFunction
-	illegalAddress
-	illegalValue
-	deviceFailure
-)
-
-const (
-	readBack   = 0x0200 // where the outputs appear a second time, as words and as bits
-	itemNumber = 315    // the RS-485 coupler
-)
-
-// request is the body of any function that the coupler has.
-type request struct {
-	function       byte
-	address, count int
-	data           []byte // of a write, coded as for several bits or registers
-}
-
-// maxCount holds the functions that the coupler has, and how much each may carry.
-var maxCount = map[byte]int{
-	mb.FuncCodeReadCoils:              2000,
-	mb.FuncCodeReadDiscreteInputs:     2000,
-	mb.FuncCodeReadHoldingRegisters:   125,
-	mb.FuncCodeReadInputRegisters:     125,
-	mb.FuncCodeWriteSingleCoil:        1,
-	mb.FuncCodeWriteSingleRegister:    1,
-	mb.FuncCodeWriteMultipleCoils:     1968,
-	mb.FuncCodeWriteMultipleRegisters: 123,
-}
-
-func parseRequest(pdu *mb.ProtocolDataUnit) (request, exception) {
-	r, body := request{function: pdu.FunctionCode}, pdu.Data
-	if maxCount[r.function] == 0 {
-		return r, illegalFunction
-	}
-	if len(body) < 4 {
-		return r, illegalValue
-	}
-	r.address, r.count = int(binary.BigEndian.Uint16(body)), int(binary.BigEndian.Uint16(body[2:]))
-	valid := len(body) == 4
-	switch r.function {
-	case mb.FuncCodeWriteSingleCoil:
-		valid = valid && (r.count == 0 || r.count == 0xFF00)
-		r.count, r.data = 1, body[2:]
-	case mb.FuncCodeWriteSingleRegister:
-		r.count, r.data = 1, body[2:]
-	case mb.FuncCodeWriteMultipleCoils, mb.FuncCodeWriteMultipleRegisters:
-		size := 2 * r.count
-		if r.function == mb.FuncCodeWriteMultipleCoils {
-			size = (r.count + 7) / 8
-		}
-		if valid = len(body) == 5+size && int(body[4]) == size; valid {
-			r.data = body[5:]
-		}
-	}
-	if !valid || r.count < 1 || r.count > maxCount[r.function] {
-		return r, illegalValue
-	}
-	return r, granted
-}
-
-// answer carries out a request and returns the reply.
-func (c *Coupler) answer(pdu *mb.ProtocolDataUnit, now time.Time) *mb.ProtocolDataUnit {
-	c.advance(now)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var data []byte
-	r, refusal := parseRequest(pdu)
+func (c *coupler) carryOut(r request, now time.Time) ([]byte, exception) {
+	data, refusal := c.access(r, now)
 	if refusal == granted {
-		data, refusal = c.carryOut(r, now)
+		c.watchdog.feed(r.function, now)
 	}
-	if refusal != granted {
-		return &mb.ProtocolDataUnit{FunctionCode: r.function | 0x80, Data: []byte{byte(refusal)}}
-	}
-	c.watchdog.feed(r.function, now)
-	if r.data != nil {
-		return &mb.ProtocolDataUnit{FunctionCode: r.function, Data: pdu.Data[:4]}
-	}
-	return &mb.ProtocolDataUnit{FunctionCode: r.function, Data: append([]byte{byte(len(data))}, data...)}
+	return data, refusal
 }
 
-func (c *Coupler) carryOut(r request, now time.Time) ([]byte, exception) {
+func (c *coupler) access(r request, now time.Time) ([]byte, exception) {
 	if c.watchdog.is(expired) && (r.address < timeRegister || r.address > lastWatchdogRegister) {
 		return nil, deviceFailure
 	}
@@ -120,7 +47,7 @@ func (r request) inOutputs(size int) (first int, fits bool) {
 	return first, first+r.count <= size
 }
 
-func (c *Coupler) readBits(r request) ([]byte, exception) {
+func (c *coupler) readBits(r request) ([]byte, exception) {
 	var packed []uint16
 	first, fits := r.inOutputs(c.image.OutputBits)
 	switch {
@@ -139,7 +66,7 @@ func (c *Coupler) readBits(r request) ([]byte, exception) {
 	return data, granted
 }
 
-func (c *Coupler) readWords(r request) ([]byte, exception) {
+func (c *coupler) readWords(r request) ([]byte, exception) {
 	words := c.special(uint16(r.address))
 	first, fits := r.inOutputs(len(c.outputs))
 	switch {
@@ -159,12 +86,19 @@ func (c *Coupler) readWords(r request) ([]byte, exception) {
 }
 
 // special returns what lies at an address outside the images. These are not flat memory: a read cannot run on into the next.
-func (c *Coupler) special(address uint16) []uint16 {
+func (c *coupler) special(address uint16) []uint16 {
 	if value, ok := c.watchdog.registers[address]; ok {
 		return []uint16{value}
 	}
+	if address == 0x2020 {
+		description := make([]uint16, 16)
+		for i, letter := range []byte(modbus.SimulatorName) {
+			description[i/2] = description[i/2]<<8 | uint16(letter)
+		}
+		return description
+	}
 	if address == 0x2030 {
-		list := []uint16{itemNumber}
+		list := []uint16{uint16(c.item)}
 		for _, m := range c.cfg.Rail {
 			list = append(list, uint16(m))
 		}
@@ -177,14 +111,14 @@ func (c *Coupler) special(address uint16) []uint16 {
 		0x1025: c.image.InputBits,
 		0x2002: 0x1234,
 		0x2011: 750,
-		0x2012: itemNumber,
+		0x2012: c.item,
 	}[address]; ok {
 		return []uint16{uint16(value)}
 	}
 	return nil
 }
 
-func (c *Coupler) writeBits(r request) exception {
+func (c *coupler) writeBits(r request) exception {
 	first, fits := r.inOutputs(c.image.OutputBits)
 	if !fits {
 		return illegalAddress
@@ -198,7 +132,7 @@ func (c *Coupler) writeBits(r request) exception {
 	return granted
 }
 
-func (c *Coupler) writeWords(r request) exception {
+func (c *coupler) writeWords(r request) exception {
 	first, fits := r.inOutputs(len(c.outputs))
 	if !fits {
 		return illegalAddress
