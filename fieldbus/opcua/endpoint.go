@@ -1,0 +1,107 @@
+package opcua
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gopcua/opcua/ua"
+)
+
+// FetchCertificate asks a server for the certificate of its strongest endpoint.
+// Anyone on the path can forge the answer, so a person must compare its fingerprint with the server's own display.
+func FetchCertificate(ctx context.Context, url string) (*x509.Certificate, error) {
+	cfg := Config{URL: url}
+	if _, err := cfg.Address(); err != nil {
+		return nil, err
+	}
+	endpoints, err := discover(ctx, cfg)
+	if err != nil {
+		return nil, cfg.failure(ctx, err)
+	}
+	endpoint, err := choose(endpoints, SignAndEncrypt)
+	if err != nil {
+		if endpoint, _ = choose(endpoints, Sign); endpoint == nil {
+			return nil, cfg.failure(ctx, err)
+		}
+	}
+	cert, err := parseCertificate(endpoint.ServerCertificate)
+	if err != nil {
+		return nil, cfg.failure(ctx, fmt.Errorf("%w; have the server make a new certificate", err))
+	}
+	return cert, nil
+}
+
+// failure names the server in an error of a call that its caller may have cut short.
+func (c Config) failure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return fmt.Errorf("%s: %w", c.URL, err)
+}
+
+// discover lists a server's endpoints, over a channel that proves nothing. Their URLs are never used.
+func discover(ctx context.Context, cfg Config) ([]*ua.EndpointDescription, error) {
+	c, err := dial(ctx, cfg, None, ua.SecurityPolicyURINone, &credentials{})
+	if err != nil {
+		return nil, err
+	}
+	defer c.close(ctx)
+	reply, err := exchange[*ua.GetEndpointsResponse](ctx, c, nil, &ua.GetEndpointsRequest{EndpointURL: cfg.URL})
+	if err != nil {
+		return nil, fmt.Errorf("list the endpoints: %w", err)
+	}
+	return reply.Endpoints, nil
+}
+
+// choose returns the endpoint with the strongest policy among those with exactly the security that is asked for.
+func choose(endpoints []*ua.EndpointDescription, security Security) (*ua.EndpointDescription, error) {
+	for _, policy := range security.Policies() {
+		for _, e := range endpoints {
+			overTCP := e.TransportProfileURI == "" || strings.HasSuffix(e.TransportProfileURI, "/uatcp-uasc-uabinary")
+			if overTCP && e.SecurityMode == security.Mode() && e.SecurityPolicyURI == policy {
+				return e, nil
+			}
+		}
+	}
+	var offers []string
+	for _, e := range endpoints {
+		offers = append(offers, strings.TrimPrefix(e.SecurityMode.String(), "MessageSecurityMode")+" with "+policyNames(e.SecurityPolicyURI))
+	}
+	slices.Sort(offers)
+	return nil, fmt.Errorf("the server offers [%.500s], and security %q needs %s; enable that on the server",
+		strings.Join(slices.Compact(offers), ", "), security, policyNames(security.Policies()...))
+}
+
+func policyNames(uris ...string) string {
+	return printable(strings.ReplaceAll(strings.Join(uris, " or "), ua.SecurityPolicyURIPrefix, ""))
+}
+
+// chooseLogin returns the ID of the endpoint's best rule for a kind of login, and the policy that protects it.
+func chooseLogin(e *ua.EndpointDescription, kind ua.UserTokenType) (id, policy string, err error) {
+	rules := slices.DeleteFunc(slices.Clone(e.UserIdentityTokens), func(t *ua.UserTokenPolicy) bool { return t.TokenType != kind })
+	switch {
+	case len(rules) == 0 && kind == ua.UserTokenTypeAnonymous:
+		return "", "", errors.New("the server takes no anonymous login; set user and password_file, or user_certificate and user_key")
+	case len(rules) == 0:
+		return "", "", fmt.Errorf("the server takes no login by %s; enable it there, or log in another way", strings.TrimPrefix(kind.String(), "UserTokenType"))
+	case kind == ua.UserTokenTypeAnonymous:
+		return rules[0].PolicyID, ua.SecurityPolicyURINone, nil
+	}
+	policies := SignAndEncrypt.Policies()
+	if kind == ua.UserTokenTypeUserName && e.SecurityMode == ua.MessageSecurityModeSignAndEncrypt {
+		policies = append(policies, ua.SecurityPolicyURINone) // the channel hides the password
+	}
+	for _, policy := range policies {
+		for _, rule := range rules {
+			if rule.SecurityPolicyURI == policy || rule.SecurityPolicyURI == "" && e.SecurityPolicyURI == policy {
+				return rule.PolicyID, policy, nil
+			}
+		}
+	}
+	return "", "", fmt.Errorf("the server would protect the login with %s, which is not safe on this channel; have it use %s",
+		policyNames(rules[0].SecurityPolicyURI), policyNames(policies...))
+}

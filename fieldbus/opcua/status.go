@@ -1,0 +1,68 @@
+package opcua
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/gopcua/opcua/ua"
+)
+
+const (
+	trustRemedy = "run `flyball io trust SITE DEVICE`"
+	scanRemedy  = "`flyball io scan` lists what it has"
+)
+
+// status is a status code as an error. The bits that only qualify the code are cleared.
+type status ua.StatusCode
+
+// check returns nil for a code whose severity is Good. Uncertain is not.
+func check(code ua.StatusCode) error {
+	const severity, qualifiers = 0xC000_0000, 0xFFFF
+	if code&severity == 0 {
+		return nil
+	}
+	return status(code &^ qualifiers)
+}
+
+func (s status) Error() string {
+	if known, ok := ua.StatusCodes[ua.StatusCode(s)]; ok {
+		return strings.TrimPrefix(known.Name, "Status")
+	}
+	return fmt.Sprintf("status 0x%08X", uint32(s))
+}
+
+// hasStatus reports whether err is, or wraps, one of the codes.
+func hasStatus(err error, codes ...ua.StatusCode) bool {
+	for _, code := range codes {
+		if errors.Is(err, status(code)) {
+			return true
+		}
+	}
+	return false
+}
+
+// answered reports whether err is the server's own word, and not a failure to hear it.
+func answered(err error) bool {
+	_, ok := errors.AsType[status](err)
+	return ok
+}
+
+// noSuchVariable returns an error with a remedy if code says that a node is not there or has no value attribute.
+func noSuchVariable(node Node, code ua.StatusCode) error {
+	if err := check(code); hasStatus(err, ua.StatusBadNodeIDUnknown, ua.StatusBadNodeIDInvalid, ua.StatusBadAttributeIDInvalid) {
+		return fmt.Errorf("the server has no variable %s (%w); %s", node, err, scanRemedy)
+	}
+	return nil
+}
+
+// printable replaces whatever a terminal might act on in text from a server.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}
