@@ -124,6 +124,7 @@ type EventKind string
 // The kinds of event.
 const (
 	DeviceEvent   EventKind = "device"   // a device began or ceased to fail
+	ActionEvent   EventKind = "action"   // a person forced outputs
 	GapEvent      EventKind = "gap"      // records were lost before they reached the disk
 	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 )
 
 // MaxSpeed is the most scans that may be run in one period.
@@ -50,7 +50,7 @@ func CheckSpeed(s *site.Site, speed float64) error {
 type Controller struct {
 	site    *site.Site
 	options Options
-	device  *modbus.Wago
+	bank    *bank.Bank
 	journal *journal.Journal
 }
 
@@ -62,15 +62,15 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	if options.Clock != nil && !s.Simulated {
 		return nil, errors.New("a real plant is scanned by the real clock")
 	}
-	device, err := modbus.NewWago(s.Device)
+	devices, err := bank.Open(s.Bank())
 	if err != nil {
 		return nil, err
 	}
 	j, err := journal.Open(s.StateDir, s.Name, s.Simulated)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, devices.Close())
 	}
-	return &Controller{s, options, device, j}, nil
+	return &Controller{s, options, devices, j}, nil
 }
 
 // Run scans until the context ends, and then writes the safe values and closes the journal.
@@ -84,8 +84,8 @@ func (c *Controller) Run(ctx context.Context) error {
 		background.Go(func() { shipper.Run(shipping) })
 	}
 
-	err := newScanner(c.site, c.options, c.device, c.journal).run(ctx)
-	err = errors.Join(err, c.device.Close())
+	err := newScanner(c.site, c.options, c.bank, c.journal).run(ctx)
+	err = errors.Join(err, c.bank.Close())
 
 	if shipper != nil {
 		wait, cancel := context.WithTimeout(shipping, lastShipment)

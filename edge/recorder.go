@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
@@ -27,8 +27,7 @@ type recorder struct {
 
 	stamp          audit.Record // the times and the mark of the present scan
 	build          string
-	answered       bool // in the previous scan
-	deviceFailing  bool
+	failures       []failures // by device
 	journalFailing bool
 
 	// notices are delivered by another goroutine, because stderr can block.
@@ -39,7 +38,7 @@ type recorder struct {
 func newRecorder(s *site.Site, options Options, j keeper) *recorder {
 	r := &recorder{
 		site: s, options: options, keeper: j,
-		stamp: audit.Record{Wall: time.Now(), Simulated: s.Simulated}, build: Build(),
+		stamp: audit.Record{Wall: time.Now(), Simulated: s.Simulated}, build: Build(), failures: make([]failures, len(s.Devices)),
 		notices: make(chan func(), 256), delivered: make(chan struct{}),
 	}
 	go func() {
@@ -80,28 +79,22 @@ func (r *recorder) log(level slog.Level, message string, args ...any) {
 	r.notify(func() { r.options.Log.Log(context.Background(), level, message, args...) })
 }
 
-// advance moves the stamp to a new scan, in which the device may have answered.
-func (r *recorder) advance(wall time.Time, elapsed int, answered bool) {
+// advance moves the stamp to a new scan.
+func (r *recorder) advance(wall time.Time, elapsed int, simulated bool) {
 	r.stamp.Wall = wall
 	r.stamp.Plant += time.Duration(elapsed) * site.Period
 	// A rehearsal must not pass for a real run because the site file forgot to say so.
-	if answered && !r.answered && !r.stamp.Simulated && isPseudoTerminal(r.site.Device.Line.Path) {
+	if simulated && !r.stamp.Simulated {
 		r.stamp.Simulated = true
-		r.log(slog.LevelWarn, "the line is a pseudo-terminal, so the records are marked as simulated")
+		r.log(slog.LevelWarn, "a coupler is a simulation, so the records are marked as simulated")
 	}
-	r.answered = answered
-}
-
-func isPseudoTerminal(path string) bool {
-	device, err := filepath.EvalSymlinks(path)
-	return err == nil && filepath.Dir(device) == "/dev/pts"
 }
 
 // snapshot opens a boot or a run, given the decision function's state before the next scan.
-func (r *recorder) snapshot(state string, run bool) {
+func (r *recorder) snapshot(state, circuit string, run bool) {
 	s := r.site
 	snapshot := &audit.Snapshot{
-		Controller: s.Name, Build: r.build, Circuit: s.Control.Plant.Circuit, Period: site.Period,
+		Controller: s.Name, Build: r.build, Circuit: circuit, Period: site.Period,
 		Inputs: s.Inputs, Plant: string(s.Plant.Text), Site: s.Effective, State: state,
 	}
 	if run {
@@ -119,7 +112,7 @@ func (r *recorder) snapshot(state string, run bool) {
 }
 
 // record hands a finished scan to the journal, which owns it from then on.
-func (r *recorder) record(scan *audit.Scan, readErr, writeErr error) {
+func (r *recorder) record(scan *audit.Scan, readErrs, writeErrs []error) {
 	if state, cause := scan.State, scan.Cause; cause != "" {
 		level := slog.LevelInfo
 		if state == audit.Tripped {
@@ -130,15 +123,16 @@ func (r *recorder) record(scan *audit.Scan, readErr, writeErr error) {
 			r.notify(func() { r.options.Changed(state, cause) })
 		}
 	}
-	switch err, last := cmp.Or(readErr, writeErr), scan.Faults&audit.ShuttingDown != 0; {
-	case err != nil && last:
-		r.deviceEvent(slog.LevelError, "the safe values were not confirmed, so the outputs are left to the coupler's watchdog: "+err.Error())
-	case err != nil && !r.deviceFailing:
-		r.deviceFailing = true
-		r.deviceEvent(slog.LevelError, err.Error())
-	case err == nil && r.deviceFailing:
-		r.deviceFailing = false
-		r.deviceEvent(slog.LevelInfo, "the coupler answers")
+	for d := range r.site.Devices {
+		switch err, name := cmp.Or(readErrs[d], writeErrs[d]), r.site.Devices[d].Name; {
+		case err != nil && scan.Faults&audit.ShuttingDown != 0:
+			r.deviceEvent(slog.LevelError, name+" did not confirm its safe values, which leaves its outputs to its watchdog: "+err.Error())
+		case err != nil && r.failures[d].isNew(err):
+			r.deviceEvent(slog.LevelError, name+": "+err.Error())
+		case err == nil && r.failures[d] != nil:
+			r.failures[d] = nil
+			r.deviceEvent(slog.LevelInfo, name+" answers")
+		}
 	}
 	if err := r.keeper.Err(); (err != nil) != r.journalFailing {
 		if r.journalFailing = err != nil; r.journalFailing {
@@ -157,4 +151,18 @@ func (r *recorder) deviceEvent(level slog.Level, text string) {
 	record := r.stamp
 	record.Event = &audit.Event{Kind: audit.DeviceEvent, Text: text}
 	r.keeper.Append(record)
+}
+
+// failures is what has been said of a device since it last worked.
+type failures []string
+
+// isNew notes an error, and reports whether it is worth saying. The reason for an outage
+// can change, as from a refused connection to a changed certificate, but must not flood the log.
+func (f *failures) isNew(err error) bool {
+	const mostReasons = 4
+	if len(*f) == mostReasons || slices.Contains(*f, err.Error()) {
+		return false
+	}
+	*f = append(*f, err.Error())
+	return true
 }

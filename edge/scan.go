@@ -3,13 +3,16 @@ package edge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/internal/buslock"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -17,53 +20,42 @@ import (
 // policyBudget is the wall time after which a policy's proposal is too late to use.
 const policyBudget = 250 * time.Millisecond
 
-// device is the coupler. Each call ends within about its timeout, and calls may overlap.
-type device interface {
-	Read(samples []fieldbus.Sample) error
-	Write(values []float64) error
-	// WriteSafe also tries what Write will not, such as sending to a device that does not answer.
-	WriteSafe() error
-}
-
 // scanner is what lasts from one scan to the next, outside the decision function.
 type scanner struct {
-	device     device
+	bank       *bank.Bank
 	writer     *writer
 	controller *control.Controller
 	learned    policy.Policy
 	*recorder
 
-	inputs    int
-	contacted bool           // the device has answered
-	written   safety.Outputs // the latest that the device accepted
-	carried   audit.Faults   // found after one decision, so inputs of the next
+	contacted []bool       // by device: it has been read and written without an error
+	carried   audit.Faults // found after one decision, so inputs of the next
 }
 
-func newScanner(s *site.Site, options Options, d device, j keeper) *scanner {
+func newScanner(s *site.Site, options Options, b *bank.Bank, j keeper) *scanner {
 	return &scanner{
-		device: d, writer: &writer{device: d, wiring: s.Outputs, values: make([]float64, len(s.Device.Outputs))},
-		controller: control.New(s.Control), learned: s.NewPolicy(),
-		recorder: newRecorder(s, options, j), inputs: len(s.Inputs),
+		bank: b, writer: newWriter(s, b), controller: control.New(s.Control), learned: s.NewPolicy(),
+		recorder: newRecorder(s, options, j), contacted: make([]bool, len(s.Devices)),
 	}
 }
 
-// run scans until the context ends, or the device turns out not to be ours.
+// run scans until the context ends, or a device turns out not to be ours.
 func (s *scanner) run(ctx context.Context) error {
 	defer s.close()
 	watchdog := safety.StartWatchdog(func() {
-		err := s.writer.stall()
+		err := errors.Join(s.writer.stall()...)
 		s.options.Log.Error("the scan stalled, so the safe values were sent", "accepted", err == nil)
 	})
 	defer watchdog.Stop()
 
-	s.snapshot(s.controller.Save(), false)
+	s.snapshot(s.controller.Save(), s.controller.Circuit, false)
 	clock := s.options.Clock
 	if clock == nil {
 		clock = &metronome{interval: time.Duration(float64(site.Period) / s.options.Speed)}
 	}
 	for {
 		elapsed, late := clock.Wait(ctx)
-		scan := &audit.Scan{Elapsed: elapsed, Late: late, Inputs: make([]fieldbus.Sample, s.inputs)}
+		scan := &audit.Scan{Elapsed: elapsed, Late: late, Inputs: make([]fieldbus.Sample, len(s.site.Inputs))}
 		if ctx.Err() != nil {
 			scan.Faults = audit.ShuttingDown
 			return s.scan(scan)
@@ -72,21 +64,21 @@ func (s *scanner) run(ctx context.Context) error {
 			return err
 		}
 		watchdog.Feed()
+		s.bank.Retry()
 	}
 }
 
 func (s *scanner) scan(scan *audit.Scan) error {
-	began := time.Now()
-	var readErr error
-	if scan.Faults&audit.ShuttingDown == 0 { // a shutdown does not wait for a read
-		readErr = s.device.Read(scan.Inputs)
-		if !s.contacted && (errors.Is(readErr, modbus.ErrLineBusy) || errors.Is(readErr, modbus.ErrWrongRail)) {
-			return readErr
-		}
-		s.contacted = s.contacted || readErr == nil
+	began, shuttingDown, wasActive := time.Now(), scan.Faults&audit.ShuttingDown != 0, s.controller.State.Active()
+	readErrs := make([]error, len(s.site.Devices))
+	if !shuttingDown { // a shutdown does not wait for a read
+		readErrs = s.bank.Read(scan.Inputs)
+	}
+	if err := s.foreign(readErrs); err != nil {
+		return err
 	}
 	scan.Read = time.Since(began)
-	scan.Faults |= s.carried | faults(readErr, audit.ReadFailed)
+	scan.Faults |= s.carried | s.faults(readErrs, audit.ReadFailed)
 	if s.writer.takeStall() {
 		scan.Faults |= audit.Stalled
 	}
@@ -94,7 +86,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 		scan.Faults |= audit.JournalFailed
 	}
 
-	wasActive, before := s.controller.State.Active(), ""
+	before := ""
 	if !wasActive {
 		before = s.controller.Save()
 	}
@@ -107,36 +99,49 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	outputs := s.controller.Decide(scan)
 	scan.Decide = time.Since(began) - scan.Read
 
-	var writeErr error
-	switch {
-	case scan.Faults&audit.ShuttingDown != 0 || wasActive && scan.State == audit.Tripped:
-		writeErr = s.device.WriteSafe()
-	case readErr != nil && outputs == s.written:
-		// With nothing new to say to a device that has just failed, a second timeout would only cost the next scan.
-	default:
-		writeErr = s.writer.write(outputs)
+	var writeErrs []error
+	if shuttingDown {
+		writeErrs = s.bank.Release()
+	} else {
+		writeErrs = s.writer.write(outputs, s.controller.Status(scan), wasActive && scan.State == audit.Tripped)
 	}
-	if writeErr == nil {
-		s.written = outputs
-	}
-	s.carried = faults(writeErr, audit.WriteFailed)
+	s.carried = s.faults(writeErrs, audit.WriteFailed)
 	scan.Write = time.Since(began) - scan.Read - scan.Decide
 
-	s.advance(began, scan.Elapsed, scan.Faults&(audit.ReadFailed|audit.ShuttingDown) == 0)
+	s.advance(began, scan.Elapsed, s.bank.Simulated())
 	if !wasActive && scan.State.Active() {
-		s.snapshot(before, true)
+		s.snapshot(before, s.controller.Circuit, true)
 	}
-	s.record(scan, readErr, writeErr)
+	s.record(scan, readErrs, writeErrs)
+	for d := range s.contacted {
+		s.contacted[d] = s.contacted[d] || readErrs[d] == nil && writeErrs[d] == nil
+	}
+	return s.foreign(writeErrs)
+}
+
+// foreign returns an error if a device that has never worked belongs to another process or another site.
+// Waiting for it would be wrong: the other controller's end would be this one's beginning.
+func (s *scanner) foreign(errs []error) error {
+	for d, err := range errs {
+		notOurs := errors.Is(err, buslock.ErrBusy) || errors.Is(err, modbus.ErrLineBusy) || errors.Is(err, modbus.ErrWrongRail)
+		if notOurs && !s.contacted[d] && !s.controller.State.Active() {
+			return fmt.Errorf("%s: %w", s.site.Devices[d].Name, err)
+		}
+	}
 	return nil
 }
 
-// faults returns what a failed read or write means to the decision function.
-func faults(err error, failed audit.Faults) audit.Faults {
-	switch {
-	case err == nil:
-		return 0
-	case errors.Is(err, fieldbus.ErrOutputsDropped):
-		return failed | audit.OutputsDropped
+// faults returns what the devices' errors in a read or a write mean to the decision function.
+// A device that a run can do without, and a read that lost only some tags, show in the samples' quality alone.
+func (s *scanner) faults(errs []error, failed audit.Faults) (faults audit.Faults) {
+	for d, err := range errs {
+		device := &s.site.Devices[d]
+		if device.Moves && errors.Is(err, fieldbus.ErrOutputsDropped) {
+			faults |= audit.OutputsDropped
+		}
+		if err != nil && device.Needed && (failed == audit.WriteFailed || s.bank.Mute(d)) {
+			faults |= failed
+		}
 	}
-	return failed
+	return faults
 }

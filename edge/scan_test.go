@@ -17,6 +17,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
@@ -46,7 +47,7 @@ type write struct {
 
 func newBench(t *testing.T, log io.Writer) *bench {
 	b := &bench{site: sitetest.Load(t), began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
-	b.scanner = newScanner(b.site, Options{Speed: 1, Log: slog.New(slog.NewTextHandler(log, nil))}, b, b)
+	b.scanner = newScanner(b.site, Options{Speed: 1, Log: slog.New(slog.NewTextHandler(log, nil))}, bank.New(b.site.Bank(), []fieldbus.Device{b}), b)
 	return b
 }
 

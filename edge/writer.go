@@ -3,48 +3,62 @@ package edge
 import (
 	"sync"
 
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/safety"
 )
 
-// writer is the only way from the scan to the device's outputs, and it takes nothing but safety.Outputs.
+// writer is the only way from the scan to the devices' outputs. Whatever moves something comes from a safety.Outputs.
 type writer struct {
-	device device
-	wiring site.Outputs
+	bank  *bank.Bank
+	site  *site.Site
+	moves []bool // by device
 
 	mu      sync.Mutex
 	values  []float64
 	stalled bool // the watchdog has fired, and the scan has not yet been told
 }
 
-func (w *writer) write(outputs safety.Outputs) error {
+func newWriter(s *site.Site, b *bank.Bank) *writer {
+	w := &writer{bank: b, site: s, values: make([]float64, len(s.Outputs))}
+	for _, d := range s.Devices {
+		w.moves = append(w.moves, d.Moves)
+	}
+	return w
+}
+
+// write returns each device's error. In the scan of a trip, the devices that move something get every effort to make them safe.
+func (w *writer) write(outputs safety.Outputs, status control.Status, tripping bool) []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// A scan that wakes from a stall must not undo the watchdog's work with what it had decided before.
 	if w.stalled {
-		return w.device.WriteSafe()
+		return w.bank.WriteSafe()
 	}
-	clear(w.values)
-	for i, k := range w.wiring.Command {
-		w.values[k] = outputs.Speed(i)
-		if run := w.wiring.Run[i]; run != safety.Unwired && outputs.Runs(i) {
-			w.values[run] = 1
+	outputs.Fill(w.values, w.site.Wiring)
+	tell := func(output int, value float64) {
+		if output != safety.Unwired {
+			w.values[output] = value
 		}
 	}
-	if outputs.Enabled() {
-		for _, k := range w.wiring.Enable {
-			w.values[k] = 1
-		}
+	if status.Ready {
+		tell(w.site.Status.Ready, 1)
 	}
-	return w.device.Write(w.values)
+	tell(w.site.Status.State, float64(status.State))
+	tell(w.site.Status.Cause, float64(status.Cause))
+	if tripping {
+		return w.bank.Write(w.values, w.moves)
+	}
+	return w.bank.Write(w.values, nil)
 }
 
 // stall writes the safe values, and keeps to them until the scan has called takeStall.
-func (w *writer) stall() error {
+func (w *writer) stall() []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.stalled = true
-	return w.device.WriteSafe()
+	return w.bank.WriteSafe()
 }
 
 // takeStall reports whether the watchdog has fired since the last call.

@@ -10,15 +10,16 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/flyball-control/flyball/plant"
 )
 
-// Templates has one folder for each template.
+// Templates has one folder for each template. One that is named like "cip-plc" has only the files that differ from "cip".
 //
-//go:embed cip
+//go:embed cip cip-plc
 var Templates embed.FS
 
 // Options are what may be chosen when a template is written.
@@ -31,18 +32,21 @@ type Options struct {
 // If any of its files is there already, nothing is written.
 func Write(template, dir string, options Options) (string, error) {
 	template = strings.ToLower(template)
-	entries, err := Templates.ReadDir(template)
-	if err != nil || template == "." {
-		names, _ := fs.Glob(Templates, "*") // the pattern is valid
+	names, _ := fs.Glob(Templates, "*") // the pattern is valid
+	if !slices.Contains(names, template) {
 		return "", fmt.Errorf("there is no template %q; choose one of: %s", template, strings.Join(names, ", "))
 	}
 	files := map[string][]byte{}
-	for _, entry := range entries {
-		target := filepath.Join(dir, entry.Name())
+	base, _, _ := strings.Cut(template, "-")
+	inherited, _ := fs.Glob(Templates, base+"/*")
+	own, _ := fs.Glob(Templates, template+"/*")
+	for _, source := range append(inherited, own...) {
+		target := filepath.Join(dir, path.Base(source))
 		if _, err := os.Lstat(target); err == nil {
 			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder", target)
 		}
-		if files[entry.Name()], err = Templates.ReadFile(path.Join(template, entry.Name())); err != nil {
+		var err error
+		if files[path.Base(source)], err = Templates.ReadFile(source); err != nil {
 			return "", err
 		}
 	}

@@ -48,6 +48,9 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		{"gain = 4.2, lag = 20", "gain = 4.2", "missing; give the time constant"},
 		{"gain = 4.2, lag = 20", "gain = 4.2, lag = 20, delay = 3", "fills none"},
 		{"gain = 0.2 ", "gain = 20 ", "as a fraction, from 0 to 0.9"},
+		{"lag = 20, delay = 5", `lag = "20s", delay = 5`, "circuits.uht.supply.lag: wrong kind of value; write a number"},
+		{"ideal = [130, 170]", "Limits = [0, 300]", "differs only in letter case from stores.tank.limits"},
+		{"format = 1", `format = "1"`, "without quotes"},
 		{"format = 1", "format = 2", "use the release that wrote the file"},
 	} {
 		line := 1 + strings.Count(text[:strings.Index(text, c.old)], "\n") //nolint:gocritic // a missing text should panic

@@ -195,6 +195,21 @@ func (p *Plant) Balancer(store int) (mover int, ok bool) {
 	return 0, false
 }
 
+// SetpointSpeeds returns the speeds at which the paced movers give their setpoints and the balancers match them.
+func (p *Plant) SetpointSpeeds() []float64 {
+	speeds, flows := make([]float64, len(p.Movers)), make([]float64, len(p.Movers))
+	for i := range p.Movers {
+		flows[i] += p.Movers[i].Setpoint
+		for s := range p.Stores {
+			if free, ok := p.Balancer(s); ok {
+				flows[free] -= p.Movers[free].Sign(s) * p.Movers[i].Sign(s) * p.Movers[i].Setpoint
+			}
+		}
+	}
+	p.Speeds(speeds, flows)
+	return speeds
+}
+
 // Throughput returns the flow through a store when its paced movers are at their setpoints.
 func (p *Plant) Throughput(store int) float64 {
 	var in, out float64

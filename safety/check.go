@@ -31,11 +31,9 @@ func Check(p *plant.Plant) *Refusal {
 }
 
 func checkLayout(p *plant.Plant) *Refusal {
-	for i := range p.Movers {
-		// One store's backup would push its neighbour, and the forecast does not follow that.
-		if m := &p.Movers[i]; m.From != plant.Outside && m.To != plant.Outside {
-			return refuse(p, "movers."+m.Name, "this release cannot prove a mover safe that links two stores; give it either from or to")
-		}
+	// Each backup serves one store. Nothing here shows that several can be had at once.
+	if len(p.Stores) > 1 {
+		return refuse(p, "stores."+p.Stores[1].Name, "this release can prove only one store safe; give each store a controller and a plant file of its own")
 	}
 	for s, store := range p.Stores {
 		if _, ok := p.Balancer(s); !ok || p.Throughput(s) == 0 {
@@ -90,21 +88,15 @@ func checkAuthority(p *plant.Plant) *Refusal {
 func checkSetpoints(p *plant.Plant) *Refusal {
 	belief := NewBelief(p)
 	projector := NewProjector(belief)
-	off, speeds, demands := make([]float64, len(p.Movers)), make([]float64, len(p.Movers)), make([]float64, len(p.Movers))
+	off, speeds := make([]float64, len(p.Movers)), p.SetpointSpeeds()
 	settling := 0.0
 	for i := range p.Movers {
 		m := &p.Movers[i]
-		demands[i] = m.Setpoint
 		settling = max(settling, 1/m.Ramp+m.Delay+10*m.Lag)
 	}
 	for s, store := range p.Stores {
 		belief.Observe(s, store.Setpoint)
-		free, _ := p.Balancer(s)
-		for i := range p.Movers {
-			demands[free] -= p.Movers[free].Sign(s) * p.Movers[i].Sign(s) * p.Movers[i].Setpoint
-		}
 	}
-	p.Speeds(speeds, demands)
 
 	moment, found := "start", projector.test(off, Starting, 1)
 	for range int(math.Ceil(settling / plant.Period)) {

@@ -24,7 +24,7 @@ func TestCheckNamesWhatToLookAt(t *testing.T) {
 		{"no room to stop", "uht", func(p *plant.Plant) { p.Envelope.SideVolume = 60 }, "stores.tank.limits"},
 		{"no room for a trip", "mixing", func(p *plant.Plant) { p.Stores[0].Capacity = 280 }, "stores.tank.limits"},
 		{"nothing holds the level", "storage", func(p *plant.Plant) { p.Movers[1].Paced = true }, "stores.tank"},
-		{"linked stores", "storage", func(p *plant.Plant) { p.Stores, p.Movers[1].To = append(p.Stores, p.Stores[0]), 1 }, "movers.return"},
+		{"two stores", "storage", func(p *plant.Plant) { p.Stores = append(p.Stores, plant.Store{Name: "second"}) }, "stores.second"},
 	} {
 		p := planttest.Circuit(t, c.circuit)
 		c.change(p)

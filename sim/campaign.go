@@ -49,10 +49,15 @@ func scoreRun(config control.Config, learned policy.Policy, seed uint64) (Score,
 		if scan := &loop.Scan; scan.State != audit.Starting && scan.State != audit.Running || scan.Mode != config.Mode {
 			return Score{}, fmt.Errorf("seed %d: %s in mode %s after %v s: %s", seed, scan.State, scan.Mode, process.Time(), scan.Cause)
 		}
-		if process.Time() > StartUpSeconds {
-			process.read(&truth, loop.Scan.Output)
-			scorer.Add(truth, loop.Scan.Intervention != "")
+		// A slow plant may still be starting, and its flows have no lower limits until it runs.
+		if process.Read(&truth, loop.Scan.Output); process.Time() > StartUpSeconds && loop.Scan.State == audit.Running {
+			scorer.Add(&truth, loop.Scan.Intervention != "")
+		} else {
+			scorer.Watch(&truth)
 		}
+	}
+	if loop.Scan.State != audit.Running {
+		return Score{}, fmt.Errorf("seed %d: the plant is still starting after %d s, so a campaign is too short for it", seed, CampaignSeconds)
 	}
 	return scorer.Score(), nil
 }

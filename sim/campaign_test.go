@@ -51,16 +51,17 @@ func TestCampaignDoesNotScoreTheFallbackAsThePolicy(t *testing.T) {
 func TestScoreOfKnownSeconds(t *testing.T) {
 	scorer := NewScorer(planttest.Circuit(t, "storage"))
 	for k, row := range [][4]float64{{150, 2, 0.5, 0.5}, {90, 1.7, 0.6, 0.5}, {210, 3.1, 0.6, 0.3}, {150, 2, 0.6, 0.3}} {
-		scorer.Add(Truth{Levels: row[:1], Flows: []float64{row[1], 9}, Commands: row[2:]}, k == 0)
+		scorer.Add(&Truth{Levels: row[:1], Flows: []float64{row[1], 9}, Commands: row[2:]}, k == 0)
 	}
+	scorer.Watch(&Truth{Levels: []float64{20}})
 	want := Score{
 		CVPercent: 100 * math.Sqrt(1800) / 150, VolumeMean: 150, VolumeMin: 90, VolumeMax: 210, FlowMin: 1.7, FlowMax: 3.1,
-		VolumeViolations: 2, FlowViolations: 1, IdealVolumePercent: 50, IdealFlowPercent: 50, TravelPerMinute: 4.5, OverriddenPercent: 25,
+		VolumeViolations: 3, FlowViolations: 1, IdealVolumePercent: 50, IdealFlowPercent: 50, TravelPerMinute: 4.5, OverriddenPercent: 25,
 	}
 	if diff := cmp.Diff(want, scorer.Score(), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
 	}
-	want.VolumeViolations, want.FlowViolations = 4, 2
+	want.VolumeViolations, want.FlowViolations = 6, 2
 	if diff := cmp.Diff(want, combine([]Score{scorer.Score(), scorer.Score()}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
 	}

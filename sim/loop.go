@@ -11,8 +11,8 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// instrument fills in what each input with a role reads. Every interlock and permissive is on.
-func instrument(config *control.Config, process *Process, request bool, values []float64) {
+// Instrument fills in what each input with a role reads. Every interlock and permissive is on.
+func Instrument(config *control.Config, process *Process, request bool, values []float64) {
 	for s, k := range config.Level {
 		values[k] = process.ReadLevel(s)
 	}
@@ -67,7 +67,7 @@ func (l *Loop) Step(learned policy.Policy) {
 }
 
 func (l *Loop) sense() *policy.Observation {
-	instrument(&l.config, l.Process, l.Request, l.values)
+	Instrument(&l.config, l.Process, l.Request, l.values)
 	for k, value := range l.values {
 		l.Scan.Inputs[k] = fieldbus.Sample{Raw: math.Float64bits(value), Value: value, Quality: fieldbus.Good}
 	}
@@ -77,5 +77,7 @@ func (l *Loop) sense() *policy.Observation {
 
 func (l *Loop) act() {
 	l.controller.Decide(&l.Scan)
-	l.Process.Advance(l.Scan.Output, substeps)
+	for range substeps {
+		l.Process.Substep(l.Scan.Output)
+	}
 }

@@ -2,8 +2,8 @@
 //
 // A process is the true plant: it has upsets that the controller is not told
 // of, and noisy instruments. A loop closes the real decision function around a
-// process with no bus between them, for campaigns and training. A bench puts a
-// process behind a simulated coupler and runs it by a clock, for the real daemon.
+// process with no bus between them, for campaigns and training. Package bench
+// puts a process behind simulated devices, for the real daemon.
 package sim
 
 import (
@@ -43,28 +43,27 @@ func NewProcess(p *plant.Plant, seed uint64) *Process {
 // Time returns the seconds that the process has run.
 func (p *Process) Time() float64 { return float64(p.steps) * plant.Period / substeps }
 
-// Advance holds the speed commands for a number of substeps.
-func (p *Process) Advance(commands []float64, steps int) {
-	for range steps {
-		for i := range p.Movers {
-			p.Movers[i].Gain = 1
-		}
-		for s := range p.Stores {
-			p.Stores[s].Side = 0
-		}
-		now := p.Time()
-		for k := range p.Upsets {
-			switch u := &p.Upsets[k]; {
-			case now < u.Start || now >= u.End:
-			case u.Mover != plant.Outside:
-				p.Movers[u.Mover].Gain *= u.Size
-			default:
-				p.Stores[u.Store].Side += u.Size
-			}
-		}
-		p.Step(commands)
-		p.steps++
+// Substep holds the speed commands for a tenth of a period, and reports whether that completed one.
+func (p *Process) Substep(commands []float64) bool {
+	for i := range p.Movers {
+		p.Movers[i].Gain = 1
 	}
+	for s := range p.Stores {
+		p.Stores[s].Side = 0
+	}
+	now := p.Time()
+	for k := range p.Upsets {
+		switch u := &p.Upsets[k]; {
+		case now < u.Start || now >= u.End:
+		case u.Mover != plant.Outside:
+			p.Movers[u.Mover].Gain *= u.Size
+		default:
+			p.Stores[u.Store].Side += u.Size
+		}
+	}
+	p.Step(commands)
+	p.steps++
+	return p.steps%substeps == 0
 }
 
 // ReadLevel returns a reading of a store's level.
@@ -117,8 +116,8 @@ type Truth struct {
 	Commands []float64 // by mover: those held up to this moment
 }
 
-// read fills a Truth, reusing its slices.
-func (p *Process) read(t *Truth, commands []float64) {
+// Read fills a Truth, reusing its slices.
+func (p *Process) Read(t *Truth, commands []float64) {
 	t.Time, t.Levels, t.Flows, t.Commands = p.Time(), t.Levels[:0], t.Flows[:0], append(t.Commands[:0], commands...)
 	for _, store := range p.Stores {
 		t.Levels = append(t.Levels, store.Level)

@@ -18,7 +18,7 @@ type Score struct {
 	VolumeMax          float64 `json:"volume_max"`
 	FlowMin            float64 `json:"flow_min"`
 	FlowMax            float64 `json:"flow_max"`
-	VolumeViolations   int     `json:"volume_violations"` // seconds outside the limits
+	VolumeViolations   int     `json:"volume_violations"` // seconds outside the limits, scored or not
 	FlowViolations     int     `json:"flow_violations"`
 	IdealVolumePercent float64 `json:"ideal_volume_percent"`
 	IdealFlowPercent   float64 `json:"ideal_flow_percent"`
@@ -31,11 +31,11 @@ func (s Score) Violations() int { return s.VolumeViolations + s.FlowViolations }
 
 // Scorer gathers a run's true values.
 type Scorer struct {
-	plant          *plant.Plant
-	levels, flows  [][]float64
-	commands       []float64
-	travel         float64
-	seconds, moved int
+	plant                   *plant.Plant
+	levels, flows           [][]float64
+	commands                []float64
+	travel                  float64
+	seconds, moved, outside int
 }
 
 // NewScorer returns an empty scorer.
@@ -43,8 +43,18 @@ func NewScorer(p *plant.Plant) *Scorer {
 	return &Scorer{plant: p, levels: make([][]float64, len(p.Stores)), flows: make([][]float64, len(p.Movers))}
 }
 
-// Add takes one second.
-func (c *Scorer) Add(truth Truth, overridden bool) {
+// Watch takes a second that is not scored, in which the stores' limits hold all the same.
+func (c *Scorer) Watch(truth *Truth) {
+	for s, level := range truth.Levels {
+		if !c.plant.Stores[s].Limits.Contains(level) {
+			c.outside++
+		}
+	}
+}
+
+// Add takes a scored second.
+func (c *Scorer) Add(truth *Truth, overridden bool) {
+	c.Watch(truth)
 	for s, level := range truth.Levels {
 		c.levels[s] = append(c.levels[s], level)
 	}
@@ -64,7 +74,7 @@ func (c *Scorer) Add(truth Truth, overridden bool) {
 func (c *Scorer) Score() Score {
 	seconds := float64(c.seconds)
 	score := Score{
-		VolumeMin: math.Inf(1), FlowMin: math.Inf(1),
+		VolumeMin: math.Inf(1), FlowMin: math.Inf(1), VolumeViolations: c.outside,
 		TravelPerMinute: 60 * c.travel / (seconds * plant.Period), OverriddenPercent: 100 * float64(c.moved) / seconds,
 	}
 	stores, paced := float64(len(c.levels)), 0.0
@@ -76,7 +86,6 @@ func (c *Scorer) Score() Score {
 		}
 		score.VolumeMean += mean / stores
 		score.VolumeMin, score.VolumeMax = min(score.VolumeMin, floats.Min(levels)), max(score.VolumeMax, floats.Max(levels))
-		score.VolumeViolations += c.seconds - floats.Count(store.Limits.Contains, levels)
 		score.IdealVolumePercent += 100 * float64(floats.Count(store.Ideal.Contains, levels)) / seconds / stores
 	}
 	for i, flows := range c.flows {

@@ -26,15 +26,15 @@ func campaignCommand() *cobra.Command {
 	seeds := cmd.Flags().String("seeds", "100-119", "run the seeds `A-B`, or one seed")
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		first, count, err := parseSeeds(*seeds)
-		if err != nil {
-			return err
+		first, last, ok := parseRange(*seeds)
+		if !ok || last-first >= sim.MaxSeeds {
+			return fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all", *seeds, sim.MaxSeeds)
 		}
 		s, err := site.Load(args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		score, err := sim.Campaign(cmd.Context(), s.Control, s.NewPolicy, first, count)
+		score, err := sim.Campaign(cmd.Context(), s.Control, s.NewPolicy, first, int(last-first)+1)
 		if err != nil {
 			return cli.Failed(err)
 		}
@@ -52,17 +52,15 @@ func campaignCommand() *cobra.Command {
 	return cmd
 }
 
-func parseSeeds(text string) (first uint64, count int, err error) {
+// parseRange reads "A-B", or "A" for a range of one.
+func parseRange(text string) (first, last uint64, ok bool) {
 	from, to, isRange := strings.Cut(text, "-")
 	if !isRange {
 		to = from
 	}
 	first, errFirst := strconv.ParseUint(from, 10, 63)
 	last, errLast := strconv.ParseUint(to, 10, 63)
-	if errFirst != nil || errLast != nil || last < first || last-first >= sim.MaxSeeds {
-		return 0, 0, fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all", text, sim.MaxSeeds)
-	}
-	return first, int(last-first) + 1, nil
+	return first, last, errFirst == nil && errLast == nil && first <= last
 }
 
 func printScore(w io.Writer, s sim.Score) {

@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/fieldbus/modbus"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -25,39 +29,92 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printSite(cmd.OutOrStdout(), s)
+		verdict := "ok"
+		for _, device := range s.Devices {
+			// Trusting a server takes the server, so it is a step still to come and not a mistake in the files.
+			if !device.Trusted() {
+				verdict += fmt.Sprintf("\nbefore the controller can start: flyball io trust %s %s", args[0], device.Name)
+			} else if err := device.CheckFiles(); err != nil {
+				return err
+			}
+		}
+		w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		printControl(w, s)
+		for _, device := range s.Devices {
+			printDevice(w, &device.Config)
+		}
+		printBusLoads(w, s.Bank())
+		fmt.Fprintln(w, verdict)
+		return w.Flush()
 	}
 	return cmd
 }
 
-func printSite(out io.Writer, s *site.Site) error {
-	w, p, d := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), s.Control.Plant, s.Device
-	fmt.Fprintf(w, "controller\t%s\ncircuit\t%s\nmode\t%s\n", s.Name, p.Circuit, s.Control.Mode)
+func printControl(w io.Writer, s *site.Site) {
+	c := &s.Control
+	fmt.Fprintf(w, "controller\t%s\nmode\t%s\n", s.Name, c.Mode)
+	if len(c.Circuits) == 0 {
+		fmt.Fprintf(w, "circuit\t%s\n", c.Plant.Circuit)
+	}
+	for k, p := range c.Circuits {
+		fmt.Fprintf(w, "circuit\t%s, when %s is %d\n", p.Circuit, c.Tags[c.Selector], k+1)
+	}
 	if s.Policy != nil {
 		fmt.Fprintf(w, "policy\t%s (sha256 %s)\n", s.PolicyPath, s.Policy.Hash)
 	}
-	for i, m := range p.Movers {
-		if demands := safety.Demands(p, i); m.Paced {
+	for i, m := range c.Plant.Movers {
+		if demands := safety.Demands(c.Plant, i); m.Paced {
 			fmt.Fprintf(w, "%s\tmay be held at %.2f to %.2f L/s within the envelope\n", m.Name, demands.Low, demands.High)
 		}
 	}
-	fmt.Fprintf(w, "coupler\tunit %d on %s at %d baud, watchdog %v\nrail\t%s\n", d.Unit, d.Line.Path, d.Line.Baud, d.Watchdog, d.Rail)
+	for n, k := range c.Interlocks {
+		fmt.Fprintf(w, "interlock\t%s, with the cause %d\n", c.Tags[k], int(control.FirstInterlock)+n)
+	}
+}
 
-	fmt.Fprint(w, "\nTAG\tAREA\tADDRESS\tON THE WIRE\tRANGE\n")
-	for _, tag := range slices.Concat(d.Inputs, d.Outputs) {
-		register, bit := d.Rail.Image().Locate(tag)
-		if tag.Area.IsBit() {
-			fmt.Fprintf(w, "%s\t%s\t%d\tregister %d, bit %d\toff, on\n", tag.Name, tag.Area, tag.Address, register, bit)
-		} else {
-			fmt.Fprintf(w, "%s\t%s\t%d\tregister %d\t%v to %v %s\n", tag.Name, tag.Area, tag.Address, register, tag.Low, tag.High, tag.Unit)
+func printDevice(w io.Writer, c *bank.Config) {
+	var unit modbus.Config
+	if c.OPCUA != nil {
+		fmt.Fprintf(w, "\ndevice %s: %s, %s\n", c.Name, c.OPCUA.URL, c.OPCUA.Security)
+	} else if unit = c.ModbusConfig(); unit.Profile == modbus.ProfileWago {
+		fmt.Fprintf(w, "\ndevice %s: unit %d at %s, a Wago coupler with %s and a watchdog of %v\n", c.Name, unit.Unit, unit.Endpoint, unit.Rail, unit.Watchdog)
+	} else {
+		fmt.Fprintf(w, "\ndevice %s: unit %d at %s\n", c.Name, unit.Unit, unit.Endpoint)
+	}
+
+	fmt.Fprintln(w, "  TAG\tWAY\tON THE WIRE\tRANGE")
+	for _, tag := range slices.Concat(c.Inputs, c.Outputs) {
+		way, place, values := "in", tag.Node, "any"
+		if tag.IsOutput() {
+			way = "out"
+		}
+		if c.Modbus != nil {
+			place = unit.Locate(tag)
+		}
+		if tag.IsBit() {
+			values = "off, on"
+		} else if tag.Low != tag.High {
+			values = strings.TrimSpace(fmt.Sprintf("%v to %v %s", tag.Low, tag.High, tag.Unit))
+		}
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", tag.Name, way, place, values)
+	}
+
+	if c.OPCUA != nil {
+		fmt.Fprintf(w, "\n  read plan: one read of %d nodes and one write of %d\n", len(c.Inputs), len(c.Outputs))
+		return
+	}
+	fmt.Fprintln(w, "\n  READ PLAN\tFUNCTION\tADDRESS\tCOUNT\tSCANS")
+	for _, r := range unit.Plan().Requests {
+		fmt.Fprintf(w, "  %s\t%d\t%d (0x%04X)\t%d\t1 in %d\n", r.Purpose, r.Function, r.Address, r.Address, r.Count, r.Every)
+	}
+}
+
+func printBusLoads(w io.Writer, configs []bank.Config) {
+	fmt.Fprintln(w)
+	for _, bus := range bank.Buses(configs) {
+		if first := configs[bus[0]].Modbus; first != nil && first.Endpoint.Kind == modbus.RTU {
+			wire := bank.WireTime(configs, bus).Seconds()
+			fmt.Fprintf(w, "bus load: %.1f ms a scan, %.1f%% of the period, on %s\n", 1000*wire, 100*wire/site.Period.Seconds(), first.Endpoint.Line.Path)
 		}
 	}
-
-	plan := d.Plan()
-	fmt.Fprint(w, "\nREAD PLAN\tFUNCTION\tADDRESS\tREGISTERS\tSCANS\n")
-	for _, r := range plan.Requests {
-		fmt.Fprintf(w, "%s\t%d\t0x%04X\t%d\t1 in %d\n", r.Purpose, r.Function, r.Address, r.Count, r.Every)
-	}
-	fmt.Fprintf(w, "\nbus load: %.1f ms a scan, %.1f%% of the period\nok\n", 1000*plan.WireTime.Seconds(), 100*plan.WireTime.Seconds()/site.Period.Seconds())
-	return w.Flush()
 }

@@ -21,15 +21,23 @@ func rootCommand() *cobra.Command {
 		Version: edge.Build(),
 	}
 	root.SetOut(os.Stdout)
-	audit := &cobra.Command{
-		Use:   "audit",
-		Short: "Verify, export and report on a log",
-		Args:  cobra.NoArgs,
+	root.AddCommand(
+		demoCommand(), initCommand(), checkCommand(), simCommand(),
+		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand()),
+		campaignCommand(), trainCommand(), collectCommand(),
+		group("audit", "Verify, export and report on a log", verifyCommand(), exportCommand(), flowsCommand(), reportCommand()),
+	)
+	return root
+}
+
+// group returns a command that only holds others. Cobra's default would answer a mistyped one with help and success.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return fmt.Errorf("audit needs a command; see %s --help", cmd.CommandPath())
+			return fmt.Errorf("%s needs a command; see %s --help", name, cmd.CommandPath())
 		},
 	}
-	audit.AddCommand(verifyCommand(), exportCommand(), flowsCommand(), reportCommand())
-	root.AddCommand(demoCommand(), initCommand(), checkCommand(), simCommand(), campaignCommand(), trainCommand(), collectCommand(), audit)
-	return root
+	cmd.AddCommand(commands...)
+	return cmd
 }

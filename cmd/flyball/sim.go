@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +11,8 @@ import (
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/sim"
-	"github.com/flyball-control/flyball/sim/coupler"
+	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/fault"
 )
 
 const longestRun = 7 * 24 * 3600 // seconds
@@ -18,32 +20,75 @@ const longestRun = 7 * 24 * 3600 // seconds
 func simCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim SITE",
-		Short: "Serve a simulated plant at the site's device URL",
-		Long: "Serve a simulated plant behind a coupler, on a pty linked at the site's device URL, until interrupted.\n" +
-			"A simulated operator closes the run switch 8 plant seconds after a controller first writes.",
+		Short: "Serve a simulated plant at the site's device URLs",
+		Long: "Serve a simulated plant behind the site's devices, at their URLs, until interrupted. For rtu:// it links a pty.\n" +
+			"A run is requested once a controller has been ready for 8 plant seconds.",
 		Args: cli.Args(1, 1),
 	}
 	overrides := cli.SetFlag(cmd)
-	var options sim.BenchOptions
+	var options bench.Options
 	speed := cmd.Flags().Float64("speed", 1, "run `N` plant seconds a second; give flyballd the same")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 100, "of the noise and the upsets")
-	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that the operator starts a run")
-	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds until the operator stops each run")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that a run is requested")
+	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds for which each request stays on")
+	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
+	hardware := cmd.Flags().Bool("hardware", false, "allow a real serial port, and addresses that other machines can reach")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || !(options.Seconds >= 1 && options.Seconds <= longestRun) {
 			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d", edge.MaxSpeed, longestRun)
 		}
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
+		if err == nil && *scenario != "" {
+			options.Scenario, err = bench.LoadScenario(*scenario, s)
+		}
 		if err != nil {
 			return err
 		}
-		options.Clock = sim.WallClock(*speed)
-		port, err := coupler.New(s.Device, sim.NewBench(s, options)).ListenPTY(s.Device.Line.Path)
+		options.Clock = bench.WallClock(*speed)
+		plant := bench.New(s, options)
+		servers, err := plant.Listen(*hardware)
 		if err != nil {
 			return err
 		}
+		defer func() { err = cli.Failed(errors.Join(err, servers.Close())) }()
+		remote, err := plant.ListenForFaults()
+		if err != nil {
+			return err
+		}
+		servers = append(servers, remote...)
 		cmd.Println("ready")
-		return cli.Failed(errors.Join(port.Serve(cmd.Context()), port.Close()))
+		return servers.Serve(cmd.Context())
+	}
+	cmd.AddCommand(faultCommand())
+	return cmd
+}
+
+func faultCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fault SITE KIND TARGET",
+		Short: "Start a fault in the site's running simulator",
+		Long: "Start a fault in the site's running simulator.\n\n" +
+			"  of a device    silence, late, replug, reboot; with RTU frames also crc, split, foreign, echo\n" +
+			"  of an input    stuck, break; with --size also offset, force\n" +
+			"  of a mover     gain, with --size\n" +
+			"  of a store     side-flow, with --size",
+		Example: "  flyball sim fault site.toml silence io --seconds 5\n  flyball sim fault site.toml force estop_released --size 0",
+		Args:    cli.Args(3, 3),
+	}
+	overrides := cli.SetFlag(cmd)
+	var f bench.Fault
+	cmd.Flags().Float64Var(&f.Seconds, "seconds", 10, "plant seconds that it lasts")
+	cmd.Flags().Float64Var(&f.Size, "size", 0, "the offset, the value, the factor or the flow in L/s")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.LoadWithoutPolicy(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		f.Kind, f.Target = fault.Kind(strings.ToLower(args[1])), args[2]
+		if _, err := f.Check(s, cmd.Flags().Changed("size")); err != nil {
+			return err
+		}
+		return cli.Failed(bench.Send(s, f))
 	}
 	return cmd
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 )
 
-func main() { os.Exit(cli.Run(command())) }
+func main() {
+	cli.SurviveClosedOutput()
+	os.Exit(cli.Run(command()))
+}
 
 func command() *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,6 +34,11 @@ func command() *cobra.Command {
 		}
 		if err := edge.CheckSpeed(s, *speed); err != nil {
 			return err
+		}
+		for _, device := range s.Devices {
+			if err := device.CheckFiles(); err != nil {
+				return err
+			}
 		}
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		controller, err := edge.Open(s, edge.Options{Speed: *speed, Log: log})

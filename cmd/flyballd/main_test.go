@@ -3,22 +3,23 @@ package main
 import (
 	"bufio"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
-	"github.com/flyball-control/flyball/sim"
-	"github.com/flyball-control/flyball/sim/coupler"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/sim/bench"
 )
 
 const asDaemon = "FLYBALLD_TEST_AS_DAEMON"
@@ -37,22 +38,27 @@ func daemon(t *testing.T, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// startUntil starts a daemon and returns when it has logged a text.
-func startUntil(t *testing.T, cmd *exec.Cmd, text string) {
+// start starts a daemon, and returns a function that waits until it logs a text.
+func start(t *testing.T, cmd *exec.Cmd) (until func(text string), log io.Closer) {
 	t.Helper()
-	log, err := cmd.StderrPipe()
+	pipe, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if t.Log(lines.Text()); strings.Contains(lines.Text(), text) {
-			return
+	lines := bufio.NewScanner(pipe)
+	return func(text string) {
+		t.Helper()
+		defer time.AfterFunc(time.Minute, func() { pipe.Close() }).Stop()
+		for lines.Scan() {
+			if t.Log(lines.Text()); strings.Contains(lines.Text(), text) {
+				return
+			}
 		}
-	}
-	t.Fatalf("it ended without logging %q", text)
+		t.Fatalf("it did not log %q", text)
+	}, pipe
 }
 
 func terminate(t *testing.T, cmd *exec.Cmd) {
@@ -62,50 +68,49 @@ func terminate(t *testing.T, cmd *exec.Cmd) {
 	}
 }
 
-// watched is a bench that remembers its outputs.
-type watched struct {
-	*sim.Bench
-	mu      sync.Mutex
-	outputs []float64
+// simulation is a simulated plant behind a site's devices.
+type simulation struct {
+	*bench.Bench
+	site *site.Site
 }
 
-func (w *watched) Drive(outputs []float64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.outputs = slices.Clone(outputs)
-	w.Bench.Drive(outputs)
+func (s simulation) output(name string) float64 {
+	return s.Outputs()[slices.IndexFunc(s.site.Outputs, func(t fieldbus.Tag) bool { return t.Name == name })]
 }
 
-func (w *watched) on() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Max(w.outputs) > 0
+func (s simulation) on() bool {
+	return s.output("valve_open")+s.output("supply_command")+s.output("return_command") > 0
 }
 
-// serve puts a simulated plant behind a new site.
-func serve(t *testing.T, speed float64) (path string, plant *watched) {
-	path = sitetest.Write(t)
-	s, err := site.Load(path, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	plant = &watched{Bench: sim.NewBench(s, sim.BenchOptions{Clock: sim.WallClock(speed), Runs: 1, Seconds: 1e6})}
-	port, err := coupler.New(s.Device, plant).ListenPTY(s.Device.Line.Path)
+func serve(t *testing.T, s *site.Site, speed float64) simulation {
+	plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1e6})
+	servers, err := plant.Listen(false)
 	if err != nil {
 		t.Fatal(err)
 	}
 	served := make(chan error)
-	go func() { served <- port.Serve(t.Context()) }()
+	go func() { served <- servers.Serve(t.Context()) }()
 	t.Cleanup(func() {
-		if err := errors.Join(<-served, port.Close()); err != nil {
+		if err := errors.Join(<-served, servers.Close()); err != nil {
 			t.Error(err)
 		}
 	})
-	return path, plant
+	return simulation{plant, s}
 }
 
-// lastScan verifies a site's journal and returns its last scan.
-func lastScan(t *testing.T, path string) (last *audit.Record) {
+func lastScan(t *testing.T, path string) *audit.Record {
+	t.Helper()
+	all := scans(t, path)
+	return all[len(all)-1]
+}
+
+func scans(t *testing.T, path string) []*audit.Record {
+	t.Helper()
+	return slices.DeleteFunc(records(t, path), func(r *audit.Record) bool { return r.Scan == nil })
+}
+
+// records verifies a site's journal and returns all of it.
+func records(t *testing.T, path string) (all []*audit.Record) {
 	t.Helper()
 	state := filepath.Join(filepath.Dir(path), "state")
 	log, err := logfile.Open(state)
@@ -120,18 +125,18 @@ func lastScan(t *testing.T, path string) (last *audit.Record) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if record.Scan != nil {
-			last = record
-		}
+		all = append(all, record)
 	}
-	return last
+	return all
 }
 
 func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 	t.Parallel()
-	path, plant := serve(t, 10)
+	path := sitetest.Write(t, "cip")
+	plant := serve(t, sitetest.Open(t, path), 10)
 	first := daemon(t, path, "--speed=10", "--set=simulated=true")
-	startUntil(t, first, "msg=running")
+	until, log := start(t, first)
+	until("msg=running")
 	if !plant.on() {
 		t.Fatal("running with the outputs off")
 	}
@@ -143,6 +148,7 @@ func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 		}
 	}
 
+	log.Close() // as when Ctrl-C also ends a tee
 	terminate(t, first)
 	if plant.on() {
 		t.Error("the outputs are still on")
@@ -154,16 +160,19 @@ func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 
 func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 	t.Parallel()
-	path, plant := serve(t, 10)
+	path := sitetest.Write(t, "cip")
+	plant := serve(t, sitetest.Open(t, path), 10)
 	first := daemon(t, path, "--speed=10", "--set=simulated=true")
-	startUntil(t, first, "msg=running")
+	until, _ := start(t, first)
+	until("msg=running")
 	if err := first.Process.Kill(); err != nil || first.Wait() == nil {
 		t.Fatalf("it was not killed: %v", err)
 	}
 
 	// The run switch is still closed, and this time the site does not say that it is simulated.
 	second := daemon(t, path)
-	startUntil(t, second, "marked as simulated")
+	until, _ = start(t, second)
+	until("marked as simulated")
 	if plant.on() {
 		t.Error("the outputs are on after the first scan")
 	}
@@ -174,7 +183,7 @@ func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 }
 
 func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {
-	path := sitetest.Write(t)
+	path := sitetest.Write(t, "cip")
 	for want, args := range map[string][]string{
 		"simulations only": {path, "--speed=20"},
 		"from 1 to":        {path, "--speed=0", "--set=simulated=true"},

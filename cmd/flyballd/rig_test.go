@@ -4,13 +4,18 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/peer"
 	"github.com/flyball-control/flyball/sim"
 )
@@ -27,12 +32,32 @@ type rigResult struct {
 	Polls, Requests float64
 }
 
-// onRig runs the daemon on the unchanged template against the independent rig, and returns the rig's result and the daemon's log.
-func onRig(t *testing.T, circuit string, rigArgs ...string) (result rigResult, log string) {
-	path := sitetest.Write(t)
-	args := []string{"../../../shared/rig/rig.py", "--rtu", filepath.Join(filepath.Dir(path), "tty"), "--circuit", circuit, "--seed=100", "--speed=20"}
+// pumps lists the changes of the outputs: to some on, or to all off.
+func (r rigResult) pumps() (changes []bool) {
+	for _, event := range r.Events {
+		if event.Pumps != nil {
+			changes = append(changes, *event.Pumps)
+		}
+	}
+	return changes
+}
+
+// onRig runs the daemon on the unchanged template against the independent rig, and returns the rig's result and the daemon's log and its site file.
+func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string) (result rigResult, log, path string) {
+	path = sitetest.Write(t, "cip")
+	args := []string{"../../../shared/rig/rig.py", "--circuit", circuit, "--seed=100", fmt.Sprint("--speed=", speed)}
+	daemonArgs := []string{path, fmt.Sprint("--speed=", speed), "--set=simulated=true", "--set=circuit=" + circuit}
+	if transport == "tcp" {
+		address := sitetest.FreeAddress(t)
+		args, daemonArgs = append(args, "--tcp", address[strings.IndexByte(address, ':')+1:]), append(daemonArgs, "--set=devices.io.url=tcp://"+address)
+	} else {
+		args = append(args, "--rtu", filepath.Join(filepath.Dir(path), "tty"))
+	}
+	if slices.ContainsFunc(rigArgs, func(arg string) bool { return strings.HasPrefix(arg, "echo@-9") }) {
+		daemonArgs = append(daemonArgs, "--set=devices.io.echo=true")
+	}
 	var stderr strings.Builder
-	controller := daemon(t, path, "--speed=20", "--set=simulated=true", "--set=circuit="+circuit)
+	controller := daemon(t, daemonArgs...)
 	controller.Stderr = &stderr
 	rig := exec.CommandContext(t.Context(), peer.Program(t, "python3"), append(args, rigArgs...)...)
 	if err := controller.Start(); err != nil {
@@ -45,14 +70,14 @@ func onRig(t *testing.T, circuit string, rigArgs ...string) (result rigResult, l
 	if t.Logf("%s%s", &stderr, out); err != nil {
 		t.Fatal(err)
 	}
-	return result, stderr.String()
+	return result, stderr.String(), path
 }
 
 func TestRigBenchmark(t *testing.T) {
 	for circuit, halfThePapers := range map[string]float64{"storage": 1.45, "mixing": 2.55, "uht": 2.65} {
 		t.Run(circuit, func(t *testing.T) {
 			t.Parallel()
-			result, _ := onRig(t, circuit)
+			result, _, _ := onRig(t, "rtu", circuit, 20)
 			if score := result.Score; score.VolumeMean == 0 || score.Violations() > 0 || score.CVPercent >= halfThePapers {
 				t.Errorf("the score is %+v", score)
 			}
@@ -79,16 +104,59 @@ func TestRigFaults(t *testing.T) {
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
-			result, log := onRig(t, "mixing", "--seconds=140", "--fault", fault)
-			var pumps []bool
-			for _, event := range result.Events {
-				if event.Pumps != nil {
-					pumps = append(pumps, *event.Pumps)
-				}
-			}
-			if !slices.Equal(pumps, []bool{true, false}) || !strings.Contains(log, want) || result.Volume[0] < 100 || result.Volume[1] >= 300 {
+			result, log, _ := onRig(t, "tcp", "mixing", 20, "--seconds=140", "--fault", fault)
+			if pumps := result.pumps(); !slices.Equal(pumps, []bool{true, false}) || !strings.Contains(log, want) || result.Volume[0] < 100 || result.Volume[1] >= 300 {
 				t.Errorf("the outputs went %v, and the volume over %v; want them off for good because of %q", pumps, result.Volume, want)
 			}
 		})
 	}
+}
+
+// TestRigWireFaults runs in real time, since bus timeouts do. The runs mostly sleep, so they all go at once.
+func TestRigWireFaults(t *testing.T) {
+	const start = 6 // plant seconds after the run request
+	var runs sync.WaitGroup
+	run := func(transport, fault string, seconds int, ridesThrough bool) {
+		runs.Go(func() {
+			t.Run(transport+"/"+fault, func(t *testing.T) {
+				result, _, path := onRig(t, transport, "storage", 1, "--seconds=19", "--fault", fault)
+				pumps, last, blind := result.pumps(), audit.Stopped, time.Duration(0)
+				var requested time.Duration
+				for _, record := range scans(t, path) {
+					scan := record.Scan
+					if requested == 0 && scan.State.Active() {
+						requested = record.Plant
+					}
+					if requested == 0 || record.Plant-requested > 17*time.Second { // the rig goes away soon after
+						continue
+					}
+					if last = scan.State; scan.Inputs[0].Quality != fieldbus.Good {
+						blind = record.Plant - requested
+					} else if level := scan.Inputs[0].Value; level < result.Volume[0]-4.5 || level > result.Volume[1]+4.5 || scan.Inputs[5].Value != 1 {
+						t.Errorf("record %d took a wrong value as good: %+v", record.Seq, scan.Inputs)
+					}
+				}
+				// The request is seen up to a scan late, and the first good scan is the one after the last blind one.
+				if blind+2*time.Second > time.Duration(start+seconds+3)*time.Second {
+					t.Errorf("still without inputs %v after the run request", blind)
+				}
+				rode, tripped := slices.Equal(pumps, []bool{true}) && last.Active(), slices.Equal(pumps, []bool{true, false}) && last == audit.Tripped
+				if !rode && (ridesThrough || !tripped) {
+					t.Errorf("the outputs went %v, and the controller is %s", pumps, last)
+				}
+			})
+		})
+	}
+	for transport, kinds := range map[string][]string{
+		"rtu": {"silence", "late", "replug", "reboot", "crc", "split", "foreign", "echo"},
+		"tcp": {"silence", "late", "replug", "reboot"},
+	} {
+		for _, kind := range kinds {
+			harmless := kind == "split" || kind == "foreign"
+			run(transport, fmt.Sprintf("%s@%d+1", kind, start), 1, kind != "reboot")
+			run(transport, fmt.Sprintf("%s@%d+6", kind, start), 6, harmless)
+		}
+	}
+	run("rtu", "echo@-9+99", 0, true)
+	runs.Wait()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
@@ -31,7 +32,10 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, overrides ...string) *fixture {
-	s := sitetest.Load(t, overrides...)
+	return fixtureOf(t, sitetest.Load(t, overrides...))
+}
+
+func fixtureOf(t *testing.T, s *site.Site) *fixture {
 	return &fixture{T: t, config: s.Control, ctl: control.New(s.Control), learned: s.NewPolicy(), truth: plant.NewModel(s.Control.Plant, plant.Period)}
 }
 
@@ -73,7 +77,7 @@ func (f *fixture) step(scans int) audit.Scan {
 			f.input(&scan, m.Name+"_power").Value = m.Power.At(state.Speed, state.Flow)
 		}
 		if !f.request {
-			f.input(&scan, "run_switch").Value = 0
+			scan.Inputs[f.config.Request].Value = 0
 		}
 		if f.tamper != nil {
 			f.tamper(&scan)
@@ -120,6 +124,71 @@ func TestRunGoesThroughItsStates(t *testing.T) {
 		f.request = true
 		f.want(f.step(60), audit.Running, "")
 	}
+}
+
+func TestValveClosesOnlyWhenTheFlowsHaveCeased(t *testing.T) {
+	f := running(t)
+	store := &f.config.Plant.Stores[0]
+	store.Capacity, store.Limits.High = 30_000, 20_000 // so that what is on its way is nothing to the tank
+	f.request = false
+	for f.step(1).State.Active() {
+		if !f.outputs.Enabled() {
+			t.Fatal("the valve closed while stopping")
+		}
+	}
+	for _, mover := range f.truth.Movers {
+		if mover.Speed > 0 || mover.Flow > 0.1 {
+			t.Errorf("stopped with a mover at %+v", mover)
+		}
+	}
+}
+
+func TestPLCSelectsTheCircuit(t *testing.T) {
+	s := sitetest.Open(t, sitetest.Write(t, "cip-plc"))
+	f := fixtureOf(t, s)
+	f.truth = plant.NewModel(s.Control.Circuits[2], plant.Period)
+	status := func(want control.Status) {
+		t.Helper()
+		if scan := f.step(1); f.ctl.Status(&scan) != want {
+			t.Fatalf("the status is %+v, want %+v", f.ctl.Status(&scan), want)
+		}
+	}
+	for tag, c := range map[string]struct {
+		value float64
+		cause string
+	}{"circuit_number": {4, "the circuits are 1 to 3"}, "product_clear": {0, "permissive product_clear is off"}} {
+		f.request = false
+		f.set(tag, c.value, fieldbus.Good)
+		status(control.Status{State: 1})
+		f.request = true
+		f.want(f.step(1), audit.Stopped, c.cause)
+	}
+
+	f.request = false
+	f.set("circuit_number", 3, fieldbus.Good)
+	status(control.Status{Ready: true, State: 1})
+	f.request = true
+	status(control.Status{State: 2})
+	f.want(f.step(200), audit.Running, "")
+	if level, flow := f.truth.Stores[0].Level, f.truth.Movers[0].Flow; f.ctl.Circuit != "uht" || math.Abs(level-150) > 2 || math.Abs(flow-2.13) > 0.1 {
+		t.Fatalf("on %s at %v L and %v L/s", f.ctl.Circuit, level, flow)
+	}
+	f.set("circuit_number", 2, fieldbus.Good)
+	f.want(f.step(1), audit.Stopping, "circuit_number changed")
+	f.want(f.step(150), audit.Tripped, "")
+	status(control.Status{State: 5, Cause: control.CircuitChanged})
+
+	restored := control.New(s.Control)
+	if err := restored.Restore(f.ctl.Save()); err != nil || restored.Belief.Model.Plant().Circuit != "uht" || restored.Save() != f.ctl.Save() {
+		t.Errorf("restored on %s: %v", restored.Belief.Model.Plant().Circuit, err)
+	}
+
+	f = fixtureOf(t, s)
+	f.step(1)
+	f.request = true
+	f.step(5)
+	f.set("route_proved", 0, fieldbus.Good)
+	status(control.Status{State: 5, Cause: control.FirstInterlock + 3})
 }
 
 func TestNothingStartsByItself(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// atRest is the share of a store's limits that may still be on its way when a run is called stopped.
-const atRest = 0.01
+// atRest is the share of a store's throughput that may still flow when a run ends and its valves close.
+const atRest = 0.04
 
 // TimeLimit returns the periods that starting or stopping may take before the controller trips:
 // a minute, the time to fill a store, and ample time for the slowest mover to settle.
@@ -141,13 +141,17 @@ func (c *Controller) land(usePaced bool) (resting bool) {
 			demands[balancer] = p.Throughput(s)
 		}
 		for i := range p.Movers {
-			if usePaced && p.Movers[i].Sign(s)*missing > enough {
-				demands[i] = max(demands[i], p.Movers[i].Setpoint)
+			m, state, trickle := &p.Movers[i], &c.Belief.Model.Movers[i], atRest*p.Throughput(s)
+			if usePaced && m.Sign(s)*missing > enough {
+				demands[i] = max(demands[i], m.Setpoint)
+			}
+			if m.Sign(s) != 0 && (state.Speed > 0 || state.Flow > trickle || state.Arrived > trickle*plant.Period || state.InTransit() > trickle*(m.Delay+plant.Period)) {
+				resting = false
 			}
 		}
 		// Once off it stays off, so that noise cannot restart it.
 		c.landed[s] = c.windingDown && demands[balancer] == 0
-		resting = resting && c.landed[s] && max(in, out) < atRest*p.Stores[s].Limits.Width()
+		resting = resting && c.landed[s]
 	}
 	p.Speeds(c.proposal, demands)
 	return resting

@@ -138,7 +138,7 @@ func (c *Controller) refusal(scan *audit.Scan) string {
 	}
 	for s, k := range c.config.Level {
 		// One bad reading is bridged, but not when nothing was known of the level before it.
-		if c.Belief.Levels[s].Width() > c.config.Plant.Stores[s].Limits.Width()/2 {
+		if scan.Checked[k] != fieldbus.Good && c.Belief.Levels[s].Width() > c.config.Plant.Stores[s].Limits.Width()/2 {
 			return c.unusable(scan, k)
 		}
 	}

@@ -2,12 +2,19 @@ package site
 
 import (
 	"cmp"
-	"math"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/fieldbus/opcua"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
@@ -16,54 +23,78 @@ import (
 // Period is the time between two scans.
 const Period = time.Duration(plant.Period * float64(time.Second))
 
-// device reads the coupler and its tags.
-func (r *reader) device() {
-	names := tomlfile.Names(r.File, "devices", r.doc.Devices)
-	if len(names) != 1 {
-		r.Problemf("devices", "the site has %d; this release drives exactly one, such as [devices.io]", len(names))
-		return
-	}
-	t, key, d := r.doc.Devices[names[0]], "devices."+names[0], &r.site.Device
-	t.Timeout, t.Watchdog = cmp.Or(t.Timeout, "500ms"), cmp.Or(t.Watchdog, "4s")
-	r.doc.Devices[names[0]] = t
+// Limits on the size of a site.
+const (
+	MaxDevices = 256
+	MaxTags    = 4096
+)
 
-	var err error
-	if d.Line, err = modbus.ParseURL(t.URL); err != nil {
-		r.Problemf(key+".url", "%v", err)
-	} else {
-		d.Line.Path = r.path(key+".url", d.Line.Path)
-	}
-	if !strings.EqualFold(t.Profile, "wago") {
-		r.Problemf(key+".profile", `%q is not a profile; write profile = "wago"`, t.Profile)
-	}
-	r.Between(key+".unit", float64(t.Unit), 1, 247, "the coupler's Modbus address")
-	d.Unit, d.Echo = uint8(t.Unit), t.Echo
-	d.Timeout = r.duration(key+".timeout", t.Timeout, 10*time.Millisecond, Period)
-	// Shorter, and one late scan would drop the outputs. Longer, and they would outlast a stalled controller's trip.
-	d.Watchdog = r.duration(key+".watchdog", t.Watchdog, 2*Period, safety.StallLimit)
+// Device is a device and what the controller needs of it.
+type Device struct {
+	bank.Config
+	Moves  bool // it has an output that moves something
+	Needed bool // it moves something, or has an input without which a run trips
 
-	railKnown := len(t.Rail) > 0
-	if !railKnown {
-		r.Problemf(key+".rail", `missing; list the modules from the coupler outwards, such as ["750-455", "4DI"]`)
+	where string // in the site file
+}
+
+// Bank returns the devices' configurations.
+func (s *Site) Bank() []bank.Config {
+	configs := make([]bank.Config, len(s.Devices))
+	for d := range s.Devices {
+		configs[d] = s.Devices[d].Config
 	}
-	for _, name := range t.Rail {
-		module, err := modbus.ParseModule(name)
-		if err != nil {
-			r.Problemf(key+".rail", "%v", err)
-			railKnown = false
+	return configs
+}
+
+// Trusted reports whether the device needs no pinned certificate, or has one.
+func (d *Device) Trusted() bool {
+	if d.OPCUA == nil || d.OPCUA.ServerCertificate == "" {
+		return true
+	}
+	_, err := os.Stat(d.OPCUA.ServerCertificate)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// CheckFiles reads the certificates, keys and passwords that connecting to the device takes.
+func (d *Device) CheckFiles() error {
+	if d.OPCUA != nil {
+		if err := d.OPCUAConfig().CheckFiles(); err != nil {
+			return fmt.Errorf("%s: devices.%s: %w", d.where, d.Name, err)
 		}
-		d.Rail = append(d.Rail, module)
 	}
-	r.tags(names[0], railKnown)
+	return nil
+}
 
-	if r.Err() != nil {
-		return
+// The keys of a device that belong to one kind of device only.
+var (
+	modbusKeys  = []string{"profile", "unit", "echo"}
+	wagoKeys    = []string{"watchdog", "rail"}
+	genericKeys = []string{"numbering", "order", "pause", "max_registers", "max_bits", "max_gap", "single_writes"}
+	opcuaKeys   = []string{"security", "server_certificate", "certificate", "key", "user", "password_file", "user_certificate", "user_key"}
+)
+
+// forbid notes each of the keys that a table has.
+func (r *reader) forbid(table, why string, keys ...[]string) {
+	for _, key := range slices.Concat(keys...) {
+		if r.Has(table + "." + key) {
+			r.Problemf(table+"."+key, "%s; remove it", why)
+		}
 	}
-	if err := d.Validate(); err != nil {
-		r.Problemf(key, "%v", err)
-	} else if wire := d.Plan().WireTime; wire > Period/2 {
-		r.Problemf(key+".url", "a scan needs %v on this line, more than half of its period; raise the baud rate", wire.Round(time.Millisecond))
+}
+
+// oneOf reads a word, whatever its letter case, that must be one of some.
+func oneOf[T ~string](r *reader, key, text string, choices ...T) T {
+	word := T(strings.ToLower(text))
+	if !slices.Contains(choices, word) {
+		problem := "missing"
+		if text != "" {
+			problem = fmt.Sprintf("%q will not do", text)
+		}
+		r.Problemf(key, "%s; use one of: %s", problem, strings.Trim(fmt.Sprintf("%q", choices), "[]"))
+		return ""
 	}
+	return word
 }
 
 func (r *reader) duration(key, text string, least, most time.Duration) time.Duration {
@@ -74,59 +105,175 @@ func (r *reader) duration(key, text string, least, most time.Duration) time.Dura
 	return d
 }
 
-func (r *reader) tags(device string, railKnown bool) {
-	type place struct {
-		area    fieldbus.Area
-		address int
+func (r *reader) devices() {
+	names := tomlfile.Names(r.File, "devices", r.doc.Devices)
+	if len(names) == 0 || len(names) > MaxDevices || len(r.doc.Tags) > MaxTags {
+		r.Problemf("devices", "the site has %d devices and %d tags; give from 1 to %d devices, such as [devices.io], and at most %d tags",
+			len(names), len(r.doc.Tags), MaxDevices, MaxTags)
+		return
 	}
-	d, taken := &r.site.Device, map[place]string{}
-	for _, name := range tomlfile.Names(r.File, "tags", r.doc.Tags) {
-		t, key := r.doc.Tags[name], "tags."+name
-		tag := fieldbus.Tag{Name: name, Area: fieldbus.Area(strings.ToLower(t.Area)), Address: uint16(t.Address), Unit: t.Unit}
-		if t.Device != device {
-			r.Problemf(key+".device", "there is no device %q; write device = %q", t.Device, device)
+	s := &r.site
+	for _, name := range names {
+		s.Devices = append(s.Devices, r.device(name))
+	}
+	r.tags()
+	for d := range s.Devices {
+		r.heartbeat(&s.Devices[d])
+		s.Outputs = append(s.Outputs, s.Devices[d].Outputs...)
+	}
+	// The drivers would repeat, without its line, whatever has been found so far.
+	if r.Err() == nil {
+		r.validate()
+	}
+}
+
+func (r *reader) device(name string) Device {
+	t, key := r.doc.Devices[name], "devices."+name
+	d := Device{Config: bank.Config{Name: name}, where: r.Where(key)}
+	t.Timeout = cmp.Or(t.Timeout, "500ms")
+	timeout := r.duration(key+".timeout", t.Timeout, 10*time.Millisecond, Period)
+	if strings.HasPrefix(strings.ToLower(t.URL), "opc.") {
+		r.forbid(key, "an OPC UA server has no such setting", modbusKeys, wagoKeys, genericKeys)
+		d.OPCUA = r.opcua(name, &t)
+		d.OPCUA.Timeout = timeout
+	} else {
+		r.forbid(key, "only an OPC UA server has this", opcuaKeys)
+		d.Modbus = r.modbus(key, &t)
+		d.Modbus.Timeout = timeout
+	}
+	r.doc.Devices[name] = t
+	return d
+}
+
+func (r *reader) modbus(key string, t *deviceTable) *modbus.Config {
+	c := &modbus.Config{Unit: uint8(t.Unit), Echo: t.Echo}
+	var err error
+	if c.Endpoint, err = modbus.ParseEndpoint(t.URL); err != nil {
+		r.Problemf(key+".url", "%v", err)
+	} else if c.Endpoint.Kind == modbus.RTU {
+		c.Endpoint.Line.Path = r.path(key+".url", c.Endpoint.Line.Path)
+	}
+	if c.Endpoint.Kind == modbus.TCP && r.Has(key+".unit") {
+		r.Between(key+".unit", float64(t.Unit), 0, 255, "the device's unit identifier")
+	} else {
+		r.Between(key+".unit", float64(t.Unit), 1, 247, "the device's Modbus address")
+	}
+
+	switch t.Profile = oneOf(r, key+".profile", t.Profile, "wago", "generic"); t.Profile {
+	case "wago":
+		r.forbid(key, "only the generic profile has this", genericKeys, []string{"own_watchdog"})
+		t.Watchdog = cmp.Or(t.Watchdog, "4s")
+		// Shorter, and one late scan would drop the outputs. Longer, and they would outlast a stalled controller's trip.
+		c.Profile, c.Watchdog = modbus.ProfileWago, r.duration(key+".watchdog", t.Watchdog, 2*Period, safety.StallLimit)
+		if len(t.Rail) == 0 {
+			r.Problemf(key+".rail", `missing; list the modules from the coupler outwards, such as ["750-455", "4DI"], or let flyball io scan do it`)
 		}
-		switch tag.Area {
-		case fieldbus.InputWord, fieldbus.OutputWord:
-			tag.Low, tag.High = r.span(key+".range", t.Range)
-		case fieldbus.InputBit, fieldbus.OutputBit:
-			if t.Range != nil {
-				r.Problemf(key+".range", "a bit has no range; remove it, or make the area a word")
+		for _, name := range t.Rail {
+			module, err := modbus.ParseModule(name)
+			if err != nil {
+				r.Problemf(key+".rail", "%v", err)
 			}
-		default:
-			r.Problemf(key+".area", "%q is not an area; use one of: %s, %s, %s, %s", t.Area, fieldbus.InputWord, fieldbus.InputBit, fieldbus.OutputWord, fieldbus.OutputBit)
+			c.Rail = append(c.Rail, module)
+		}
+	case "generic":
+		r.forbid(key, "only the wago profile has this", wagoKeys)
+		t.Numbering = oneOf(r, key+".numbering", t.Numbering, fromZero, fromOne, modicon)
+		t.Order = string(oneOf(r, key+".order", cmp.Or(t.Order, string(fieldbus.ABCD)), fieldbus.Orders...))
+		c.Profile, c.Pause = modbus.ProfileGeneric, r.duration(key+".pause", cmp.Or(t.Pause, "0s"), 0, Period/2)
+		r.Between(key+".max_registers", float64(t.MaxRegisters), 0, 125, "the most registers in a request")
+		r.Between(key+".max_bits", float64(t.MaxBits), 0, 2000, "the most bits in a request")
+		r.Between(key+".max_gap", float64(t.MaxGap), 0, 2000, "the most unused addresses that a read may cross")
+		c.MaxRegisters, c.MaxBits, c.MaxGap, c.SingleWrites = t.MaxRegisters, t.MaxBits, t.MaxGap, t.SingleWrites
+	}
+	return c
+}
+
+func (r *reader) opcua(name string, t *deviceTable) *opcua.Config {
+	key := "devices." + name
+	t.Security = oneOf(r, key+".security", cmp.Or(t.Security, "sign-and-encrypt"), "sign-and-encrypt", "sign", "none")
+	c := &opcua.Config{URL: t.URL, User: t.User, Security: map[string]opcua.Security{"sign": opcua.Sign, "none": opcua.None}[t.Security]}
+	if c.Security != opcua.None {
+		t.ServerCertificate = cmp.Or(t.ServerCertificate, "certificates/"+name+".pem")
+		t.Certificate, t.Key = cmp.Or(t.Certificate, "certificates/flyball.crt"), cmp.Or(t.Key, "certificates/flyball.key")
+	}
+	// A path, or one of the service's systemd credentials.
+	file := func(setting, path string) string {
+		if credential, ok := strings.CutPrefix(path, "credential:"); ok {
+			if !filepath.IsLocal(credential) {
+				r.Problemf(key+"."+setting, "%q cannot name a credential; use the name that the unit's LoadCredential= gives it", credential)
+			}
+			return filepath.Join(cmp.Or(os.Getenv("CREDENTIALS_DIRECTORY"), "/$CREDENTIALS_DIRECTORY"), credential)
+		}
+		if path == "" {
+			return ""
+		}
+		return r.path(key+"."+setting, path)
+	}
+	c.ServerCertificate, c.Certificate, c.Key = file("server_certificate", t.ServerCertificate), file("certificate", t.Certificate), file("key", t.Key)
+	c.PasswordFile, c.UserCertificate, c.UserKey = file("password_file", t.PasswordFile), file("user_certificate", t.UserCertificate), file("user_key", t.UserKey)
+	return c
+}
+
+func (r *reader) heartbeat(d *Device) {
+	t, key := r.doc.Devices[d.Name].Heartbeat, "devices."+d.Name+".heartbeat"
+	d.Heartbeat = bank.Heartbeat{From: t.From, To: t.To, Timeout: r.duration(key+".timeout", cmp.Or(t.Timeout, "3s"), 2*Period, time.Minute)}
+	check := func(setting, name, direction string, tags []fieldbus.Tag) {
+		switch k := slices.IndexFunc(tags, func(tag fieldbus.Tag) bool { return tag.Name == name }); {
+		case name == "":
+		case k < 0:
+			r.Problemf(key+"."+setting, "%s has no %s tag %s; add it under [tags]", d.Name, direction, name)
+		case tags[k].Low != tags[k].High:
+			r.Problemf(key+"."+setting, "a heartbeat is a plain counter or a bit; remove the range of %s", name)
+		}
+	}
+	check("from", t.From, "input", d.Inputs)
+	check("to", t.To, "output", d.Outputs)
+}
+
+// validate puts the drivers' own objections on the right lines, and checks the buses that devices share.
+func (r *reader) validate() {
+	configs := r.site.Bank()
+	lines := map[string]string{} // by serial port: the first device on it
+	for _, bus := range bank.Buses(configs) {
+		var units []modbus.Config
+		for _, d := range bus {
+			c, key := &configs[d], "devices."+configs[d].Name
+			if c.OPCUA != nil {
+				r.objections(key, c.OPCUAConfig().Validate())
+				continue
+			}
+			unit := c.ModbusConfig()
+			if err := unit.Validate(); err != nil {
+				r.objections(key, err)
+				continue
+			}
+			if k := slices.IndexFunc(units, func(u modbus.Config) bool { return u.Unit == unit.Unit || u.Echo != unit.Echo }); k >= 0 {
+				r.Problemf(key+".unit", "another device at this URL has the same unit, or another setting of echo; give each its own unit, and all the same echo")
+			}
+			units = append(units, unit)
+		}
+		if len(units) < len(bus) {
 			continue
 		}
-
-		here := place{tag.Area, t.Address}
-		switch other, overlaps := taken[here]; {
-		case !r.Has(key+".address") || t.Address != int(tag.Address):
-			r.Problemf(key+".address", "missing or out of range; give the address on the wire, counted from 0")
-		case overlaps:
-			r.Problemf(key+".address", "overlaps %s (%s), which is also %s %d; give each tag an address of its own", other, r.Where("tags."+other), tag.Area, t.Address)
-		default:
-			taken[here] = name
-			if err := d.Rail.Check(tag); railKnown && err != nil {
-				r.Problemf(key+".address", "%v", err)
-			}
+		key, path := "devices."+configs[bus[0]].Name+".url", units[0].Endpoint.Line.Path
+		if first, shared := lines[path]; shared && path != "" {
+			r.Problemf(key, "%s uses the same port with other settings; give both the same URL", first)
 		}
-		if tag.Area.IsOutput() {
-			d.Outputs = append(d.Outputs, tag)
-		} else {
-			d.Inputs = append(d.Inputs, tag)
+		lines[path] = configs[bus[0]].Name
+		if wire := bank.WireTime(configs, bus); wire > Period/2 {
+			r.Problemf(key, "a scan needs %v on this line, more than half of its period; raise the baud rate, or move devices to another line", wire.Round(time.Millisecond))
 		}
 	}
 }
 
-// span reads a word's range. A bad one gives NaN, which no later check of the range objects to again.
-func (r *reader) span(key string, ends []float64) (low, high float64) {
-	switch {
-	case len(ends) == 2 && ends[0] > ends[1]:
-		r.Problemf(key, "reversed; write the low end first: [%v, %v]", ends[1], ends[0])
-	case len(ends) != 2 || !(plant.Band{Low: 1e-6, High: 1e9}).Contains(ends[1]-ends[0]):
-		r.Problemf(key, "needs two different numbers; write [low, high], the values at the two ends of the signal")
-	default:
-		return ends[0], ends[1]
+func (r *reader) objections(key string, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join lists separate mistakes
+		for _, err := range joined.Unwrap() {
+			r.objections(key, err)
+		}
+	} else if bad, ok := errors.AsType[*fieldbus.TagError](err); ok {
+		r.Problemf("tags."+bad.Tag, "%v", bad.Err)
+	} else if err != nil {
+		r.Problemf(key, "%v", err)
 	}
-	return math.NaN(), math.NaN()
 }

@@ -20,29 +20,74 @@ type document struct {
 	Devices map[string]deviceTable `toml:"devices"`
 	Tags    map[string]tagTable    `toml:"tags"`
 	Run     struct {
-		Request    string   `toml:"request"`
-		Interlocks []string `toml:"interlocks"`
-		Enable     []string `toml:"enable"`
+		Request     string   `toml:"request"`
+		Interlocks  []string `toml:"interlocks"`
+		Enable      []string `toml:"enable"`
+		Permissives []string `toml:"permissives,omitempty"`
+		Circuit     string   `toml:"circuit,omitempty"`
+		Circuits    []string `toml:"circuits,omitempty"`
 	} `toml:"run"`
+	Status struct {
+		Ready string `toml:"ready,omitempty"`
+		State string `toml:"state,omitempty"`
+		Cause string `toml:"cause,omitempty"`
+	} `toml:"status,omitempty"`
 	Stores map[string]storeTable `toml:"stores"`
 	Movers map[string]moverTable `toml:"movers"`
 }
 
 type deviceTable struct {
-	URL      string   `toml:"url"`
-	Profile  string   `toml:"profile"`
-	Unit     int      `toml:"unit"`
-	Echo     bool     `toml:"echo"`
-	Timeout  string   `toml:"timeout"`
-	Watchdog string   `toml:"watchdog"`
-	Rail     []string `toml:"rail"`
+	URL       string `toml:"url"`
+	Timeout   string `toml:"timeout"`
+	Heartbeat struct {
+		From    string `toml:"from,omitempty"`
+		To      string `toml:"to,omitempty"`
+		Timeout string `toml:"timeout,omitempty"`
+	} `toml:"heartbeat,omitempty"`
+	OwnWatchdog bool `toml:"own_watchdog,omitempty"`
+
+	// Modbus
+	Profile string `toml:"profile,omitempty"`
+	Unit    int    `toml:"unit,omitempty"`
+	Echo    bool   `toml:"echo,omitempty"`
+
+	// the Wago profile
+	Watchdog string   `toml:"watchdog,omitempty"`
+	Rail     []string `toml:"rail,omitempty"`
+
+	// the generic profile
+	Numbering    string `toml:"numbering,omitempty"`
+	Order        string `toml:"order,omitempty"`
+	Pause        string `toml:"pause,omitempty"`
+	MaxRegisters int    `toml:"max_registers,omitempty"`
+	MaxBits      int    `toml:"max_bits,omitempty"`
+	MaxGap       int    `toml:"max_gap,omitempty"`
+	SingleWrites bool   `toml:"single_writes,omitempty"`
+
+	// OPC UA
+	Security          string `toml:"security,omitempty"`
+	ServerCertificate string `toml:"server_certificate,omitempty"`
+	Certificate       string `toml:"certificate,omitempty"`
+	Key               string `toml:"key,omitempty"`
+	User              string `toml:"user,omitempty"`
+	PasswordFile      string `toml:"password_file,omitempty"`
+	UserCertificate   string `toml:"user_certificate,omitempty"`
+	UserKey           string `toml:"user_key,omitempty"`
 }
 
 type tagTable struct {
 	Device  string    `toml:"device"`
-	Area    string    `toml:"area"`
+	Area    string    `toml:"area,omitempty"`
 	Address int       `toml:"address"`
+	Bit     int       `toml:"bit,omitempty"`
+	Node    string    `toml:"node,omitempty"`
+	Type    string    `toml:"type,omitempty"`
+	Order   string    `toml:"order,omitempty"`
+	Output  bool      `toml:"output,omitempty"`
 	Range   []float64 `toml:"range,omitempty"`
+	Raw     []float64 `toml:"raw,omitempty"`
+	NE43    bool      `toml:"ne43,omitempty"`
+	NoData  []float64 `toml:"no_data,omitempty"`
 	Unit    string    `toml:"unit,omitempty"`
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
@@ -38,9 +38,13 @@ type Site struct {
 
 	Plant   *plant.Description
 	Control control.Config // on the selected circuit
-	Device  modbus.WagoConfig
-	Inputs  []audit.Input // the meaning of each of Device.Inputs
-	Outputs Outputs
+
+	// Devices are in the order of the file. Every list of a site's inputs or outputs goes device after device.
+	Devices []Device
+	Inputs  []audit.Input // the meaning of each input
+	Outputs []fieldbus.Tag
+	Wiring  safety.Wiring
+	Status  StatusTags
 
 	PolicyPath string
 	Policy     *Policy // nil unless the mode is auto
@@ -75,12 +79,27 @@ func (s *Site) NewPolicy() policy.Policy {
 }
 
 // Load reads a site file, its plant and its policy. Overrides are KEY=VALUE.
-func Load(path string, overrides []string) (*Site, error) { return load(path, overrides, true) }
+func Load(path string, overrides []string) (*Site, error) { return load(path, overrides, complete) }
 
-// LoadWithoutPolicy is Load for work that must not depend on a usable policy, such as training one.
+// LoadWithoutPolicy is Load for work on a site that is not ready to run, such as training its
+// policy or checking its loops. It reads no policy, and lets an output go without a role.
 func LoadWithoutPolicy(path string, overrides []string) (*Site, error) {
-	return load(path, overrides, false)
+	return load(path, overrides, wired)
 }
+
+// LoadDevices reads only the devices and their tags, for an engineer who is still finding out what they are.
+func LoadDevices(path string, overrides []string) (*Site, error) {
+	return load(path, overrides, devicesOnly)
+}
+
+// depth is how much of a site must be right.
+type depth int
+
+const (
+	devicesOnly depth = iota
+	wired
+	complete
+)
 
 // reader turns a document into a site, noting each mistake on the way.
 type reader struct {
@@ -90,7 +109,7 @@ type reader struct {
 	site Site
 }
 
-func load(path string, overrides []string, withPolicy bool) (*Site, error) {
+func load(path string, overrides []string, depth depth) (*Site, error) {
 	text, err := tomlfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the path of a site.toml, which flyball init writes", err)
@@ -106,11 +125,14 @@ func load(path string, overrides []string, withPolicy bool) (*Site, error) {
 	}
 
 	r.general()
-	r.device()
-	plantErr := r.plant()
-	if r.site.Control.Plant != nil {
-		r.wire()
-		if withPolicy && r.site.Control.Mode == audit.Auto {
+	r.devices()
+	var plantErr error
+	if depth > devicesOnly {
+		plantErr = r.plant()
+	}
+	// One mistake in a device or a tag would otherwise come back as many in what builds on it.
+	if r.site.Control.Plant != nil && plantErr == nil && r.Err() == nil {
+		if r.wire(depth); depth == complete && r.Err() == nil && r.site.Control.Mode == audit.Auto {
 			r.policy()
 		}
 	}

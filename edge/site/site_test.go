@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/fieldbus"
 )
 
 // rewrite changes a file in place.
@@ -31,7 +32,7 @@ func rewrite(t *testing.T, path string, change func(string) string) {
 func TestTemplateIsWiredAsDocumented(t *testing.T) {
 	s := sitetest.Load(t)
 	c := s.Control
-	got := fmt.Sprint(c.Level, c.Speed, c.Power, c.Request, c.Interlocks, c.PolicyNeeds, s.Outputs)
+	got := fmt.Sprint(c.Level, c.Speed, c.Power, c.Request, c.Interlocks, c.PolicyNeeds, s.Wiring)
 	if want := "[0] [1 2] [3 4] 6 [5 7 8] [3 4] {[0 1] [2 3] [4]}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -42,17 +43,22 @@ func TestTemplateIsWiredAsDocumented(t *testing.T) {
 
 func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 	for _, c := range []struct{ file, old, new, want string }{
-		{"site.toml", `profile = "wago"`, `profil = "wago"`, "use one of: url, profile, unit"},
+		{"site.toml", `profile = "wago"`, `profil = "wago"`, "use one of: url, timeout, heartbeat, own_watchdog, profile"},
 		{"site.toml", `address = 6, range`, `addr = 6, range`, "use one of: device, area, address"},
 		{"site.toml", `"input-word", address = 0,`, `"input-word",`, "address: missing"},
-		{"site.toml", `level = "level"`, `level = "levl"`, "there is no input-word tag levl; add"},
-		{"site.toml", `request = "run_switch"`, `request = "valve_open"`, "there is no input-bit tag valve_open"},
+		{"site.toml", `level = "level"`, `level = "levl"`, "there is no input number levl; add"},
+		{"site.toml", `request = "run_switch"`, `request = "valve_open"`, "there is no input bit valve_open"},
 		{"site.toml", `"output-word", address = 1`, `"output-word", address = 0`, "overlaps supply_command"},
-		{"site.toml", `"output-word", address = 1`, `"output-word", address = 2`, "tags.return_command.address"},
-		{"site.toml", `"input-word", address = 0`, `"input-word", address = 40001`, "tags.level.address"},
+		{"site.toml", `"output-word", address = 1`, `"output-word", address = 2`, "tags.return_command"},
+		{"site.toml", `"input-word", address = 0`, `"input-word", address = 40001`, "tags.level"},
 		{"site.toml", `command = "return_command"`, `command = "supply_command"`, "already used by movers.supply.command"},
 		{"site.toml", `range = [0, 300]`, `range = [300, 0]`, "reversed; write the low end first: [0, 300]"},
 		{"site.toml", `range = [0, 300]`, `range = [0, 100]`, "give the sensor's range in litres"},
+		{"site.toml", `range = [0, 300]`, `range = [0, 30000]`, "one step of this signal is 7.33 L"},
+		{"site.toml", `range = [0, 300]`, `range = "0-300"`, "tags.level.range: wrong kind of value; write a list"},
+		{"site.toml", `frozen_after = 10`, `frozen_after = 5`, "a sound sensor could repeat itself"},
+		{"site.toml", `address = 6, range = [0, 4]`, `address = 6, range = [0, 1]`, "correct the range or the power law"},
+		{"site.toml", `enable = ["valve_open"]`, `Interlocks = []`, "differs only in letter case"},
 		{"site.toml", `unit = "L"`, `unit = "m3"`, `write unit = "L"`},
 		{"site.toml", `"output-word", address = 0, range = [0, 1]`, `"output-word", address = 0, range = [0, 50]`, "a fraction of full speed"},
 		{"site.toml", `circuit = "storage"`, `circuit = "storge"`, "choose one of: storage, mixing, uht"},
@@ -69,7 +75,7 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"plant.toml", `limits = [1.5, 3.0]`, `limits = [1.8, 2.5]`, "widen the limits or lower envelope.gain"},
 		{"plant.toml", `return = { gain = 4.2`, `return = { gain = 3.2`, `on circuit uht, nothing can prevent "tank high"`},
 	} {
-		path, line := sitetest.Write(t), 0
+		path, line := sitetest.Write(t, "cip"), 0
 		file := filepath.Join(filepath.Dir(path), c.file)
 		rewrite(t, file, func(text string) string {
 			before, after, _ := strings.Cut(text, c.old)
@@ -84,7 +90,7 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 }
 
 func TestPolicyMustHaveItsSignals(t *testing.T) {
-	path := sitetest.Write(t)
+	path := sitetest.Write(t, "cip")
 	if _, err := site.Load(path, []string{"movers.return.power="}); err == nil || !strings.Contains(err.Error(), "relies on drive power") {
 		t.Errorf("got %v", err)
 	}
@@ -94,17 +100,17 @@ func TestPolicyMustHaveItsSignals(t *testing.T) {
 }
 
 func TestOverrides(t *testing.T) {
-	s := sitetest.Load(t, "devices.io.url=rtu:///dev/x?baud=19200&parity=odd", "devices.io.echo=true", "name=123", `circuit="UHT"`,
+	s := sitetest.Load(t, "devices.io.url=rtu:///dev/x?baud=19200&parity=odd", "Devices.IO.echo=true", "name=123", `circuit="UHT"`,
 		"state_dir=a \"b\"\nc", "mqtt.url=tcp://me:secret@127.0.0.1:1883", "panel.listen=")
-	d := s.Device
-	if d.Line.Path != "/dev/x" || !d.Echo || d.Unit != 1 || d.Watchdog != 4*time.Second || s.Name != "123" || s.Control.Plant.Circuit != "uht" || filepath.Base(s.StateDir) != "a \"b\"\nc" {
+	d := s.Devices[0].Modbus
+	if d.Endpoint.Line.Path != "/dev/x" || !d.Echo || d.Unit != 1 || d.Watchdog != 4*time.Second || s.Name != "123" || s.Control.Plant.Circuit != "uht" || filepath.Base(s.StateDir) != "a \"b\"\nc" {
 		t.Errorf("got %+v", s)
 	}
 	if strings.Contains(s.Effective, "secret") || !strings.Contains(s.Effective, "baud=19200") {
 		t.Errorf("the effective configuration is\n%s", s.Effective)
 	}
 
-	path := sitetest.Write(t)
+	path := sitetest.Write(t, "cip")
 	for setting, want := range map[string]string{
 		"mode":              "write KEY=VALUE",
 		"mod=auto":          `--set mod: unknown key "mod"`,
@@ -129,7 +135,7 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 			return string(b)
 		},
 	} {
-		path := sitetest.Write(t)
+		path := sitetest.Write(t, "cip")
 		rewrite(t, path, change)
 		rewrite(t, filepath.Join(filepath.Dir(path), "plant.toml"), change)
 		got, err := site.Load(path, nil)
@@ -139,5 +145,73 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		if diff := cmp.Diff(want.Control, got.Control) + cmp.Diff(want.Effective, got.Effective); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+const meter = `
+[devices.meter]
+url = "rtu://tty?baud=115200&parity=even"
+profile = "generic"
+unit = 2
+numbering = "modicon"
+order = "CDAB"
+[tags.flow]
+device = "meter"
+area = "holding-register"
+address = 40011
+type = "float32"
+`
+
+// withMeter returns the path of the cip template with a generic device added.
+func withMeter(t *testing.T) string {
+	path := sitetest.Write(t, "cip")
+	rewrite(t, path, func(text string) string { return text + meter })
+	return path
+}
+
+func TestEveryNumberingReachesTheSameRegister(t *testing.T) {
+	path := withMeter(t)
+	for numbering, addresses := range map[string][]int{"from-0": {10}, "from-1": {11}, "modicon": {40011, 400011}} {
+		for _, address := range addresses {
+			s := sitetest.Open(t, path, "devices.meter.numbering="+numbering, fmt.Sprint("tags.flow.address=", address))
+			if d := s.Devices[1]; d.Inputs[0].Address != 10 || d.Inputs[0].Order != fieldbus.CDAB || d.Needed || !s.Devices[0].Moves {
+				t.Errorf("%s %d gave %+v", numbering, address, d)
+			}
+		}
+	}
+}
+
+func TestMistakesInOtherDevices(t *testing.T) {
+	generic, plc := withMeter(t), sitetest.Write(t, "cip-plc")
+	drive := "tags.flow.output=true tags.flow.range=[0,1] movers.return.command=flow "
+	for _, c := range []struct{ path, settings, want string }{
+		{generic, "devices.meter.numbering=", `missing; use one of: "from-0" "from-1" "modicon"`},
+		{generic, "tags.flow.address=30011", "the first holding-register is 400001"},
+		{generic, "devices.meter.numbering=from-1 tags.flow.address=0", "the first holding-register is 1"},
+		{generic, "tags.flow.type=real", `use one of: "bool" "int16"`},
+		{generic, "tags.flow.type=bool", "say which bit"},
+		{generic, "tags.flow.raw=[0,27648]", "tags.flow.range: needs two different numbers"},
+		{generic, "tags.flow.area=input-register tags.flow.address=30001 tags.flow.output=true", "site.toml:"},
+		{generic, "devices.meter.unit=1", "has the same unit"},
+		{generic, "devices.meter.url=rtu://tty?baud=9600", "the same port with other settings"},
+		{generic, "devices.meter.watchdog=3s", "only the wago profile"},
+		{generic, drive, "nothing would stop its outputs if the controller died"},
+		{generic, drive + "tags.flow.type=uint16", "such as raw = [0, 16384]"},
+		{plc, "devices.plc.password=hunter2", "password_file"},
+		{plc, "devices.plc.url=opc.tcp://me:hunter2@127.0.0.1:4840", "devices.plc"},
+		{plc, "tags.run_request.node=ns=4;s=Run", "nsu="},
+		{plc, "devices.plc.heartbeat.from=level", "plc has no input tag level"},
+		{plc, `run.circuits=["uht"]`, `among them "storage"`},
+		{plc, "status.state=supply_command", "already used"},
+	} {
+		_, err := site.Load(c.path, strings.Fields(c.settings))
+		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want %q", c.settings, err, c.want)
+		}
+	}
+
+	rewrite(t, plc, func(text string) string { return strings.Replace(text, `from = "plc_heartbeat", `, "", 1) })
+	if _, err := site.Load(plc, nil); err == nil || !strings.Contains(err.Error(), "serving old values as good") {
+		t.Errorf("without the PLC's heartbeat: %v", err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // explain rewrites the decoder's errors in the words of the file's author.
-func explain(err error, into any, where func(line int) string) error {
+func explain(err error, text []byte, into any, where func(line int) string) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		var errs []error
 		for _, e := range unknown.Errors {
@@ -24,10 +24,10 @@ func explain(err error, into any, where func(line int) string) error {
 	if !ok {
 		return fmt.Errorf("%s: %w", where(1), err)
 	}
-	line, _ := bad.Position()
+	line, column := bad.Position()
 	message := strings.TrimPrefix(bad.Error(), "toml: ")
-	if key := bad.Key(); len(key) > 0 && strings.HasPrefix(message, "cannot ") {
-		return fmt.Errorf("%s: %s: wrong kind of value; write %s", where(line), strings.Join(key, "."), describe(typeAt(into, key)))
+	if key := keyAt(text, line, column); key != "" && strings.HasPrefix(message, "cannot ") {
+		return fmt.Errorf("%s: %s: wrong kind of value; write %s", where(line), key, describe(typeAt(into, strings.Split(key, "."))))
 	}
 	return fmt.Errorf("%s: %s; correct the line (text needs \"quotes\", decimals a point, and a key may appear once)", where(line), message)
 }
@@ -43,7 +43,7 @@ parts:
 		}
 		if t.Kind() == reflect.Struct {
 			for field := range t.Fields() {
-				if strings.EqualFold(field.Tag.Get("toml"), part) {
+				if strings.EqualFold(keyOf(field), part) {
 					t = field.Type
 					continue parts
 				}
@@ -54,11 +54,16 @@ parts:
 	return t
 }
 
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+	return key
+}
+
 func keysOf(t reflect.Type) string {
 	var keys []string
 	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
-			keys = append(keys, field.Tag.Get("toml"))
+			keys = append(keys, keyOf(field))
 		}
 	}
 	return strings.Join(keys, ", ")

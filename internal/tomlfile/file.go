@@ -24,7 +24,7 @@ const MaxSize = 1 << 20
 // Keys are dotted paths, such as "tags.level.address".
 type File struct {
 	name       string
-	lines      map[string]int
+	first      map[string]mention // by key in lower case, since the decoder ignores the case of field names
 	overridden map[string]bool
 	problems   []problem
 }
@@ -57,9 +57,17 @@ func Decode(name string, text []byte, version int64, into any) (*File, error) {
 		Format any `toml:"format"`
 	}
 	if err := toml.Unmarshal(text, &header); err != nil {
-		return nil, explain(err, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
+		return nil, explain(err, text, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
 	}
-	f := &File{name: name, lines: keyLines(text), overridden: map[string]bool{}}
+	f := &File{name: name, first: map[string]mention{}, overridden: map[string]bool{}}
+	for _, m := range mentions(text) {
+		first, seen := f.first[strings.ToLower(m.key)]
+		if !seen {
+			f.first[strings.ToLower(m.key)] = m
+		} else if first.key != m.key { // the later would silently replace the earlier
+			return nil, fmt.Errorf("%s:%d: %s differs only in letter case from %s on line %d; keep one, or spell them alike", name, m.line, m.key, first.key, first.line)
+		}
+	}
 	// The version comes first: a newer file is otherwise reported as a heap of unknown keys.
 	switch header.Format {
 	case version:
@@ -71,7 +79,7 @@ func Decode(name string, text []byte, version int64, into any) (*File, error) {
 		return nil, fmt.Errorf("%s: this release reads format = %d, not %#v; use the release that wrote the file", f.Where("format"), version, header.Format)
 	}
 	if err := strict(string(text), into); err != nil {
-		return nil, explain(err, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
+		return nil, explain(err, text, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
 	}
 	return f, nil
 }
@@ -83,13 +91,19 @@ func (f *File) Override(setting string, into any) error {
 	if !ok || !dottedKey.MatchString(key) {
 		return fmt.Errorf("--set %q: write KEY=VALUE, such as --set mode=fallback", setting)
 	}
-	if strings.ContainsAny(value, "\r\n") || strict(key+" = "+value, into) != nil {
+	spelled := ""
+	for part := range strings.SplitSeq(key, ".") { // as the file spells it, or a name in another case would make a new table
+		spelled = strings.TrimPrefix(spelled+"."+part, ".")
+		spelled = cmp.Or(f.first[strings.ToLower(spelled)].key, spelled)
+	}
+	if key = spelled; strings.ContainsAny(value, "\r\n") || strict(key+" = "+value, into) != nil {
 		quoted, err := toml.Marshal(map[string]string{"v": value})
 		if err != nil {
 			return fmt.Errorf("--set %s: %w", key, err)
 		}
-		if err := strict(key+strings.TrimPrefix(string(quoted), "v"), into); err != nil {
-			return explain(err, into, func(int) string { return "--set " + key })
+		text := key + strings.TrimPrefix(string(quoted), "v")
+		if err := strict(text, into); err != nil {
+			return explain(err, []byte(text), into, func(int) string { return "--set " + key })
 		}
 	}
 	f.overridden[strings.ToLower(key)] = true
@@ -103,15 +117,15 @@ func strict(text string, into any) error {
 // Has reports whether the file or an override sets the key.
 func (f *File) Has(key string) bool {
 	key = strings.ToLower(key)
-	return f.lines[key] > 0 || f.overridden[key]
+	return f.first[key].line > 0 || f.overridden[key]
 }
 
 // line returns the line of key or, when it is absent, of the nearest table that should hold it.
 func (f *File) line(key string) int {
 	key = strings.ToLower(key)
 	for {
-		if line, ok := f.lines[key]; ok {
-			return line
+		if m, ok := f.first[key]; ok {
+			return m.line
 		}
 		dot := strings.LastIndexByte(key, '.')
 		if dot < 0 {

@@ -13,23 +13,27 @@ var (
 	dottedKey  = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 )
 
-// keyLines maps every key and table of a valid document to its first line.
-// Keys are in lower case, because the decoder ignores the case of field names.
-func keyLines(text []byte) map[string]int {
-	var newlines []int
+// mention is one place where a key or a table is named.
+type mention struct {
+	key          string // the whole dotted path, as it is spelled there
+	line, column int
+}
+
+// mentions lists the keys and tables of a valid document, in its order.
+func mentions(text []byte) []mention {
+	lineStarts := []int{0}
 	for i, b := range text {
 		if b == '\n' {
-			newlines = append(newlines, i)
+			lineStarts = append(lineStarts, i+1)
 		}
 	}
-	lines := map[string]int{}
+	var all []mention
 	note := func(prefix string, node *unstable.Node) string {
 		for parts := node.Key(); parts.Next(); {
-			prefix = strings.TrimPrefix(prefix+"."+strings.ToLower(string(parts.Node().Data)), ".")
-			if _, seen := lines[prefix]; !seen {
-				before, _ := slices.BinarySearch(newlines, int(parts.Node().Raw.Offset))
-				lines[prefix] = before + 1
-			}
+			prefix = strings.TrimPrefix(prefix+"."+string(parts.Node().Data), ".")
+			offset := int(parts.Node().Raw.Offset)
+			line, _ := slices.BinarySearch(lineStarts, offset+1)
+			all = append(all, mention{prefix, line, 1 + offset - lineStarts[line-1]})
 		}
 		return prefix
 	}
@@ -55,5 +59,15 @@ func keyLines(text []byte) map[string]int {
 			table = note("", node)
 		}
 	}
-	return lines
+	return all
+}
+
+// keyAt returns the key whose value stands at a position. The decoder names only the outermost key of an inline table.
+func keyAt(text []byte, line, column int) (key string) {
+	for _, m := range mentions(text) {
+		if m.line < line || m.line == line && m.column <= column {
+			key = m.key
+		}
+	}
+	return key
 }

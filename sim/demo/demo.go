@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,7 +23,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/sim"
-	"github.com/flyball-control/flyball/sim/coupler"
+	"github.com/flyball-control/flyball/sim/bench"
 )
 
 // The files that a demonstration leaves beside its site.
@@ -44,8 +45,7 @@ type Options struct {
 // Result is what came of a demonstration.
 type Result struct {
 	Circuit string
-	// Score covers the scored seconds, except that its volume violations are those of the whole run.
-	Score sim.Score
+	Score   sim.Score
 	// Accuracy is 1 - mean(|estimate - truth| / truth) of the paced movers' flows in the scored seconds,
 	// and Coverage is the share of those flows that lay within the estimate's 95% band.
 	Accuracy, Coverage float64
@@ -54,6 +54,9 @@ type Result struct {
 
 // Prepare writes a template's site into a folder that holds no earlier one, and returns its path.
 func Prepare(template, dir, circuit string) (string, error) {
+	if !strings.EqualFold(template, "cip") {
+		return "", fmt.Errorf("there is no demonstration %q; use cip", template)
+	}
 	for _, name := range []string{ArchiveFile, ReportFile, "state"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder", filepath.Join(dir, name))
@@ -102,12 +105,11 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, options Options) (*history, error) {
 	truth := newHistory(s.Control.Plant)
 	var clock lockstep
-	bench := sim.NewBench(s, sim.BenchOptions{Clock: clock.now, Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds, Each: truth.add})
-	port, err := coupler.New(s.Device, bench).ListenPTY(s.Device.Line.Path)
+	devices, err := bench.New(s, bench.Options{Clock: clock.now, Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds, Each: truth.add}).Listen(false)
 	if err != nil {
 		return nil, err
 	}
-	defer port.Close()
+	defer devices.Close()
 
 	changes := make(chan audit.State, 16)
 	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: &clock, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
@@ -121,7 +123,7 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	group, running := errgroup.WithContext(ctx)
 	running, endRun := context.WithCancel(running)
 	defer endRun()
-	group.Go(func() error { return port.Serve(lasting) })
+	group.Go(func() error { return devices.Serve(lasting) })
 	group.Go(func() error { return archive.Collect(lasting, collect) })
 	group.Go(func() error {
 		defer endServices()

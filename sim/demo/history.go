@@ -18,23 +18,24 @@ type history struct {
 	plant *plant.Plant
 
 	mu             sync.Mutex
-	scored, whole  *sim.Scorer
+	scored         *sim.Scorer
 	flows          map[time.Duration][]float64 // in the scored seconds, by plant time
 	runTime, level float64
 }
 
 func newHistory(p *plant.Plant) *history {
-	return &history{plant: p, flows: map[time.Duration][]float64{}, scored: sim.NewScorer(p), whole: sim.NewScorer(p)}
+	return &history{plant: p, flows: map[time.Duration][]float64{}, scored: sim.NewScorer(p)}
 }
 
 func (h *history) add(truth *sim.Truth, runTime float64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.runTime, h.level = runTime, truth.Levels[0]
-	h.whole.Add(*truth, false)
 	if runTime > sim.StartUpSeconds && runTime <= sim.CampaignSeconds {
-		h.scored.Add(*truth, false)
+		h.scored.Add(truth, false)
 		h.flows[time.Duration(truth.Time*float64(time.Second))] = slices.Clone(truth.Flows)
+	} else {
+		h.scored.Watch(truth)
 	}
 }
 
@@ -73,7 +74,6 @@ func (h *history) compare(archivePath, controller string, result *Result) error 
 	}
 	result.Accuracy, result.Coverage = 1-errorSum/count, covered/count
 	result.Score = h.scored.Score()
-	result.Score.VolumeViolations = h.whole.Score().VolumeViolations
 	for _, intervention := range run.Interventions {
 		result.Score.OverriddenPercent += 100 * float64(intervention.Scans) / float64(len(run.Scans))
 	}

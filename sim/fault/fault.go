@@ -18,5 +18,25 @@ const (
 	Echo    Kind = "echo"    // requests are handed back
 )
 
+// Sensor faults, whose target is an input tag.
+const (
+	Stuck  Kind = "stuck"  // it keeps its value
+	Offset Kind = "offset" // it reads too high by the size
+	Break  Kind = "break"  // it gives its signal for a broken wire or no data
+	Force  Kind = "force"  // it reads the size; an interlock forced to 0 also stops the movers, as its hard wiring would
+)
+
+// Plant faults.
+const (
+	Gain     Kind = "gain"      // a mover's flow is multiplied by the size
+	SideFlow Kind = "side-flow" // the size, in L/s, enters a store
+)
+
+// Kinds lists every kind.
+var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, SideFlow}
+
+// Sized reports whether a kind of fault has a size.
+func (k Kind) Sized() bool { return k == Offset || k == Force || k == Gain || k == SideFlow }
+
 // Active reports whether a kind of fault is in force on one target. It is safe for concurrent use, and quick.
 type Active func(Kind) bool

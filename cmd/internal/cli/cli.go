@@ -45,6 +45,10 @@ func Run(root *cobra.Command) int {
 	return 2
 }
 
+// SurviveClosedOutput is for a command that drives outputs. Without it, the first
+// line printed after its reader has gone would kill the process with the pumps on.
+func SurviveClosedOutput() { signal.Ignore(syscall.SIGPIPE) }
+
 // Args accepts from least to most arguments, and otherwise shows how the command is used.
 func Args(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {

@@ -1,32 +1,50 @@
-// Package sitetest gives tests the site of the cip template.
+// Package sitetest gives tests the sites of the templates.
 package sitetest
 
 import (
+	"net"
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/examples"
 )
 
-// Circuits are those of the template.
+// Circuits are those of the templates.
 var Circuits = []string{"storage", "mixing", "uht"}
 
-// Write puts the template into a temporary folder and returns the path of its site file.
-func Write(tb testing.TB) string {
+// Write puts a template into a temporary folder and returns the path of its site file.
+func Write(tb testing.TB, template string) string {
 	tb.Helper()
-	path, err := examples.Write("cip", tb.TempDir(), examples.Options{})
+	path, err := examples.Write(template, tb.TempDir(), examples.Options{})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return path
 }
 
-// Load returns the template's site, in a temporary folder, with overrides.
-func Load(tb testing.TB, overrides ...string) *site.Site {
+// Open returns the site at a path, with overrides.
+func Open(tb testing.TB, path string, overrides ...string) *site.Site {
 	tb.Helper()
-	s, err := site.Load(Write(tb), overrides)
+	s, err := site.Load(path, overrides)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return s
+}
+
+// Load returns the site of the cip template, in a temporary folder, with overrides.
+func Load(tb testing.TB, overrides ...string) *site.Site {
+	tb.Helper()
+	return Open(tb, Write(tb, "cip"), overrides...)
+}
+
+// FreeAddress returns a loopback address on which nothing listens at present.
+func FreeAddress(tb testing.TB) string {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
 }

@@ -1,0 +1,182 @@
+// Package commission holds the tools that take an engineer from unknown wiring to checked tags:
+// finding devices, trusting a server, watching inputs and forcing outputs.
+package commission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+)
+
+const (
+	quickPoll = 200 * time.Millisecond
+	// greeting is how long a first connection may take.
+	greeting = 3 * time.Second
+)
+
+// Watcher reads a site's inputs and remembers when each was last good.
+type Watcher struct {
+	bank    *bank.Bank
+	configs []bank.Config
+	tags    []fieldbus.Tag
+	shown   []int
+
+	samples  []fieldbus.Sample
+	lastGood []fieldbus.Sample
+	goodAt   []time.Time
+	errs     []error // by device
+}
+
+// NewWatcher returns a watcher of the named inputs, or of all. It writes nothing, and reads only the devices that have them.
+func NewWatcher(s *site.Site, names []string) (*Watcher, error) {
+	var configs []bank.Config
+	for _, d := range s.Devices {
+		if slices.ContainsFunc(d.Inputs, func(t fieldbus.Tag) bool { return len(names) == 0 || slices.Contains(names, t.Name) }) {
+			if err := d.CheckFiles(); err != nil {
+				return nil, err
+			}
+			configs = append(configs, d.ReadOnly())
+		}
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(configs, func(c bank.Config) bool { return indexOf(c.Inputs, name) >= 0 }) {
+			return nil, fmt.Errorf("the site has no input %q; leave the names out to see them all", name)
+		}
+	}
+	if len(configs) == 0 {
+		return nil, errors.New("the site has no inputs; flyball io scan prints tags ready to paste")
+	}
+	return newWatcher(configs, names)
+}
+
+func indexOf(tags []fieldbus.Tag, name string) int {
+	return slices.IndexFunc(tags, func(t fieldbus.Tag) bool { return t.Name == name })
+}
+
+func newWatcher(configs []bank.Config, names []string) (*Watcher, error) {
+	b, err := bank.Open(configs)
+	if err != nil {
+		return nil, err
+	}
+	w := &Watcher{bank: b, configs: configs}
+	for _, c := range configs {
+		w.tags = append(w.tags, c.Inputs...)
+	}
+	for k, tag := range w.tags {
+		if len(names) == 0 || slices.Contains(names, tag.Name) {
+			w.shown = append(w.shown, k)
+		}
+	}
+	n := len(w.tags)
+	w.samples, w.lastGood, w.goodAt = make([]fieldbus.Sample, n), make([]fieldbus.Sample, n), make([]time.Time, n)
+	return w, nil
+}
+
+// Close frees the buses.
+func (w *Watcher) Close() error { return w.bank.Close() }
+
+// Poll reads every input once.
+func (w *Watcher) Poll() {
+	w.bank.Retry()
+	w.errs = w.bank.Read(w.samples)
+	for k, sample := range w.samples {
+		if sample.Quality == fieldbus.Good {
+			w.lastGood[k], w.goodAt[k] = sample, time.Now()
+		}
+	}
+}
+
+// Settle is Poll, repeated for as long as a first connection or a first heartbeat may yet come.
+func (w *Watcher) Settle(ctx context.Context) {
+	patience := greeting
+	for _, c := range w.configs {
+		patience = max(patience, greeting+c.Heartbeat.Timeout)
+	}
+	for began := time.Now(); ; {
+		w.Poll()
+		waiting := slices.ContainsFunc(w.samples, func(s fieldbus.Sample) bool { return s.Quality == fieldbus.Stale }) && time.Since(began) < patience
+		for d, c := range w.configs {
+			waiting = waiting || c.OPCUA != nil && w.bank.Mute(d) && time.Since(began) < greeting
+		}
+		if !waiting || !Sleep(ctx, quickPoll) {
+			return
+		}
+	}
+}
+
+// Sleep waits, and reports false if the context ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Err says what went wrong with the devices in the latest poll.
+func (w *Watcher) Err() error { return w.named(w.errs) }
+
+func (w *Watcher) named(errs []error) error {
+	var named []error
+	for d, err := range errs {
+		if err != nil {
+			named = append(named, fmt.Errorf("%s: %w", w.configs[d].Name, err))
+		}
+	}
+	return errors.Join(named...)
+}
+
+// Bad counts the shown inputs that were not good in the latest poll.
+func (w *Watcher) Bad() (count int) {
+	for _, k := range w.shown {
+		if w.samples[k].Quality != fieldbus.Good {
+			count++
+		}
+	}
+	return count
+}
+
+// Print writes a table of the latest poll. An input that is not good shows its last good value in brackets, and that value's age.
+func (w *Watcher) Print(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TAG\tRAW\tVALUE\tUNIT\tQUALITY\tAGE")
+	for _, k := range w.shown {
+		tag, sample := w.tags[k], w.samples[k]
+		raw, value, age := "-", "-", "-"
+		if sample.Quality != fieldbus.Unread {
+			raw = fmt.Sprintf("0x%04X", sample.Raw)
+		}
+		if !w.goodAt[k].IsZero() {
+			value, age = format(tag, w.lastGood[k].Value), fmt.Sprintf("%.1f s", time.Since(w.goodAt[k]).Seconds())
+			if sample.Quality != fieldbus.Good {
+				value = "(" + value + ")"
+			}
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", tag.Name, raw, value, strings.Join(strings.Fields(tag.Unit), " "), sample.Quality, age)
+	}
+	return table.Flush()
+}
+
+func format(tag fieldbus.Tag, value float64) string {
+	switch {
+	case tag.IsBit() && value != 0:
+		return "on"
+	case tag.IsBit():
+		return "off"
+	case value != math.Trunc(value) && float64(float32(value)) == value: // as short as the device's own tools show it
+		return strconv.FormatFloat(value, 'g', -1, 32)
+	}
+	return strconv.FormatFloat(value, 'g', 15, 64)
+}

@@ -1,0 +1,206 @@
+// Package bench puts a simulated plant behind simulated devices, for the real controller to run.
+// An operator or a PLC requests the runs, and faults come from a scenario or on demand.
+package bench
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/safety"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/fault"
+)
+
+// Options say how a bench is run.
+type Options struct {
+	Clock    func() float64 // gives the plant time, which never goes back
+	Seed     uint64
+	Runs     int     // times that the run request comes on
+	Seconds  float64 // for which it stays on
+	Scenario []Fault // with starts that count from the first request
+
+	// Each, if set, is called after every plant second with the truth, which it must not keep, and the
+	// seconds since the run request last came on, which are negative before the first. It must be quick.
+	Each func(truth *sim.Truth, runTime float64)
+}
+
+// WallClock returns a clock that runs at a multiple of real time, from when it is first asked.
+func WallClock(speed float64) func() float64 {
+	began := sync.OnceValue(time.Now)
+	return func() float64 { return time.Since(began()).Seconds() * speed }
+}
+
+// Bench is a site's plant on a clock. It is safe for concurrent use.
+type Bench struct {
+	site    *site.Site
+	options Options
+	tags    []fieldbus.Tag // the inputs
+
+	mu       sync.Mutex
+	process  *sim.Process
+	truth    sim.Truth
+	healthy  []float64 // the inputs, before any fault
+	sensed   []float64 // the inputs as they were last read
+	outputs  []float64
+	commands []float64
+	faults   []Fault // with starts on the process's clock
+	operator operator
+}
+
+// New returns a bench whose plant is at rest.
+func New(s *site.Site, options Options) *Bench {
+	b := &Bench{
+		site: s, options: options, process: sim.NewProcess(s.Control.Plant, options.Seed),
+		outputs: make([]float64, len(s.Outputs)), commands: make([]float64, len(s.Control.Plant.Movers)),
+	}
+	for _, d := range s.Devices {
+		b.tags = append(b.tags, d.Inputs...)
+	}
+	for _, tag := range b.tags { // an input with no role reads as near to zero as it can
+		b.healthy = append(b.healthy, plant.Band{Low: tag.Low, High: tag.High}.Clamp(0))
+	}
+	b.sensed = slices.Clone(b.healthy)
+	return b
+}
+
+// Inject starts a fault, which must have passed Check, its Start from now.
+func (b *Bench) Inject(f Fault) {
+	b.catchUp()
+	defer b.mu.Unlock()
+	b.schedule(f)
+}
+
+// Outputs returns what the devices' outputs are at present.
+func (b *Bench) Outputs() []float64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.outputs)
+}
+
+func (b *Bench) schedule(f Fault) {
+	f.Start += b.process.Time()
+	upset, p := sim.Upset{Start: f.Start, End: f.Start + f.Seconds, Mover: plant.Outside, Store: plant.Outside, Size: f.Size}, b.process.Plant()
+	switch f.Kind {
+	case fault.Gain:
+		upset.Mover = slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == f.Target })
+	case fault.SideFlow:
+		upset.Store = slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
+	default:
+		b.faults = append(b.faults, f)
+		return
+	}
+	b.process.Upsets = append(b.process.Upsets, upset)
+}
+
+// active returns the fault of a kind that is in force on a target.
+func (b *Bench) active(kind fault.Kind, target string) (Fault, bool) {
+	now := b.process.Time()
+	for _, f := range b.faults {
+		if f.Kind == kind && f.Target == target && now >= f.Start && now < f.Start+f.Seconds {
+			return f, true
+		}
+	}
+	return Fault{}, false
+}
+
+// catchUp takes the lock, and leaves it taken, and brings the plant up to the clock.
+func (b *Bench) catchUp() {
+	b.mu.Lock()
+	for now := b.options.Clock(); b.process.Time() < now; {
+		b.drive()
+		if !b.process.Substep(b.commands) {
+			continue
+		}
+		b.operate()
+		if b.options.Each != nil {
+			b.process.Read(&b.truth, b.commands)
+			b.options.Each(&b.truth, b.operator.runTime(b.process.Time()))
+		}
+	}
+}
+
+// drive works out the speeds. A mover turns only with its run signal, every enable output and every interlock on.
+func (b *Bench) drive() {
+	wiring := &b.site.Wiring
+	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return b.outputs[k] == 0 }) &&
+		!slices.ContainsFunc(b.site.Control.Interlocks, func(k int) bool {
+			f, forced := b.active(fault.Force, b.tags[k].Name)
+			return forced && f.Size == 0
+		})
+	for i, k := range wiring.Command {
+		b.commands[i] = 0
+		if run := wiring.Run[i]; live && (run == safety.Unwired || b.outputs[run] != 0) {
+			b.commands[i] = min(b.outputs[k], 1)
+		}
+	}
+}
+
+// face is the bench as one device sees it.
+type face struct {
+	*Bench
+	device  *site.Device
+	in, out int // where the device's tags begin
+}
+
+func (b *Bench) faces() (faces []face) {
+	in, out := 0, 0
+	for d := range b.site.Devices {
+		device := &b.site.Devices[d]
+		faces = append(faces, face{b, device, in, out})
+		in, out = in+len(device.Inputs), out+len(device.Outputs)
+	}
+	return faces
+}
+
+// Sense fills in the device's inputs.
+func (f face) Sense(inputs []float64) {
+	f.catchUp()
+	defer f.mu.Unlock()
+	sim.Instrument(&f.site.Control, f.process, f.operator.requesting, f.healthy)
+	for k := f.in; k < f.in+len(inputs); k++ {
+		name, value := f.tags[k].Name, f.healthy[k]
+		if name == f.device.Heartbeat.From {
+			value = bank.Beat(int(f.process.Time()/plant.Period), f.tags[k].IsBit())
+		}
+		if offset, ok := f.active(fault.Offset, name); ok {
+			value += offset.Size
+		}
+		if force, ok := f.active(fault.Force, name); ok {
+			value = force.Size
+		}
+		if _, ok := f.active(fault.Break, name); ok {
+			value = math.NaN()
+		}
+		if _, ok := f.active(fault.Stuck, name); !ok {
+			f.sensed[k] = value
+		}
+	}
+	copy(inputs, f.sensed[f.in:])
+}
+
+// Drive takes the device's outputs.
+func (f face) Drive(outputs []float64) {
+	f.catchUp()
+	defer f.mu.Unlock()
+	for k, tag := range f.device.Outputs {
+		if tag.Name == f.device.Heartbeat.To && outputs[k] != f.outputs[f.out+k] {
+			f.operator.heardAt = time.Now()
+		}
+	}
+	copy(f.outputs[f.out:], outputs)
+	f.operator.driven = true
+}
+
+// Active implements fault.Active.
+func (f face) Active(kind fault.Kind) bool {
+	f.catchUp()
+	defer f.mu.Unlock()
+	_, active := f.active(kind, f.device.Name)
+	return active
+}

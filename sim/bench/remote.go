@@ -1,0 +1,109 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/site"
+)
+
+const remoteTimeout = 2 * time.Second
+
+// remote takes faults on demand over a Unix socket: one Fault in JSON, answered by a text that is empty for success.
+type remote struct {
+	bench    *Bench
+	listener net.Listener
+	dir      *os.File
+}
+
+// socket returns an address for a site's socket that holds while dir is open.
+// Its real path could be longer than a socket's address may be.
+func socket(s *site.Site) (address string, dir *os.File, err error) {
+	if dir, err = os.Open(folder(s)); err != nil {
+		return "", nil, err
+	}
+	return fmt.Sprintf("/proc/self/fd/%d/faults.sock", dir.Fd()), dir, nil
+}
+
+// ListenForFaults lets Send reach this bench. If another simulator of the site got there first, the newer one is reached.
+func (b *Bench) ListenForFaults() (Servers, error) {
+	if err := os.MkdirAll(folder(b.site), 0o750); err != nil {
+		return nil, err
+	}
+	address, dir, err := socket(b.site)
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(address) // left by a simulator that was killed, if it is there at all
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("listen for faults in %s: %w", dir.Name(), err), dir.Close())
+	}
+	return Servers{&remote{b, listener, dir}}, nil
+}
+
+func (r *remote) Serve(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { r.listener.Close() })()
+	for {
+		conn, err := r.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		r.answer(conn)
+	}
+}
+
+func (r *remote) answer(conn net.Conn) {
+	defer conn.Close()
+	var f Fault
+	err := conn.SetDeadline(time.Now().Add(remoteTimeout))
+	if err == nil {
+		err = json.NewDecoder(io.LimitReader(conn, 4096)).Decode(&f)
+	}
+	if err == nil {
+		_, err = f.Check(r.bench.site, f.Kind.Sized())
+	}
+	reply := ""
+	if err == nil {
+		r.bench.Inject(f)
+	} else {
+		reply = err.Error()
+	}
+	_ = json.NewEncoder(conn).Encode(reply) // a sender that has gone needs no answer
+}
+
+func (r *remote) Close() error {
+	r.listener.Close() // Serve may have done so
+	return r.dir.Close()
+}
+
+// Send starts a fault in a site's running simulator.
+func Send(s *site.Site, f Fault) error {
+	address, dir, err := socket(s)
+	var conn net.Conn
+	if err == nil {
+		defer dir.Close()
+		conn, err = net.DialTimeout("unix", address, remoteTimeout)
+	}
+	if err != nil {
+		return fmt.Errorf("no simulator listens in %s; start flyball sim with the same site and state_dir", folder(s))
+	}
+	defer conn.Close()
+	var reply string
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(remoteTimeout)), json.NewEncoder(conn).Encode(f), json.NewDecoder(conn).Decode(&reply)); err != nil {
+		return fmt.Errorf("the simulator did not answer: %w", err)
+	}
+	if reply != "" {
+		return errors.New(reply)
+	}
+	return nil
+}
