@@ -2,6 +2,7 @@ package modbus
 
 import (
 	"encoding/hex"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -24,9 +25,50 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-func testConfig() WagoConfig {
-	return WagoConfig{
-		Line:     Line{Path: "tty", Baud: 115200},
+var (
+	serialEnd = Endpoint{Line: Line{Path: "tty", Baud: 115200}}
+	tcpEnd    = Endpoint{Kind: TCP, Address: "device:502"}
+	serverEnd = Endpoint{Kind: RTUOverTCP, Address: "server:4001"}
+)
+
+// genericConfig sorts tags into inputs and outputs.
+func genericConfig(e Endpoint, tags ...fieldbus.Tag) Config {
+	c := Config{Endpoint: e, Unit: 1, Timeout: timeout, Profile: ProfileGeneric}
+	for _, t := range tags {
+		if t.Output {
+			c.Outputs = append(c.Outputs, t)
+		} else {
+			c.Inputs = append(c.Inputs, t)
+		}
+	}
+	return c
+}
+
+func holding(address uint16, kind fieldbus.Type) fieldbus.Tag {
+	return fieldbus.Tag{Name: fmt.Sprint("r", address), Area: fieldbus.HoldingRegister, Address: address, Type: kind}
+}
+
+func word(address uint16) fieldbus.Tag { return holding(address, fieldbus.Uint16) }
+
+func coil(address uint16) fieldbus.Tag {
+	return fieldbus.Tag{Name: fmt.Sprint("c", address), Area: fieldbus.Coil, Address: address}
+}
+
+func registerBit(address uint16, bit uint8) fieldbus.Tag {
+	t := holding(address, fieldbus.Bool)
+	t.Bit = bit
+	return t
+}
+
+func output(t fieldbus.Tag) fieldbus.Tag {
+	t.Output = true
+	return t
+}
+
+func testConfig() Config {
+	return Config{
+		Endpoint: serialEnd,
+		Profile:  ProfileWago,
 		Unit:     1,
 		Timeout:  timeout,
 		Watchdog: 3 * time.Second,
@@ -60,7 +102,7 @@ type wire struct {
 	sentAt        []time.Time
 }
 
-func (w *wire) open(Line) (port, error) {
+func (w *wire) open(time.Time) (Port, error) {
 	w.opens++
 	if w.unplugged {
 		return nil, os.ErrNotExist
@@ -68,12 +110,12 @@ func (w *wire) open(Line) (port, error) {
 	return w, nil
 }
 
-func (w *wire) close() error {
+func (w *wire) Close() error {
 	w.closes++
 	return nil
 }
 
-func (w *wire) write(request []byte, _ time.Time) error {
+func (w *wire) Write(request []byte, _ time.Time) error {
 	w.sent, w.sentAt = append(w.sent, slices.Clone(request)), append(w.sentAt, time.Now())
 	for _, b := range w.device(request) {
 		w.due, w.bursts = append(w.due, time.Now().Add(b.after)), append(w.bursts, b.bytes)
@@ -81,7 +123,7 @@ func (w *wire) write(request []byte, _ time.Time) error {
 	return nil
 }
 
-func (w *wire) read(p []byte, deadline time.Time) (int, error) {
+func (w *wire) Read(p []byte, deadline time.Time) (int, error) {
 	if w.unplugged {
 		return 0, io.ErrUnexpectedEOF
 	}
@@ -97,13 +139,46 @@ func (w *wire) read(p []byte, deadline time.Time) (int, error) {
 	return n, nil
 }
 
-func connect(t failer, cfg WagoConfig, device func([]byte) []burst) (*Wago, *wire) {
+func wireUp(t failer, device func([]byte) []burst, configs ...Config) ([]fieldbus.Device, *wire) {
 	t.Helper()
-	w, err := NewWago(cfg)
+	b, err := NewBus(configs...)
 	must(t, err)
 	line := &wire{device: device}
-	w.unit.line.open = line.open
-	return w, line
+	b.link.open = line.open
+	return b.Devices(), line
+}
+
+func connect(t failer, cfg Config, device func([]byte) []burst) (*Wago, *wire) {
+	t.Helper()
+	devices, line := wireUp(t, device, cfg)
+	return devices[0].(*Wago), line
+}
+
+// values reads n inputs, and gives -1 for each that is not good.
+func values(d fieldbus.Device, n int) ([]float64, error) {
+	samples := slices.Repeat([]fieldbus.Sample{{Value: 99, Quality: fieldbus.Good}}, n)
+	err := d.Read(samples)
+	got := slices.Repeat([]float64{-1}, n)
+	for i, s := range samples {
+		if s.Quality == fieldbus.Good {
+			got[i] = s.Value
+		}
+	}
+	return got, err
+}
+
+// wantRead fails unless a read gives these values and an error with the text, or none if that is empty.
+func wantRead(t failer, d fieldbus.Device, text string, want ...float64) {
+	t.Helper()
+	got, err := values(d, len(want))
+	if text == "" {
+		must(t, err)
+	} else {
+		wantError(t, err, text)
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("read %v, want %v", got, want)
+	}
 }
 
 // sealed appends the checksum, worked out bit by bit and not by the library under test.
@@ -116,12 +191,14 @@ func sealed(body []byte) []byte {
 	return append(slices.Clone(body), byte(crc), byte(crc>>8))
 }
 
-func frame(text string) []byte {
+func frame(text string) []byte { return sealed(unhex(text)) }
+
+func unhex(text string) []byte {
 	body, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
 	if err != nil {
 		panic(err)
 	}
-	return sealed(body)
+	return body
 }
 
 // turn is a request that a script expects, and what comes back.

@@ -13,6 +13,8 @@ import (
 // maxOwed is more requests than a device can hold unanswered: so many of the shortest fill its frame buffer.
 const maxOwed = maxFrameSize / fixedFrameSize
 
+var firstInputBit = Request{Function: mb.FuncCodeReadDiscreteInputs, Count: 1}
+
 // ledger lists the requests to which a unit may yet send an RTU reply, oldest first.
 //
 // Such a reply has no serial number and names no address, and a quiet period after a timeout only
@@ -21,7 +23,7 @@ const maxOwed = maxFrameSize / fixedFrameSize
 // unit sends fences: reads whose replies are thrown away, and cannot pass for that of the request at hand.
 type ledger struct {
 	owed   []debt
-	fences []Request // reads that the device is known to have
+	fences []Request // reads that the device is known to have; one at least
 	misses int       // fences that went unanswered, by which another is tried next
 }
 
@@ -62,27 +64,28 @@ func (l *ledger) clearFor(request debt) bool {
 
 // fenceFor prefers the device's own reads, since some devices meet any other with silence and not an exception.
 func (l *ledger) fenceFor(request debt) Request {
-	unlike := func(reads []Request) []Request {
-		return slices.DeleteFunc(slices.Clone(reads), func(r Request) bool {
-			return r.Function == request.function && r.replySize() == request.size
-		})
-	}
-	choice := unlike(l.fences)
+	choice := slices.DeleteFunc(slices.Clone(l.fences), func(r Request) bool {
+		return r.Function == request.function && r.replySize() == request.size
+	})
 	if len(choice) == 0 {
-		choice = unlike([]Request{{Function: mb.FuncCodeReadDiscreteInputs, Count: 1}, {Function: mb.FuncCodeReadCoils, Count: 1}})
-		if len(l.fences) > 0 {
-			choice = append(choice[:1], l.fences[0].longer())
-		}
+		choice = standIns(l.fences[0])
 	}
 	return choice[l.misses%len(choice)]
 }
 
-// longer returns the least read that starts at the same place and has a longer reply.
-func (r Request) longer() Request {
-	for size := r.replySize(); r.replySize() == size; {
-		r.Count++
+// standIns returns fences for a device whose reads are all like r: one of another size, and one by another function.
+func standIns(r Request) []Request {
+	resized, other := r, firstInputBit
+	if r.Function == other.Function {
+		other.Function = mb.FuncCodeReadCoils
 	}
-	return r
+	for resized.Count = 1; resized.replySize() == r.replySize(); {
+		resized.Count++
+	}
+	if resized.Count > r.Count { // a last resort, since it reads what no tag names
+		return []Request{other, resized}
+	}
+	return []Request{resized, other}
 }
 
 // sendFenced sends an RTU request once no earlier one's reply can pass for its own.

@@ -20,10 +20,10 @@ func newPTY(t *testing.T) (far, near *os.File, line Line) {
 	return far, near, Line{Path: near.Name(), Baud: 115200}
 }
 
-func mustOpen(t *testing.T, line Line) port {
-	p, err := openSerial(line)
+func mustOpen(t *testing.T, line Line) Port {
+	p, err := OpenSerial(line)
 	must(t, err)
-	t.Cleanup(func() { _ = p.close() })
+	t.Cleanup(func() { _ = p.Close() })
 	return p
 }
 
@@ -32,7 +32,7 @@ func TestOneOwnerWhateverTheLink(t *testing.T) {
 	first := mustOpen(t, line)
 	other := Line{Path: filepath.Join(t.TempDir(), "link"), Baud: 9600}
 	must(t, os.Symlink(line.Path, other.Path))
-	_, err := openSerial(other)
+	_, err := OpenSerial(other)
 	wantIs(t, err, ErrLineBusy)
 
 	settings, err := unix.IoctlGetTermios(int(near.Fd()), unix.TCGETS)
@@ -40,20 +40,20 @@ func TestOneOwnerWhateverTheLink(t *testing.T) {
 	if settings.Cflag&unix.CBAUD != unix.B115200 {
 		t.Error("the refused open changed the owner's baud rate")
 	}
-	must(t, first.close())
+	must(t, first.Close())
 	mustOpen(t, other)
 }
 
 func TestBlockedWriteEndsAtItsDeadline(t *testing.T) {
 	_, _, line := newPTY(t)
-	wantIs(t, mustOpen(t, line).write(make([]byte, 1<<20), time.Now().Add(20*ms)), os.ErrDeadlineExceeded)
+	wantIs(t, mustOpen(t, line).Write(make([]byte, 1<<20), time.Now().Add(20*ms)), os.ErrDeadlineExceeded)
 }
 
 func TestHangUpIsAnErrorAndNotATimeout(t *testing.T) {
 	far, _, line := newPTY(t)
 	p := mustOpen(t, line)
 	far.Close()
-	if _, err := p.read(make([]byte, 1), time.Now().Add(5*time.Second)); err == nil {
+	if _, err := p.Read(make([]byte, 1), time.Now().Add(5*time.Second)); err == nil {
 		t.Error("the read did not fail")
 	}
 }
@@ -67,7 +67,7 @@ func TestHighDescriptorIsAnErrorAndNotAPanic(t *testing.T) {
 		}
 		defer unix.Close(fd)
 	}
-	_, err := mustOpen(t, line).read(make([]byte, 1), time.Now())
+	_, err := mustOpen(t, line).Read(make([]byte, 1), time.Now())
 	wantError(t, err, "over 1023 files")
 }
 
@@ -78,7 +78,38 @@ func TestOpenErrorsGiveARemedy(t *testing.T) {
 		filepath.Join(t.TempDir(), "tty"): "plug in the adapter",
 		plain:                             "names a serial port",
 	} {
-		_, err := openSerial(Line{Path: path, Baud: 9600})
+		_, err := OpenSerial(Line{Path: path, Baud: 9600})
 		wantError(t, err, want)
+	}
+}
+
+func TestPortWithoutRS485SaysSoAndIsLeftFree(t *testing.T) {
+	_, _, line := newPTY(t)
+	line.RS485 = RS485On
+	_, err := OpenSerial(line)
+	wantError(t, err, "no RS-485 direction control")
+	line.RS485 = RS485Off
+	mustOpen(t, line)
+}
+
+func TestRS485KeepsTheBoardsSettingsAndChecksTheLevel(t *testing.T) {
+	const terminated = 0x20
+	board := rs485Settings{flags: terminated | 0b010, rest: [7]uint32{1, 2}}
+	var canInvert bool
+	kernel := func(request uintptr, s *rs485Settings) error {
+		if request == unix.TIOCSRS485 {
+			if board = *s; !canInvert {
+				board.flags = board.flags&^0b100 | 0b010
+			}
+		}
+		*s = board
+		return nil
+	}
+	must(t, RS485On.apply(kernel))
+	wantError(t, RS485Inverted.apply(kernel), "cannot give RTS that level")
+	canInvert = true
+	must(t, RS485Inverted.apply(kernel))
+	if want := (rs485Settings{terminated | 0b101, [7]uint32{1, 2}}); board != want {
+		t.Errorf("the port has %v, want %v", board, want)
 	}
 }

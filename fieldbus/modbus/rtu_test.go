@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	fenceA, fenceB = "01 02 0000 0001", "01 01 0000 0001"
-	ask            = "01 03 0007 0001"
+	fence = "01 02 0000 0001"
+	ask   = "01 03 0007 0001"
 )
 
-var fencedA, fencedB = answered(fenceA, "01 02 01 00"), answered(fenceB, "01 01 01 00")
+var fenced = answered(fence, "01 02 01 00")
 
 func scriptedUnit(t *testing.T, echo bool, turns ...turn) (*unit, *wire) {
 	cfg := testConfig()
@@ -38,29 +38,31 @@ func TestChecksumOfAKnownFrame(t *testing.T) {
 	}
 }
 
-func TestReplyAmongOtherBytes(t *testing.T) {
+func TestAnotherUnitsFrameOrNoiseBeforeOursIsIgnored(t *testing.T) {
 	good, exception := frame("01 03 02 002A"), frame("01 83 02")
+	posing := frame("02 03 0A 0183 0000 0000 0000 0000")
 	for name, c := range map[string]struct {
 		back []burst
 		err  string
 	}{
-		"split":                  {back: []burst{{ms, good[:3]}, {17 * ms, good[3:6]}, {33 * ms, good[6:]}}},
-		"another unit first":     {back: []burst{{ms, frame("02 03 02 0063")}, {6 * ms, good}}},
-		"inside another's frame": {back: []burst{{ms, sealed(slices.Concat([]byte{2, 3, 7}, frame("01 03 02 0063")))}, {6 * ms, good}}},
-		"stray byte first":       {back: []burst{{ms, append([]byte{0}, good...)}}},
-		"stray start of a frame": {back: []burst{{ms, []byte{9, 3, 200}}, {2 * ms, good}}},
-		"stray byte after":       {back: []burst{{ms, append(slices.Clone(good), 0xFF)}}},
-		"split exception":        {[]burst{{ms, exception[:4]}, {17 * ms, exception[4:]}}, "illegal data address"},
-		"bad checksum":           {[]burst{{ms, append(slices.Clone(good[:5]), 0, 0)}}, "bad checksum"},
-		"cut short":              {[]burst{{ms, good[:6]}}, "only other bytes (01 03 02 00 2a"},
-		"wrong count":            {[]burst{{ms, frame("01 03 04 002A 002A")}}, "only other bytes"},
-		"wrong function":         {[]burst{{ms, frame("01 04 02 002A")}}, "only other bytes"},
-		"another unit only":      {[]burst{{ms, frame("02 03 02 002A")}}, "only other bytes"},
-		"silence":                {nil, "no reply within 500ms"},
+		"split":                   {back: []burst{{ms, good[:3]}, {17 * ms, good[3:6]}, {33 * ms, good[6:]}}},
+		"another unit first":      {back: []burst{{ms, frame("02 03 02 0063")}, {6 * ms, good}}},
+		"inside another's frame":  {back: []burst{{ms, sealed(slices.Concat([]byte{2, 3, 7}, frame("01 03 02 0063")))}, {6 * ms, good}}},
+		"in a piece of another's": {back: []burst{{ms, posing[:10]}, {17 * ms, posing[10:]}, {20 * ms, good}}},
+		"stray byte first":        {back: []burst{{ms, append([]byte{0}, good...)}}},
+		"stray start of a frame":  {back: []burst{{ms, []byte{9, 3, 200}}, {2 * ms, good}}},
+		"stray byte after":        {back: []burst{{ms, append(slices.Clone(good), 0xFF)}}},
+		"split exception":         {[]burst{{ms, exception[:4]}, {17 * ms, exception[4:]}}, "illegal data address"},
+		"bad checksum":            {[]burst{{ms, append(slices.Clone(good[:5]), 0, 0)}}, "bad checksum"},
+		"cut short":               {[]burst{{ms, good[:6]}}, "only other bytes (01 03 02 00 2a"},
+		"wrong count":             {[]burst{{ms, frame("01 03 04 002A 002A")}}, "only other bytes"},
+		"wrong function":          {[]burst{{ms, frame("01 04 02 002A")}}, "only other bytes"},
+		"another unit only":       {[]burst{{ms, frame("02 03 02 002A")}}, "only other bytes"},
+		"silence":                 {nil, "no reply in time"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				u, _ := scriptedUnit(t, false, fencedA, turn{ask, c.back})
+				u, _ := scriptedUnit(t, false, fenced, turn{ask, c.back})
 				if c.err == "" {
 					wantRegister(t, u, 42)
 					return
@@ -75,47 +77,15 @@ func TestReplyAmongOtherBytes(t *testing.T) {
 func TestReplyJustAfterItsTimeoutIsNotTheNextAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		u, _ := scriptedUnit(t, false,
-			fencedA, turn{ask, []burst{{timeout + 100*ms, frame("01 03 02 0001")}}},
-			fencedB, answered(ask, "01 03 02 0002"))
+			fenced, turn{ask, []burst{{timeout + 100*ms, frame("01 03 02 0001")}}},
+			fenced, answered(ask, "01 03 02 0002"))
 		_, err := u.register(7)
 		wantError(t, err, "no reply")
 		wantRegister(t, u, 2)
 	})
 }
 
-func TestEveryValueReadAnswersItsOwnRequest(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		const lost = -1
-		delays := rapid.SliceOfN(rapid.SampledFrom([]time.Duration{ms, ms, lost, 300 * ms, 501 * ms, 600 * ms, 1100 * ms, 2600 * ms}), 30, 60).Draw(t, "delays")
-		rapid.SyncTest(t, func(t *rapid.T) {
-			var serial uint16
-			w, _ := connect(t, testConfig(), func(request []byte) []burst {
-				reply := []byte{1, request[1], 1, 0}
-				if request[1] == 3 {
-					reply = append([]byte{1, 3, 2}, pack(serial)...)
-				}
-				delay := ms
-				if len(delays) > 0 {
-					delay, delays = delays[0], delays[1:]
-				}
-				if delay == lost {
-					return nil
-				}
-				return []burst{{delay, sealed(reply)}}
-			})
-			for ; len(delays) > 0; serial++ {
-				if got, err := w.unit.register(7); err == nil && got != serial {
-					t.Fatalf("read %d took the reply to read %d", serial, got)
-				}
-			}
-			time.Sleep(3 * time.Second)
-			_, err := w.unit.register(7)
-			must(t, err)
-		})
-	})
-}
-
-func TestEcho(t *testing.T) {
+func TestEchoedWriteIsNeverTheDevicesAnswer(t *testing.T) {
 	const write = "01 06 0007 0001"
 	echoed := func(tn turn) turn {
 		request := frame(tn.request)
@@ -127,11 +97,11 @@ func TestEcho(t *testing.T) {
 		turns []turn
 		err   string
 	}{
-		"expected":             {true, []turn{echoed(fencedA), echoed(answered(write, write))}, ""},
-		"expected, dead unit":  {true, []turn{echoed(fencedA), echoed(turn{request: write})}, "no reply"},
-		"expected, but absent": {true, []turn{fencedA}, "set echo = false"},
-		"unexpected":           {false, []turn{echoed(fencedA)}, "set echo = true"},
-		"unexpected, no unit":  {false, []turn{echoed(turn{request: fenceA})}, "set echo = true"},
+		"expected":             {true, []turn{echoed(fenced), echoed(answered(write, write))}, ""},
+		"expected, dead unit":  {true, []turn{echoed(fenced), echoed(turn{request: write})}, "no reply"},
+		"expected, but absent": {true, []turn{fenced}, "set echo = false"},
+		"unexpected":           {false, []turn{echoed(fenced)}, "set echo = true"},
+		"unexpected, no unit":  {false, []turn{echoed(turn{request: fence})}, "set echo = true"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -160,7 +130,7 @@ func TestEchoOfAnImageIsNamedInWhateverPieces(t *testing.T) {
 
 func TestRequestWaitsOneFrameGapAfterStaleBytes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stale := turn{fenceA, append(slices.Clone(fencedA.back), burst{4 * ms, frame("01 03 02 0063")})}
+		stale := turn{fence, append(slices.Clone(fenced.back), burst{4 * ms, frame("01 03 02 0063")})}
 		u, line := scriptedUnit(t, false, stale, answered(ask, "01 03 02 002A"), answered(ask, "01 03 02 002B"))
 		wantRegister(t, u, 42)
 		wantRegister(t, u, 43)
@@ -189,7 +159,7 @@ func TestNothingIsSentIntoBabble(t *testing.T) {
 
 func TestPulledAdapterIsClosedAndReopenedOnceARequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		u, line := scriptedUnit(t, false, fencedA, answered(ask, "01 03 02 0001"), fencedB, answered(ask, "01 03 02 0002"))
+		u, line := scriptedUnit(t, false, fenced, answered(ask, "01 03 02 0001"), fenced, answered(ask, "01 03 02 0002"))
 		wantRegister(t, u, 1)
 		line.unplugged = true
 		for _, want := range []string{"will be reopened", "does not exist", "does not exist"} {

@@ -107,11 +107,11 @@ func (c Config) checkGenericTag(t fieldbus.Tag, output bool) error {
 	case t.Bit > 15, t.Bit > 0 && (t.Area.IsBit() || t.Type != fieldbus.Bool):
 		return fmt.Errorf("its bit is %d; use 0 to 15, and only for a bool in a register", t.Bit)
 	case int(t.Address)+width > 1<<16:
-		return fmt.Errorf("a %s at %d runs past address 65535; correct the address", t.Type, t.Address)
+		return fmt.Errorf("its %s at %d runs past address 65535; correct the address", t.Type, t.Address)
 	case c.MaxRegisters > 0 && width > c.MaxRegisters:
-		return fmt.Errorf("a %s takes %d registers, and the device's limit is %d in a request; raise the limit", t.Type, width, c.MaxRegisters)
+		return fmt.Errorf("its %s takes %d registers, and the device's limit is %d in a request; raise the limit", t.Type, width, c.MaxRegisters)
 	case output && c.SingleWrites && width > 1:
-		return fmt.Errorf("with single writes the device would act on part of a %s; use a 16-bit type, or turn single writes off", t.Type)
+		return fmt.Errorf("with single writes the device would act on part of its %s; use a 16-bit type, or turn single writes off", t.Type)
 	case t.IsBit() && (t.RawLow != t.RawHigh || t.NE43 || len(t.NoData) > 0):
 		return errors.New("a bit is only on or off; leave out the raw range, NE 43 and no-data markers")
 	case t.IsBit():
@@ -136,12 +136,12 @@ func checkNumbers(t fieldbus.Tag) error {
 	case !scaled && t.Low > t.High:
 		return fmt.Errorf("its range is %v to %v; put the lower value first, or give a raw range too", t.Low, t.High)
 	case ranged && (min(from, to) < least || max(from, to) > most):
-		return fmt.Errorf("it runs from %v to %v on the wire, and a %s holds %v to %v; correct the type or the raw range", from, to, t.Type, least, most)
+		return fmt.Errorf("it runs from %v to %v on the wire, and the type %s holds %v to %v; correct the type or the raw range", from, to, t.Type, least, most)
 	}
 	for _, marker := range t.NoData {
 		// It would never match, and the device's "no value" would be taken for one.
 		if !isFloat(t.Type) && (marker < least || marker > most || marker != math.Trunc(marker)) {
-			return fmt.Errorf("a %s is never %v; write the no-data marker as a whole number from %v to %v", t.Type, marker, least, most)
+			return fmt.Errorf("the type %s is never %v; write the no-data marker as a whole number from %v to %v", t.Type, marker, least, most)
 		}
 	}
 	return nil

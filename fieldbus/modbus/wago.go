@@ -27,10 +27,12 @@ type Wago struct {
 	armed         bool      // by this process, and not since found expired or off
 	trustedWrites int       // left before the watchdog must be confirmed
 	fedAt         time.Time // when the last accepted output image was sent
+	lostAt        time.Time // when one last went unanswered
 	dropped       string    // why the outputs were dropped, until a caller has been told
 }
 
 func newWago(cfg Config, u *unit) *Wago {
+	u.ledger.fences = []Request{firstInputBit} // by a function that the driver has no other use for
 	image := cfg.Rail.Image()
 	return &Wago{cfg: cfg, unit: u, image: image, zeros: make([]uint16, image.OutputRegisters())}
 }
@@ -83,17 +85,34 @@ func (w *Wago) WriteSafe() error {
 	if len(w.cfg.Outputs) == 0 {
 		return nil
 	}
+	return w.call(w.writeSafe)
+}
+
+// Release is WriteSafe for a controller that is about to go. Once the zeros are accepted it stops the
+// watchdog, whose expiry would make the coupler refuse even to be read. A later Write arms it again.
+func (w *Wago) Release() error {
+	if len(w.cfg.Outputs) == 0 {
+		return nil
+	}
 	return w.call(func() error {
-		err := w.zeroOutputs()
-		if errors.Is(err, errPortLost) { // the adapter may be back already
-			w.distrust()
-			err = w.zeroOutputs()
+		// A coupler that takes several connections may yet act on a write that went unanswered on an earlier one.
+		if err := w.writeSafe(); err != nil || time.Since(w.lostAt) < w.cfg.Watchdog {
+			return err
 		}
-		if err != nil && (w.armed || !w.wrongRail) {
-			w.unit.writeBlind(write{w.image.writeRequest(), pack(w.zeros...)})
-		}
-		return err
+		return w.stopWatchdog()
 	})
+}
+
+func (w *Wago) writeSafe() error {
+	err := w.zeroOutputs()
+	if errors.Is(err, errPortLost) { // the adapter may be back already
+		w.distrust()
+		err = w.zeroOutputs()
+	}
+	if err != nil && (w.armed || !w.wrongRail) {
+		w.unit.writeBlind(write{w.image.writeRequest(), pack(w.zeros...)})
+	}
+	return err
 }
 
 // scanStep runs a read or a write, and deals with a watchdog that turns out not to be running.
@@ -145,6 +164,9 @@ func (w *Wago) distrust() {
 func (w *Wago) writeImage(words []uint16) error {
 	sent := time.Now()
 	if err := w.unit.write(write{w.image.writeRequest(), pack(words...)}); err != nil {
+		if !refused(err) {
+			w.lostAt = time.Now()
+		}
 		return err
 	}
 	w.fedAt = sent

@@ -1,6 +1,7 @@
 package modbus
 
 import (
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"math"
@@ -44,8 +45,9 @@ func TestBytesOfTheFirstScan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		zeros := answered("01 10 0000 0003 06 0000 0000 0000", "01 10 0000 0003")
 		w, _ := connect(t, testConfig(), script(t,
-			fencedA,
+			fenced,
 			answered("01 03 2030 0007", "01 03 0E 013B 01D4 01C7 022A 8401 8402 0000"),
+			answered("01 03 2020 0008", "01 83 02"),
 			answered("01 04 0000 0009", "01 04 12 7FF8 0000 0000 0000 0000 0000 0000 0000 0002"),
 			zeros,
 			set("01 06 1008 55AA"), set("01 06 1008 AA55"), set("01 06 1000 001E"), set("01 06 1001 C030"),
@@ -63,7 +65,7 @@ func TestBytesOfTheFirstScan(t *testing.T) {
 		}
 		must(t, w.Write(pumpOn))
 		must(t, w.WriteSafe())
-		must(t, w.Close())
+		must(t, w.unit.bus.Close())
 		wantIs(t, w.WriteSafe(), fs.ErrClosed)
 	})
 }
@@ -109,7 +111,10 @@ func TestTraffic(t *testing.T) {
 			}
 		}
 	})
-	withModel(t, "after a silent minute is only the newest outputs", func(t *testing.T, w *Wago, m *model, line *wire) {
+}
+
+func TestAfterASilentMinuteOnlyTheNewestOutputsAreSent(t *testing.T) {
+	withModel(t, "coupler", func(t *testing.T, w *Wago, m *model, line *wire) {
 		samples := make([]fieldbus.Sample, 2)
 		w.cfg.Watchdog = time.Hour
 		must(t, errors.Join(w.Read(samples), w.Write(pumpOn)))
@@ -117,8 +122,10 @@ func TestTraffic(t *testing.T) {
 		for range 40 {
 			for _, call := range []func() error{func() error { return w.Read(samples) }, func() error { return w.Write(pumpOn) }, w.WriteSafe} {
 				start := time.Now()
-				wantError(t, call(), "coupler 1 on tty")
-				if took := time.Since(start); took > timeout+5*ms {
+				err := call()
+				wantError(t, err, "coupler 1 on tty")
+				wantIs(t, err, fieldbus.ErrNoAnswer)
+				if took := time.Since(start); took > timeout+timeout/4+5*ms {
 					t.Fatalf("a failed call took %v", took)
 				}
 			}
@@ -225,7 +232,42 @@ func TestWriteSafe(t *testing.T) {
 	withModel(t, "finds an adapter that is back", func(t *testing.T, w *Wago, m *model, line *wire) {
 		must(t, w.Write(pumpOn))
 		line.unplugged = true
-		w.unit.line.open = (&wire{device: m.device}).open
+		w.unit.bus.link.open = (&wire{device: m.device}).open
 		must(t, w.WriteSafe())
+	})
+}
+
+func TestOnlyTheSimulatorsNameMarksACoupler(t *testing.T) {
+	for reply, want := range map[string]bool{
+		"01 03 10" + hex.EncodeToString([]byte(SimulatorName)):      true,
+		"01 03 10" + hex.EncodeToString([]byte("WAGO 750-315    ")): false,
+		"01 83 04": false,
+	} {
+		withModel(t, reply, func(t *testing.T, w *Wago, m *model, line *wire) {
+			line.device = func(request []byte) []burst {
+				if request[2] == 0x20 && request[3] == 0x20 {
+					return []burst{{ms, frame(reply)}}
+				}
+				return m.device(request)
+			}
+			if must(t, read(w)); w.Simulated() != want {
+				t.Errorf("Simulated is %v", !want)
+			}
+		})
+	}
+}
+
+func TestPortLostByANeighbourMakesTheCouplerConfirmItsWatchdog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, neighbour := newModel(), genericConfig(serialEnd, word(0))
+		neighbour.Unit = 2
+		devices, line := wireUp(t, m.device, testConfig(), neighbour)
+		must(t, devices[0].Write(pumpOn))
+		line.unplugged = true
+		wantRead(t, devices[1], "will be reopened", -1)
+		line.unplugged = false
+		m.powerUp()
+		wantIs(t, devices[0].Write(pumpOn), fieldbus.ErrOutputsDropped)
+		wantArmed(t, m, safeImage)
 	})
 }

@@ -126,7 +126,10 @@ func (w *Wago) restartWatchdog() error {
 	type setting struct{ register, value uint16 }
 	period := setting{watchdogTime, uint16(w.cfg.Watchdog / watchdogTick)}
 	feeders := setting{watchdogFeeders, writeFunctions}
-	for _, s := range []setting{{watchdogStop, 0x55AA}, {watchdogStop, 0xAA55}, period, feeders} {
+	if err := w.stopWatchdog(); err != nil {
+		return err
+	}
+	for _, s := range []setting{period, feeders} {
 		if err := w.unit.setRegister(s.register, s.value); err != nil {
 			return err
 		}
@@ -144,6 +147,15 @@ func (w *Wago) restartWatchdog() error {
 		}
 	}
 	return nil
+}
+
+// stopWatchdog is only for outputs that are known to be zero.
+func (w *Wago) stopWatchdog() error {
+	w.armed = false
+	if err := w.unit.setRegister(watchdogStop, 0x55AA); err != nil {
+		return err
+	}
+	return w.unit.setRegister(watchdogStop, 0xAA55)
 }
 
 func (w *Wago) trigger() error {

@@ -104,11 +104,30 @@ func TestDroppedOutputs(t *testing.T) {
 	})
 }
 
+func TestRelease(t *testing.T) {
+	withModel(t, "stops the watchdog until the next write", func(t *testing.T, w *Wago, m *model, _ *wire) {
+		must(t, errors.Join(w.Write(pumpOn), w.Release()))
+		if m.status() != 0 || m.unguarded {
+			t.Fatalf("the coupler is %+v", *m)
+		}
+		must(t, w.Write(pumpOn))
+		wantArmed(t, m, pumpOnImage)
+	})
+	withModel(t, "leaves it running after a write that may yet arrive", func(t *testing.T, w *Wago, m *model, line *wire) {
+		must(t, w.Write(pumpOn))
+		line.device = silent
+		wantIs(t, w.Write(pumpOn), fieldbus.ErrNoAnswer)
+		line.device = m.device
+		must(t, w.Release())
+		wantArmed(t, m, safeImage)
+	})
+}
+
 // Requests and replies are lost or late at random, the controller pauses, and the coupler loses power.
 func TestWatchdogPromisesHoldUnderAnyFaults(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fates := rapid.SliceOfN(rapid.IntRange(0, 1<<20), 150, 150).Draw(t, "fates")
-		calls := rapid.SliceOfN(rapid.SampledFrom([]string{"write", "write", "read", "safe", "pause"}), 40, 40).Draw(t, "calls")
+		calls := rapid.SliceOfN(rapid.SampledFrom([]string{"write", "write", "read", "safe", "release", "pause"}), 40, 40).Draw(t, "calls")
 		left := rapid.SampledFrom([]uint16{running, expired}).Draw(t, "left")
 		rapid.SyncTest(t, func(t *rapid.T) {
 			m := newModel()
@@ -146,6 +165,10 @@ func TestWatchdogPromisesHoldUnderAnyFaults(t *testing.T) {
 				case "safe":
 					if err = w.WriteSafe(); err == nil && m.driving() {
 						t.Fatalf("WriteSafe succeeded with outputs %x", m.image)
+					}
+				case "release":
+					if err = w.Release(); !m.driving() { // the run is over, so a drop is no more news
+						wasDriving, owed = false, false
 					}
 				case "pause":
 					time.Sleep(2 * time.Second)

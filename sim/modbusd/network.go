@@ -21,8 +21,8 @@ func listenTCP(address string, anywhere bool) (front, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; correct the URL", err)
 	}
-	if !anywhere && !at.IP.IsLoopback() {
-		return nil, "", errors.New("a real controller could take the simulator there for its plant; use 127.0.0.1, or ask for a bench with hardware")
+	if err := checkReach(at.IP, anywhere); err != nil {
+		return nil, "", err
 	}
 	listener, err := net.ListenTCP("tcp", at)
 	if err != nil {
@@ -32,6 +32,13 @@ func listenTCP(address string, anywhere bool) (front, string, error) {
 		address = listener.Addr().String()
 	}
 	return network{listener}, address, nil
+}
+
+func checkReach(ip net.IP, anywhere bool) error {
+	if !anywhere && !ip.IsLoopback() {
+		return errors.New("a real controller could take the simulator there for its plant; use 127.0.0.1, or ask for a bench with hardware")
+	}
+	return nil
 }
 
 func (n network) close() error { return n.listener.Close() }

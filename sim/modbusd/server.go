@@ -117,7 +117,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	s.serving.Lock()
 	defer s.serving.Unlock()
 	if s.closed.Err() != nil {
-		return nil //nolint:nilerr // Being closed is the ordinary end.
+		return nil
 	}
 	var clock sync.WaitGroup
 	defer clock.Wait()

@@ -2,9 +2,6 @@ package modbusd
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -45,15 +42,21 @@ type parcel struct {
 	bytes []byte
 }
 
+func (s *Server) newSession(port modbus.Port, pace modbus.Line) *session {
+	c := &session{Server: s, port: port, framing: rtuFraming{}, pace: pace}
+	if s.endpoint.Kind == modbus.TCP {
+		c.framing = tcpFraming{}
+	}
+	return c
+}
+
 // converse serves a port until it fails, ctx is done, or a fault takes the port away.
 func (s *Server) converse(ctx context.Context, port modbus.Port, pace modbus.Line) error {
-	c := session{Server: s, port: port, framing: rtuFraming{}, pace: pace}
+	c := s.newSession(port, pace)
 	// Unless it is a gateway, what speaks Modbus TCP is the device itself, and it forgets its connections when it restarts.
 	restarts := func() int32 { return 0 }
-	if s.endpoint.Kind == modbus.TCP {
-		if c.framing = (tcpFraming{}); len(s.stations) == 1 {
-			restarts = s.stations[0].boots.Load
-		}
+	if s.endpoint.Kind == modbus.TCP && len(s.stations) == 1 {
+		restarts = s.stations[0].boots.Load
 	}
 	buf := make([]byte, headerSize+maxFrameSize)
 	for before := restarts(); ; {
@@ -209,32 +212,3 @@ func sleepUntil(t time.Time) {
 		_ = unix.Nanosleep(&span, nil) // a signal cuts it short, and the loop makes up for that
 	}
 }
-
-// stream makes a modbus.Port of a file or a connection.
-type stream struct {
-	conn interface {
-		io.ReadWriteCloser
-		SetDeadline(time.Time) error
-	}
-}
-
-func (s stream) Read(p []byte, deadline time.Time) (int, error) {
-	if err := s.conn.SetDeadline(deadline); err != nil {
-		return 0, err
-	}
-	n, err := s.conn.Read(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return 0, nil
-	}
-	return n, err
-}
-
-func (s stream) Write(p []byte, deadline time.Time) error {
-	if err := s.conn.SetDeadline(deadline); err != nil {
-		return err
-	}
-	_, err := s.conn.Write(p)
-	return err
-}
-
-func (s stream) Close() error { return s.conn.Close() }

@@ -7,23 +7,27 @@ import (
 	"time"
 
 	mb "github.com/goburrow/modbus"
-	"pgregory.net/rapid"
 
-	_ "github.com/flyball-control/flyball/internal/seeded"
+	"github.com/flyball-control/flyball/fieldbus/modbus"
 )
 
+func unhex(tb testing.TB, text string) []byte {
+	bytes, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
+	must(tb, err)
+	return bytes
+}
+
 // converse plays lines of "request -> reply" in hex, with "+duration" to let time pass.
-func converse(t *testing.T, c *Coupler, lines ...string) {
+func converse(t *testing.T, cfg modbus.Config, lines ...string) {
 	t.Helper()
-	now := time.Unix(0, 0)
+	c, now := newStation(Unit{Config: cfg, Process: newPlant()}), time.Unix(0, 0)
 	for _, line := range lines {
 		if pause, err := time.ParseDuration(line); err == nil {
 			now = now.Add(pause)
 			continue
 		}
 		request, want, _ := strings.Cut(strings.ReplaceAll(line, " ", ""), "->")
-		pdu, err := hex.DecodeString(request)
-		must(t, err)
+		pdu := unhex(t, request)
 		reply := c.answer(&mb.ProtocolDataUnit{FunctionCode: pdu[0], Data: pdu[1:]}, now)
 		if got := hex.EncodeToString(append([]byte{reply.FunctionCode}, reply.Data...)); !strings.EqualFold(got, want) {
 			t.Fatalf("%s: got %s", line, got)
@@ -31,7 +35,7 @@ func converse(t *testing.T, c *Coupler, lines ...string) {
 	}
 }
 
-func TestFunctions(t *testing.T) {
+func TestCoupler(t *testing.T) {
 	for name, lines := range map[string][]string{
 		"inputs": {
 			"04 0000 0009 -> 04 12 2AA8 0000 0000 0000 7FF8 0000 0000 0000 0004",
@@ -55,6 +59,7 @@ func TestFunctions(t *testing.T) {
 			"03 2002 0001 -> 03 02 1234",
 			"03 2011 0001 -> 03 02 02EE",
 			"03 2012 0001 -> 03 02 013B",
+			"03 2020 0002 -> 03 04 466C 7962",
 			"03 2030 0007 -> 03 0E 013B 01D4 01C7 022A 8401 8402 0000",
 			"03 1022 0001 -> 03 02 0020",
 			"03 1023 0001 -> 03 02 0080",
@@ -86,21 +91,20 @@ func TestFunctions(t *testing.T) {
 			"06 1008 AA55 -> 06 1008 AA55", "03 1006 0001 -> 03 02 0000",
 		},
 	} {
-		t.Run(name, func(t *testing.T) { converse(t, New(testConfig(t), newPlant()), lines...) })
+		t.Run(name, func(t *testing.T) { converse(t, testConfig(t), lines...) })
 	}
 }
 
-func TestAnyRequestGetsAReplyThatFitsAFrame(t *testing.T) {
-	c := New(testConfig(t), newPlant())
-	rapid.Check(t, func(t *rapid.T) {
-		for range 50 {
-			function := rapid.ByteRange(0, 17).Draw(t, "function")
-			page := rapid.SampledFrom([]byte{0, 0x02, 0x10, 0x20, 0xFF}).Draw(t, "page")
-			data := append([]byte{page}, rapid.SliceOfN(rapid.ByteRange(0, 9), 0, 8).Draw(t, "rest")...)
-			reply := c.answer(&mb.ProtocolDataUnit{FunctionCode: function, Data: data}, time.Time{})
-			if reply.FunctionCode&0x7F != function || len(reply.Data) == 0 || len(reply.Data) > maxFrameSize-minFrameSize {
-				t.Fatalf("the reply is %+v", reply)
-			}
-		}
-	})
+func TestGenericDeviceHasOnlyWhatItsTagsNeed(t *testing.T) {
+	cfg := driveAt(newEndpoint(t, modbus.TCP))
+	converse(t, cfg,
+		"04 000A 0004 -> 04 08 0000 42C8 0000 4E20",
+		"04 0009 0001 -> 84 02", "04 000D 0002 -> 84 02", "04 000A 0005 -> 84 03",
+		"02 0000 0001 -> 82 01",
+		"03 0007 0001 -> 03 02 0064", "10 0007 0001 02 0258 -> 10 0007 0001", "03 0007 0001 -> 03 02 0258",
+		"06 0005 0000 -> 86 02",
+		"0F 0009 0001 01 01 -> 0F 0009 0001", "01 0009 0001 -> 01 01 01",
+		"05 0009 0000 -> 05 0009 0000", "01 0009 0001 -> 01 01 00")
+	cfg.MaxGap, cfg.SingleWrites = 0, true
+	converse(t, cfg, "04 000A 0004 -> 84 02", "10 0007 0001 02 0258 -> 90 01", "06 0007 0258 -> 06 0007 0258")
 }

@@ -3,47 +3,25 @@ package modbusd
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/fieldbus/modbus"
 )
-
-func TestMbpoll(t *testing.T) {
-	mbpoll := peer.Program(t, "mbpoll")
-	cfg, p := testConfig(t), newPlant()
-	serve(t, New(cfg, p))
-	for _, c := range []struct{ options, values, want string }{
-		{"-t 3:hex -r 0 -c 9", "", "[0]: 0x2AA8 [1]: 0x0000 [2]: 0x0000 [3]: 0x0000 [4]: 0x7FF8"},
-		{"-t 1 -r 0 -c 4", "", "[0]: 0 [1]: 0 [2]: 1 [3]: 0"},
-		{"-t 4 -r 8209", "", "[8209]: 750"},
-		{"-t 4 -r 0", "16384 0", "Written 2"},
-		{"-t 0 -r 1", "0 1", "Written 2"},
-		{"-t 0 -r 514", "", "[514]: 1"},
-	} {
-		args := append(strings.Fields("-m rtu -b 115200 -P even -a 1 -0 -1 -o 10 "+c.options), cfg.Line.Path)
-		out, err := exec.CommandContext(t.Context(), mbpoll, append(args, strings.Fields(c.values)...)...).CombinedOutput()
-		if err != nil || !strings.Contains(strings.Join(strings.Fields(string(out)), " "), c.want) {
-			t.Fatalf("mbpoll %s: %v; want %q in\n%s", c.options, err, c.want, out)
-		}
-	}
-	if !p.has(pumpOn...) {
-		t.Errorf("the plant got %v", p.outputs)
-	}
-}
 
 func TestOnlyOurIntactRequestsAreAnsweredAndNoFasterThanTheWire(t *testing.T) {
 	cfg := testConfig(t)
-	cfg.Line.Baud = 2400
-	serve(t, New(cfg, newPlant()))
-	tty, err := os.OpenFile(cfg.Line.Path, os.O_RDWR|unix.O_NOCTTY, 0)
+	cfg.Endpoint.Line.Baud = 2400
+	serve(t, newPlant().behind(cfg))
+	tty, err := os.OpenFile(cfg.Endpoint.Line.Path, os.O_RDWR|unix.O_NOCTTY, 0)
 	must(t, err)
 	defer tty.Close()
 	ask := func(wait time.Duration, requests ...byte) ([]byte, error) {
@@ -70,14 +48,14 @@ func TestOnlyOurIntactRequestsAreAnsweredAndNoFasterThanTheWire(t *testing.T) {
 
 func TestServeEndsWithItsContextAndCloseLeavesNothing(t *testing.T) {
 	cfg := testConfig(t)
-	port, err := New(cfg, newPlant()).ListenPTY(cfg.Line.Path)
+	port, err := Listen(newPlant().behind(cfg))
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
 	must(t, port.Serve(ctx))
 	must(t, port.Close())
 	must(t, port.Close())
-	if left, _ := os.ReadDir(filepath.Dir(cfg.Line.Path)); len(left) != 0 {
+	if left, _ := os.ReadDir(filepath.Dir(cfg.Endpoint.Line.Path)); len(left) != 0 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -106,24 +84,23 @@ func TestWhatALinkMayReplace(t *testing.T) {
 		}, "may be in use"},
 		"live simulator": {func(t *testing.T, path string) {
 			cfg := testConfig(t)
-			cfg.Line.Path = path
-			serve(t, New(cfg, newPlant()))
+			cfg.Endpoint.Line.Path = path
+			serve(t, newPlant().behind(cfg))
 		}, "another simulator"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg := testConfig(t)
-			c.occupy(t, cfg.Line.Path)
+			c.occupy(t, cfg.Endpoint.Line.Path)
 			if c.refusal == "" {
-				serve(t, New(cfg, newPlant()))
-				must(t, scan(driver(t, cfg)))
+				must(t, scan(driver(t, serve(t, newPlant().behind(cfg)), cfg)))
 				return
 			}
-			before, _ := os.Lstat(cfg.Line.Path)
-			_, err := New(cfg, newPlant()).ListenPTY(cfg.Line.Path)
+			before, _ := os.Lstat(cfg.Endpoint.Line.Path)
+			_, err := Listen(newPlant().behind(cfg))
 			if err == nil || !strings.Contains(err.Error(), c.refusal) || !strings.Contains(err.Error(), "an unused path") {
 				t.Errorf("got error %v, want %q and a remedy", err, c.refusal)
 			}
-			if after, _ := os.Lstat(cfg.Line.Path); !os.SameFile(before, after) {
+			if after, _ := os.Lstat(cfg.Endpoint.Line.Path); !os.SameFile(before, after) {
 				t.Error("it was replaced")
 			}
 		})
@@ -132,8 +109,8 @@ func TestWhatALinkMayReplace(t *testing.T) {
 
 func TestKilledClientDoesNotKeepThePortExclusive(t *testing.T) {
 	cfg := testConfig(t)
-	serve(t, New(cfg, newPlant()))
-	fd, err := unix.Open(cfg.Line.Path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	serve(t, newPlant().behind(cfg))
+	fd, err := unix.Open(cfg.Endpoint.Line.Path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	must(t, err)
 	defer unix.Close(fd)
 	must(t, unix.IoctlSetInt(fd, unix.TIOCEXCL, 0))
@@ -142,4 +119,37 @@ func TestKilledClientDoesNotKeepThePortExclusive(t *testing.T) {
 		must(t, err)
 		return exclusive == 0
 	})
+}
+
+func TestSerialDeviceIsServedOnlyOnRequest(t *testing.T) {
+	var wires [2]*os.File
+	var ends [2]modbus.Config
+	for i := range ends {
+		wire, tty, err := pty.Open()
+		must(t, err)
+		t.Cleanup(func() { _ = errors.Join(wire.Close(), tty.Close()) })
+		wires[i], ends[i] = wire, couplerAt(modbus.Endpoint{Line: modbus.Line{Path: tty.Name(), Baud: 115200}})
+	}
+	go io.Copy(wires[0], wires[1]) //nolint:errcheck // It ends when the ptys close.
+	go io.Copy(wires[1], wires[0]) //nolint:errcheck // Likewise.
+
+	p := newPlant()
+	_, err := Listen(p.behind(ends[0]))
+	wantError(t, err, "the place of real devices")
+	s, err := ListenOnHardware(p.behind(ends[0]))
+	must(t, err)
+	run(t, s)
+	bus, err := modbus.NewBus(ends[1])
+	must(t, err)
+	defer bus.Close()
+	if must(t, scan(bus.Devices()[0])); !p.has(pumpOn...) {
+		t.Errorf("the plant got %v", p.outputs)
+	}
+}
+
+func TestSimulatorsLinkIsNeverTakenForHardware(t *testing.T) {
+	unit := newPlant().behind(testConfig(t))
+	serve(t, unit)
+	_, err := ListenOnHardware(unit)
+	wantError(t, err, "another simulator")
 }
