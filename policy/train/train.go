@@ -19,7 +19,7 @@ import (
 )
 
 // DefaultSteps is the number of gradient steps that gives a policy fit to ship.
-const DefaultSteps = 200_000
+const DefaultSteps = 80_000
 
 const (
 	plantsAtOnce = 32
