@@ -6,10 +6,7 @@ import (
 	"crypto/rsa"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"os"
-	"syscall"
 	"time"
 
 	"github.com/gopcua/opcua/ua"
@@ -19,10 +16,6 @@ import (
 
 // tokenLifetime is how long we ask one set of a channel's keys to last.
 const tokenLifetime = time.Hour
-
-// errSilent is a deadline that passed. It is not fieldbus.ErrNoAnswer, because it is
-// also given as the reason for later calls, which fail at once and cost nothing.
-var errSilent = errors.New("the server is silent")
 
 // channel is a secure channel, for one goroutine at a time. It starts none of its own.
 type channel struct {
@@ -118,7 +111,7 @@ func (c *channel) within(ctx context.Context, do func(deadline time.Time) error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
-	if ctx.Err() != nil {
+	if expired(ctx) {
 		return errSilent
 	}
 	if err := c.conn.SetDeadline(time.Time{}); err != nil {
@@ -141,6 +134,12 @@ func (c *channel) within(ctx context.Context, do func(deadline time.Time) error)
 	return do(deadline)
 }
 
+// expired goes by the clock too, since a context hears of its deadline late in a process that was held up.
+func expired(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && time.Now().After(deadline)
+}
+
 // renew gets the first token, and a new one when three quarters of its life have passed.
 func (c *channel) renew(deadline time.Time) (err error) {
 	if time.Now().Before(c.renewAt) {
@@ -151,8 +150,10 @@ func (c *channel) renew(deadline time.Time) (err error) {
 		if !c.renewAt.IsZero() {
 			request.RequestType = ua.SecurityTokenRequestTypeRenew
 		}
-		c.opening, c.nonce = true, newNonce()
-		request.ClientNonce = c.nonce
+		if c.security != None {
+			request.ClientNonce = newNonce()
+		}
+		c.opening, c.nonce = true, request.ClientNonce
 		if err := c.send("OPN", nil, request, deadline); err != nil {
 			return c.fail(err)
 		}
@@ -210,26 +211,3 @@ func (c *channel) close(ctx context.Context) {
 	}
 	c.conn.Close()
 }
-
-// explain puts an error of the transport in an engineer's words.
-func explain(err error) error {
-	if refusal, ok := errors.AsType[*uacp.Error](err); ok {
-		if refusal.Reason == "" {
-			return status(refusal.ErrorCode)
-		}
-		return fmt.Errorf("%w (%.200s)", status(refusal.ErrorCode), printable(refusal.Reason))
-	}
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
-		return errSilent
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		return errHungUp
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf("%w; check the url, and that the OPC UA server is switched on", syscall.ECONNREFUSED)
-	case printable(err.Error()) != err.Error():
-		return errors.New(printable(err.Error()))
-	}
-	return err
-}
-
-var errHungUp = errors.New("the server closed the connection")

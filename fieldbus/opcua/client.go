@@ -111,7 +111,7 @@ func (c *Client) use(call func(context.Context, *link) error) error {
 		return nil
 	case c.life.Err() != nil:
 		err = net.ErrClosed
-	case ctx.Err() != nil && errors.Is(err, errSilent):
+	case expired(ctx) && errors.Is(err, errSilent):
 		err = fmt.Errorf("%w within %v", fieldbus.ErrNoAnswer, c.cfg.timeout())
 	}
 	return fmt.Errorf("%s: %w", c.cfg.URL, err)

@@ -106,11 +106,10 @@ func (s *session) builtinOf(ctx context.Context, dataType *ua.NodeID) (ua.TypeID
 		if err != nil && !answered(err) {
 			return ua.TypeIDNull, err
 		}
-		if err != nil || len(results[0].References) == 0 { // small servers leave out their types
+		if len(results) == 0 || len(results[0].References) == 0 { // small servers leave out their types
 			break
 		}
-		dataType = local(results[0].References[0].NodeID, s.namespaces)
-		if dataType == nil {
+		if dataType = local(results[0].References[0].NodeID, s.namespaces); dataType == nil {
 			break
 		}
 	}

@@ -83,6 +83,9 @@ func (l *link) readInputs(ctx context.Context, samples []fieldbus.Sample) error 
 	if err != nil {
 		return err
 	}
+	if expired(ctx) { // values older than the timeout are not fresh, whoever was slow
+		return errSilent
+	}
 	namespaces, err := l.namespacesIn(results[len(results)-1])
 	if err != nil {
 		return err

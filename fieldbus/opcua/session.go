@@ -16,6 +16,8 @@ const (
 	sessionLifetime = 10 * time.Second
 	// farewell is the time allowed for closing one.
 	farewell = 250 * time.Millisecond
+	// maxClaims is how often we try to close an old session on a server that gives no answer to that.
+	maxClaims = 3
 )
 
 // ticket is what it takes to claim a session from another channel.
@@ -23,6 +25,7 @@ type ticket struct {
 	token       *ua.NodeID // nil if there is no session
 	certificate []byte     // the server's, as it sent it
 	nonce       []byte
+	claims      int // that went unanswered
 }
 
 // session is a login on a channel.
@@ -86,10 +89,12 @@ func (s *session) begin(ctx context.Context, cfg Config, endpoint *ua.EndpointDe
 		if err == nil {
 			err = s.logout(ctx)
 		}
-		if errors.Is(err, errSilent) {
-			return fmt.Errorf("close the last session: %w", err)
+		if err != nil && !answered(err) {
+			if s.ticket.claims++; s.ticket.claims < maxClaims {
+				return fmt.Errorf("close the last session: %w", err)
+			}
 		}
-		*s.ticket = ticket{} // it has expired, or the server has restarted
+		*s.ticket = ticket{} // a refusal means that it has expired, or that the server has restarted
 	}
 	endpoint, err := s.create(ctx, cfg, endpoint)
 	if err != nil {
@@ -133,7 +138,7 @@ func (s *session) create(ctx context.Context, cfg Config, endpoint *ua.EndpointD
 	if err != nil {
 		return nil, err
 	}
-	*s.ticket = ticket{reply.AuthenticationToken, reply.ServerCertificate, reply.ServerNonce}
+	*s.ticket = ticket{token: reply.AuthenticationToken, certificate: reply.ServerCertificate, nonce: reply.ServerNonce}
 	s.lifetime = sessionLifetime
 	if ms := reply.RevisedSessionTimeout; ms >= 100 && ms < request.RequestedSessionTimeout {
 		s.lifetime = time.Duration(ms) * time.Millisecond

@@ -3,6 +3,7 @@ package plc
 import (
 	"crypto/rand"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/gopcua/opcua/ua"
@@ -154,7 +155,7 @@ func (s *Server) applicationURI() string {
 
 func (s *Server) certificateDER() []byte {
 	if cert := s.Certificate(); cert != nil {
-		return cert.Raw
+		return slices.Clip(cert.Raw) // gopcua appends to it
 	}
 	return nil
 }

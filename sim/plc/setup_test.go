@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
 	_ "github.com/flyball-control/flyball/internal/seeded"
@@ -17,7 +19,10 @@ import (
 )
 
 // keys is a folder that all tests share, since an RSA key is slow to make.
-var keys string
+var (
+	keys   string
+	keysMu sync.Mutex
+)
 
 func TestMain(m *testing.M) {
 	var err error
@@ -83,6 +88,8 @@ func washer() opcua.Config {
 // serve starts a PLC, and returns cfg as a client of it needs it.
 func serve(tb testing.TB, cfg opcua.Config, p plc.Process, faults fault.Active) (opcua.Config, *plc.Server) {
 	tb.Helper()
+	keysMu.Lock()
+	defer keysMu.Unlock()
 	server, err := plc.Listen(cfg, plc.Options{Process: p, Faults: faults, Dir: keys})
 	must(tb, err)
 	done := make(chan error)
@@ -139,5 +146,12 @@ func must(tb testing.TB, err error) {
 	tb.Helper()
 	if err != nil {
 		tb.Fatal(err)
+	}
+}
+
+func equal(t *testing.T, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
 	}
 }

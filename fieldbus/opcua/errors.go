@@ -1,17 +1,29 @@
 package opcua
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/gopcua/opcua/ua"
+	"github.com/gopcua/opcua/uacp"
 )
 
 const (
 	trustRemedy = "run `flyball io trust SITE DEVICE`"
 	scanRemedy  = "`flyball io scan` lists what it has"
+)
+
+var (
+	// errSilent is a deadline that passed. It is not fieldbus.ErrNoAnswer, because it is
+	// also given as the reason for later calls, which fail at once and cost nothing.
+	errSilent = errors.New("the server is silent")
+	errHungUp = errors.New("the server closed the connection")
 )
 
 // status is a status code as an error. The bits that only qualify the code are cleared.
@@ -55,6 +67,27 @@ func noSuchVariable(node Node, code ua.StatusCode) error {
 		return fmt.Errorf("the server has no variable %s (%w); %s", node, err, scanRemedy)
 	}
 	return nil
+}
+
+// explain puts an error of the transport in an engineer's words.
+func explain(err error) error {
+	if refusal, ok := errors.AsType[*uacp.Error](err); ok {
+		if refusal.Reason == "" {
+			return status(refusal.ErrorCode)
+		}
+		return fmt.Errorf("%w (%.200s)", status(refusal.ErrorCode), printable(refusal.Reason))
+	}
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
+		return errSilent
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return errHungUp
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("%w; check the url, and that the OPC UA server is switched on", syscall.ECONNREFUSED)
+	case printable(err.Error()) != err.Error():
+		return errors.New(printable(err.Error()))
+	}
+	return err
 }
 
 // printable replaces whatever a terminal might act on in text from a server.
