@@ -120,3 +120,17 @@ func TestDeadUnitCostsItsNeighbourNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestRepeatedFenceCannotPassForARequestOfItsSize(t *testing.T) {
+	var l ledger
+	l.doubt()
+	for range 2 {
+		l.owe(debt{3, 7, true})
+	}
+	for _, want := range []bool{false, true} {
+		l.credit(frame("01 03 02 0000"))
+		if l.clearFor(debtOf(frame(ask))) != want || !l.clearFor(debtOf(frame("01 03 0007 0002"))) {
+			t.Fatalf("the ledger misjudges %v", l.owed)
+		}
+	}
+}
