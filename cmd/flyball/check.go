@@ -29,11 +29,11 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		verdict := "ok"
+		verdict := []string{"ok"}
 		for _, device := range s.Devices {
 			// Trusting a server takes the server, so it is a step still to come and not a mistake in the files.
 			if !device.Trusted() {
-				verdict += fmt.Sprintf("\nbefore the controller can start: flyball io trust %s %s", args[0], device.Name)
+				verdict = append(verdict, fmt.Sprintf("before the controller can start: flyball io trust %s %s", args[0], device.Name))
 			} else if err := device.CheckFiles(); err != nil {
 				return err
 			}
@@ -44,7 +44,7 @@ func checkCommand() *cobra.Command {
 			printDevice(w, &device.Config)
 		}
 		printBusLoads(w, s.Bank())
-		fmt.Fprintln(w, verdict)
+		fmt.Fprintln(w, strings.Join(verdict, "\n"))
 		return w.Flush()
 	}
 	return cmd

@@ -267,7 +267,7 @@ func (r *reader) validate() {
 }
 
 func (r *reader) objections(key string, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join lists separate mistakes
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { // only the outermost join lists separate mistakes
 		for _, err := range joined.Unwrap() {
 			r.objections(key, err)
 		}

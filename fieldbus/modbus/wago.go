@@ -125,7 +125,7 @@ func (w *Wago) scanStep(step func() error) error {
 			case !isExpiry:
 				return err
 			case len(w.cfg.Outputs) == 0:
-				return errors.New("its watchdog has expired, so it refuses reads; start the controller that owns its outputs, or cycle its power")
+				return errors.New("its watchdog has expired, so it refuses reads; start the controller that owns its outputs, or clear it with flyball io write SITE")
 			default: // left by an earlier process, so no run of ours has lost its outputs
 				if err := w.arm(); err != nil {
 					return err
