@@ -36,7 +36,10 @@ func (r *Record) UnmarshalBinary(data []byte) error {
 	case kindSnapshot:
 		got.Snapshot = d.snapshot()
 	case kindEvent:
-		got.Event = &Event{Kind: EventKind(d.text()), Text: d.text()}
+		got.Event = &Event{
+			Kind: EventKind(d.text()), Text: d.text(),
+			Subject: d.text(), Old: d.text(), New: d.text(), Who: d.text(), Reason: d.text(), Document: d.text(),
+		}
 	}
 	// Encoding again finds every other flaw at once: bytes missing or left over, padded varints, values out of range.
 	again, err := got.AppendBinary(make([]byte, 0, len(data)))
@@ -57,6 +60,9 @@ func (d *decoder) scan() *Scan {
 	s := &Scan{
 		Elapsed: int(d.int()), Faults: Faults(d.uint()),
 		State: State(d.text()), Mode: Mode(d.text()), Intervention: d.text(), Cause: d.text(),
+		Orders: list(d, func() Order {
+			return Order{Kind: OrderKind(d.text()), Target: d.text(), Refusal: d.text(), Value: d.number()}
+		}),
 		Checked: list(d, d.quality),
 		Inputs:  list(d, func() fieldbus.Sample { return fieldbus.Sample{Quality: d.quality()} }),
 	}

@@ -64,7 +64,8 @@ func (r *Record) AppendBinary(b []byte) ([]byte, error) {
 	case r.Snapshot != nil:
 		e.snapshot(r.Snapshot)
 	default:
-		e.text(string(r.Event.Kind), r.Event.Text)
+		v := r.Event
+		e.text(string(v.Kind), v.Text, v.Subject, v.Old, v.New, v.Who, v.Reason, v.Document)
 	}
 	if e.longest > MaxListLength {
 		return nil, fmt.Errorf("the record has a list of %d items, and the limit is %d", e.longest, MaxListLength)
@@ -85,6 +86,11 @@ func (e *encoder) scan(s *Scan) {
 	e.uint(uint64(s.Faults))
 	// What seldom changes comes together, so that it compresses to one match.
 	e.text(string(s.State), string(s.Mode), s.Intervention, s.Cause)
+	e.length(len(s.Orders))
+	for _, o := range s.Orders {
+		e.text(string(o.Kind), o.Target, o.Refusal)
+		e.number(o.Value)
+	}
 	e.length(len(s.Checked))
 	for _, q := range s.Checked {
 		e.b = append(e.b, byte(q))

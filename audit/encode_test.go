@@ -79,7 +79,7 @@ func TestEncodingRoundTrips(t *testing.T) {
 
 // These bytes were worked out from docs/evidence.md. If they have to change, stored logs no longer verify.
 const scanBytes = `01 81 ac02 80897a d00f
-	02 05 07 72756e6e696e67 04 6175746f 01 69 00
+	02 05 07 72756e6e696e67 04 6175746f 01 69 00   01 04 6d6f7665 01 73 00 a201
 	01 05   01 01 f8ff01 a2ee02
 	02 e201 1e 3fd5555555555555   01 df01
 	02 04 06 08`
@@ -94,6 +94,7 @@ func unhex(t *testing.T, text string) []byte {
 func TestEncodingIsPinned(t *testing.T) {
 	r := audit.Record{Seq: 300, Wall: time.Unix(1, 999), Plant: time.Millisecond, Simulated: true, Scan: &audit.Scan{
 		Elapsed: 1, Faults: audit.ReadFailed | audit.OutputsDropped, State: audit.Running, Mode: audit.Auto, Intervention: "i",
+		Orders:   []audit.Order{{Kind: audit.MoveOrder, Target: "s", Value: 0.5}},
 		Checked:  []fieldbus.Quality{fieldbus.Frozen},
 		Inputs:   []fieldbus.Sample{{Raw: 0x7FF8, Value: 146.5, Quality: fieldbus.Good}},
 		Proposal: []float64{0.7, 1.0 / 3}, Output: []float64{-7},

@@ -29,22 +29,30 @@ type line struct {
 }
 
 type scanJSON struct {
-	Elapsed      int      `json:"elapsed"`
-	Faults       Faults   `json:"faults"`
-	Raw          []uint64 `json:"raw"`
-	Value        []number `json:"value"`
-	Quality      []int    `json:"quality"`
-	Checked      []int    `json:"checked"`
-	Proposal     []number `json:"proposal"`
-	Output       []number `json:"output"`
-	Intervention string   `json:"intervention,omitempty"`
-	State        State    `json:"state"`
-	Mode         Mode     `json:"mode"`
-	Cause        string   `json:"cause,omitempty"`
-	Late         int64    `json:"late_us"`
-	Read         int64    `json:"read_us"`
-	Decide       int64    `json:"decide_us"`
-	Write        int64    `json:"write_us"`
+	Elapsed      int         `json:"elapsed"`
+	Faults       Faults      `json:"faults"`
+	Raw          []uint64    `json:"raw"`
+	Value        []number    `json:"value"`
+	Quality      []int       `json:"quality"`
+	Checked      []int       `json:"checked"`
+	Orders       []orderJSON `json:"orders,omitempty"`
+	Proposal     []number    `json:"proposal"`
+	Output       []number    `json:"output"`
+	Intervention string      `json:"intervention,omitempty"`
+	State        State       `json:"state"`
+	Mode         Mode        `json:"mode"`
+	Cause        string      `json:"cause,omitempty"`
+	Late         int64       `json:"late_us"`
+	Read         int64       `json:"read_us"`
+	Decide       int64       `json:"decide_us"`
+	Write        int64       `json:"write_us"`
+}
+
+type orderJSON struct {
+	Kind    OrderKind `json:"kind"`
+	Target  string    `json:"target"`
+	Value   number    `json:"value"`
+	Refusal string    `json:"refusal,omitempty"`
 }
 
 type snapshotJSON struct {
@@ -72,6 +80,13 @@ type inputJSON struct {
 type eventJSON struct {
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text"`
+
+	Subject  string `json:"subject,omitempty"`
+	Old      string `json:"old,omitempty"`
+	New      string `json:"new,omitempty"`
+	Who      string `json:"who,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Document string `json:"document,omitempty"`
 }
 
 // setRecord fills in all that comes from the record.
@@ -84,6 +99,7 @@ func (l *line) setRecord(r *Record) {
 			Raw:     each(s.Inputs, func(in fieldbus.Sample) uint64 { return in.Raw }),
 			Value:   each(s.Inputs, func(in fieldbus.Sample) number { return number(in.Value) }),
 			Quality: each(s.Inputs, func(in fieldbus.Sample) int { return int(in.Quality) }),
+			Orders:  each(s.Orders, func(o Order) orderJSON { return orderJSON{o.Kind, o.Target, number(o.Value), o.Refusal} }),
 			Checked: convert[int](s.Checked), Proposal: convert[number](s.Proposal), Output: convert[number](s.Output),
 			Intervention: s.Intervention, State: s.State, Mode: s.Mode, Cause: s.Cause,
 			Late: s.Late.Microseconds(), Read: s.Read.Microseconds(), Decide: s.Decide.Microseconds(), Write: s.Write.Microseconds(),
@@ -113,6 +129,9 @@ func (l *line) record() (*Record, error) {
 			Checked: convert[fieldbus.Quality](s.Checked), Proposal: convert[float64](s.Proposal), Output: convert[float64](s.Output),
 			Intervention: s.Intervention, State: s.State, Mode: s.Mode, Cause: s.Cause,
 			Late: micro(s.Late), Read: micro(s.Read), Decide: micro(s.Decide), Write: micro(s.Write),
+		}
+		for _, o := range s.Orders {
+			r.Scan.Orders = append(r.Scan.Orders, Order{o.Kind, o.Target, float64(o.Value), o.Refusal})
 		}
 		for i, raw := range s.Raw {
 			r.Scan.Inputs[i] = fieldbus.Sample{Raw: raw, Value: float64(s.Value[i]), Quality: fieldbus.Quality(s.Quality[i])}

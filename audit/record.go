@@ -24,6 +24,7 @@ type Scan struct {
 	Elapsed  int               // periods since the previous scan; more than 1 after an overrun
 	Faults   Faults            // what went wrong around the scan
 	Inputs   []fieldbus.Sample // as the driver delivered them
+	Orders   []Order           // what people asked for since the previous scan
 	Proposal []float64         // the speeds that the policy asked for; empty if it was not asked or failed
 
 	Checked      []fieldbus.Quality // each input's quality after validation
@@ -37,6 +38,27 @@ type Scan struct {
 	Late, Read, Decide, Write time.Duration
 }
 
+// Order is a person's command to the decision function. An ActionEvent after the scan says who gave it and why.
+type Order struct {
+	Kind   OrderKind
+	Target string  // the mode, the mover, or the policy's hash
+	Value  float64 // the mover's speed
+
+	Refusal string // filled in by the decision: why it was not obeyed, or empty
+}
+
+// OrderKind sorts orders.
+type OrderKind string
+
+// The kinds of order.
+const (
+	StopOrder   OrderKind = "stop"
+	ResetOrder  OrderKind = "reset"
+	ModeOrder   OrderKind = "mode"
+	MoveOrder   OrderKind = "move"
+	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; a PolicyEvent before the scan holds it
+)
+
 // Faults is a set of things that went wrong outside the decision function.
 type Faults uint16
 
@@ -49,6 +71,7 @@ const (
 	PolicyFailed                      // it overran, panicked or returned no number
 	JournalFailed                     // records cannot be stored
 	ShuttingDown                      // the process was told to end
+	Unsaved                           // the disk does not yet know that a run is under way
 )
 
 // State is where the controller is in a run.
@@ -73,7 +96,13 @@ type Mode string
 const (
 	Auto     Mode = "auto"     // the learned policy
 	Fallback Mode = "fallback" // the PID
+	Shadow   Mode = "shadow"   // the PID, with the policy's proposal recorded beside it
+	Manual   Mode = "manual"   // the operator
+	Observe  Mode = "observe"  // nobody: nothing is written
 )
+
+// Modes lists them all.
+var Modes = []Mode{Auto, Fallback, Shadow, Manual, Observe}
 
 // Snapshot opens each boot and each run, and holds all that is needed to read and replay the scans after it.
 // A run is its snapshot and the scans up to and including the first that is not Active.
@@ -115,7 +144,14 @@ const (
 // Event is something worth keeping that is not a scan.
 type Event struct {
 	Kind EventKind
-	Text string
+	Text string // all of it, as a sentence for people
+
+	// The parts of an action, an alarm's change of state or a change of policy. Each may be empty.
+	Subject  string // what was acted on, or the alarm's name
+	Old, New string
+	Who      string
+	Reason   string
+	Document string // of a PolicyEvent: the policy file, whose hash is New
 }
 
 // EventKind sorts events.
@@ -124,7 +160,9 @@ type EventKind string
 // The kinds of event.
 const (
 	DeviceEvent   EventKind = "device"   // a device began or ceased to fail
-	ActionEvent   EventKind = "action"   // a person forced outputs
+	ActionEvent   EventKind = "action"   // a person did something, or was refused
+	AlarmEvent    EventKind = "alarm"    // an alarm changed its state
+	PolicyEvent   EventKind = "policy"   // another policy takes over between two snapshots
 	GapEvent      EventKind = "gap"      // records were lost before they reached the disk
 	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal
 )

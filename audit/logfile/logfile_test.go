@@ -121,18 +121,18 @@ func TestTablesFollowTheRecords(t *testing.T) {
 
 func TestTamperedDatabase(t *testing.T) {
 	for edit, want := range map[string]string{
-		`DELETE FROM batches WHERE last_seq = 2`:                                      "bad record is 1: record 3 stands",
-		`DELETE FROM batches WHERE last_seq = 6`:                                      "bad record is 5: record 7 stands",
-		`DELETE FROM batches WHERE last_seq = 10`:                                     "table runs disagrees",
-		`UPDATE batches SET records = unhex(hex(records) || '00') WHERE last_seq = 6`: "bad record is 5: the batch of records 5 to 6",
-		`UPDATE batches SET last_seq = 12 WHERE last_seq = 4`:                         "bad record is 3",
-		`UPDATE batches SET signed_head = '' WHERE last_seq = 10`:                     "no signature covers records 9 to 10",
-		`UPDATE batches SET hash = x'00' WHERE last_seq = 4`:                          "bad record is 3",
-		`UPDATE histories SET public_key = ''`:                                        "bad record is 1",
-		`UPDATE runs SET end_state = 'stopped' WHERE run = 'a'`:                       "table runs disagrees with the signed records at seq 2",
-		`DELETE FROM events`:                                                          "table events disagrees with the signed records at seq 8",
-		`INSERT INTO events VALUES ('cip-9', 3, 0, 0, 'device', '')`:                  "table events disagrees with the signed records at seq 3",
-		`DROP TABLE events`:                                                           "table events cannot be compared",
+		`DELETE FROM batches WHERE last_seq = 2`:                                         "bad record is 1: record 3 stands",
+		`DELETE FROM batches WHERE last_seq = 6`:                                         "bad record is 5: record 7 stands",
+		`DELETE FROM batches WHERE last_seq = 10`:                                        "table runs disagrees",
+		`UPDATE batches SET records = unhex(hex(records) || '00') WHERE last_seq = 6`:    "bad record is 5: the batch of records 5 to 6",
+		`UPDATE batches SET last_seq = 12 WHERE last_seq = 4`:                            "bad record is 3",
+		`UPDATE batches SET signed_head = '' WHERE last_seq = 10`:                        "no signature covers records 9 to 10",
+		`UPDATE batches SET hash = x'00' WHERE last_seq = 4`:                             "bad record is 3",
+		`UPDATE histories SET public_key = ''`:                                           "bad record is 1",
+		`UPDATE runs SET end_state = 'stopped' WHERE run = 'a'`:                          "table runs disagrees with the signed records at seq 2",
+		`DELETE FROM events`:                                                             "table events disagrees with the signed records at seq 8",
+		`INSERT INTO events VALUES ('cip-9', 3, 0, 0, 'device', '', '', '', '', '', '')`: "table events disagrees with the signed records at seq 3",
+		`DROP TABLE events`:                                                              "table events cannot be compared",
 	} {
 		t.Run(edit, func(t *testing.T) {
 			path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), threeRuns()...)

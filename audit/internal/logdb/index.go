@@ -33,6 +33,11 @@ CREATE TABLE %[1]s.events (
 	simulated  INTEGER NOT NULL,
 	kind       TEXT NOT NULL,
 	text       TEXT NOT NULL,
+	subject    TEXT NOT NULL, -- this and the rest are empty unless the kind is action, alarm or policy
+	old        TEXT NOT NULL,
+	new        TEXT NOT NULL,
+	who        TEXT NOT NULL,
+	reason     TEXT NOT NULL,
 	PRIMARY KEY (controller, seq)
 ) STRICT, WITHOUT ROWID;`, database)
 }
@@ -59,7 +64,9 @@ func (x *indexer) add(r *audit.Record) error {
 		return x.exec(`INSERT INTO runs (controller, seq, run, circuit, policy_hash, simulated, start_time) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			x.name, r.Seq, r.Snapshot.Run, r.Snapshot.Circuit, r.Snapshot.PolicyHash, r.Simulated, when)
 	case r.Event != nil:
-		return x.exec(`INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)`, x.name, r.Seq, when, r.Simulated, string(r.Event.Kind), r.Event.Text)
+		e := r.Event
+		return x.exec(`INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			x.name, r.Seq, when, r.Simulated, string(e.Kind), e.Text, e.Subject, e.Old, e.New, e.Who, e.Reason)
 	}
 	return nil
 }
