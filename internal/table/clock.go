@@ -1,0 +1,158 @@
+package table
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+// The two orders in which 01/02/2024 can be read.
+const (
+	dayFirst = iota
+	monthFirst
+)
+
+// clock is what a column of times has shown so far.
+type clock struct {
+	spelling spelling
+	origin   float64      // of numbers
+	scale    float64      // seconds in one of them
+	first    [2]time.Time // of dates, in each order
+	ruledOut [2]bool
+	latest   float64 // of times of day
+}
+
+type spelling int
+
+const (
+	number spelling = iota
+	timeOfDay
+	localDate
+	zonedDate
+)
+
+// Seconds returns the time from the first row that it was asked about to the present row. The column holds dates with
+// times, times of day, or numbers: seconds, unless the column states ms, min, h or d or holds Unix milliseconds.
+// Dates such as 01/02/2024 are refused only once the order of day and month would change the answer.
+func (t *Table) Seconds(column int) (float64, error) {
+	c, cell := &t.columns[column], plain(t.Text(column))
+	if !strings.Contains(cell, ":") && provenDate(cell) == [2]bool{} {
+		return t.counted(column)
+	}
+	times, valid, spelled := parseTime(cell)
+	if c.clock == nil {
+		c.clock = &clock{spelling: spelled, first: times}
+	}
+	k := c.clock
+	for order := range valid {
+		k.ruledOut[order] = k.ruledOut[order] || !valid[order]
+	}
+	since := func(order int) float64 { return times[order].Sub(k.first[order]).Seconds() }
+	switch {
+	case valid == [2]bool{}:
+		return 0, t.Errorf(column, "%.64q is not a time; write it as 2024-01-31 13:45:00, or as seconds", cell)
+	case spelled != k.spelling, k.ruledOut == [2]bool{true, true}:
+		return 0, t.Errorf(column, mixedTimes, cell)
+	case k.ruledOut[dayFirst]:
+		return since(monthFirst), nil
+	case !k.ruledOut[monthFirst] && since(dayFirst) != since(monthFirst):
+		return 0, t.Errorf(column, "%.64q may have the day or the month first; save dates as 2024-01-31", cell)
+	}
+	seconds := since(dayFirst)
+	if spelled == timeOfDay {
+		const day = 24 * 3600
+		for seconds < k.latest-day/2 { // midnight has passed
+			seconds += day
+		}
+		k.latest = seconds
+	}
+	return seconds, nil
+}
+
+const mixedTimes = "%.64q is not written like the times before it; use one spelling throughout"
+
+var secondsIn = map[string]float64{
+	"": 1, "s": 1, "sec": 1, "seconds": 1, "utc": 1, "ms": 1e-3, "min": 60, "minutes": 60, "h": 3600, "hours": 3600, "d": 86400, "days": 86400,
+}
+
+func (t *Table) counted(column int) (float64, error) {
+	const unixMilliseconds = 1e11 // 1973 in milliseconds, and the year 5138 in seconds
+	c := &t.columns[column]
+	value, err := t.Number(column)
+	if err != nil {
+		return 0, err
+	}
+	if c.clock == nil {
+		scale, known := secondsIn[strings.ToLower(c.unit)]
+		if !known {
+			return 0, t.Errorf(column, "%.64q is not a unit of time; use ms, s, min, h or d", c.unit)
+		}
+		if c.unit == "" && value > unixMilliseconds {
+			scale = 1e-3
+		}
+		c.clock = &clock{spelling: number, origin: value, scale: scale}
+	}
+	if c.clock.spelling != number {
+		return 0, t.Errorf(column, mixedTimes, t.Text(column))
+	}
+	return (value - c.clock.origin) * c.clock.scale, nil
+}
+
+var (
+	stamp = regexp.MustCompile(`(?i)^(.*?)[T, ]*(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$`)
+
+	// Dates are tried with single spaces for their punctuation.
+	punctuation = regexp.MustCompile(`[-/., ]+`)
+	clearDates  = []string{"2006 1 2", "2 Jan 2006", "2 Jan 06", "2 January 2006", "Jan 2 2006", "January 2 2006"}
+	dates       = [2][]string{
+		dayFirst:   append([]string{"2 1 2006", "2 1 06"}, clearDates...),
+		monthFirst: append([]string{"1 2 2006", "1 2 06"}, clearDates...),
+	}
+	clocks = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
+	zones  = []string{"Z07:00", "Z0700", "Z07"}
+)
+
+// provenDate says in which orders a cell with no time of day is a date rather than a number.
+func provenDate(cell string) (valid [2]bool) {
+	if provenMark(cell) == 0 {
+		_, valid, _ = parseTime(cell)
+	}
+	return valid
+}
+
+// parseTime reads a date, a time of day or both, in each order of day and month.
+func parseTime(cell string) (times [2]time.Time, valid [2]bool, spelled spelling) {
+	date, hour, zone := cell, "0:00", ""
+	if parts := stamp.FindStringSubmatch(cell); parts != nil {
+		date, hour, zone = parts[1], strings.ToUpper(parts[2]+parts[3]), strings.Replace(strings.ToUpper(parts[4]), "UTC", "Z", 1)
+	}
+	switch spelled = localDate; {
+	case date == "":
+		date, spelled = "2000-01-01", timeOfDay
+	case zone != "":
+		spelled = zonedDate
+	}
+	of, hourOK := parseAny(clocks, hour)
+	in, zoneOK := parseAny(zones, zone)
+	if !hourOK || !zoneOK && zone != "" {
+		return times, valid, spelled
+	}
+	_, offset := in.Zone()
+	for order, layouts := range dates {
+		day, ok := parseAny(layouts, punctuation.ReplaceAllString(date, " "))
+		times[order] = time.Date(day.Year(), day.Month(), day.Day(), of.Hour(), of.Minute(), of.Second()-offset, of.Nanosecond(), time.UTC)
+		valid[order] = ok
+	}
+	// No country writes the month first with points between.
+	valid[monthFirst] = valid[monthFirst] && (!valid[dayFirst] || strings.Count(date, ".") < 2)
+	return times, valid, spelled
+}
+
+func parseAny(layouts []string, text string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
