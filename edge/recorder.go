@@ -11,6 +11,8 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/safety"
 )
 
 // keeper is the journal. Neither method waits for the disk.
@@ -29,6 +31,8 @@ type recorder struct {
 	build          string
 	failures       []failures // by device
 	journalFailing bool
+	overruns       int  // scans in a row that followed a missed one
+	requestSeen    bool // the run request has been read in this boot
 
 	// notices are delivered by another goroutine, because stderr can block.
 	notices   chan func()
@@ -134,6 +138,7 @@ func (r *recorder) record(scan *audit.Scan, readErrs, writeErrs []error) {
 			r.deviceEvent(slog.LevelInfo, name+" answers")
 		}
 	}
+	r.hints(scan)
 	if err := r.keeper.Err(); (err != nil) != r.journalFailing {
 		if r.journalFailing = err != nil; r.journalFailing {
 			r.log(slog.LevelError, "no run can start until the journal stores records again", "error", err)
@@ -144,6 +149,21 @@ func (r *recorder) record(scan *audit.Scan, readErrs, writeErrs []error) {
 	record := r.stamp
 	record.Scan = scan
 	r.keeper.Append(record)
+}
+
+// hints logs what the records show, but an engineer at the console would not guess.
+func (r *recorder) hints(scan *audit.Scan) {
+	if r.overruns++; scan.Elapsed <= 1 {
+		r.overruns = 0
+	}
+	if r.overruns == safety.Patience {
+		r.log(slog.LevelWarn, "scans keep overrunning their period; look for a slow device or a busy machine", "read", scan.Read, "write", scan.Write)
+	}
+	if k := r.site.Control.Request; !r.requestSeen && scan.Checked[k] == fieldbus.Good {
+		if r.requestSeen = true; scan.Inputs[k].Value != 0 {
+			r.log(slog.LevelWarn, "the run request is already on; it must go off and on again to start a run", "tag", r.site.Inputs[k].Tag)
+		}
+	}
 }
 
 func (r *recorder) deviceEvent(level slog.Level, text string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
@@ -29,13 +30,14 @@ type scanner struct {
 	*recorder
 
 	contacted []bool       // by device: it has been read and written without an error
+	written   []bool       // by device: it has taken a write
 	carried   audit.Faults // found after one decision, so inputs of the next
 }
 
 func newScanner(s *site.Site, options Options, b *bank.Bank, j keeper) *scanner {
 	return &scanner{
 		bank: b, writer: newWriter(s, b), controller: control.New(s.Control), learned: s.NewPolicy(),
-		recorder: newRecorder(s, options, j), contacted: make([]bool, len(s.Devices)),
+		recorder: newRecorder(s, options, j), contacted: make([]bool, len(s.Devices)), written: make([]bool, len(s.Devices)),
 	}
 }
 
@@ -61,6 +63,8 @@ func (s *scanner) run(ctx context.Context) error {
 			return s.scan(scan)
 		}
 		if err := s.scan(scan); err != nil {
+			s.bank.Release(s.written) // whatever does not confirm is left to its watchdog
+			s.deviceEvent(slog.LevelDebug, "the controller gave up: "+err.Error())
 			return err
 		}
 		watchdog.Feed()
@@ -101,7 +105,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 
 	var writeErrs []error
 	if shuttingDown {
-		writeErrs = s.bank.Release()
+		writeErrs = s.bank.Release(nil)
 	} else {
 		writeErrs = s.writer.write(outputs, s.controller.Status(scan), wasActive && scan.State == audit.Tripped)
 	}
@@ -115,6 +119,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	s.record(scan, readErrs, writeErrs)
 	for d := range s.contacted {
 		s.contacted[d] = s.contacted[d] || readErrs[d] == nil && writeErrs[d] == nil
+		s.written[d] = s.written[d] || writeErrs[d] == nil
 	}
 	return s.foreign(writeErrs)
 }
@@ -139,7 +144,7 @@ func (s *scanner) faults(errs []error, failed audit.Faults) (faults audit.Faults
 		if device.Moves && errors.Is(err, fieldbus.ErrOutputsDropped) {
 			faults |= audit.OutputsDropped
 		}
-		if err != nil && device.Needed && (failed == audit.WriteFailed || s.bank.Mute(d)) {
+		if err != nil && device.Use == bank.Needed && (failed == audit.WriteFailed || s.bank.Mute(d)) {
 			faults |= failed
 		}
 	}

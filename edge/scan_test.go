@@ -261,6 +261,9 @@ func TestForeignCouplerEndsTheController(t *testing.T) {
 			if err := b.run(time.Minute); !errors.Is(err, cause) || len(b.writes) > 0 {
 				t.Errorf("got %v after %d writes", err, len(b.writes))
 			}
+			if last := b.records[len(b.records)-1].Event; last == nil || !strings.Contains(last.Text, cause.Error()) {
+				t.Errorf("the journal ends with the event %+v", last)
+			}
 		})
 	}
 }

@@ -104,7 +104,7 @@ func readCommand() *cobra.Command {
 			return err
 		}
 		defer w.Close()
-		if err := w.Print(cmd.OutOrStdout()); err != nil || w.Bad() == 0 {
+		if _, err := fmt.Fprint(cmd.OutOrStdout(), w.Display().Table); err != nil || w.Bad() == 0 {
 			return cli.Failed(err)
 		}
 		return cli.Failed(errors.Join(w.Err(), fmt.Errorf("inputs that are not good: %d", w.Bad())))
@@ -113,14 +113,14 @@ func readCommand() *cobra.Command {
 }
 
 // showInputs prints the latest poll: in place on a terminal, and elsewhere one table after another.
-func showInputs(cmd *cobra.Command, w *commission.Watcher, heading string) error {
+func showInputs(cmd *cobra.Command, display commission.Display, heading string) error {
 	if isTerminal(cmd.OutOrStdout()) {
 		cmd.Print("\x1b[H\x1b[2J")
 	}
 	cmd.Println(time.Now().Format("2006-01-02 15:04:05.0"), heading)
-	err := w.Print(cmd.OutOrStdout())
-	if cmd.Println(); w.Err() != nil {
-		cmd.PrintErrln(w.Err())
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), display.Table)
+	if display.Err != nil {
+		cmd.PrintErrln(display.Err)
 	}
 	return err
 }
@@ -144,7 +144,7 @@ func watchCommand() *cobra.Command {
 		}
 		defer w.Close()
 		for shown := uint(1); ; shown++ {
-			if err := showInputs(cmd, w, ""); err != nil || shown == *count || !commission.Sleep(cmd.Context(), *every) {
+			if err := showInputs(cmd, w.Display(), ""); err != nil || shown == *count || !commission.Sleep(cmd.Context(), *every) {
 				return cli.Failed(err)
 			}
 			w.Poll()
@@ -183,8 +183,8 @@ func writeCommand() *cobra.Command {
 		consent := func() bool {
 			return *yes || confirm(cmd, fmt.Sprintf("This will %s.\nEquipment may move. Is everyone clear of it?", check))
 		}
-		err = check.Run(cmd.Context(), *reason, consent, func(w *commission.Watcher) {
-			_ = showInputs(cmd, w, "OUTPUTS ARE FORCED; Ctrl-C ends it") // the check goes on to its safe end regardless
+		err = check.Run(cmd.Context(), *reason, consent, func(display commission.Display) {
+			_ = showInputs(cmd, display, "OUTPUTS ARE FORCED; Ctrl-C ends it") // the check goes on to its safe end regardless
 		})
 		if err == nil {
 			cmd.Println("The outputs are at their safe values.")

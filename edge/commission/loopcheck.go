@@ -57,8 +57,13 @@ func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSp
 		names = append(names, name)
 		c.settings = append(c.settings, strings.TrimSpace(name+" = "+format(s.Outputs[k], c.values[k])+" "+s.Outputs[k].Unit))
 	}
+	named := func(d site.Device) bool {
+		return slices.ContainsFunc(d.Outputs, func(t fieldbus.Tag) bool { return len(names) == 0 || slices.Contains(names, t.Name) })
+	}
+	// The guard takes every output that is not named to be safe, so whatever moves something must be made so.
+	moving := slices.ContainsFunc(s.Devices, func(d site.Device) bool { return d.Moves && named(d) })
 	for d, device := range s.Devices {
-		c.written[d] = slices.ContainsFunc(device.Outputs, func(t fieldbus.Tag) bool { return len(names) == 0 || slices.Contains(names, t.Name) })
+		c.written[d] = named(device) || moving && device.Moves
 		if err := device.CheckFiles(); err != nil {
 			return nil, err
 		}
@@ -98,9 +103,9 @@ func (c *LoopCheck) String() string {
 	return fmt.Sprintf("set %s for %v, and every other output of %s to its safe value", strings.Join(c.settings, ", "), c.duration, on)
 }
 
-// Run asks for consent, records the check in the site's journal and carries it out, calling show once a second.
+// Run asks for consent, records the check in the site's journal and carries it out, calling show beside it, at most once a second.
 // However it ends, the safe values are written. Ending the context early is no error.
-func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool, show func(*Watcher)) (err error) {
+func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool, show func(Display)) (err error) {
 	j, err := journal.Open(c.site.StateDir, c.site.Name, c.site.Simulated)
 	if err != nil {
 		return fmt.Errorf("nothing was written: %w", err)
@@ -136,7 +141,7 @@ func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool,
 	} else {
 		w.Settle(ctx)
 	}
-	if unsafe := w.named(w.bank.Release()); unsafe != nil && (err == nil || !strings.Contains(err.Error(), unsafe.Error())) {
+	if unsafe := w.named(w.bank.Release(nil)); unsafe != nil && (err == nil || !strings.Contains(err.Error(), unsafe.Error())) {
 		err = errors.Join(err, fmt.Errorf("the safe values were not confirmed: %w", unsafe))
 	}
 	if err != nil {
@@ -147,7 +152,15 @@ func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool,
 	return err
 }
 
-func (c *LoopCheck) hold(ctx context.Context, w *Watcher, show func(*Watcher)) error {
+func (c *LoopCheck) hold(ctx context.Context, w *Watcher, show func(Display)) error {
+	// A terminal can block for ever, as after Ctrl-S, and must not keep the outputs forced.
+	displays := make(chan Display, 1)
+	defer close(displays)
+	go func() {
+		for display := range displays {
+			show(display)
+		}
+	}()
 	all := make([]float64, len(c.values))
 	w.Settle(ctx)
 	var shown time.Time
@@ -176,7 +189,10 @@ func (c *LoopCheck) hold(ctx context.Context, w *Watcher, show func(*Watcher)) e
 		}
 		if time.Since(shown) >= time.Second {
 			shown = time.Now()
-			show(w)
+			select {
+			case displays <- w.Display():
+			default:
+			}
 		}
 		Sleep(ctx, min(quickPoll, time.Until(end)))
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -148,9 +147,16 @@ func (w *Watcher) Bad() (count int) {
 	return count
 }
 
-// Print writes a table of the latest poll. An input that is not good shows its last good value in brackets, and that value's age.
-func (w *Watcher) Print(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+// Display is a poll as people see it.
+type Display struct {
+	Table string // an input that is not good shows its last good value in brackets, and that value's age
+	Err   error
+}
+
+// Display describes the latest poll.
+func (w *Watcher) Display() Display {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TAG\tRAW\tVALUE\tUNIT\tQUALITY\tAGE")
 	for _, k := range w.shown {
 		tag, sample := w.tags[k], w.samples[k]
@@ -166,7 +172,8 @@ func (w *Watcher) Print(out io.Writer) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", tag.Name, raw, value, strings.Join(strings.Fields(tag.Unit), " "), sample.Quality, age)
 	}
-	return table.Flush()
+	_ = table.Flush() // a Builder takes everything
+	return Display{text.String(), w.Err()}
 }
 
 func format(tag fieldbus.Tag, value float64) string {

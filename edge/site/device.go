@@ -32,8 +32,7 @@ const (
 // Device is a device and what the controller needs of it.
 type Device struct {
 	bank.Config
-	Moves  bool // it has an output that moves something
-	Needed bool // it moves something, or has an input without which a run trips
+	Moves bool // it has an output that moves something
 
 	where string // in the site file
 }
@@ -261,7 +260,7 @@ func (r *reader) validate() {
 		}
 		lines[path] = configs[bus[0]].Name
 		if wire := bank.WireTime(configs, bus); wire > Period/2 {
-			r.Problemf(key, "a scan needs %v on this line, more than half of its period; raise the baud rate, or move devices to another line", wire.Round(time.Millisecond))
+			r.Problemf(key, "a scan needs %v on this bus, more than half of its period; raise the baud rate, shorten the pauses, or move devices to another bus", wire.Round(time.Millisecond))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 )
 
 // rewrite changes a file in place.
@@ -174,7 +175,7 @@ func TestEveryNumberingReachesTheSameRegister(t *testing.T) {
 	for numbering, addresses := range map[string][]int{"from-0": {10}, "from-1": {11}, "modicon": {40011, 400011}} {
 		for _, address := range addresses {
 			s := sitetest.Open(t, path, "devices.meter.numbering="+numbering, fmt.Sprint("tags.flow.address=", address))
-			if d := s.Devices[1]; d.Inputs[0].Address != 10 || d.Inputs[0].Order != fieldbus.CDAB || d.Needed || !s.Devices[0].Moves {
+			if d := s.Devices[1]; d.Inputs[0].Address != 10 || d.Inputs[0].Order != fieldbus.CDAB || d.Use != bank.Recorded || !s.Devices[0].Moves {
 				t.Errorf("%s %d gave %+v", numbering, address, d)
 			}
 		}
@@ -197,6 +198,10 @@ func TestMistakesInOtherDevices(t *testing.T) {
 		{generic, "devices.meter.watchdog=3s", "only the wago profile"},
 		{generic, drive, "nothing would stop its outputs if the controller died"},
 		{generic, drive + "tags.flow.type=uint16", "such as raw = [0, 16384]"},
+		{generic, drive + "tags.flow.type=int16 tags.flow.raw=[-16384,16384]", "takes for reverse"},
+		{generic, "devices.meter.url=tcp://127.0.0.1:1 devices.meter.pause=500ms tags.more.device=meter tags.more.area=coil tags.more.address=1", "shorten the pauses"},
+		{plc, "tags.plc_heartbeat.node=i=7 tags.heartbeat.node=ns=0;i=7", "would only hear what we write to heartbeat"},
+		{plc, "devices.plc.url=opctcp://me:hunter2@127.0.0.1:4840", "begins with opc.tcp://"},
 		{plc, "devices.plc.password=hunter2", "password_file"},
 		{plc, "devices.plc.url=opc.tcp://me:hunter2@127.0.0.1:4840", "devices.plc"},
 		{plc, "tags.run_request.node=ns=4;s=Run", "nsu="},

@@ -7,7 +7,9 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/fieldbus/opcua"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
@@ -111,7 +113,15 @@ func (w *wirer) dependencies() {
 		d := &s.Devices[k]
 		within := func(from, count int) func(int) bool { return func(k int) bool { return k >= from && k < from+count } }
 		d.Moves = slices.ContainsFunc(moving, within(out, len(d.Outputs)))
-		d.Needed = d.Moves || slices.ContainsFunc(needed, within(in, len(d.Inputs)))
+		switch hasRole := func(t fieldbus.Tag) bool { return w.usedBy[t.Name] != "" && t.Name != d.Heartbeat.From }; {
+		case d.Moves || slices.ContainsFunc(needed, within(in, len(d.Inputs))):
+			d.Use = bank.Needed
+		case len(d.Outputs) > 0 || slices.ContainsFunc(d.Inputs, hasRole):
+			d.Use = bank.Useful
+		default:
+			d.Use = bank.Recorded
+		}
+		w.echoes(d)
 		in, out = in+len(d.Inputs), out+len(d.Outputs)
 
 		key := "devices." + d.Name
@@ -119,8 +129,23 @@ func (w *wirer) dependencies() {
 		if d.Moves && !wago && d.Heartbeat.To == "" && !w.doc.Devices[d.Name].OwnWatchdog {
 			w.Problemf(key, "nothing would stop its outputs if the controller died; give it heartbeat.to and have it watch that, or set its own communication timeout and write own_watchdog = true")
 		}
-		if d.Needed && d.OPCUA != nil && !w.Has(key+".heartbeat.from") {
+		if d.Use == bank.Needed && d.OPCUA != nil && !w.Has(key+".heartbeat.from") {
 			w.Problemf(key, `a server can go on serving old values as good; name a tag that its program keeps changing in heartbeat.from, or write heartbeat.from = "" to do without`)
+		}
+	}
+}
+
+// echoes refuses an input with a role that would only read back one of our own outputs.
+func (w *wirer) echoes(d *Device) {
+	writers := map[opcua.Node]string{}
+	for _, tag := range d.Outputs {
+		if node, err := opcua.ParseNode(tag.Node); err == nil {
+			writers[node] = tag.Name
+		}
+	}
+	for _, tag := range d.Inputs {
+		if node, err := opcua.ParseNode(tag.Node); err == nil && writers[node] != "" && w.usedBy[tag.Name] != "" {
+			w.Problemf("tags."+tag.Name+".node", "%s would only hear what we write to %s; name the node that the PLC writes", w.usedBy[tag.Name], writers[node])
 		}
 	}
 }
@@ -194,6 +219,9 @@ func (w *wirer) mover(i int, name string) {
 	}
 	if resolution(commandTag) > 0.001 {
 		w.Problemf("tags."+commandTag.Name+".raw", "a speed command needs a scale of 1000 steps or more; give the device's numbers for the two ends of the range, such as raw = [0, 16384]")
+	}
+	if commandTag.RawLow < 0 {
+		w.Problemf("tags."+commandTag.Name+".raw", "the safe value would be sent as %v, which a drive takes for reverse; give its numbers for standstill and full speed, such as raw = [0, 16384]", commandTag.RawLow)
 	}
 	wiring.Command, wiring.Run = append(wiring.Command, command), append(wiring.Run, run)
 	c.Speed, c.Power = append(c.Speed, speed), append(c.Power, power)

@@ -27,7 +27,8 @@ const (
 // Bank is a site's devices. One goroutine scans; WriteSafe and Simulated may be called from any.
 type Bank struct {
 	devices []*device
-	buses   [][]*device
+	buses   [][]*device // that a scan waits for
+	aside   []*background
 	closers []io.Closer
 }
 
@@ -36,6 +37,9 @@ type device struct {
 	index     int
 	in, out   int               // where its tags begin in the bank's lists
 	samples   []fieldbus.Sample // scratch for a retry
+	polled    []fieldbus.Sample // scratch for a poll in the background
+	use       Use
+	delayed   *bool // shared by its bus: the latest read has met a timeout there
 	heartbeat heartbeat
 
 	timeouts atomic.Int32 // in a row
@@ -56,17 +60,25 @@ func New(configs []Config, drivers []fieldbus.Device) *Bank {
 	for d := range configs {
 		c := &configs[d]
 		b.devices = append(b.devices, &device{
-			driver: drivers[d], index: d, in: in, out: out, heartbeat: newHeartbeat(c),
-			samples: make([]fieldbus.Sample, len(c.Inputs)), values: make([]float64, len(c.Outputs)),
+			driver: drivers[d], index: d, in: in, out: out, heartbeat: newHeartbeat(c), use: c.Use,
+			samples: make([]fieldbus.Sample, len(c.Inputs)), polled: make([]fieldbus.Sample, len(c.Inputs)), values: make([]float64, len(c.Outputs)),
 		})
 		in, out = in+len(c.Inputs), out+len(c.Outputs)
 	}
+	urgent := slices.ContainsFunc(configs, func(c Config) bool { return c.Use != Recorded })
 	for _, indexes := range Buses(configs) {
 		var bus []*device
+		delayed := new(bool)
 		for _, d := range indexes {
+			b.devices[d].delayed = delayed
 			bus = append(bus, b.devices[d])
 		}
-		b.buses = append(b.buses, bus)
+		slices.SortStableFunc(bus, func(a, b *device) int { return cmp.Compare(a.use, b.use) })
+		if bus[0].use == Recorded && urgent {
+			b.aside = append(b.aside, newBackground(bus))
+		} else {
+			b.buses = append(b.buses, bus)
+		}
 	}
 	return b
 }
@@ -117,27 +129,52 @@ func (d *device) note(err error) error {
 
 // Read fills the samples, and returns each device's error. The good samples of a device with an error are still good.
 func (b *Bank) Read(samples []fieldbus.Sample) []error {
-	return b.each(func(d *device) (err error) {
+	began := time.Now()
+	for _, g := range b.aside {
+		g.poll()
+	}
+	for _, bus := range b.buses {
+		*bus[0].delayed = false
+	}
+	errs := b.each(func(d *device) error {
 		own := samples[d.in:][:len(d.samples)]
-		clear(own)
-		switch d.leftOut = d.absent() && len(own) > 0; {
-		case d.dropped != nil:
-			err, d.dropped = d.dropped, nil
-		case len(own) == 0:
-		case d.leftOut:
-			err = d.lastErr
-		default:
-			err = d.note(d.driver.Read(own))
+		// Several units that die together would otherwise stall the scan with their timeouts.
+		if d.use != Needed && *d.delayed && len(own) > 0 && !d.absent() {
+			clear(own)
+			d.mute = errNoTime
+			return errNoTime
 		}
-		if d.mute = err; slices.ContainsFunc(own, func(s fieldbus.Sample) bool { return s.Quality != fieldbus.Unread }) {
-			d.mute = nil
-		}
-		d.heartbeat.judge(own)
+		err := d.read(own)
+		*d.delayed = *d.delayed || !d.leftOut && errors.Is(err, fieldbus.ErrNoAnswer)
 		return err
 	})
+	for _, g := range b.aside {
+		g.collect(samples, errs, began.Add(grace))
+	}
+	return errs
 }
 
-// Mute reports whether a device's latest read failed as a whole.
+var errNoTime = errors.New("not read, since another device on its bus had just timed out")
+
+func (d *device) read(own []fieldbus.Sample) (err error) {
+	clear(own)
+	switch d.leftOut = d.absent() && len(own) > 0; {
+	case d.dropped != nil:
+		err, d.dropped = d.dropped, nil
+	case len(own) == 0:
+	case d.leftOut:
+		err = d.lastErr
+	default:
+		err = d.note(d.driver.Read(own))
+	}
+	if d.mute = err; slices.ContainsFunc(own, func(s fieldbus.Sample) bool { return s.Quality != fieldbus.Unread }) {
+		d.mute = nil
+	}
+	d.heartbeat.judge(own)
+	return err
+}
+
+// Mute reports whether the latest read of a device, which must not be Recorded, failed as a whole.
 func (b *Bank) Mute(device int) bool { return b.devices[device].mute != nil }
 
 // Write sends the values and our heartbeats, and returns each device's error. Nothing is queued for a device that fails.
@@ -188,8 +225,12 @@ func (d *device) writeSafe() error {
 
 // Release is WriteSafe for the last time. A coupler that has accepted its safe values also has its
 // watchdog stopped, since once that expired it would refuse even to be read.
-func (b *Bank) Release() []error {
+// If only is not nil, the devices that it does not mark are left alone.
+func (b *Bank) Release(only []bool) []error {
 	return b.each(func(d *device) error {
+		if only != nil && !only[d.index] {
+			return nil
+		}
 		if driver, ok := d.driver.(interface{ Release() error }); ok && len(d.values) > 0 {
 			return driver.Release()
 		}
@@ -197,28 +238,29 @@ func (b *Bank) Release() []error {
 	})
 }
 
-// Retry tries the absent device that has waited longest on each bus, so it takes one timeout at most.
+// Retry tries the absent device that has waited longest on each bus, unless the read met a timeout there.
 // It belongs at the end of a scan, when the outputs are out.
 func (b *Bank) Retry() {
-	if !slices.ContainsFunc(b.devices, (*device).absent) {
+	if slices.ContainsFunc(b.devices, (*device).absent) {
+		b.eachBus(retry)
+	}
+}
+
+func retry(bus []*device) {
+	var due *device
+	for _, d := range bus {
+		rested := len(bus) == 1 || time.Since(d.triedAt) >= retryGap
+		if d.leftOut && d.absent() && rested && (due == nil || d.triedAt.Before(due.triedAt)) {
+			due = d
+		}
+	}
+	if due == nil || *due.delayed {
 		return
 	}
-	b.eachBus(func(bus []*device) {
-		var due *device
-		for _, d := range bus {
-			rested := len(bus) == 1 || time.Since(d.triedAt) >= retryGap
-			if d.leftOut && d.absent() && rested && (due == nil || d.triedAt.Before(due.triedAt)) {
-				due = d
-			}
-		}
-		if due == nil {
-			return
-		}
-		due.triedAt = time.Now()
-		if err := due.note(due.driver.Read(due.samples)); errors.Is(err, fieldbus.ErrOutputsDropped) {
-			due.dropped = cmp.Or(due.dropped, err)
-		}
-	})
+	due.triedAt = time.Now()
+	if err := due.note(due.driver.Read(due.samples)); errors.Is(err, fieldbus.ErrOutputsDropped) {
+		due.dropped = cmp.Or(due.dropped, err)
+	}
 }
 
 // Simulated reports whether any device has turned out to be a simulation.

@@ -67,6 +67,10 @@ type rig struct {
 }
 
 func newRig(heartbeat Heartbeat, buses ...string) *rig {
+	return newRigWith(func(int, *Config) {}, heartbeat, buses...)
+}
+
+func newRigWith(change func(device int, c *Config), heartbeat Heartbeat, buses ...string) *rig {
 	r := &rig{samples: make([]fieldbus.Sample, 2*len(buses))}
 	var configs []Config
 	var drivers []fieldbus.Device
@@ -77,6 +81,7 @@ func newRig(heartbeat Heartbeat, buses ...string) *rig {
 			Modbus: &modbus.Config{Endpoint: modbus.Endpoint{Address: bus}}, Heartbeat: heartbeat,
 			Inputs: []fieldbus.Tag{{Name: "value"}, {Name: "from"}}, Outputs: []fieldbus.Tag{{Name: "command"}, {Name: "to"}},
 		})
+		change(len(configs)-1, &configs[len(configs)-1])
 	}
 	r.Bank = New(configs, drivers)
 	return r
@@ -130,6 +135,34 @@ func TestDeadUnitIsRetriedLessOftenAndTheOtherKeepsItsRate(t *testing.T) {
 			t.Error("the unit is not read again within 3 s")
 		}
 	})
+}
+
+func TestDeadRecordedDevicesDoNotHoldUpTheScan(t *testing.T) {
+	recorded := func(d int, c *Config) {
+		if d > 0 {
+			c.Use, c.Outputs = Recorded, nil
+		}
+	}
+	for bus, longest := range map[string]time.Duration{"other": grace + answerTime, "line": timeout + 3*answerTime} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRigWith(recorded, Heartbeat{}, append([]string{"line"}, slices.Repeat([]string{bus}, 12)...)...)
+			for _, f := range r.fakes[2:] {
+				f.dead = true
+			}
+			heard := 0
+			for scan := range 60 {
+				if _, took := r.scan(); took > longest || r.quality(0) != fieldbus.Good || r.quality(2) != fieldbus.Unread {
+					t.Fatalf("on %s scan %d took %v, with %v", bus, scan, took, r.samples)
+				}
+				if scan >= 40 && r.quality(1) == fieldbus.Good {
+					heard++
+				}
+			}
+			if heard != 20 {
+				t.Errorf("on %s the live meter was heard in %d of the last 20 scans", bus, heard)
+			}
+		})
+	}
 }
 
 func TestAfterASilentMinuteOnlyTheNewestOutputsAreSent(t *testing.T) {

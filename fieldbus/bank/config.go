@@ -17,7 +17,18 @@ type Config struct {
 	OPCUA           *opcua.Config
 	Inputs, Outputs []fieldbus.Tag
 	Heartbeat       Heartbeat
+	Use             Use
 }
+
+// Use says how much a scan depends on a device, and so how long it waits for it.
+type Use uint8
+
+// The uses, from the most important.
+const (
+	Needed   Use = iota // a run trips without it
+	Useful              // it has outputs, or inputs that control uses but can do without
+	Recorded            // its inputs only go into the journal
+)
 
 // Heartbeat names the tags by which each end shows that it is alive. Either may be empty.
 type Heartbeat struct {
@@ -40,9 +51,9 @@ func (c *Config) OPCUAConfig() opcua.Config {
 	return config
 }
 
-// ReadOnly returns the device without its outputs, so that nothing at all is written to it.
+// ReadOnly returns the device without its outputs, so that nothing at all is written to it. A Read waits for it.
 func (c Config) ReadOnly() Config {
-	c.Outputs, c.Heartbeat.To = nil, ""
+	c.Outputs, c.Heartbeat.To, c.Use = nil, "", Needed
 	return c
 }
 
@@ -63,7 +74,7 @@ func Buses(configs []Config) [][]int {
 	return buses
 }
 
-// WireTime returns the mean time for which a scan holds a serial line, given its valid Modbus devices.
+// WireTime returns the mean time for which a scan holds a bus at least, given its valid Modbus devices.
 func WireTime(configs []Config, bus []int) (total time.Duration) {
 	for _, d := range bus {
 		total += configs[d].ModbusConfig().Plan().WireTime

@@ -34,8 +34,8 @@ type Bus struct {
 
 // NewBus checks the configurations, which must have one Endpoint, and touches no device.
 //
-// A serial port is locked while it is open. A network address is locked if
-// any unit has Outputs, from the first attempt to connect until Close.
+// A serial port is locked while it is open. A network address is locked from the first attempt to connect until
+// Close, if any unit has Outputs or it carries RTU frames, in which nothing says whose reply is whose.
 func NewBus(configs ...Config) (*Bus, error) {
 	if err := ValidateBus(configs...); err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func ValidateBus(configs ...Config) error {
 }
 
 func newBus(e Endpoint, echo bool) *Bus {
-	b := &Bus{endpoint: e, dialer: dialer{address: e.Address, locks: map[string]io.Closer{}}}
+	b := &Bus{endpoint: e, dialer: dialer{address: e.Address, exclusive: e.Kind == RTUOverTCP, locks: map[string]io.Closer{}}}
 	b.link.open = b.dialer.dial
 	b.transport = &rtu{link: &b.link, line: e.Line, echo: echo}
 	switch e.Kind {

@@ -44,6 +44,10 @@ const exampleURLs = exampleLine + ", tcp://192.0.2.10:502 or rtu+tcp://192.0.2.1
 func ParseEndpoint(text string) (Endpoint, error) {
 	var e Endpoint
 	var err error
+	if _, rest, _ := strings.Cut(text, "://"); strings.Contains(text, "@") && !strings.HasPrefix(rest, "/") {
+		// It is not quoted, since it may hold a password.
+		return e, errors.New("a Modbus URL has no user or password, and that of an OPC UA server begins with opc.tcp://; write it like " + exampleURLs)
+	}
 	// url.Parse would take the start of a relative path for a host name, and refuse some.
 	switch scheme, rest, _ := strings.Cut(text, "://"); strings.ToLower(scheme) {
 	case RTU.String():

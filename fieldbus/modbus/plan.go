@@ -81,7 +81,7 @@ func (r Request) wireTime(l Line) time.Duration {
 // Plan is the traffic of a scan in which nothing fails.
 type Plan struct {
 	Requests []Request
-	// WireTime is the mean per scan, with frame gaps and pauses, if the device answers at once. It is zero off a serial line.
+	// WireTime is the mean per scan, with frame gaps and pauses, if the device answers at once. Off a serial line it is only the pauses.
 	WireTime time.Duration
 }
 
@@ -105,10 +105,12 @@ func (c Config) Plan() Plan {
 			p.Requests = append(p.Requests, b.Request)
 		}
 	}
-	if line := c.Endpoint.Line; c.Endpoint.Kind == RTU {
-		for _, r := range p.Requests {
-			p.WireTime += (r.wireTime(line) + max(0, c.Pause-line.FrameGap())) / time.Duration(r.Every)
+	for _, r := range p.Requests {
+		each := c.Pause
+		if line := c.Endpoint.Line; c.Endpoint.Kind == RTU {
+			each = r.wireTime(line) + max(0, c.Pause-line.FrameGap())
 		}
+		p.WireTime += each / time.Duration(r.Every)
 	}
 	return p
 }

@@ -19,7 +19,7 @@ import (
 // dialer connects to one address.
 type dialer struct {
 	address   string
-	exclusive bool                 // the bus has outputs
+	exclusive bool                 // no other process may use the address
 	locks     map[string]io.Closer // by IP address and port; held through outages, until release
 }
 

@@ -194,7 +194,7 @@ func (f face) Drive(outputs []float64) {
 		}
 	}
 	copy(f.outputs[f.out:], outputs)
-	f.operator.driven = true
+	f.written()
 }
 
 // Active implements fault.Active.

@@ -71,7 +71,9 @@ estop  = { kind = "force", target = "estop_released", start = 90, seconds = 20, 
 			t.Errorf("after %v s: not so that %s", now-hesitation, what)
 		}
 	}
-	device.Drive(make([]float64, len(s.Outputs)))
+	for range hesitation {
+		device.Drive(make([]float64, len(s.Outputs)))
+	}
 	expect("the request waits", read(-0.5, "run_switch") == 0)
 	expect("the request is on", read(0.5, "run_switch") == 1)
 	expect("the level reads high for a second", read(9.5, "level") < 160 && read(10.5, "level") > 230 && read(11.5, "level") < 160)

@@ -17,7 +17,8 @@ const (
 
 // operator is whoever requests the runs: a person at a switch, or a PLC.
 type operator struct {
-	driven     bool      // a controller has written
+	idleWrites int       // in a row, with nothing moving; a controller goes on writing, and a loop check does not
+	writtenAt  time.Time // the latest of them
 	heardAt    time.Time // when its heartbeat last changed
 	readyFor   int       // plant seconds
 	requesting bool
@@ -32,20 +33,34 @@ func (o *operator) runTime(now float64) float64 {
 	return now - o.since
 }
 
+func (b *Bench) on(output int) bool { return output != safety.Unwired && b.outputs[output] != 0 }
+
+func (b *Bench) idle() bool {
+	wiring := &b.site.Wiring
+	return !slices.ContainsFunc(slices.Concat(wiring.Command, wiring.Run, wiring.Enable), b.on)
+}
+
+// written notes that a device has been given its outputs.
+func (b *Bench) written() {
+	o := &b.operator
+	if !b.idle() || time.Since(o.writtenAt) >= heartbeatPatience {
+		o.idleWrites = 0
+	}
+	o.idleWrites, o.writtenAt = o.idleWrites+1, time.Now()
+}
+
 // operate is called once a plant second.
 func (b *Bench) operate() {
-	o, now, wiring := &b.operator, b.process.Time(), &b.site.Wiring
+	o, now := &b.operator, b.process.Time()
 	alive := o.heardAt.IsZero() || time.Since(o.heardAt) < heartbeatPatience
 	if o.requesting {
 		o.requesting = alive && now < o.since+b.options.Seconds
 		return
 	}
-	on := func(k int) bool { return k != safety.Unwired && b.outputs[k] != 0 }
-	idle := !slices.ContainsFunc(slices.Concat(wiring.Command, wiring.Run, wiring.Enable), on)
-	if o.readyFor++; !o.driven || !alive || !idle || b.site.Status.Ready != safety.Unwired && !on(b.site.Status.Ready) {
+	if o.readyFor++; o.idleWrites == 0 || !alive || !b.idle() || b.site.Status.Ready != safety.Unwired && !b.on(b.site.Status.Ready) {
 		o.readyFor = 0
 	}
-	if o.readyFor < hesitation || o.runs == b.options.Runs {
+	if o.readyFor < hesitation || o.idleWrites < hesitation-1 || o.runs == b.options.Runs {
 		return
 	}
 
