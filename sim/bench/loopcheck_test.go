@@ -1,4 +1,4 @@
-package commission
+package bench
 
 import (
 	"errors"
@@ -7,29 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/buslock"
-	"github.com/flyball-control/flyball/sim/bench"
 )
-
-// serve puts a simulated plant behind a site's devices.
-func serve(t *testing.T, s *site.Site) *bench.Bench {
-	t.Helper()
-	plant := bench.New(s, bench.Options{Clock: bench.WallClock(1)})
-	servers, err := plant.Listen(false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	served := make(chan error)
-	go func() { served <- servers.Serve(t.Context()) }()
-	t.Cleanup(func() {
-		if err := errors.Join(<-served, servers.Close()); err != nil {
-			t.Error(err)
-		}
-	})
-	return plant
-}
 
 // withDrive returns the cip site with its return pump's command on a device of its own, behind a serial device server.
 func withDrive(t *testing.T) *site.Site {
@@ -41,8 +23,10 @@ func withDrive(t *testing.T) *site.Site {
 
 func TestLoopCheckEndsOnTimeWhileItsTerminalIsBlocked(t *testing.T) {
 	s := withDrive(t)
-	plant := serve(t, s)
-	check, err := NewLoopCheck(s, []string{"return_run=on"}, 300*time.Millisecond, 0.5)
+	plant := New(s, Options{Clock: WallClock(1)})
+	servers, err := plant.Listen(false)
+	serve(t, servers, err)
+	check, err := commission.NewLoopCheck(s, []string{"return_run=on"}, 300*time.Millisecond, 0.5)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,9 +38,9 @@ func TestLoopCheckEndsOnTimeWhileItsTerminalIsBlocked(t *testing.T) {
 		reading error
 	}
 	seen := make(chan sight, 1)
-	err = check.Run(t.Context(), "", func() bool { return true }, func(Display) {
+	err = check.Run(t.Context(), "", func() bool { return true }, func(commission.Display) {
 		outputs := plant.Outputs()
-		reader, err := NewWatcher(s, []string{"hours"})
+		reader, err := commission.NewWatcher(s, []string{"hours"})
 		if err == nil {
 			reader.Poll()
 			err = errors.Join(reader.Err(), reader.Close())
