@@ -71,7 +71,6 @@ const (
 	PolicyFailed                      // it overran, panicked or returned no number
 	JournalFailed                     // records cannot be stored
 	ShuttingDown                      // the process was told to end
-	Unsaved                           // the disk does not yet know that a run is under way
 )
 
 // State is where the controller is in a run.
@@ -96,13 +95,7 @@ type Mode string
 const (
 	Auto     Mode = "auto"     // the learned policy
 	Fallback Mode = "fallback" // the PID
-	Shadow   Mode = "shadow"   // the PID, with the policy's proposal recorded beside it
-	Manual   Mode = "manual"   // the operator
-	Observe  Mode = "observe"  // nobody: nothing is written
 )
-
-// Modes lists them all.
-var Modes = []Mode{Auto, Fallback, Shadow, Manual, Observe}
 
 // Snapshot opens each boot and each run, and holds all that is needed to read and replay the scans after it.
 // A run is its snapshot and the scans up to and including the first that is not Active.

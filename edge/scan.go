@@ -128,7 +128,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 // Waiting for it would be wrong: the other controller's end would be this one's beginning.
 func (s *scanner) foreign(errs []error) error {
 	for d, err := range errs {
-		notOurs := errors.Is(err, buslock.ErrBusy) || errors.Is(err, modbus.ErrLineBusy) || errors.Is(err, modbus.ErrWrongRail)
+		notOurs := errors.Is(err, buslock.ErrBusy) || errors.Is(err, modbus.ErrWrongRail)
 		if notOurs && !s.contacted[d] && !s.controller.State.Active() {
 			return fmt.Errorf("%s: %w", s.site.Devices[d].Name, err)
 		}

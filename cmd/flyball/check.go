@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -113,9 +112,12 @@ func printDevice(w io.Writer, c *bank.Config) {
 func printBusLoads(w io.Writer, configs []bank.Config) {
 	fmt.Fprintln(w)
 	for _, bus := range bank.Buses(configs) {
-		if first := configs[bus[0]].Modbus; first != nil && bank.WireTime(configs, bus) > 0 {
-			wire := bank.WireTime(configs, bus).Seconds()
-			fmt.Fprintf(w, "bus load: %.1f ms a scan, %.1f%% of the period, on %s\n", 1000*wire, 100*wire/site.Period.Seconds(), cmp.Or(first.Endpoint.Address, first.Endpoint.Line.Path))
+		first := configs[bus[0]].Modbus
+		if first == nil {
+			continue
+		}
+		if wire := bank.WireTime(configs, bus).Seconds(); wire > 0 {
+			fmt.Fprintf(w, "bus load: %.1f ms a scan, %.1f%% of the period, on %s\n", 1000*wire, 100*wire/site.Period.Seconds(), first.Endpoint.Place())
 		}
 	}
 }

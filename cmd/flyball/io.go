@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
+	"github.com/flyball-control/flyball/internal/pause"
 )
 
 // confirm asks a question, to which anything but yes is no.
@@ -144,7 +145,7 @@ func watchCommand() *cobra.Command {
 		}
 		defer w.Close()
 		for shown := uint(1); ; shown++ {
-			if err := showInputs(cmd, w.Display(), ""); err != nil || shown == *count || !commission.Sleep(cmd.Context(), *every) {
+			if err := showInputs(cmd, w.Display(), ""); err != nil || shown == *count || !pause.For(cmd.Context(), *every) {
 				return cli.Failed(err)
 			}
 			w.Poll()

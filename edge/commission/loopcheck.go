@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -194,7 +195,7 @@ func (c *LoopCheck) hold(ctx context.Context, w *Watcher, show func(Display)) er
 			default:
 			}
 		}
-		Sleep(ctx, min(quickPoll, time.Until(end)))
+		pause.For(ctx, min(quickPoll, time.Until(end)))
 	}
 	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,11 +17,6 @@ import (
 // expected fingerprint or, with none expected, if consent is given. It then tries to connect.
 func Trust(ctx context.Context, s *site.Site, device *site.Device, expected string, consent func() bool, out io.Writer) error {
 	config := device.OPCUAConfig()
-	for _, path := range []string{config.Certificate, config.Key, config.ServerCertificate} {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-	}
 	if _, err := opcua.EnsureCertificate(config.Certificate, config.Key, s.Name); err != nil {
 		return err
 	}

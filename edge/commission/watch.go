@@ -16,6 +16,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/pause"
 )
 
 const (
@@ -108,19 +109,9 @@ func (w *Watcher) Settle(ctx context.Context) {
 		for d, c := range w.configs {
 			waiting = waiting || c.OPCUA != nil && w.bank.Mute(d) && time.Since(began) < greeting
 		}
-		if !waiting || !Sleep(ctx, quickPoll) {
+		if !waiting || !pause.For(ctx, quickPoll) {
 			return
 		}
-	}
-}
-
-// Sleep waits, and reports false if the context ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -189,8 +189,9 @@ func (r *reader) modbus(key string, t *deviceTable) *modbus.Config {
 
 func (r *reader) opcua(name string, t *deviceTable) *opcua.Config {
 	key := "devices." + name
-	t.Security = oneOf(r, key+".security", cmp.Or(t.Security, "sign-and-encrypt"), "sign-and-encrypt", "sign", "none")
-	c := &opcua.Config{URL: t.URL, User: t.User, Security: map[string]opcua.Security{"sign": opcua.Sign, "none": opcua.None}[t.Security]}
+	t.Security = oneOf(r, key+".security", cmp.Or(t.Security, opcua.SignAndEncrypt.String()), opcua.SignAndEncrypt.String(), opcua.Sign.String(), opcua.None.String())
+	c := &opcua.Config{URL: t.URL, User: t.User}
+	_ = c.Security.UnmarshalText([]byte(t.Security)) // a wrong word has been noted, and leaves the safest
 	if c.Security != opcua.None {
 		t.ServerCertificate = cmp.Or(t.ServerCertificate, "certificates/"+name+".pem")
 		t.Certificate, t.Key = cmp.Or(t.Certificate, "certificates/flyball.crt"), cmp.Or(t.Key, "certificates/flyball.key")

@@ -12,14 +12,19 @@ const grace = 50 * time.Millisecond
 // background polls a bus of Recorded devices beside the scan, which is never held up by it.
 type background struct {
 	bus     []*device
-	errs    []error       // of the poll, in the order of bus
-	latest  []error       // of the last poll whose results were taken
-	done    chan struct{} // closed when the poll has ended; nil once its results have been taken
-	retried chan struct{} // closed when the bus is free again
+	samples [][]fieldbus.Sample // of the poll, in the order of bus
+	errs    []error             // likewise
+	latest  []error             // of the last poll whose results were taken
+	done    chan struct{}       // closed when the poll has ended; nil once its results have been taken
+	retried chan struct{}       // closed when the bus is free again
 }
 
 func newBackground(bus []*device) *background {
-	return &background{bus: bus, errs: make([]error, len(bus)), latest: make([]error, len(bus))}
+	g := &background{bus: bus, errs: make([]error, len(bus)), latest: make([]error, len(bus))}
+	for _, d := range bus {
+		g.samples = append(g.samples, make([]fieldbus.Sample, len(d.samples)))
+	}
+	return g
 }
 
 // poll starts a poll, unless one has results that nobody has taken.
@@ -34,7 +39,7 @@ func (g *background) poll() {
 			<-free
 		}
 		for k, d := range g.bus {
-			g.errs[k] = d.read(d.polled)
+			g.errs[k] = d.read(g.samples[k])
 		}
 		close(done)
 		retry(g.bus)
@@ -52,9 +57,9 @@ func (g *background) collect(samples []fieldbus.Sample, errs []error, deadline t
 	}
 	ended := g.ended()
 	for k, d := range g.bus {
-		own := samples[d.in:][:len(d.polled)]
+		own := samples[d.in:][:len(d.samples)]
 		if clear(own); ended {
-			copy(own, d.polled)
+			copy(own, g.samples[k])
 			g.latest[k] = g.errs[k]
 		}
 		errs[d.index] = g.latest[k]

@@ -37,7 +37,6 @@ type device struct {
 	index     int
 	in, out   int               // where its tags begin in the bank's lists
 	samples   []fieldbus.Sample // scratch for a retry
-	polled    []fieldbus.Sample // scratch for a poll in the background
 	use       Use
 	delayed   *bool // shared by its bus: the latest read has met a timeout there
 	heartbeat heartbeat
@@ -61,7 +60,7 @@ func New(configs []Config, drivers []fieldbus.Device) *Bank {
 		c := &configs[d]
 		b.devices = append(b.devices, &device{
 			driver: drivers[d], index: d, in: in, out: out, heartbeat: newHeartbeat(c), use: c.Use,
-			samples: make([]fieldbus.Sample, len(c.Inputs)), polled: make([]fieldbus.Sample, len(c.Inputs)), values: make([]float64, len(c.Outputs)),
+			samples: make([]fieldbus.Sample, len(c.Inputs)), values: make([]float64, len(c.Outputs)),
 		})
 		in, out = in+len(c.Inputs), out+len(c.Outputs)
 	}

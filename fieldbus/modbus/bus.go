@@ -73,7 +73,7 @@ func ValidateBus(configs ...Config) error {
 			err = c.Validate()
 		}
 		if taken[c.Unit] = true; err != nil {
-			mistakes = append(mistakes, fmt.Errorf("unit %d on %s: %w", c.Unit, c.Endpoint.place(), err))
+			mistakes = append(mistakes, fmt.Errorf("unit %d on %s: %w", c.Unit, c.Endpoint.Place(), err))
 		}
 	}
 	return errors.Join(mistakes...)

@@ -44,12 +44,13 @@ const exampleURLs = exampleLine + ", tcp://192.0.2.10:502 or rtu+tcp://192.0.2.1
 func ParseEndpoint(text string) (Endpoint, error) {
 	var e Endpoint
 	var err error
-	if _, rest, _ := strings.Cut(text, "://"); strings.Contains(text, "@") && !strings.HasPrefix(rest, "/") {
+	// url.Parse would take the start of a relative path for a host name, and refuse some.
+	scheme, rest, _ := strings.Cut(text, "://")
+	if strings.Contains(text, "@") && !strings.HasPrefix(rest, "/") {
 		// It is not quoted, since it may hold a password.
 		return e, errors.New("a Modbus URL has no user or password, and that of an OPC UA server begins with opc.tcp://; write it like " + exampleURLs)
 	}
-	// url.Parse would take the start of a relative path for a host name, and refuse some.
-	switch scheme, rest, _ := strings.Cut(text, "://"); strings.ToLower(scheme) {
+	switch strings.ToLower(scheme) {
 	case RTU.String():
 		e.Line, err = parseLine(rest)
 	case TCP.String():
@@ -106,8 +107,8 @@ func (e Endpoint) String() string {
 	return e.Kind.String() + "://" + escape(e.Address)
 }
 
-// place is the endpoint as an error names it.
-func (e Endpoint) place() string { return cmp.Or(e.Address, e.Line.Path) }
+// Place is the endpoint as a message names it.
+func (e Endpoint) Place() string { return cmp.Or(e.Address, e.Line.Path) }
 
 // validateUnit allows any number on Modbus TCP, where devices that are not gateways often want 0 or 255.
 func (e Endpoint) validateUnit(unit uint8) error {

@@ -75,7 +75,7 @@ func everyCoding() (tags []valued) {
 
 // startPymodbus returns a function that asks what the server's outputs hold.
 func startPymodbus(t *testing.T, e Endpoint, tags []valued) (outputs func() []float64) {
-	server := exec.CommandContext(t.Context(), peer.Python(t, "pymodbus"), "testdata/server.py", e.Kind.String(), e.place())
+	server := exec.CommandContext(t.Context(), peer.Python(t, "pymodbus"), "testdata/server.py", e.Kind.String(), e.Place())
 	server.Stderr = os.Stderr
 	in, inErr := server.StdinPipe()
 	out, outErr := server.StdoutPipe()
@@ -93,8 +93,8 @@ func startPymodbus(t *testing.T, e Endpoint, tags []valued) (outputs func() []fl
 
 func TestPymodbus(t *testing.T) {
 	for _, kind := range []Kind{RTU, TCP, RTUOverTCP} {
+		// Not in parallel: a child that another subtest is starting holds a copy of our lock until it has called exec.
 		t.Run(kind.String(), func(t *testing.T) {
-			t.Parallel()
 			ours := newEndpoint(t, kind)
 			theirs := ours
 			if kind == RTU {

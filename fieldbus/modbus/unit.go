@@ -60,7 +60,7 @@ func (u *unit) call(noun string, do func(interrupted bool) error) error {
 		err = do(interrupted)
 	}
 	if err != nil {
-		return fmt.Errorf("%s %d on %s: %w", noun, u.id, b.endpoint.place(), err)
+		return fmt.Errorf("%s %d on %s: %w", noun, u.id, b.endpoint.Place(), err)
 	}
 	return nil
 }

@@ -128,14 +128,14 @@ func (b *Bench) catchUp() {
 // drive works out the speeds. A mover turns only with its run signal, every enable output and every interlock on.
 func (b *Bench) drive() {
 	wiring := &b.site.Wiring
-	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return b.outputs[k] == 0 }) &&
+	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return !b.on(k) }) &&
 		!slices.ContainsFunc(b.site.Control.Interlocks, func(k int) bool {
 			f, forced := b.active(fault.Force, b.tags[k].Name)
 			return forced && f.Size == 0
 		})
 	for i, k := range wiring.Command {
 		b.commands[i] = 0
-		if run := wiring.Run[i]; live && (run == safety.Unwired || b.outputs[run] != 0) {
+		if run := wiring.Run[i]; live && (run == safety.Unwired || b.on(run)) {
 			b.commands[i] = min(b.outputs[k], 1)
 		}
 	}

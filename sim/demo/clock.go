@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -20,10 +21,7 @@ type lockstep struct {
 
 // Wait implements edge.Clock.
 func (c *lockstep) Wait(ctx context.Context) (elapsed int, late time.Duration) {
-	select {
-	case <-time.After(pace - time.Since(c.last)):
-	case <-ctx.Done():
-	}
+	pause.For(ctx, pace-time.Since(c.last))
 	c.last = time.Now()
 	c.scans.Add(1)
 	return 1, 0

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
@@ -80,7 +81,7 @@ func (l *serialLine) serve(ctx context.Context, s *Server) (err error) {
 	for err == nil && ctx.Err() == nil {
 		if s.suffers(fault.Replug) {
 			err = l.unplug()
-			pause(ctx)
+			pause.For(ctx, tick)
 		} else if err = l.plug(); err == nil {
 			err = s.converse(ctx, l.port, l.pace)
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
@@ -125,7 +126,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(s.closed, cancel)()
 	clock.Go(func() {
-		for pause(ctx) {
+		for pause.For(ctx, tick) {
 			s.advance(time.Now())
 		}
 	})
@@ -141,16 +142,6 @@ func (s *Server) Close() error {
 	s.serving.Lock()
 	defer s.serving.Unlock()
 	return s.release()
-}
-
-// pause waits a tick, and reports whether to go on.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(tick):
-		return true
-	}
 }
 
 func (s *Server) advance(now time.Time) {

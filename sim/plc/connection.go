@@ -10,6 +10,7 @@ import (
 	"github.com/gopcua/opcua/uacp"
 	"github.com/gopcua/opcua/uasc"
 
+	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
@@ -73,7 +74,7 @@ func (s *Server) hear(act func()) bool {
 		act()
 	}
 	s.mu.Unlock()
-	return heard && (!s.faults(fault.Late) || s.wait(lateBy))
+	return heard && (!s.faults(fault.Late) || pause.For(s.life, lateBy))
 }
 
 // greet answers a Hello, and returns nil if there is none.

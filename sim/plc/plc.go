@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus/opcua"
+	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
@@ -120,7 +121,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer s.Close()
 	defer context.AfterFunc(ctx, func() { s.Close() })()
 	s.workers.Go(func() {
-		for s.wait(faultPoll) {
+		for pause.For(s.life, faultPoll) {
 			s.mu.Lock()
 			s.applyFaults()
 			s.mu.Unlock()
@@ -145,16 +146,6 @@ func (s *Server) Close() error {
 	defer s.mu.Unlock()
 	s.hangUp()
 	return nil
-}
-
-// wait lets time pass, and reports whether the server is still open.
-func (s *Server) wait(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-s.life.Done():
-		return false
-	}
 }
 
 // hangUp closes every connection. The sessions stay, as the protocol wants. The caller holds s.mu.

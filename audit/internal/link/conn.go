@@ -12,6 +12,8 @@ import (
 	"time"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
+
+	"github.com/flyball-control/flyball/internal/pause"
 )
 
 const (
@@ -51,12 +53,10 @@ func Keep(ctx context.Context, b Broker, topics []string, log *slog.Logger, fail
 		if time.Since(began) > slowestRetry {
 			wait = firstRetry
 		}
-		select {
-		case <-time.After(wait):
-			wait = min(2*wait, slowestRetry)
-		case <-ctx.Done():
+		if !pause.For(ctx, wait) {
 			return
 		}
+		wait = min(2*wait, slowestRetry)
 	}
 }
 
