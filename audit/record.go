@@ -1,6 +1,9 @@
 package audit
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
@@ -71,6 +74,7 @@ const (
 	PolicyFailed                      // it overran, panicked or returned no number
 	JournalFailed                     // records cannot be stored
 	ShuttingDown                      // the process was told to end
+	Unsaved                           // the disk does not yet say that a run is under way
 )
 
 // State is where the controller is in a run.
@@ -95,7 +99,24 @@ type Mode string
 const (
 	Auto     Mode = "auto"     // the learned policy
 	Fallback Mode = "fallback" // the PID
+	Shadow   Mode = "shadow"   // the PID, with the learned policy's proposal recorded beside it
+	Manual   Mode = "manual"   // the operator
+	Observe  Mode = "observe"  // nobody: nothing is written, and no run starts
 )
+
+// Modes lists every mode.
+var Modes = []Mode{Auto, Fallback, Shadow, Manual, Observe}
+
+// ParseMode reads a mode's name, in any letter case.
+func ParseMode(name string) (Mode, error) {
+	if mode := Mode(strings.ToLower(name)); slices.Contains(Modes, mode) {
+		return mode, nil
+	}
+	return "", fmt.Errorf("%q is not a mode; use one of: %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(Modes), "[]"), " ", ", "))
+}
+
+// Learned reports whether the learned policy is asked in a mode.
+func (m Mode) Learned() bool { return m == Auto || m == Shadow }
 
 // Snapshot opens each boot and each run, and holds all that is needed to read and replay the scans after it.
 // A run is its snapshot and the scans up to and including the first that is not Active.

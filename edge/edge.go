@@ -1,8 +1,8 @@
 // Package edge is the controller's scan loop: once a period it reads the inputs,
 // calls the decision function, writes the outputs and hands a record to the journal.
 //
-// The scan waits for nothing but its own bus. The disk, the broker and the log
-// are each behind a hand-off that never blocks.
+// The scan waits for nothing but its own bus. The disk, the broker, the log and
+// people's commands are each behind a hand-off that never blocks.
 package edge
 
 import (
@@ -16,15 +16,15 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/ship"
+	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/fieldbus/bank"
 )
 
 // MaxSpeed is the most scans that may be run in one period.
 const MaxSpeed = 1000
 
-// lastShipment is how long a shutdown waits for the collector's receipts. The rest is sent after the next boot.
-const lastShipment = 2 * time.Second
+// lastWait is how long a shutdown waits for the latch to be saved and for the collector's receipts.
+const lastWait = 3 * time.Second
 
 // Options are the settings that are not part of a site.
 type Options struct {
@@ -33,6 +33,8 @@ type Options struct {
 	Log   *slog.Logger
 	// Changed, if set, is told of each change of state or mode and each refused start. It is called off the scan's path.
 	Changed func(state audit.State, cause string)
+	// Scanned, if set, is called off the scan's path when at least one scan has completed since its last call, and never otherwise.
+	Scanned func(*panel.Status)
 }
 
 // CheckSpeed reports whether a site may run at a speed.
@@ -48,10 +50,9 @@ func CheckSpeed(s *site.Site, speed float64) error {
 
 // Controller is a site's controller with its journal open. It has not yet touched a device.
 type Controller struct {
-	site    *site.Site
-	options Options
-	bank    *bank.Bank
+	scanner *scanner
 	journal *journal.Journal
+	panel   *panel.Server
 }
 
 // Open takes the site's state folder. Run must follow, and releases it.
@@ -62,39 +63,61 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	if options.Clock != nil && !s.Simulated {
 		return nil, errors.New("a real plant is scanned by the real clock")
 	}
-	devices, err := bank.Open(s.Bank())
+	j, err := journal.Open(s.StateDir, s.Name, s.Simulated)
 	if err != nil {
 		return nil, err
 	}
-	j, err := journal.Open(s.StateDir, s.Name, s.Simulated)
-	if err != nil {
-		return nil, errors.Join(err, devices.Close())
+	left, err := bootLatch(s, j.Recovered())
+	if err == nil { // at once, so that a crash from here on finds it
+		err = writeLatch(s.StateDir)(storedLatch{latchFormat, s.Control.Mode, left})
 	}
-	return &Controller{s, options, devices, j}, nil
+	if err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	c := &Controller{journal: j, scanner: newScanner(s, options, j, newLatchKeeper(writeLatch(s.StateDir)), left)}
+	if c.panel, err = panel.Serve(s.StateDir, c.scanner); err != nil {
+		c.scanner.close()
+		c.scanner.latch.close()
+		return nil, errors.Join(err, j.Close())
+	}
+	return c, nil
+}
+
+// Reload is flyball reload for a caller inside the process. The log and the journal say what came of it.
+func (c *Controller) Reload(ctx context.Context, who string) {
+	c.scanner.Command(ctx, panel.Command{Action: panel.Reload, Who: who})
 }
 
 // Run scans until the context ends, and then writes the safe values and closes the journal.
 func (c *Controller) Run(ctx context.Context) error {
-	shipping, stopShipping := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopShipping()
+	s, options := c.scanner, c.scanner.options
+	beside, stopBeside := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopBeside()
 	var background sync.WaitGroup
 	var shipper *ship.Shipper
-	if c.site.MQTT != "" {
-		shipper = ship.New(c.site.MQTT, c.journal, c.options.Log)
-		background.Go(func() { shipper.Run(shipping) })
+	if url := s.booted.MQTT; url != "" {
+		shipper = ship.New(url, c.journal, options.Log)
+		background.Go(func() { shipper.Run(beside) })
+	}
+	if options.Scanned != nil {
+		go func() {
+			for range s.scanned {
+				options.Scanned(s.Status())
+			}
+		}()
 	}
 
-	err := newScanner(c.site, c.options, c.bank, c.journal).run(ctx)
-	err = errors.Join(err, c.bank.Close())
+	err := s.run(ctx)
+	close(s.scanned)
 
-	if shipper != nil {
-		wait, cancel := context.WithTimeout(shipping, lastShipment)
-		defer cancel()
-		if shipper.Flush(wait) != nil {
-			c.options.Log.Warn("some records have no receipt yet; they stay in the journal and are sent after the next start")
-		}
+	wait, cancel := context.WithTimeout(beside, lastWait)
+	defer cancel()
+	err = errors.Join(err, s.latch.sync(wait), c.panel.Close())
+	s.latch.close()
+	if shipper != nil && shipper.Flush(wait) != nil {
+		options.Log.Warn("some records have no receipt yet; they stay in the journal and are sent after the next start")
 	}
-	stopShipping()
+	stopBeside()
 	background.Wait()
 	return errors.Join(err, c.journal.Close())
 }

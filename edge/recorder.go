@@ -1,7 +1,6 @@
 package edge
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"runtime"
@@ -10,9 +9,9 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/safety"
 )
 
 // keeper is the journal. Neither method waits for the disk.
@@ -27,12 +26,10 @@ type recorder struct {
 	options Options
 	keeper  keeper
 
-	stamp          audit.Record // the times and the mark of the present scan
-	build          string
-	failures       []failures // by device
-	journalFailing bool
-	overruns       int  // scans in a row that followed a missed one
-	requestSeen    bool // the run request has been read in this boot
+	stamp       audit.Record // the times and the mark of the present scan
+	build       string
+	failures    []failures // by device
+	requestSeen bool       // the run request has been read in this boot
 
 	// notices are delivered by another goroutine, because stderr can block.
 	notices   chan func()
@@ -42,7 +39,7 @@ type recorder struct {
 func newRecorder(s *site.Site, options Options, j keeper) *recorder {
 	r := &recorder{
 		site: s, options: options, keeper: j,
-		stamp: audit.Record{Wall: time.Now(), Simulated: s.Simulated}, build: Build(), failures: make([]failures, len(s.Devices)),
+		stamp: audit.Record{Wall: time.Now(), Simulated: s.Simulated}, build: Build(),
 		notices: make(chan func(), 256), delivered: make(chan struct{}),
 	}
 	go func() {
@@ -115,8 +112,23 @@ func (r *recorder) snapshot(state, circuit string, run bool) {
 	r.keeper.Append(record)
 }
 
-// record hands a finished scan to the journal, which owns it from then on.
-func (r *recorder) record(scan *audit.Scan, readErrs, writeErrs []error) {
+// greet says how the controller has booted.
+func (r *recorder) greet(c *control.Controller) {
+	if c.State == audit.Tripped {
+		r.log(slog.LevelError, "booted tripped; it needs flyball reset", "cause", c.Trip.Text, "remedy", c.Trip.Code.Remedy())
+	}
+	if c.Chosen != r.site.Control.Mode {
+		r.log(slog.LevelWarn, "the mode that was chosen with flyball mode stands", "mode", c.Chosen, "site", r.site.Control.Mode)
+	}
+	message := "waiting for the run request to come on"
+	if c.Chosen == audit.Observe {
+		message = "observing; nothing will be written"
+	}
+	r.log(slog.LevelInfo, message, "controller", r.site.Name, "circuit", c.Circuit, "mode", c.Chosen)
+}
+
+// record hands a finished scan to the journal. From then on it may only be read.
+func (r *recorder) record(scan *audit.Scan, deviceErrs []error) {
 	if state, cause := scan.State, scan.Cause; cause != "" {
 		level := slog.LevelInfo
 		if state == audit.Tripped {
@@ -127,23 +139,15 @@ func (r *recorder) record(scan *audit.Scan, readErrs, writeErrs []error) {
 			r.notify(func() { r.options.Changed(state, cause) })
 		}
 	}
-	for d := range r.site.Devices {
-		switch err, name := cmp.Or(readErrs[d], writeErrs[d]), r.site.Devices[d].Name; {
-		case err != nil && scan.Faults&audit.ShuttingDown != 0:
-			r.deviceEvent(slog.LevelError, name+" did not confirm its safe values, which leaves its outputs to its watchdog: "+err.Error())
-		case err != nil && r.failures[d].isNew(err):
-			r.deviceEvent(slog.LevelError, name+": "+err.Error())
-		case err == nil && r.failures[d] != nil:
-			r.failures[d] = nil
-			r.deviceEvent(slog.LevelInfo, name+" answers")
-		}
+	if scan.Faults&audit.ShuttingDown != 0 {
+		r.unconfirmed(deviceErrs)
+	} else {
+		r.noteDevices(deviceErrs)
 	}
-	r.hints(scan)
-	if err := r.keeper.Err(); (err != nil) != r.journalFailing {
-		if r.journalFailing = err != nil; r.journalFailing {
-			r.log(slog.LevelError, "no run can start until the journal stores records again", "error", err)
-		} else {
-			r.log(slog.LevelInfo, "the journal stores records again")
+	// The records show this, but an engineer at the console would not guess it.
+	if k := r.site.Control.Request; !r.requestSeen && scan.Checked[k] == fieldbus.Good {
+		if r.requestSeen = true; scan.Inputs[k].Value != 0 && scan.Mode != audit.Observe {
+			r.log(slog.LevelWarn, "the run request is already on; it must go off and on again to start a run", "tag", r.site.Inputs[k].Tag)
 		}
 	}
 	record := r.stamp
@@ -151,25 +155,35 @@ func (r *recorder) record(scan *audit.Scan, readErrs, writeErrs []error) {
 	r.keeper.Append(record)
 }
 
-// hints logs what the records show, but an engineer at the console would not guess.
-func (r *recorder) hints(scan *audit.Scan) {
-	if r.overruns++; scan.Elapsed <= 1 {
-		r.overruns = 0
+func (r *recorder) noteDevices(errs []error) {
+	for d, err := range errs {
+		switch name := r.site.Devices[d].Name; {
+		case err != nil && r.failures[d].isNew(err):
+			r.deviceEvent(slog.LevelError, name+": "+err.Error())
+		case err == nil && r.failures[d] != nil:
+			r.failures[d] = nil
+			r.deviceEvent(slog.LevelInfo, name+" answers")
+		}
 	}
-	if r.overruns == safety.Patience {
-		r.log(slog.LevelWarn, "scans keep overrunning their period; look for a slow device or a busy machine", "read", scan.Read, "write", scan.Write)
-	}
-	if k := r.site.Control.Request; !r.requestSeen && scan.Checked[k] == fieldbus.Good {
-		if r.requestSeen = true; scan.Inputs[k].Value != 0 {
-			r.log(slog.LevelWarn, "the run request is already on; it must go off and on again to start a run", "tag", r.site.Inputs[k].Tag)
+}
+
+// unconfirmed records each device that was let go without a sign that it is safe.
+func (r *recorder) unconfirmed(errs []error) {
+	for d, err := range errs {
+		if err != nil {
+			r.deviceEvent(slog.LevelError, r.site.Devices[d].Name+" did not confirm its safe values, which leaves its outputs to its watchdog: "+err.Error())
 		}
 	}
 }
 
 func (r *recorder) deviceEvent(level slog.Level, text string) {
-	r.log(level, text)
+	r.event(level, &audit.Event{Kind: audit.DeviceEvent, Text: text})
+}
+
+func (r *recorder) event(level slog.Level, event *audit.Event) {
+	r.log(level, event.Text)
 	record := r.stamp
-	record.Event = &audit.Event{Kind: audit.DeviceEvent, Text: text}
+	record.Event = event
 	r.keeper.Append(record)
 }
 

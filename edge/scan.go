@@ -1,14 +1,17 @@
 package edge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
@@ -23,10 +26,21 @@ const policyBudget = 250 * time.Millisecond
 
 // scanner is what lasts from one scan to the next, outside the decision function.
 type scanner struct {
+	// Other goroutines use these.
+	booted   *site.Site
+	latch    *latchKeeper
+	requests chan *request
+	status   atomic.Pointer[panel.Status]
+	scanned  chan struct{} // holds a token when a scan has completed since one was last taken
+	writer   writer
+
+	open       func(s *site.Site, observing bool) (*bank.Bank, error)
 	bank       *bank.Bank
-	writer     *writer
+	watchdog   *safety.Watchdog
 	controller *control.Controller
 	learned    policy.Policy
+	alarms     annunciator
+	next       *site.Site // reloaded, and waiting for the run to end
 	*recorder
 
 	contacted []bool       // by device: it has been read and written without an error
@@ -34,22 +48,34 @@ type scanner struct {
 	carried   audit.Faults // found after one decision, so inputs of the next
 }
 
-func newScanner(s *site.Site, options Options, b *bank.Bank, j keeper) *scanner {
-	return &scanner{
-		bank: b, writer: newWriter(s, b), controller: control.New(s.Control), learned: s.NewPolicy(),
-		recorder: newRecorder(s, options, j), contacted: make([]bool, len(s.Devices)), written: make([]bool, len(s.Devices)),
+func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
+	scanner := &scanner{
+		booted: s, latch: latch, requests: make(chan *request, maxCommands), scanned: make(chan struct{}, 1),
+		open: openBank, recorder: newRecorder(s, options, j),
 	}
+	scanner.alarms.recorder = scanner.recorder
+	scanner.adopt(s, left)
+	return scanner
 }
 
 // run scans until the context ends, or a device turns out not to be ours.
-func (s *scanner) run(ctx context.Context) error {
+func (s *scanner) run(ctx context.Context) (err error) {
 	defer s.close()
-	watchdog := safety.StartWatchdog(func() {
+	if err := s.connect(); err != nil {
+		return err
+	}
+	defer func() {
+		if s.bank != nil {
+			err = errors.Join(err, s.bank.Close())
+		}
+	}()
+	s.watchdog = safety.StartWatchdog(func() {
 		err := errors.Join(s.writer.stall()...)
-		s.options.Log.Error("the scan stalled, so the safe values were sent", "accepted", err == nil)
+		s.options.Log.Error("the scan stalled, so any outputs were sent their safe values", "accepted", err == nil)
 	})
-	defer watchdog.Stop()
+	defer s.watchdog.Stop()
 
+	s.greet(s.controller)
 	s.snapshot(s.controller.Save(), s.controller.Circuit, false)
 	clock := s.options.Clock
 	if clock == nil {
@@ -63,11 +89,14 @@ func (s *scanner) run(ctx context.Context) error {
 			return s.scan(scan)
 		}
 		if err := s.scan(scan); err != nil {
-			s.bank.Release(s.written) // whatever does not confirm is left to its watchdog
+			s.writer.release(s.written) // whatever does not confirm is left to its watchdog
 			s.deviceEvent(slog.LevelDebug, "the controller gave up: "+err.Error())
 			return err
 		}
-		watchdog.Feed()
+		select {
+		case s.scanned <- struct{}{}:
+		default:
+		}
 		s.bank.Retry()
 	}
 }
@@ -75,20 +104,16 @@ func (s *scanner) run(ctx context.Context) error {
 func (s *scanner) scan(scan *audit.Scan) error {
 	began, shuttingDown, wasActive := time.Now(), scan.Faults&audit.ShuttingDown != 0, s.controller.State.Active()
 	readErrs := make([]error, len(s.site.Devices))
+	var requests []*request
 	if !shuttingDown { // a shutdown does not wait for a read
 		readErrs = s.bank.Read(scan.Inputs)
+		requests = s.takeRequests(scan)
 	}
 	if err := s.foreign(readErrs); err != nil {
 		return err
 	}
 	scan.Read = time.Since(began)
-	scan.Faults |= s.carried | s.faults(readErrs, audit.ReadFailed)
-	if s.writer.takeStall() {
-		scan.Faults |= audit.Stalled
-	}
-	if s.keeper.Err() != nil {
-		scan.Faults |= audit.JournalFailed
-	}
+	diskErr := s.noteFaults(scan, readErrs)
 
 	before := ""
 	if !wasActive {
@@ -101,14 +126,16 @@ func (s *scanner) scan(scan *audit.Scan) error {
 		}
 	}
 	outputs := s.controller.Decide(scan)
+	s.latch.keep(s.site.Control.Mode, s.controller.Latch())
 	scan.Decide = time.Since(began) - scan.Read
 
 	var writeErrs []error
 	if shuttingDown {
-		writeErrs = s.bank.Release(nil)
+		writeErrs = s.writer.release(nil)
 	} else {
-		writeErrs = s.writer.write(outputs, s.controller.Status(scan), wasActive && scan.State == audit.Tripped)
+		writeErrs = s.writer.write(outputs, s.controller.Status(scan), wasActive && scan.State == audit.Tripped, s.watchdog.Starved())
 	}
+	s.watchdog.Feed()
 	s.carried = s.faults(writeErrs, audit.WriteFailed)
 	scan.Write = time.Since(began) - scan.Read - scan.Decide
 
@@ -116,12 +143,52 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if !wasActive && scan.State.Active() {
 		s.snapshot(before, s.controller.Circuit, true)
 	}
-	s.record(scan, readErrs, writeErrs)
-	for d := range s.contacted {
-		s.contacted[d] = s.contacted[d] || readErrs[d] == nil && writeErrs[d] == nil
+	deviceErrs := make([]error, len(readErrs))
+	for d := range deviceErrs {
+		deviceErrs[d] = cmp.Or(readErrs[d], writeErrs[d])
+		s.contacted[d] = s.contacted[d] || deviceErrs[d] == nil
 		s.written[d] = s.written[d] || writeErrs[d] == nil
 	}
-	return s.foreign(writeErrs)
+	if s.record(scan, deviceErrs); shuttingDown {
+		return nil
+	}
+	if err := s.foreign(writeErrs); err != nil {
+		return err
+	}
+	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr}, requests)
+}
+
+// noteFaults completes the scan's faults, and returns what is wrong with the disk, if anything.
+func (s *scanner) noteFaults(scan *audit.Scan, readErrs []error) error {
+	scan.Faults |= s.carried | s.faults(readErrs, audit.ReadFailed)
+	if starved := s.watchdog.Starved(); s.writer.takeStall() || starved {
+		scan.Faults |= audit.Stalled
+		s.watchdog.Feed() // the decision knows of this stall now
+	}
+	saved, latchErr := s.latch.state()
+	if requested := scan.Inputs[s.site.Control.Request].Value != 0; !saved && (s.controller.State == audit.Starting || s.controller.Armed && requested) {
+		scan.Faults |= audit.Unsaved
+	}
+	diskErr := cmp.Or(s.keeper.Err(), latchErr)
+	if diskErr != nil {
+		scan.Faults |= audit.JournalFailed
+	}
+	return diskErr
+}
+
+// attend does what people need of a scan once its outputs are out. An answer comes last, so that what it says is so.
+func (s *scanner) attend(f *findings, requests []*request) error {
+	// An acknowledgement is for what its sender could have seen, so it comes before this scan's alarms.
+	for _, r := range requests {
+		s.carryOut(r, f.Orders)
+	}
+	s.alarms.update(f)
+	s.status.Store(s.describe(f.Scan))
+	err := s.rearrange()
+	for _, r := range requests {
+		r.answer <- panel.Answer{Text: r.done, Refused: r.refusal != nil}
+	}
+	return err
 }
 
 // foreign returns an error if a device that has never worked belongs to another process or another site.

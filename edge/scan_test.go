@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
@@ -33,6 +35,7 @@ type bench struct {
 
 	onRead  func(scan int) error
 	onWrite func(scan int) error
+	saving  atomic.Pointer[func(storedLatch) error]
 
 	mu      sync.Mutex
 	reads   []time.Duration
@@ -46,10 +49,22 @@ type write struct {
 }
 
 func newBench(t *testing.T, log io.Writer) *bench {
-	b := &bench{site: sitetest.Load(t), began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
-	b.scanner = newScanner(b.site, Options{Speed: 1, Log: slog.New(slog.NewTextHandler(log, nil))}, bank.New(b.site.Bank(), []fieldbus.Device{b}), b)
+	return benchOn(t, sitetest.Load(t), log, control.Latch{Mode: audit.Auto})
+}
+
+func benchOn(t *testing.T, s *site.Site, log io.Writer, left control.Latch) *bench {
+	b := &bench{site: s, began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
+	b.onSave(func(storedLatch) error { return nil })
+	latch := newLatchKeeper(func(l storedLatch) error { return (*b.saving.Load())(l) })
+	t.Cleanup(latch.close)
+	b.scanner = newScanner(s, Options{Speed: 1, Log: slog.New(slog.NewTextHandler(log, nil))}, b, latch, left)
+	b.scanner.open = func(s *site.Site, observing bool) (*bank.Bank, error) {
+		return bank.New(bankConfigs(s, observing), []fieldbus.Device{b}), nil
+	}
 	return b
 }
+
+func (b *bench) onSave(save func(storedLatch) error) { b.saving.Store(&save) }
 
 func (b *bench) run(d time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), d)
@@ -71,6 +86,10 @@ func (b *bench) Read(samples []fieldbus.Sample) error {
 			samples[k].Value = 150
 		case input.Role == audit.Speed:
 			samples[k].Quality = fieldbus.BrokenWire
+		case input.Role == audit.Power:
+			i := b.site.Control.Plant.Mover(input.Of)
+			state := &b.scanner.controller.Belief.Model.Movers[i]
+			samples[k].Value = b.site.Control.Plant.Movers[i].PowerAt(state.Speed, state.Flow)
 		case input.Tag == "run_switch" && scan == 0:
 			samples[k].Value = 0
 		}
@@ -151,7 +170,7 @@ func TestScansKeepTheirBeatAndSkipWhatTheyMiss(t *testing.T) {
 func TestBootAndRunOpenWithSnapshots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, io.Discard)
-		if err := b.run(1500 * time.Millisecond); err != nil {
+		if err := b.run(2500 * time.Millisecond); err != nil {
 			t.Fatal(err)
 		}
 		boot, run, first := b.records[0].Snapshot, b.records[2].Snapshot, b.records[3].Scan
@@ -162,7 +181,7 @@ func TestBootAndRunOpenWithSnapshots(t *testing.T) {
 			t.Errorf("the run's snapshot has the hash %s and the state %s", run.PolicyHash, run.State)
 		}
 		// supply_command, return_command, supply_run, return_run, valve_open
-		if got, want := b.writes[1].values, []float64{first.Output[0], 0, 1, 0, 1}; !slices.Equal(got, want) || got[0] == 0 {
+		if got, want := b.writes[2].values, []float64{b.scans()[2].Output[0], 0, 1, 0, 1}; !slices.Equal(got, want) || got[0] == 0 {
 			t.Errorf("the first outputs are %v, want %v", got, want)
 		}
 	})
@@ -201,10 +220,10 @@ func TestSlowPolicyGivesWayToTheFallback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, io.Discard)
 		b.scanner.learned = policyFunc(func() { time.Sleep(2 * policyBudget) })
-		if err := b.run(2500 * time.Millisecond); err != nil {
+		if err := b.run(3500 * time.Millisecond); err != nil {
 			t.Fatal(err)
 		}
-		if scan := b.scans()[2]; scan.Mode != audit.Fallback || scan.State != audit.Starting || scan.Decide != 0 {
+		if scan := b.scans()[3]; scan.Mode != audit.Fallback || scan.State != audit.Starting || scan.Decide != 0 {
 			t.Errorf("the scan after the overrun is %+v", scan)
 		}
 	})

@@ -11,29 +11,31 @@ import (
 
 // writer is the only way from the scan to the devices' outputs. Whatever moves something comes from a safety.Outputs.
 type writer struct {
-	bank  *bank.Bank
-	site  *site.Site
-	moves []bool // by device
-
-	mu      sync.Mutex
-	values  []float64
-	stalled bool // the watchdog has fired, and the scan has not yet been told
+	mu        sync.Mutex
+	bank      *bank.Bank // nil once it has been released
+	site      *site.Site
+	observing bool   // the bank has no outputs
+	moves     []bool // by device
+	values    []float64
+	stalled   bool // the watchdog has fired, and the scan has not yet been told
 }
 
-func newWriter(s *site.Site, b *bank.Bank) *writer {
-	w := &writer{bank: b, site: s, values: make([]float64, len(s.Outputs))}
+// use takes up a site's devices.
+func (w *writer) use(s *site.Site, b *bank.Bank, observing bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.bank, w.site, w.observing, w.moves, w.values = b, s, observing, nil, make([]float64, len(s.Outputs))
 	for _, d := range s.Devices {
 		w.moves = append(w.moves, d.Moves)
 	}
-	return w
 }
 
 // write returns each device's error. In the scan of a trip, the devices that move something get every effort to make them safe.
-func (w *writer) write(outputs safety.Outputs, status control.Status, tripping bool) []error {
+func (w *writer) write(outputs safety.Outputs, status control.Status, tripping, stalled bool) []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// A scan that wakes from a stall must not undo the watchdog's work with what it had decided before.
-	if w.stalled {
+	if w.stalled = w.stalled || stalled; w.stalled {
 		return w.bank.WriteSafe()
 	}
 	outputs.Fill(w.values, w.site.Wiring)
@@ -53,11 +55,24 @@ func (w *writer) write(outputs safety.Outputs, status control.Status, tripping b
 	return w.bank.Write(w.values, nil)
 }
 
+// release makes the marked devices safe for the last time, or all if only is nil, and returns each device's error.
+func (w *writer) release(only []bool) []error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b := w.bank
+	if w.bank = nil; b == nil {
+		return nil
+	}
+	return b.Release(only)
+}
+
 // stall writes the safe values, and keeps to them until the scan has called takeStall.
 func (w *writer) stall() []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stalled = true
+	if w.stalled = true; w.bank == nil {
+		return nil
+	}
 	return w.bank.WriteSafe()
 }
 

@@ -11,7 +11,14 @@ import (
 // Format is the version of plant.toml that this release reads.
 const Format = 1
 
-const largest = 1e9 // no volume, flow or power is larger
+// OnlyCircuit names the circuit of a plant whose file has none.
+const OnlyCircuit = "main"
+
+const (
+	largest           = 1e9 // no volume, flow or power is larger
+	rarestDecision    = 600 // scans
+	defaultPowerError = 0.15
+)
 
 // Description is a plant file: one plant for each of its circuits.
 type Description struct {
@@ -22,38 +29,29 @@ type Description struct {
 }
 
 type document struct {
-	Format   int                                `toml:"format"`
-	Name     string                             `toml:"name"`
-	Scorer   string                             `toml:"scorer"`
-	Stores   map[string]storeTable              `toml:"stores"`
-	Movers   map[string]moverTable              `toml:"movers"`
-	Envelope envelopeTable                      `toml:"envelope"`
-	Circuits map[string]map[string]dynamicTable `toml:"circuits"`
+	Format        int                                `toml:"format"`
+	Name          string                             `toml:"name"`
+	Scorer        string                             `toml:"scorer"`
+	DecisionEvery int                                `toml:"decision_every"`
+	Stores        map[string]storeTable              `toml:"stores"`
+	Movers        map[string]moverTable              `toml:"movers"`
+	Envelope      envelopeTable                      `toml:"envelope"`
+	Circuits      map[string]map[string]dynamicTable `toml:"circuits"`
 }
 
 type storeTable struct {
-	Capacity   float64   `toml:"capacity"`
-	Limits     []float64 `toml:"limits"`
-	Ideal      []float64 `toml:"ideal"`
-	Setpoint   float64   `toml:"setpoint"`
-	LevelNoise float64   `toml:"level_noise"`
+	Capacity   float64     `toml:"capacity"`
+	Limits     []float64   `toml:"limits"`
+	Ideal      []float64   `toml:"ideal"`
+	Setpoint   float64     `toml:"setpoint"`
+	LevelNoise float64     `toml:"level_noise"`
+	Demand     demandTable `toml:"demand"`
+	RefillAt   float64     `toml:"refill_at"`
 }
 
-type moverTable struct {
-	From       string             `toml:"from"`
-	To         string             `toml:"to"`
-	Ramp       float64            `toml:"ramp"`
-	Limits     []float64          `toml:"limits"`
-	Ideal      []float64          `toml:"ideal"`
-	Setpoint   float64            `toml:"setpoint"`
-	Coupling   map[string]float64 `toml:"coupling"`
-	Power      powerTable         `toml:"power"`
-	DriveNoise float64            `toml:"drive_noise"`
-}
-
-type powerTable struct {
-	Shutoff float64 `toml:"shutoff"`
-	PerFlow float64 `toml:"per_flow"`
+type demandTable struct {
+	Usual float64   `toml:"usual"`
+	Range []float64 `toml:"range"`
 }
 
 type envelopeTable struct {
@@ -61,13 +59,7 @@ type envelopeTable struct {
 	LevelError float64 `toml:"level_error"`
 	SideFlow   float64 `toml:"side_flow"`
 	SideVolume float64 `toml:"side_volume"`
-}
-
-type dynamicTable struct {
-	Gain  float64 `toml:"gain"`
-	Lag   float64 `toml:"lag"`
-	Delay float64 `toml:"delay"`
-	Curve float64 `toml:"curve"`
+	Power      float64 `toml:"power"`
 }
 
 // Load reads a plant file.
@@ -81,16 +73,21 @@ func Load(path string) (*Description, error) {
 
 // Parse reads the text of a plant file. Its error lists every mistake with the line and the remedy.
 func Parse(name string, text []byte) (*Description, error) {
-	var doc document
+	doc := document{DecisionEvery: 1, Envelope: envelopeTable{Power: defaultPowerError}}
 	f, err := tomlfile.Decode(name, text, Format, &doc)
 	if err != nil {
 		return nil, err
 	}
-	if !strings.EqualFold(doc.Scorer, "regulation") {
-		f.Problemf("scorer", `%q is not a scorer; write scorer = "regulation"`, doc.Scorer)
+	scorer := Scorer(strings.ToLower(doc.Scorer))
+	if scorer != Regulation && scorer != Throughput {
+		f.Problemf("scorer", `%q is not a scorer; write scorer = %q or %q`, doc.Scorer, Regulation, Throughput)
 	}
+	f.Between("decision_every", float64(doc.DecisionEvery), 1, rarestDecision, "the scans for which a proposal stands")
 	r := reader{f, &doc, tomlfile.Names(f, "stores", doc.Stores), tomlfile.Names(f, "movers", doc.Movers)}
 	circuits := tomlfile.Names(f, "circuits", doc.Circuits)
+	if len(circuits) == 0 {
+		circuits = []string{OnlyCircuit}
+	}
 	r.count("stores", len(r.stores), MaxStores)
 	r.count("movers", len(r.movers), MaxMovers)
 	r.count("circuits", len(circuits), MaxCircuits)
@@ -98,13 +95,15 @@ func Parse(name string, text []byte) (*Description, error) {
 		return nil, err
 	}
 
-	common := Plant{Name: doc.Name, Envelope: r.envelope()}
+	common := Plant{Name: doc.Name, Scorer: scorer, DecisionEvery: doc.DecisionEvery, Envelope: r.envelope()}
 	for _, name := range r.stores {
 		common.Stores = append(common.Stores, r.store(name))
 	}
 	for _, name := range r.movers {
 		common.Movers = append(common.Movers, r.mover(name))
 	}
+	common.arrange()
+	r.scorable(&common)
 	d := &Description{Text: text, file: f}
 	for _, name := range circuits {
 		d.Circuits = append(d.Circuits, r.circuit(name, common))
@@ -155,6 +154,7 @@ func (r reader) envelope() Envelope {
 	r.Between("envelope.level_error", e.LevelError, 1e-6, largest, "the largest error of a level reading in L")
 	r.Between("envelope.side_flow", e.SideFlow, 0, largest, "the largest side flow in L/s")
 	r.Between("envelope.side_volume", e.SideVolume, 0, largest, "the largest side volume after a stop request in L")
+	r.Between("envelope.power", e.Power, 0.01, 10, "the largest error of a drive's power, as a fraction")
 	return e
 }
 
@@ -191,78 +191,40 @@ func (r reader) store(name string) Store {
 	s := Store{Name: name, Capacity: t.Capacity, Setpoint: t.Setpoint, LevelNoise: t.LevelNoise}
 	r.Between(key+".capacity", t.Capacity, 1e-3, largest, "the volume at which it overflows in L")
 	r.Between(key+".level_noise", t.LevelNoise, 1e-6, largest, "one sigma of the level reading in L")
+	if r.Has(key + ".refill_at") {
+		if s.RefillAt = t.RefillAt; t.Limits != nil {
+			r.Problemf(key+".limits", "a store that something else refills has no limits that a controller could keep; remove them")
+		}
+		r.Between(key+".refill_at", t.RefillAt, 1e-6, t.Setpoint, "the level in L, below the setpoint, at which it is refilled")
+		t.Limits = []float64{0, t.Capacity}
+	}
 	s.Limits, s.Ideal = r.targets(key, t.Limits, t.Ideal, t.Setpoint, Band{0, t.Capacity}, "the capacity")
+	if r.Has(key + ".demand") {
+		s.Demand = Demand{t.Demand.Usual, r.band(key+".demand.range", t.Demand.Range, Band{0, largest}, "any real flow")}
+		r.Between(key+".demand.usual", t.Demand.Usual, max(s.Demand.Range.Low, 1e-9), s.Demand.Range.High, "the usual demand in L/s")
+	}
 	return s
 }
 
-func (r reader) end(key, store string) int {
-	i := slices.Index(r.stores, store)
-	if i < 0 && store != "" {
-		r.Problemf(key, "there is no store %q; use one of: %s", store, tomlfile.Choices(r.doc.Stores))
+// scorable makes sure that the scorer has something to score.
+func (r reader) scorable(p *Plant) {
+	switch {
+	case p.Scorer == Regulation && !p.Paced():
+		r.Problemf("scorer", "%q judges a flow, and no mover has limits and a setpoint; add them, or give a store a demand and write %q", Regulation, Throughput)
+	case p.Scorer == Throughput && !slices.ContainsFunc(p.Stores, func(s Store) bool { return s.Demand != Demand{} }):
+		r.Problemf("scorer", "%q judges how a demand is met, and no store has one; add one, or write %q", Throughput, Regulation)
 	}
-	return max(i, Outside)
-}
-
-func (r reader) mover(name string) Mover {
-	t, key := r.doc.Movers[name], "movers."+name
-	m := Mover{
-		Name: name, From: r.end(key+".from", t.From), To: r.end(key+".to", t.To),
-		Ramp: t.Ramp, Coupling: make([]float64, len(r.movers)), Power: PowerLaw(t.Power), DriveNoise: t.DriveNoise,
-	}
-	if t.From == t.To {
-		r.Problemf(key, `moves nothing; name the store that it fills with to = "NAME", or the one that it empties with from = "NAME"`)
-	}
-	r.Between(key+".ramp", t.Ramp, 0.005, 1000, "the drive's change of speed in a second, as a fraction of full speed")
-	r.Between(key+".drive_noise", t.DriveNoise, 1e-6, 0.1, "one sigma of the drive's signals, as a fraction")
-	if r.Has(key + ".power") {
-		r.Between(key+".power.shutoff", t.Power.Shutoff, 0, largest, "the power at full speed and no flow in kW")
-		r.Between(key+".power.per_flow", t.Power.PerFlow, 1e-9, largest, "the power added per L/s at full speed in kW")
-	}
-	if m.Paced = t.Limits != nil || t.Ideal != nil || r.Has(key+".setpoint"); m.Paced {
-		m.Setpoint = t.Setpoint
-		m.Limits, m.Ideal = r.targets(key, t.Limits, t.Ideal, t.Setpoint, Band{0, largest}, "any real flow")
-	}
-	total := 0.0
-	for _, other := range tomlfile.Names(r.File, key+".coupling", t.Coupling) {
-		j := slices.Index(r.movers, other)
-		if j < 0 || other == name {
-			r.Problemf(key+".coupling."+other, "%q is not another mover; the movers are: %s", other, tomlfile.Choices(r.doc.Movers))
-			continue
-		}
-		r.Between(key+".coupling."+other, t.Coupling[other], 0, 0.5-total, "the share of flow lost (all couplings together at most 0.5)")
-		m.Coupling[j] = t.Coupling[other]
-		total += t.Coupling[other]
-	}
-	return m
 }
 
 func (r reader) circuit(name string, p Plant) *Plant {
-	tables := r.doc.Circuits[name]
-	for _, mover := range tomlfile.Names(r.File, "circuits."+name, tables) {
+	for _, mover := range tomlfile.Names(r.File, "circuits."+name, r.doc.Circuits[name]) {
 		if !slices.Contains(r.movers, mover) {
 			r.Problemf("circuits."+name+"."+mover, "there is no mover %q; use one of: %s", mover, tomlfile.Choices(r.doc.Movers))
 		}
 	}
 	p.Circuit, p.Movers = name, slices.Clone(p.Movers)
 	for i := range p.Movers {
-		m := &p.Movers[i]
-		key := "circuits." + name + "." + m.Name
-		t, ok := tables[m.Name]
-		if !ok {
-			r.Problemf(key, "missing; add %s = { gain = L/s, lag = seconds }", m.Name)
-			continue
-		}
-		if !r.Has(key + ".curve") {
-			t.Curve = 1
-		}
-		r.Between(key+".gain", t.Gain, 1e-6, largest, "the flow at full speed in L/s")
-		r.Between(key+".lag", t.Lag, 0.01, 300, "the time constant of the flow in seconds")
-		r.Between(key+".delay", t.Delay, 0, 300, "the transport time in seconds")
-		r.Between(key+".curve", t.Curve, 0.5, 3, "the power of speed that flow grows with")
-		if t.Delay > 0 && m.To == Outside {
-			r.Problemf(key+".delay", "a delay is the time to reach a store, and %s fills none; remove it", m.Name)
-		}
-		m.Gain, m.Lag, m.Delay, m.Curve = t.Gain, t.Lag, t.Delay, t.Curve
+		r.dynamics(name, &p.Movers[i])
 	}
 	return &p
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -14,15 +15,15 @@ import (
 func TestTemplate(t *testing.T) {
 	power := plant.PowerLaw{Shutoff: 1, PerFlow: 0.45}
 	want := &plant.Plant{
-		Name: "Clean-in-place station", Circuit: "mixing",
+		Name: "Clean-in-place station", Circuit: "mixing", Scorer: plant.Regulation, DecisionEvery: 1, Order: []int{0},
 		Stores: []plant.Store{{Name: "tank", Capacity: 300, Limits: plant.Band{Low: 100, High: 200}, Ideal: plant.Band{Low: 130, High: 170}, Setpoint: 150, LevelNoise: 0.75}},
 		Movers: []plant.Mover{{
 			Name: "supply", From: plant.Outside, Ramp: 0.2, Gain: 3.2, Curve: 1, Coupling: []float64{0, 0.1}, Lag: 8, Delay: 22,
-			Paced: true, Limits: plant.Band{Low: 1.5, High: 3}, Ideal: plant.Band{Low: 1.8, High: 2.5}, Setpoint: 2.13, Power: power, DriveNoise: 0.01,
+			Paced: true, Limits: plant.Band{Low: 1.5, High: 3}, Ideal: plant.Band{Low: 1.8, High: 2.5}, Setpoint: 2.13, Usual: 2.13, Power: power, DriveNoise: 0.01,
 		}, {
-			Name: "return", To: plant.Outside, Ramp: 0.2, Gain: 4.9, Curve: 1, Coupling: []float64{0.1, 0}, Lag: 8, Power: power, DriveNoise: 0.01,
+			Name: "return", To: plant.Outside, Ramp: 0.2, Gain: 4.9, Curve: 1, Coupling: []float64{0.1, 0}, Lag: 8, Usual: 2.13, Power: power, DriveNoise: 0.01,
 		}},
-		Envelope: plant.Envelope{Gain: 0.2, LevelError: 4.5, SideFlow: 0.5, SideVolume: 20},
+		Envelope: plant.Envelope{Gain: 0.2, LevelError: 4.5, SideFlow: 0.5, SideVolume: 20, Power: 0.15},
 	}
 	if diff := cmp.Diff(want, planttest.Circuit(t, "Mixing")); diff != "" {
 		t.Error(diff)
@@ -30,8 +31,7 @@ func TestTemplate(t *testing.T) {
 }
 
 func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
-	text := string(planttest.Description(t).Text)
-	for _, c := range []struct{ old, new, want string }{
+	wantMistakes(t, "cip", []mistake{
 		{"limits = [100, 200]", "limits = [200, 100]", "reversed; write the low end first: [100, 200]"},
 		{"limits = [100, 200]", "limits = [100, 400]", "reaches beyond the capacity"},
 		{"limits = [100, 200]", "limits = [100, nan]", "reaches beyond the capacity"},
@@ -52,7 +52,32 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		{"ideal = [130, 170]", "Limits = [0, 300]", "differs only in letter case from stores.tank.limits"},
 		{"format = 1", `format = "1"`, "without quotes"},
 		{"format = 1", "format = 2", "use the release that wrote the file"},
-	} {
+	})
+	wantMistakes(t, "bulk", []mistake{
+		{`kind = "on-off"`, `kind = "onoff"`, "use one of: variable, on-off, timed"},
+		{"decision_every = 10", "decision_every = 1000", "from 1 to 600"},
+		{"tick = 0.5 }  #", "tick = 0 }  #", "the step of its durations"},
+		{"gain = 0.5304", "lag = 2\ngain = 0.5304", `means nothing for a mover of the kind "timed"`},
+		{"speeds = [450, 1850]", "speeds = [1850, 450]", "reversed"},
+		{"speeds = [450, 1450]", "min_on = 3", "needs a least speed"},
+		{"power = { full = 0.305 }", "power = { full = 0.305, off = 1 }", "the power when it is off"},
+		{"least = 0.040,", "per_flow = 0.040,", "mixes two laws"},
+		{"usual = 0.1,", "usual = 0.4,", "the usual demand"},
+		{"refill_at = 3.484", "limits = [1, 16]\nrefill_at = 3.484", "has no limits"},
+		{`scorer = "throughput"`, `scorer = "regulation"`, "no mover has limits and a setpoint"},
+	})
+}
+
+type mistake struct{ old, new, want string }
+
+func wantMistakes(t *testing.T, template string, mistakes []mistake) {
+	t.Helper()
+	file, err := examples.Templates.ReadFile(template + "/plant.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := string(file)
+	for _, c := range mistakes {
 		line := 1 + strings.Count(text[:strings.Index(text, c.old)], "\n") //nolint:gocritic // a missing text should panic
 		_, err := plant.Parse("plant.toml", []byte(strings.Replace(text, c.old, c.new, 1)))
 		if err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("plant.toml:%d: ", line)) || !strings.Contains(err.Error(), c.want) {
@@ -69,7 +94,10 @@ func TestEnvelopeHasNoDefaults(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(planttest.Description(f).Text)
+	for _, template := range []string{"cip", "bulk"} {
+		text, _ := examples.Templates.ReadFile(template + "/plant.toml")
+		f.Add(text)
+	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		d, err := plant.Parse("plant.toml", text)
 		if err != nil {

@@ -2,6 +2,9 @@ package plant
 
 import "math"
 
+// forever is how long a mover of a new model has been off, in seconds.
+const forever = 1e6
+
 // Model is a plant in motion, advanced in steps of one fixed length.
 // Its exported fields are its whole state; a simulator upsets them and an estimator corrects them.
 type Model struct {
@@ -12,17 +15,29 @@ type Model struct {
 	dt    float64
 	laws  []stepLaw
 	mean  []float64 // scratch: each speed averaged over the step
+	bend  []float64 // scratch: the mean steady flow during a ramp, over that at the mean speed
 }
 
 // StoreState is the state of one store.
 type StoreState struct {
-	Level float64 `json:"level"`
-	Side  float64 `json:"side"` // flow into the store that no mover explains
+	Level  float64 `json:"level"`
+	Side   float64 `json:"side"`             // flow into the store that no mover explains
+	Demand float64 `json:"demand,omitempty"` // flow that is asked of it
+	Refill float64 `json:"refill,omitempty"` // the level to which a source is refilled
+
+	// Volumes in the last step.
+	Delivered float64 `json:"-"` // to the demand
+	Short     float64 `json:"-"` // asked of the store beyond what it had and was given
+	Spilled   float64 `json:"-"`
 }
 
 // MoverState is the state of one mover.
 type MoverState struct {
-	Speed   float64 `json:"speed"`
+	Command float64 `json:"command"`
+	Held    float64 `json:"held"`  // seconds since the command last went on or off
+	Timer   float64 `json:"timer"` // seconds since a timed mover's pulse began
+
+	Speed   float64 `json:"speed"` // of a timed mover: the share of the last step for which it ran
 	Flow    float64 `json:"flow"`
 	Gain    float64 `json:"gain"`    // relative to the description's
 	Left    float64 `json:"left"`    // volume that entered the mover in the last step
@@ -39,7 +54,7 @@ type stepLaw struct {
 	late  float64 // share of a step's volume that arrives a step after the rest
 }
 
-// NewModel returns the plant at rest, with every level at its setpoint.
+// NewModel returns the plant at rest, with every level at its setpoint and every demand as usual.
 func NewModel(p *Plant, dt float64) *Model {
 	m := &Model{
 		Stores: make([]StoreState, len(p.Stores)),
@@ -48,14 +63,16 @@ func NewModel(p *Plant, dt float64) *Model {
 		dt:     dt,
 		laws:   make([]stepLaw, len(p.Movers)),
 		mean:   make([]float64, len(p.Movers)),
+		bend:   make([]float64, len(p.Movers)),
 	}
 	for s := range p.Stores {
-		m.Stores[s].Level = p.Stores[s].Setpoint
+		m.Stores[s].Demand = p.Stores[s].Demand.Usual
+		m.Fill(s, p.Stores[s].Setpoint)
 	}
 	for i := range p.Movers {
 		steps, late := math.Modf(p.Movers[i].Delay / dt)
 		m.laws[i] = stepLaw{decay: math.Exp(-dt / p.Movers[i].Lag), late: late}
-		m.Movers[i] = MoverState{Gain: 1, Pipe: make([]float64, int(steps)+2)}
+		m.Movers[i] = MoverState{Held: forever, Timer: forever, Gain: 1, Pipe: make([]float64, int(steps)+2)}
 	}
 	return m
 }
@@ -63,7 +80,14 @@ func NewModel(p *Plant, dt float64) *Model {
 // Plant returns the description that the model follows.
 func (m *Model) Plant() *Plant { return m.plant }
 
-// CopyFrom takes the state of another model of the same plant and step.
+// Fill sets the level from which a store starts, and to which a source is refilled.
+func (m *Model) Fill(store int, level float64) {
+	if m.Stores[store].Level = level; m.plant.Stores[store].Source() {
+		m.Stores[store].Refill = level
+	}
+}
+
+// CopyFrom takes the state of another model with the same stores, delays and step.
 func (m *Model) CopyFrom(other *Model) {
 	copy(m.Stores, other.Stores)
 	for i := range m.Movers {
@@ -74,61 +98,75 @@ func (m *Model) CopyFrom(other *Model) {
 	}
 }
 
-// Step holds the speed commands for one step. A full store spills and an empty one stays at zero.
+// Step holds the commands for one step. A store gives no more than it held when the step began, and a full one spills.
 func (m *Model) Step(commands []float64) {
-	m.Move(commands)
+	m.drive(commands)
 	for s := range m.Stores {
-		store := &m.Stores[s]
+		m.ration(s)
+	}
+	m.carry()
+	for s := range m.Stores {
+		store, state := &m.plant.Stores[s], &m.Stores[s]
 		in, out := m.Exchange(s)
-		store.Level = Band{0, m.plant.Stores[s].Capacity}.Clamp(store.Level + in - out + store.Side*m.dt)
+		level := state.Level + in - out - state.Delivered + state.Side*m.dt
+		state.Level = Band{0, store.Capacity}.Clamp(level)
+		state.Short, state.Spilled = positive(state.Short-in), positive(level-store.Capacity)
+		if store.Source() && state.Level <= store.RefillAt {
+			state.Level = state.Refill
+		}
+	}
+}
+
+// positive is max(x, 0) without the care for NaN and -0 that makes the built-in slow.
+func positive(x float64) float64 {
+	if x > 0 {
+		return x
+	}
+	return 0
+}
+
+// ration shares out what a store holds among those that draw on it.
+func (m *Model) ration(store int) {
+	state := &m.Stores[store]
+	state.Delivered = state.Demand * m.dt
+	_, out := m.Exchange(store)
+	wanted := out + state.Delivered
+	if state.Short = positive(wanted - positive(state.Level)); state.Short == 0 {
+		return
+	}
+	share := positive(state.Level) / wanted
+	state.Delivered *= share
+	for i := range m.Movers {
+		if m.plant.Movers[i].From == store {
+			m.Movers[i].Left *= share
+		}
 	}
 }
 
 // Move is Step without the stores, for callers that keep their own account of the levels.
 func (m *Model) Move(commands []float64) {
-	for i := range m.Movers {
-		state := &m.Movers[i]
-		most := m.plant.Movers[i].Ramp * m.dt
-		switch gap := commands[i] - state.Speed; {
-		case gap == 0:
-			m.mean[i] = state.Speed
-		case math.Abs(gap) <= most:
-			m.mean[i] = commands[i] - gap*math.Abs(gap)/(2*most)
-			state.Speed = commands[i]
-		default:
-			most = math.Copysign(most, gap)
-			m.mean[i] = state.Speed + most/2
-			state.Speed += most
-		}
-	}
-	for i := range m.Movers {
-		state, law := &m.Movers[i], m.laws[i]
-		steady := state.Gain * m.plant.SteadyFlow(i, m.mean)
-		flow := steady + (state.Flow-steady)*law.decay
-		if math.Abs(flow) < 1e-12 { // a stopped mover would otherwise decay into slow denormals
-			flow = 0
-		}
-		state.Left = steady*m.dt - m.plant.Movers[i].Lag*(flow-state.Flow)
-		state.Flow = flow
-		state.carry(law.late)
-	}
+	m.drive(commands)
+	m.carry()
 }
 
-// carry puts the volume that has just left into the far slots of the ring and takes out the nearest.
-func (s *MoverState) carry(late float64) {
-	last := s.Head - 1
-	if last < 0 {
-		last += len(s.Pipe)
-	}
-	before := last - 1
-	if before < 0 {
-		before += len(s.Pipe)
-	}
-	s.Pipe[last] = s.Left * late
-	s.Pipe[before] += s.Left * (1 - late)
-	s.Arrived, s.Pipe[s.Head] = s.Pipe[s.Head], 0
-	if s.Head++; s.Head == len(s.Pipe) {
-		s.Head = 0
+// carry puts the volumes that have just left into the far slots of the rings, and takes out the nearest.
+func (m *Model) carry() {
+	for i := range m.Movers {
+		s, late := &m.Movers[i], m.laws[i].late
+		last := s.Head - 1
+		if last < 0 {
+			last += len(s.Pipe)
+		}
+		before := last - 1
+		if before < 0 {
+			before += len(s.Pipe)
+		}
+		s.Pipe[last] = s.Left * late
+		s.Pipe[before] += s.Left * (1 - late)
+		s.Arrived, s.Pipe[s.Head] = s.Pipe[s.Head], 0
+		if s.Head++; s.Head == len(s.Pipe) {
+			s.Head = 0
+		}
 	}
 }
 
@@ -145,6 +183,14 @@ func (m *Model) Exchange(store int) (in, out float64) {
 	return in, out
 }
 
+// AtEnd returns the volume that passed a mover's far end in the last step, or else its near one.
+func (s *MoverState) AtEnd(far bool) float64 {
+	if far {
+		return s.Arrived
+	}
+	return s.Left
+}
+
 // InTransit returns the volume that has left the mover and not yet arrived.
 func (s *MoverState) InTransit() float64 {
 	sum := 0.0
@@ -158,8 +204,8 @@ func (s *MoverState) InTransit() float64 {
 func (m *Model) Coasting(store int) (in, out float64) {
 	for i := range m.Movers {
 		mover, state := &m.plant.Movers[i], &m.Movers[i]
-		// The drive ramps down in Speed/Ramp seconds; other movers can only lessen the flow meanwhile.
-		rampDown := state.Gain * mover.Gain * math.Pow(state.Speed, mover.Curve+1) / ((mover.Curve + 1) * mover.Ramp)
+		// Other movers can only lessen the flow while the drive ramps down.
+		rampDown := state.Gain * mover.Gain * math.Pow(state.Speed, mover.Curve+1) * mover.RampTime() / (mover.Curve + 1)
 		switch volume := rampDown + state.Flow*mover.Lag; store {
 		case mover.To:
 			in += volume + state.InTransit()

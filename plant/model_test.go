@@ -84,3 +84,72 @@ func TestSpeedsInvertsDemands(t *testing.T) {
 		}
 	})
 }
+
+func TestCoarseStepsMoveWhatFineOnesDo(t *testing.T) {
+	base := planttest.Circuit(t, "storage")
+	rapid.Check(t, func(t *rapid.T) {
+		p := drawPlant(t, base)
+		p.Movers[0].Coupling, p.Movers[0].Lag, p.Movers[0].Delay = nil, 0, 0
+		coarse, fine := plant.NewModel(p, 1), plant.NewModel(p, 0.01)
+		for range 10 {
+			speeds := []float64{drawSpeeds(t)[0], 0}
+			coarse.Step(speeds)
+			for range 100 {
+				fine.Step(speeds)
+			}
+		}
+		if got, want := coarse.Stores[0].Level, fine.Stores[0].Level; math.Abs(got-want) > 1e-4 {
+			t.Fatalf("the level is %v, and in fine steps %v", got, want)
+		}
+	})
+}
+
+func TestOutlookIsWhatSteppingGives(t *testing.T) {
+	base := planttest.Circuit(t, "mixing")
+	rapid.Check(t, func(t *rapid.T) {
+		m, speeds := plant.NewModel(drawPlant(t, base), 1), drawSpeeds(t)
+		for range rapid.IntRange(0, 20).Draw(t, "before") {
+			m.Move(drawSpeeds(t))
+		}
+		for range 6 { // the ramps end
+			m.Move(speeds)
+		}
+		var near, far plant.Outlook
+		var ahead [][2]float64
+		m.Outlook(&near, 0, false)
+		m.Outlook(&far, 0, true)
+		for range 50 {
+			ahead = append(ahead, [2]float64{near.Next(), far.Next()})
+		}
+		for step, want := range ahead {
+			if m.Move(speeds); math.Abs(m.Movers[0].Left-want[0])+math.Abs(m.Movers[0].Arrived-want[1]) > 1e-9 {
+				t.Fatalf("step %d moved %+v, and the outlook was %v", step, m.Movers[0], want)
+			}
+		}
+	})
+}
+
+func TestEachStoreOwnsTheMoverThatFeedsIt(t *testing.T) {
+	p := planttest.Bulk(t)
+	for i, m := range p.Movers {
+		if m.Owner != i+1 || p.Order[i] != i+1 || m.Usual != 0.1 || p.Shared(i) != (i > 0) || !p.MayStarve(i) {
+			t.Errorf("%s belongs to store %d, with a usual flow of %v; the order is %v", m.Name, m.Owner, m.Usual, p.Order)
+		}
+	}
+}
+
+func TestPulseRunsOnceAndCanOnlyBeShortened(t *testing.T) {
+	p := planttest.Bulk(t)
+	m, commands := plant.NewModel(p, 1), []float64{0, p.Snap(1, 0.47), 0, 0, 0}
+	m.Trigger()
+	for range 25 {
+		m.Step(commands)
+	}
+	// 4.7 s are 1 s of spin-up and seven whole ticks.
+	if got, want := m.Stores[2].Level-8.71, 3.5*0.5304; math.Abs(got-want) > 1e-9 {
+		t.Errorf("the pulse moved %v L, want %v", got, want)
+	}
+	if longer, shorter := m.Nearest(1, 0.9), m.Nearest(1, 0.2); longer != 0.45 || shorter != 0.2 {
+		t.Errorf("the pulse could be changed to %v and %v", longer, shorter)
+	}
+}

@@ -2,15 +2,20 @@
 //
 // A store holds material: a tank or a silo. A mover carries it into or out of
 // a store: a pump or a conveyor. A paced mover has a flow of its own to keep; a
-// free mover is there to hold a level. A circuit is one routing of the same
-// stores and movers, with its own gains, lags and delays. The envelope says how
-// far the real plant may be from all this.
+// free mover is there to hold a level. A source is a store that something else
+// refills, and a demand is a flow that something else draws. A circuit is one
+// routing of the same stores and movers, with its own gains, lags and delays.
+// The envelope says how far the real plant may be from all this.
 //
 // Volumes are in litres, flows in L/s, times in seconds and power in kW.
-// A speed is a fraction of full speed, from 0 to 1.
+// A speed, or command, runs from 0 for off to 1; what it means depends on the mover's Kind.
 package plant
 
-import "math"
+import (
+	"math"
+	"slices"
+	"strings"
+)
 
 // Period is the time between two scans, in seconds.
 const Period = 1.0
@@ -25,91 +30,50 @@ const (
 // Outside is the end of a mover that lies beyond the plant.
 const Outside = -1
 
-// Band is a closed interval.
-type Band struct {
-	Low  float64 `json:"low"`
-	High float64 `json:"high"`
-}
+// Scorer names the figures by which a campaign judges a controller.
+type Scorer string
 
-// Contains reports whether x lies in the band. NaN does not.
-func (b Band) Contains(x float64) bool { return x >= b.Low && x <= b.High }
-
-// Clamp returns the point of the band that is nearest to x.
-func (b Band) Clamp(x float64) float64 {
-	switch {
-	case x < b.Low:
-		return b.Low
-	case x > b.High:
-		return b.High
-	}
-	return x
-}
-
-// Inset returns the band with both ends moved inwards by margin.
-func (b Band) Inset(margin float64) Band { return Band{b.Low + margin, b.High - margin} }
-
-// Width returns the distance between the ends.
-func (b Band) Width() float64 { return b.High - b.Low }
-
-// Middle returns the point half-way between the ends.
-func (b Band) Middle() float64 { return (b.Low + b.High) / 2 }
+// The scorers, as a plant file spells them.
+const (
+	Regulation Scorer = "regulation" // how steady the levels and the paced flows are
+	Throughput Scorer = "throughput" // how well the demand is met, and with what power
+)
 
 // Plant is the stores and movers on one circuit.
 type Plant struct {
 	Name     string
 	Circuit  string
+	Scorer   Scorer
 	Stores   []Store
 	Movers   []Mover
 	Envelope Envelope
+
+	// DecisionEvery is the number of scans for which a proposal stands.
+	DecisionEvery int
+	// Order lists the stores whose level a free mover can hold, each after those that its own movers disturb.
+	Order []int
 }
 
 // Store is a tank or a silo.
 type Store struct {
 	Name       string
 	Capacity   float64
-	Limits     Band // must hold from start to stop
+	Limits     Band // must hold from start to stop; a lower limit of 0 lets the store run empty
 	Ideal      Band
 	Setpoint   float64
 	LevelNoise float64 // one sigma of the level sensor
+
+	Demand   Demand
+	RefillAt float64 // above 0, the store is a source, and is refilled when it falls to this level
 }
 
-// Mover is a pump or a conveyor behind a variable-speed drive.
-type Mover struct {
-	Name     string
-	From, To int // index of a store, or Outside
+// Source reports whether something else keeps the store from running empty. It then has no limits to keep.
+func (s *Store) Source() bool { return s.RefillAt > 0 }
 
-	Ramp     float64   // the drive's largest change of speed in a second
-	Gain     float64   // flow at full speed
-	Curve    float64   // flow grows as speed to this power
-	Coupling []float64 // by mover: the share of this one's flow lost when that one runs at full speed
-	Lag      float64   // time constant of the flow
-	Delay    float64   // transport time to the store To
-
-	// Limits, Ideal and Setpoint concern the flow, and are set when Paced is.
-	Paced    bool
-	Limits   Band // must hold while running
-	Ideal    Band
-	Setpoint float64
-
-	Power      PowerLaw
-	DriveNoise float64 // one sigma of the drive's speed and power signals, relative
-}
-
-// PowerLaw is a centrifugal pump's shaft power by the affinity laws.
-// The zero value means that power says nothing about flow.
-type PowerLaw struct {
-	Shutoff float64 // at full speed with no flow
-	PerFlow float64 // added per L/s at full speed
-}
-
-// At returns the power at a speed and a flow.
-func (l PowerLaw) At(speed, flow float64) float64 {
-	return speed * speed * (l.Shutoff*speed + l.PerFlow*flow)
-}
-
-// Flow is the inverse of At. It needs a speed and a PerFlow above zero.
-func (l PowerLaw) Flow(speed, power float64) float64 {
-	return (power/(speed*speed) - l.Shutoff*speed) / l.PerFlow
+// Demand is a flow that leaves a store whatever the controller does, for as long as there is material.
+type Demand struct {
+	Usual float64
+	Range Band // part of the envelope: the demand may be anywhere in it, and change at any time
 }
 
 // Envelope bounds the difference between the real plant and its description.
@@ -118,24 +82,34 @@ type Envelope struct {
 	LevelError float64 // largest error of a level reading
 	SideFlow   float64 // largest unmodelled flow into or out of a store
 	SideVolume float64 // most that the side flow adds up to after a stop request
+	Power      float64 // a drive's power may be off by this fraction, beyond what its flow explains
 }
 
-// Sign returns +1 if the mover fills the store, -1 if it empties it, and otherwise 0.
-func (m *Mover) Sign(store int) float64 {
-	switch store {
-	case m.To:
-		return 1
-	case m.From:
-		return -1
-	}
-	return 0
+// Mover returns the index of the mover with a name, in any letter case, or Outside.
+func (p *Plant) Mover(name string) int {
+	return slices.IndexFunc(p.Movers, func(m Mover) bool { return strings.EqualFold(m.Name, name) })
+}
+
+// Interval returns the seconds between two decisions.
+func (p *Plant) Interval() float64 { return float64(p.DecisionEvery) * Period }
+
+// Continuous reports whether the plant is only variable-speed movers that ramp and lag from
+// zero upwards, decided in every scan, between stores that nothing else draws on or refills.
+func (p *Plant) Continuous() bool {
+	return p.DecisionEvery == 1 &&
+		!slices.ContainsFunc(p.Stores, func(s Store) bool { return s.Source() || s.Demand != Demand{} }) &&
+		!slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Kind != Variable || m.MinSpeed > 0 || m.Ramp == 0 || m.Lag == 0 })
 }
 
 // SteadyFlow returns the flow that a mover settles at when all movers hold the given speeds.
+// A timed mover's is the mean over an interval.
 func (p *Plant) SteadyFlow(mover int, speeds []float64) float64 {
 	m := &p.Movers[mover]
 	speed := speeds[mover]
-	if m.Curve != 1 {
+	switch {
+	case m.Kind == Timed:
+		speed = max(0, speed-m.Timer.SpinUp/p.Interval())
+	case m.Curve != 1:
 		speed = math.Pow(speed, m.Curve)
 	}
 	return speed * m.reach(speeds)
@@ -158,6 +132,7 @@ func (p *Plant) Demands(flows, speeds []float64) {
 }
 
 // Speeds is the inverse of Demands. A mover that cannot reach its flow gets full speed.
+// The speeds may lie between those that a mover can take; Snap chooses among them.
 func (p *Plant) Speeds(speeds, flows []float64) {
 	clear(speeds)
 	// A mover's couplings add up to at most a half, so the iteration contracts.
@@ -166,7 +141,10 @@ func (p *Plant) Speeds(speeds, flows []float64) {
 		for i := range p.Movers {
 			m := &p.Movers[i]
 			speed := Band{0, 1}.Clamp(flows[i] / m.reach(speeds))
-			if m.Curve != 1 {
+			switch {
+			case m.Kind == Timed && speed > 0:
+				speed = min(speed+m.Timer.SpinUp/p.Interval(), 1)
+			case m.Curve != 1:
 				speed = math.Pow(speed, 1/m.Curve)
 			}
 			change += math.Abs(speed - speeds[i])
@@ -185,41 +163,25 @@ func (p *Plant) SafeDemand(mover int) Band {
 	return Band{limits.Low / (1 - p.Envelope.Gain), limits.High / (1 + p.Envelope.Gain)}
 }
 
-// Balancer returns the first free mover that fills or empties a store.
-func (p *Plant) Balancer(store int) (mover int, ok bool) {
-	for i := range p.Movers {
-		if !p.Movers[i].Paced && p.Movers[i].Sign(store) != 0 {
-			return i, true
-		}
-	}
-	return 0, false
+// MayEmpty reports whether a store is allowed to run empty: its lower limit is 0, and no paced flow depends on it.
+func (p *Plant) MayEmpty(store int) bool {
+	s := &p.Stores[store]
+	return !s.Source() && s.Limits.Low == 0 && !slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Paced && m.From == store })
 }
 
-// SetpointSpeeds returns the speeds at which the paced movers give their setpoints and the balancers match them.
-func (p *Plant) SetpointSpeeds() []float64 {
-	speeds, flows := make([]float64, len(p.Movers)), make([]float64, len(p.Movers))
-	for i := range p.Movers {
-		flows[i] += p.Movers[i].Setpoint
-		for s := range p.Stores {
-			if free, ok := p.Balancer(s); ok {
-				flows[free] -= p.Movers[free].Sign(s) * p.Movers[i].Sign(s) * p.Movers[i].Setpoint
-			}
-		}
+// MayStarve reports whether a mover may find nothing to move. A source is relied on only where a lower limit needs it.
+func (p *Plant) MayStarve(mover int) bool {
+	switch m := &p.Movers[mover]; {
+	case m.From == Outside:
+		return false
+	case p.Stores[m.From].Source():
+		return !m.Paced && m.To != Outside && p.MayEmpty(m.To)
+	default:
+		return p.MayEmpty(m.From)
 	}
-	p.Speeds(speeds, flows)
-	return speeds
 }
 
-// Throughput returns the flow through a store when its paced movers are at their setpoints.
-func (p *Plant) Throughput(store int) float64 {
-	var in, out float64
-	for i := range p.Movers {
-		switch m := &p.Movers[i]; store {
-		case m.To:
-			in += m.Setpoint
-		case m.From:
-			out += m.Setpoint
-		}
-	}
-	return max(in, out)
+// Paced reports whether any mover has a flow of its own to keep.
+func (p *Plant) Paced() bool {
+	return slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Paced })
 }

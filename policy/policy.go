@@ -8,17 +8,17 @@ import "github.com/flyball-control/flyball/plant"
 
 // Policy proposes a speed for each mover.
 type Policy interface {
-	// Propose is called in every scan from the first of a run until the run stops or the policy
-	// is replaced by the fallback, also while its proposals are not yet used. It fills speeds,
-	// does no I/O, and depends on nothing but the observations of this run.
+	// Propose is called for every decision from the First until the run stops or something else
+	// takes over, also while its proposals are not used. It fills speeds, does no I/O,
+	// and depends on nothing but the observations since the First.
 	Propose(o *Observation, speeds []float64)
 }
 
 // Observation is what a policy is shown in one scan. It must not change or keep it.
 type Observation struct {
-	First    bool      // a run begins: forget the last one
+	First    bool      // a run begins, or the policy takes one over: forget what came before
 	Elapsed  int       // periods since the previous observation
-	Commands []float64 // the speeds that were commanded during them
+	Commands []float64 // the speeds that were commanded in the last of them
 	Levels   []Reading // by store; all good when First
 	Powers   []Reading // by mover
 

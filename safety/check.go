@@ -3,6 +3,7 @@ package safety
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/flyball-control/flyball/plant"
 )
@@ -16,7 +17,10 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Key + ": " + r.Reason }
 
 func refuse(p *plant.Plant, key, format string, args ...any) *Refusal {
-	return &Refusal{key, "on circuit " + p.Circuit + ", " + fmt.Sprintf(format, args...)}
+	if p.Circuit != plant.OnlyCircuit {
+		format = "on circuit " + p.Circuit + ", " + format
+	}
+	return &Refusal{key, fmt.Sprintf(format, args...)}
 }
 
 // Check returns nil if the plant can be started, run at its setpoints and stopped
@@ -31,13 +35,25 @@ func Check(p *plant.Plant) *Refusal {
 }
 
 func checkLayout(p *plant.Plant) *Refusal {
-	// Each backup serves one store. Nothing here shows that several can be had at once.
-	if len(p.Stores) > 1 {
-		return refuse(p, "stores."+p.Stores[1].Name, "this release can prove only one store safe; give each store a controller and a plant file of its own")
-	}
 	for s, store := range p.Stores {
-		if _, ok := p.Balancer(s); !ok || p.Throughput(s) == 0 {
-			return refuse(p, "stores."+store.Name, "a store needs a mover with a flow setpoint and one without, which holds its level; add the one that is missing")
+		if store.Source() {
+			continue
+		}
+		if !slices.Contains(p.Order, s) {
+			return refuse(p, "stores."+store.Name, "nothing can hold this level; it needs a mover without a flow setpoint to the outside, to a source, or to a store that has one")
+		}
+		if p.Throughput(s) == 0 {
+			return refuse(p, "stores."+store.Name, "nothing flows through this store; give it a demand, or a way to a mover with a flow setpoint")
+		}
+	}
+	for i, m := range p.Movers {
+		if m.Owner == plant.Outside {
+			return refuse(p, "movers."+m.Name, "it neither fills nor empties a store that has limits; connect it to one, or leave it to the PLC")
+		}
+		for j, share := range m.Coupling {
+			if share > 0 && (p.Shared(i) || p.Shared(j) || m.Owner != p.Movers[j].Owner) {
+				return refuse(p, "movers."+m.Name+".coupling", "the projector can prove coupling only between movers that serve one store and no other; remove it, and raise envelope.gain to cover it")
+			}
 		}
 	}
 	return nil
@@ -60,6 +76,8 @@ func checkFlows(p *plant.Plant) *Refusal {
 		case !demands.Contains(m.Setpoint):
 			return refuse(p, "movers."+m.Name+".setpoint", "%v could break the flow limits when the gain is off by %v; choose from %.3f to %.3f",
 				m.Setpoint, p.Envelope.Gain, demands.Low, demands.High)
+		case p.SetpointSpeeds()[i] < m.MinSpeed:
+			return refuse(p, "movers."+m.Name+".setpoint", "%v is less than the flow at its least speed; raise the setpoint, or correct its speeds", m.Setpoint)
 		case p.SteadyFlow(i, full) < demands.Low:
 			return refuse(p, gainKey(p, i), "full speed gives %.2f L/s while the other movers run, and the lower limit needs %.2f; check the gain or lower movers.%s.limits",
 				p.SteadyFlow(i, full), demands.Low, m.Name)
@@ -68,18 +86,39 @@ func checkFlows(p *plant.Plant) *Refusal {
 	return nil
 }
 
-// checkAuthority makes sure that each backup turns its store around in the end.
+const needsMover = "the store needs a strong enough mover that is not timed and cannot starve, or a lower limit of 0 and no side flow"
+
+// checkAuthority makes sure that each backup halts its store in the end.
 func checkAuthority(p *plant.Plant) *Refusal {
-	for _, b := range newForecaster(NewBelief(p)).backups[Running] {
-		rate := p.Envelope.SideFlow
-		for i, demand := range b.demands {
-			rate += b.worst(p, i, demand)
+	running := newPlan(p, Running, nil)
+	for _, s := range p.Order {
+		for _, b := range running.backups[s] {
+			rate := b.rate + p.Envelope.SideFlow
+			if rate <= 0 {
+				continue
+			}
+			key, remedy := "stores."+p.Stores[s].Name+".limits", needsMover
+			if k := slices.IndexFunc(b.terms, func(t term) bool { return t.weight < 0 && !p.Movers[t.mover].Paced }); k >= 0 {
+				key, remedy = gainKey(p, b.terms[k].mover), "check the gain, or lower envelope.gain or envelope.side_flow"
+			} else if slices.ContainsFunc(b.terms, func(t term) bool { return t.weight < 0 }) {
+				key, remedy = "envelope.side_flow", "lower it, or envelope.gain"
+			}
+			return refuse(p, key, "nothing can prevent %q: with every mover doing its best, the worst plant in the envelope still drifts there at %.2f L/s; %s", b.name, rate, remedy)
 		}
-		if rate >= 0 {
-			free, _ := p.Balancer(b.store)
-			return refuse(p, gainKey(p, free), "nothing can prevent %q: with every mover doing its best, the worst plant in the envelope still drifts there at %.2f L/s; check the gain, or lower envelope.gain or envelope.side_flow",
-				b.name, rate)
+	}
+	for i, speeds := range running.speeds {
+		if speeds.Low > speeds.High {
+			return refuse(p, "movers."+p.Movers[i].Name, "none of its speeds prevents both %q and %q; give it more speeds, or the stores stronger movers", running.reasons[i][0], running.reasons[i][1])
 		}
+		alone := make([]float64, len(p.Movers))
+		if alone[i] = speeds.High; p.SteadyFlow(i, alone) >= p.Movers[i].Usual-1e-3*p.Movers[i].Gain {
+			continue
+		}
+		if speeds.High == 1 {
+			return refuse(p, gainKey(p, i), "full speed gives %.3g L/s, and the usual flow is %.3g; check the gain", p.SteadyFlow(i, alone), p.Movers[i].Usual)
+		}
+		other := p.Movers[i].From + p.Movers[i].To - p.Movers[i].Owner
+		return refuse(p, "stores."+p.Stores[other].Name+".limits", "%s cannot carry its usual flow without risking %q; %s", p.Movers[i].Name, running.reasons[i][1], needsMover)
 	}
 	return nil
 }
@@ -92,21 +131,25 @@ func checkSetpoints(p *plant.Plant) *Refusal {
 	settling := 0.0
 	for i := range p.Movers {
 		m := &p.Movers[i]
-		settling = max(settling, 1/m.Ramp+m.Delay+10*m.Lag)
+		settling = max(settling, m.Sluggishness()+m.Delay+10*m.Lag)
+		speeds[i] = snap(p, i, speeds[i], 1) // a mover that has no speed so low must be able to run now and then
 	}
 	for s, store := range p.Stores {
 		belief.Observe(s, store.Setpoint)
 	}
 
-	moment, found := "start", projector.test(off, Starting, 1)
-	for range int(math.Ceil(settling / plant.Period)) {
+	moment, found := "start", projector.firstBreach(off, Starting)
+	for range 1 + int(math.Ceil(settling/plant.Period)) {
 		belief.Model.Move(speeds)
 	}
-	if found.name == "" {
-		moment, found = "run", projector.test(speeds, Running, 1)
+	for i := range belief.Model.Movers { // as if each had only just come on
+		belief.Model.Movers[i].Held = 0
+	}
+	if belief.Model.Trigger(); found.name == "" {
+		moment, found = "run", projector.firstBreach(speeds, Running)
 	}
 	if found.name == "" {
-		moment, found = "stop", projector.test(speeds, WindingDown, 1)
+		moment, found = "stop", projector.firstBreach(speeds, WindingDown)
 	}
 	if found.name == "" {
 		return nil
@@ -124,15 +167,10 @@ func checkTrip(p *plant.Plant) *Refusal {
 		coming := 0.0
 		for i := range p.Movers {
 			if m := &p.Movers[i]; m.To == s {
-				full := m.Gain * (1 + p.Envelope.Gain)
-				flow := full
-				if m.Paced {
-					flow = min(flow, m.Limits.High)
-				}
-				coming += flow*(m.Lag+m.Delay) + full/((m.Curve+1)*m.Ramp)
+				coming += m.MostFlow(p.Envelope.Gain)*(m.Lag+m.Delay) + m.Gain*(1+p.Envelope.Gain)*m.RampTime()/(m.Curve+1)
 			}
 		}
-		if store.Limits.High+coming > store.Capacity {
+		if !store.Source() && store.Limits.High+coming > store.Capacity {
 			return refuse(p, "stores."+store.Name+".limits", "up to %.1f L are still on their way after a trip, which could overflow the capacity of %v; lower the upper limit to %v",
 				coming, store.Capacity, math.Floor(store.Capacity-coming))
 		}
@@ -141,5 +179,8 @@ func checkTrip(p *plant.Plant) *Refusal {
 }
 
 func gainKey(p *plant.Plant, mover int) string {
+	if p.Circuit == plant.OnlyCircuit {
+		return "movers." + p.Movers[mover].Name + ".gain"
+	}
 	return "circuits." + p.Circuit + "." + p.Movers[mover].Name + ".gain"
 }

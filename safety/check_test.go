@@ -23,10 +23,19 @@ func TestCheckNamesWhatToLookAt(t *testing.T) {
 		{"narrow limits", "uht", func(p *plant.Plant) { p.Stores[0].Limits.High = 170 }, "stores.tank.limits"},
 		{"no room to stop", "uht", func(p *plant.Plant) { p.Envelope.SideVolume = 60 }, "stores.tank.limits"},
 		{"no room for a trip", "mixing", func(p *plant.Plant) { p.Stores[0].Capacity = 280 }, "stores.tank.limits"},
-		{"nothing holds the level", "storage", func(p *plant.Plant) { p.Movers[1].Paced = true }, "stores.tank"},
-		{"two stores", "storage", func(p *plant.Plant) { p.Stores = append(p.Stores, plant.Store{Name: "second"}) }, "stores.second"},
+		{"nothing holds the level", "storage", func(p *plant.Plant) { p.Order = nil }, "stores.tank"},
+		{"a store with no mover", "storage", func(p *plant.Plant) { p.Stores = append(p.Stores, plant.Store{Name: "second"}) }, "stores.second"},
+		{"a setpoint below the least speed", "storage", func(p *plant.Plant) { p.Movers[0].MinSpeed = 0.95 }, "movers.supply.setpoint"},
+		{"a return that may only creep", "storage", func(p *plant.Plant) { p.Movers[1].Rate = 0.005 }, "stores.tank.limits"},
+		{"bulk as shipped", "", func(*plant.Plant) {}, ""},
+		{"a lower limit behind a timed mover", "", func(p *plant.Plant) { p.Stores[2].Limits.Low = 1 }, "stores.silo2.limits"},
+		{"coupling between two stores' movers", "", func(p *plant.Plant) { p.Movers[4].Coupling[0] = 0.1 }, "movers.feeder.coupling"},
+		{"a vibrator that cannot be stopped in time", "", func(p *plant.Plant) { p.Movers[2].MinOn = 20 }, "stores.hopper2.limits"},
 	} {
-		p := planttest.Circuit(t, c.circuit)
+		p := planttest.Bulk(t)
+		if c.circuit != "" {
+			p = planttest.Circuit(t, c.circuit)
+		}
 		c.change(p)
 		if got := Check(p); (got == nil) != (c.key == "") || got != nil && got.Key != c.key {
 			t.Errorf("%s: got %v; want the key %q", c.name, got, c.key)

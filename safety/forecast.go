@@ -2,6 +2,7 @@ package safety
 
 import (
 	"math"
+	"slices"
 
 	"github.com/flyball-control/flyball/plant"
 )
@@ -17,6 +18,10 @@ const (
 type breach struct {
 	name   string
 	remedy *backup // nil for a flow limit
+
+	// It was found after a hold of so many periods, while following this backup, if any.
+	hold   int
+	during *backup
 }
 
 // forecaster runs the model ahead of the belief, taking the worst plant in the envelope for each limit.
@@ -24,175 +29,268 @@ type forecaster struct {
 	plant  *plant.Plant
 	belief *Belief
 
-	backups   [regimes][]backup
+	plans     [regimes]plan
+	own       [][]int     // by store: its movers
+	paced     [][]int     // by store: those of them with flow limits
 	flowNames [][2]string // by mover: low, high
-	approach  []float64   // by mover: share of the gap to the steady flow closed in one period
+	closing   []float64   // by mover: share of the gap to the steady flow closed in one period
 
-	held, ahead      *plant.Model
-	heldRise         []float64 // by backup: the worst move towards its limit during the hold
-	slow, fast, flow []float64
+	held, ahead                *plant.Model
+	hasten, hastened           bool // see play
+	outlooks                   []plant.Outlook
+	commands, slow, fast, flow []float64
 }
 
 func newForecaster(belief *Belief) forecaster {
 	p := belief.Model.Plant()
 	n := len(p.Movers)
 	f := forecaster{
-		plant: p, belief: belief,
-		held: plant.NewModel(p, plant.Period), ahead: plant.NewModel(p, plant.Period),
-		heldRise: make([]float64, 2*len(p.Stores)),
-		slow:     make([]float64, n), fast: make([]float64, n), flow: make([]float64, n),
+		plant: p, belief: belief, plans: newPlans(p),
+		own: make([][]int, len(p.Stores)), paced: make([][]int, len(p.Stores)), outlooks: make([]plant.Outlook, n),
+		commands: make([]float64, n), slow: make([]float64, n), fast: make([]float64, n), flow: make([]float64, n),
 	}
-	for regime := range regimes {
-		for s := range p.Stores {
-			f.backups[regime] = append(f.backups[regime], newBackup(p, regime, s, 1), newBackup(p, regime, s, -1))
+	// A backup must work with every other scan missed, which halves a rate limit and can overstay a least time.
+	tardy := *p
+	tardy.Movers = slices.Clone(p.Movers)
+	for i := range tardy.Movers {
+		m := &tardy.Movers[i]
+		m.Rate /= holdPeriods
+		for _, lock := range []*float64{&m.MinOn, &m.MinOff} {
+			if *lock > 0 {
+				*lock += (holdPeriods - 1) * plant.Period
+			}
+		}
+		f.flowNames, f.closing = append(f.flowNames, flowNames(m)), append(f.closing, -math.Expm1(-plant.Period/m.Lag))
+		if f.own[m.Owner] = append(f.own[m.Owner], i); m.Paced {
+			f.paced[m.Owner] = append(f.paced[m.Owner], i)
 		}
 	}
-	for i := range p.Movers {
-		m := &p.Movers[i]
-		f.flowNames = append(f.flowNames, [2]string{m.Name + " flow low", m.Name + " flow high"})
-		f.approach = append(f.approach, -math.Expm1(-plant.Period/m.Lag))
-	}
+	f.held, f.ahead = plant.NewModel(&tardy, plant.Period), plant.NewModel(&tardy, plant.Period)
 	return f
 }
 
-// test holds an action and then plays out each backup. Margin is 1 for the full margins and 0 for none.
-func (f *forecaster) test(action []float64, regime Regime, margin float64) breach {
-	backups := f.backups[regime]
+// trial is a question to the forecaster about one store.
+type trial struct {
+	*plan
+	store  int
+	margin float64 // 1 for the full margins and 0 for none
+	// If only names a breach, no forecast is made but the one that found it.
+	only breach
+}
+
+// course is the worst move of a store towards a limit in a forecast.
+type course struct {
+	*backup
+	steps int
+	rise  float64 // without the side flow
+	room  float64
+	floor float64 // the rise at which the store would be empty
+}
+
+// test holds an action and then plays out each of a store's backups.
+func (f *forecaster) test(action []float64, t *trial) breach {
+	var buffer [2]course
+	courses := buffer[:0]
+	for k := range t.backups[t.store] {
+		courses = append(courses, f.newCourse(&t.backups[t.store][k], t.margin))
+	}
 	f.held.CopyFrom(f.belief.Model)
-	clear(f.heldRise)
-	for step := 1; step <= holdPeriods; step++ {
-		if name := f.moveWithinFlowLimits(f.held, action, regime, margin); name != "" {
-			return breach{name: name}
+	for hold := 1; hold <= holdPeriods; hold++ {
+		if name := f.move(f.held, action, t); name != "" {
+			return breach{name: name, hold: hold}
 		}
-		for k := range backups {
-			b := &backups[k]
-			f.heldRise[k] += f.rise(f.held, b)
-			if f.heldRise[k]+f.sideVolume(step, regime) > f.room(b, margin) {
-				return breach{b.name, b}
+		for k := range courses {
+			if c := &courses[k]; !f.follow(c, f.held, t.regime) {
+				return breach{c.name, c.backup, hold, c.backup}
 			}
 		}
 		// After each length of hold: an action can be kinder than the backup, and then the shorter is the worse.
-		for k := range backups {
-			if found := f.play(&backups[k], step, f.heldRise[k], regime, margin); found.name != "" {
+		for _, c := range courses {
+			if t.only.name != "" && (t.only.hold != hold || t.only.during != c.backup) {
+				continue
+			}
+			if found := f.play(c, action, t); found.name != "" {
+				found.hold, found.during = hold, c.backup
 				return found
 			}
+		}
+		if t.only.hold == hold {
+			break
 		}
 	}
 	return breach{}
 }
 
-// play continues from a hold of so many periods with one backup, until its store can come no nearer to the limit.
-func (f *forecaster) play(b *backup, held int, rise float64, regime Regime, margin float64) breach {
-	m, room := f.ahead, f.room(b, margin)
-	m.CopyFrom(f.held)
-	var ramps, delay float64
-	for i := range m.Movers {
-		ramps = max(ramps, math.Abs(b.speeds[i]-m.Movers[i].Speed)/f.plant.Movers[i].Ramp)
-		if f.plant.Movers[i].To == b.store {
-			delay = max(delay, f.plant.Movers[i].Delay)
+func (f *forecaster) newCourse(b *backup, margin float64) course {
+	limits, level := f.plant.Stores[b.store].Limits, f.belief.Levels[b.store]
+	limits = limits.Inset(f.belief.jitter[b.store] + margin*levelMargin*limits.Width())
+	in, out := f.belief.straying(b.store)
+	c := course{backup: b, room: limits.High - level.High - in, floor: -level.High}
+	if b.side < 0 {
+		c.room, c.floor = level.Low-limits.Low-out, math.Inf(-1)
+	}
+	// Such a store can only have begun beyond its limit. All that can be asked is that it goes no further.
+	if c.room < 0 && b.passive(f.plant) {
+		c.room = 0
+	}
+	return c
+}
+
+// follow adds the model's last step to a course, and reports whether there is still room.
+func (f *forecaster) follow(c *course, m *plant.Model, regime Regime) bool {
+	var towards, away float64
+	for k := range c.terms {
+		t := &c.terms[k]
+		if volume := t.weight * m.Movers[t.mover].AtEnd(t.far); volume > 0 {
+			towards += volume
+		} else {
+			away += volume
 		}
 	}
-	rampSteps := int(math.Ceil(ramps / plant.Period))
-	// From this step on, every flow at the store moves steadily towards the backup's.
-	monotone := rampSteps + int(math.Ceil(delay/plant.Period)) + 1
+	return f.add(c, towards, away, regime)
+}
 
-	for step := 1; step <= longestForecast; step++ {
-		if step > rampSteps {
-			m.Move(b.speeds) // the backup's own steady flows are within the limits
-		} else if name := f.moveWithinFlowLimits(m, b.speeds, regime, margin); name != "" {
+// add takes one period's volumes. Those that lead away from the limit are negative, and cannot do more than empty the store.
+func (f *forecaster) add(c *course, towards, away float64, regime Regime) bool {
+	if c.rise += away + c.drift*plant.Period; c.rise < c.floor {
+		c.rise = c.floor
+	}
+	c.rise += towards
+	c.steps++
+	return c.rise+f.sideVolume(c.steps, regime) <= c.room
+}
+
+// play continues from the hold with one backup, until its store can come no nearer to the limit.
+//
+// Where a rate limit or a least time leaves the timing open, the movers do what is worst for the level.
+// That may flatter a paced flow, so the backup is then played again with every mover as late as it may be.
+func (f *forecaster) play(c course, action []float64, t *trial) breach {
+	f.hasten, f.hastened = true, false
+	found := f.playOnce(c, action, t)
+	if f.hasten = false; found.name == "" && f.hastened && len(f.paced[t.store]) > 0 {
+		return f.playOnce(c, action, t)
+	}
+	return found
+}
+
+func (f *forecaster) playOnce(c course, action []float64, t *trial) breach {
+	m := f.ahead
+	m.CopyFrom(f.held)
+	copy(f.commands, action)
+	// Once every drive is at the backup's speed, the flows only move towards the backup's, which are within their limits.
+	for c.steps < longestForecast && f.steer(m, c.backup) {
+		if name := f.move(m, f.commands, t); name != "" {
 			return breach{name: name}
 		}
-		rise += f.rise(m, b)
-		if rise+f.sideVolume(held+step, regime) > room {
-			break
-		}
-		if step >= monotone && f.settled(m, b, room-rise, regime) {
-			return breach{}
+		if !f.follow(&c, m, t.regime) {
+			return breach{name: c.name, remedy: c.backup}
 		}
 	}
-	return breach{b.name, b}
+	if !f.coast(&c, m, t.regime) {
+		return breach{name: c.name, remedy: c.backup}
+	}
+	return breach{}
 }
 
-// settled reports whether a store whose flows are all monotone is sure to stay within the room that it has left.
-func (f *forecaster) settled(m *plant.Model, b *backup, room float64, regime Regime) bool {
-	rate, pushed := f.plant.Envelope.SideFlow, false
-	for i := range m.Movers {
-		rate += max(b.worst(f.plant, i, f.atStore(m, i, b.store)/plant.Period), b.worst(f.plant, i, b.demands[i]))
-		pushed = pushed || b.push(&f.plant.Movers[i]) > 0 && b.speeds[i] > 0
+// steer sets the commands for the next period of a backup, and reports whether any drive has yet to get there.
+func (f *forecaster) steer(m *plant.Model, b *backup) (moving bool) {
+	set := func(i int, command float64) {
+		f.commands[i] = command
+		moving = moving || m.Movers[i].Speed != b.speeds[i] || m.Movers[i].Command != b.speeds[i]
 	}
-	if rate <= 0 {
-		return true
+	for _, i := range f.own[b.store] {
+		set(i, m.Nearest(i, b.speeds[i]))
 	}
-	if regime != WindingDown || pushed {
-		return false
+	// A mover that counts gets there at once if that is worse for the limit, and as late as it may if that is better.
+	for _, t := range b.terms {
+		command, target := m.Nearest(t.mover, b.speeds[t.mover]), b.speeds[t.mover]
+		if (f.hasten || t.foreign) && command != target && (target > command) == (t.weight > 0) {
+			command, f.hastened = target, true
+		}
+		set(t.mover, command)
 	}
-	coasting, out := m.Coasting(b.store)
-	if b.side < 0 {
-		coasting = out
-	}
-	return coasting*(1+f.plant.Envelope.Gain)+f.sideVolume(longestForecast, regime) <= room
+	return moving
 }
 
-// room returns the volume between the worst present level and the guarded limit.
-func (f *forecaster) room(b *backup, margin float64) float64 {
-	limits := f.plant.Stores[b.store].Limits
-	limits = limits.Inset(margin * levelMargin * limits.Width())
-	if b.side > 0 {
-		return limits.High - f.belief.Levels[b.store].High
+// coast follows a course at constant speeds, and reports whether it keeps within its room for ever.
+func (f *forecaster) coast(c *course, m *plant.Model, regime Regime) bool {
+	outlooks, irregular := f.outlooks[:len(c.terms)], 0
+	for k, t := range c.terms {
+		m.Outlook(&outlooks[k], t.mover, t.far)
+		irregular = max(irregular, outlooks[k].Irregular)
 	}
-	return f.belief.Levels[b.store].Low - limits.Low
-}
-
-// rise returns the most that the model's last step can have moved the store towards the guarded limit.
-func (f *forecaster) rise(m *plant.Model, b *backup) float64 {
-	sum := 0.0
-	for i := range m.Movers {
-		sum += b.worst(f.plant, i, f.atStore(m, i, b.store))
+	lasting := (c.rate + lastingSideFlow(f.plant, regime)) * plant.Period
+	for step := 1; c.steps < longestForecast; step++ {
+		// From here on each volume closes in on its steady one by a constant factor. Excess and
+		// total are what those above it add to the next step at the most, and to all steps together.
+		var towards, away, excess, total float64
+		for k := range outlooks {
+			o := &outlooks[k]
+			volume := c.terms[k].weight * o.Next()
+			if volume > 0 {
+				towards += volume
+			} else {
+				away += volume
+			}
+			if step > irregular {
+				if gap := (volume - c.terms[k].weight*o.Steady) * o.Decay; gap > 0 {
+					excess, total = excess+gap, total+gap/(1-o.Decay)
+				}
+			}
+		}
+		if !f.add(c, towards, away, regime) {
+			return false
+		}
+		if step <= irregular || lasting > 0 {
+			continue
+		}
+		side, sideToCome := f.sideVolume(c.steps, regime), 0.0
+		if regime >= WindingDown {
+			sideToCome = f.sideVolume(longestForecast, regime) - side
+		}
+		if c.rise+side+total+sideToCome <= c.room || (c.rate+f.plant.Envelope.SideFlow)*plant.Period+excess <= 0 {
+			return true
+		}
 	}
-	return sum
-}
-
-// atStore returns the volume that passed the store's end of a mover in the last step.
-func (f *forecaster) atStore(m *plant.Model, mover, store int) float64 {
-	if f.plant.Movers[mover].To == store {
-		return m.Movers[mover].Arrived
-	}
-	return m.Movers[mover].Left
+	return false
 }
 
 // sideVolume returns the most that the side flow adds up to in so many periods.
 // How much of its bound has gone since the stop request is unknown, so all of it is taken to be still to come.
 func (f *forecaster) sideVolume(steps int, regime Regime) float64 {
 	volume := f.plant.Envelope.SideFlow * plant.Period * float64(steps)
-	if regime == WindingDown {
-		return min(volume, f.plant.Envelope.SideVolume)
+	if regime >= WindingDown && volume > f.plant.Envelope.SideVolume {
+		return f.plant.Envelope.SideVolume
 	}
 	return volume
 }
 
-// moveWithinFlowLimits steps the model, and names a flow limit that may be broken at any moment of the step.
-func (f *forecaster) moveWithinFlowLimits(m *plant.Model, speeds []float64, regime Regime, margin float64) string {
+// move steps the model, and names a flow limit of the store's movers that may be broken at any moment of the step.
+func (f *forecaster) move(m *plant.Model, speeds []float64, t *trial) string {
+	if len(f.paced[t.store]) == 0 {
+		m.Move(speeds)
+		return ""
+	}
 	for i := range m.Movers {
 		f.slow[i], f.flow[i] = m.Movers[i].Speed, m.Movers[i].Flow
 	}
 	m.Move(speeds)
 	for i := range m.Movers {
-		f.slow[i], f.fast[i] = min(f.slow[i], m.Movers[i].Speed), max(f.slow[i], m.Movers[i].Speed)
-	}
-	for i := range m.Movers {
-		if !f.plant.Movers[i].Paced {
-			continue
+		if f.fast[i] = m.Movers[i].Speed; f.fast[i] < f.slow[i] {
+			f.slow[i], f.fast[i] = f.fast[i], f.slow[i]
 		}
+	}
+	for _, i := range f.paced[t.store] {
 		// The flow is drawn highest with this mover fast and those that hinder it slow, and lowest the other way round.
 		f.slow[i], f.fast[i] = f.fast[i], f.slow[i]
 		most, least := f.plant.SteadyFlow(i, f.slow), f.plant.SteadyFlow(i, f.fast)
 		f.slow[i], f.fast[i] = f.fast[i], f.slow[i]
 
-		safe := f.plant.SafeDemand(i).Inset(margin * flowMargin * f.plant.Movers[i].Limits.High)
-		if f.flow[i]+(most-f.flow[i])*f.approach[i] > safe.High {
+		safe := f.plant.SafeDemand(i).Inset(t.margin * flowMargin * f.plant.Movers[i].Limits.High)
+		if f.flow[i]+(most-f.flow[i])*f.closing[i] > safe.High {
 			return f.flowNames[i][1]
 		}
-		if regime == Running && f.flow[i]+(least-f.flow[i])*f.approach[i] < safe.Low {
+		if t.regime == Running && f.flow[i]+(least-f.flow[i])*f.closing[i] < safe.Low {
 			return f.flowNames[i][0]
 		}
 	}

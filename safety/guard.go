@@ -16,7 +16,7 @@ type Guard struct {
 
 	Tags       []string // the name of each input
 	Levels     []int    // by store
-	Interlocks []int
+	Interlocks []Condition
 	Wiring     Wiring
 }
 
@@ -31,26 +31,32 @@ func (f Forced) Fill(values []float64) {
 
 // Pass returns the values if the latest samples allow them, and otherwise the safe state and the reason.
 func (g *Guard) Pass(values []float64, samples []fieldbus.Sample) (Forced, error) {
-	for _, k := range g.Interlocks {
-		if sample := samples[k]; sample.Quality != fieldbus.Good {
-			return Forced{}, fmt.Errorf("interlock %s is %s", g.Tags[k], sample.Quality)
-		} else if sample.Value == 0 {
-			return Forced{}, fmt.Errorf("interlock %s is off", g.Tags[k])
+	for _, interlock := range g.Interlocks {
+		for _, k := range interlock.Inputs {
+			if quality := samples[k].Quality; quality != fieldbus.Good {
+				return Forced{}, fmt.Errorf("interlock %s is %s", g.Tags[k], quality)
+			}
+		}
+		if !interlock.Holds(samples) {
+			return Forced{}, fmt.Errorf("interlock %s", interlock.Unmet())
 		}
 	}
 	for i := range g.Plant.Movers {
 		// With its run signal off, a command is only a current to measure. With it on, a drive may turn even at zero.
-		speed, run := values[g.Wiring.Command[i]], g.Wiring.Run[i]
-		if run != Unwired && values[run] == 0 || run == Unwired && speed == 0 {
+		speed, runs := g.Wiring.Read(values, i)
+		if !runs {
 			continue
 		}
 		m := &g.Plant.Movers[i]
+		if m.Kind == plant.Timed {
+			speed = 1
+		}
 		if !(speed <= g.MaxSpeed) {
 			return Forced{}, fmt.Errorf("%s would turn at %v, above the cap of %v", m.Name, speed, g.MaxSpeed)
 		}
 		for s, store := range g.Plant.Stores {
 			switch level, sign := samples[g.Levels[s]], m.Sign(s); {
-			case sign == 0:
+			case sign == 0 || store.Source():
 			case level.Quality != fieldbus.Good:
 				return Forced{}, fmt.Errorf("%s would turn while %s is %s", m.Name, g.Tags[g.Levels[s]], level.Quality)
 			case sign > 0 && level.Value >= store.Limits.High, sign < 0 && level.Value <= store.Limits.Low:

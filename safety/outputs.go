@@ -17,30 +17,38 @@ import "github.com/flyball-control/flyball/plant"
 type Outputs struct {
 	enabled bool
 	speeds  [plant.MaxMovers]float64
+	runs    [plant.MaxMovers]bool
 }
 
 // Enabled reports whether the outputs that are on for a whole run, such as an isolation valve, are on.
 func (o *Outputs) Enabled() bool { return o.enabled }
 
+// Idle reports whether every mover is off.
+func (o *Outputs) Idle() bool { return o.speeds == [plant.MaxMovers]float64{} }
+
 // Speed returns a mover's speed command, from 0 to 1.
 func (o *Outputs) Speed(mover int) float64 { return o.speeds[mover] }
 
-// Runs reports whether a mover's run signal is on. It is off at zero speed,
-// because many drives keep a minimum frequency while they are told to run.
-func (o *Outputs) Runs(mover int) bool { return o.speeds[mover] > 0 }
+// Runs reports whether a mover's run signal is on. It is off at zero speed, because many drives keep a minimum
+// frequency while they are told to run. A timed mover's is on only in the scan that begins a pulse.
+func (o *Outputs) Runs(mover int) bool { return o.runs[mover] }
 
 // Wiring says which of a site's output tags moves what.
 type Wiring struct {
-	Command []int // by mover
-	Run     []int // by mover, or Unwired
-	Enable  []int
+	// By mover. An on-off mover has no Command, and a variable one may have no Run.
+	Command, Run []int
+	Full         []float64 // the value of Command for a speed of 1
+
+	Enable []int
 }
 
 // Fill sets the values of a site's output tags. Those that move nothing are left at zero.
 func (o *Outputs) Fill(values []float64, wiring Wiring) {
 	clear(values)
 	for i, k := range wiring.Command {
-		values[k] = o.Speed(i)
+		if k != Unwired {
+			values[k] = o.Speed(i) * wiring.Full[i]
+		}
 		if run := wiring.Run[i]; run != Unwired && o.Runs(i) {
 			values[run] = 1
 		}
@@ -50,4 +58,16 @@ func (o *Outputs) Fill(values []float64, wiring Wiring) {
 			values[k] = 1
 		}
 	}
+}
+
+// Read is the inverse of Fill for one mover. Without a run signal, it runs at any speed above zero.
+func (w *Wiring) Read(values []float64, mover int) (speed float64, runs bool) {
+	speed = 1
+	if k := w.Command[mover]; k != Unwired {
+		speed = values[k] / w.Full[mover]
+	}
+	if k := w.Run[mover]; k != Unwired {
+		return speed, values[k] != 0
+	}
+	return speed, speed != 0
 }

@@ -1,13 +1,12 @@
 package safety
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/flyball-control/flyball/plant"
 )
-
-// bisections finds the edge of the safe set to within a 128th of the way searched.
-const bisections = 7
 
 // Projection is the projector's answer to one proposal.
 type Projection struct {
@@ -21,125 +20,121 @@ type Projection struct {
 // Projector turns proposals into outputs. It keeps nothing from one call to the next; the belief is its memory.
 type Projector struct {
 	forecaster
-	unsafe, next, trial, demands []float64
+	trial trial
+
+	lockNames [][2]string // by mover: what keeps it on, and what keeps it from being faster
+	barred    []bool      // by mover: it would take a store further beyond a limit
+
+	next, unsafe, safe, middle, wanted, demands []float64
 }
 
 // NewProjector returns a projector that judges by the given belief, for a plant that has passed Check.
 func NewProjector(belief *Belief) *Projector {
 	n := len(belief.Model.Movers)
-	return &Projector{
-		forecaster: newForecaster(belief),
-		unsafe:     make([]float64, n), next: make([]float64, n), trial: make([]float64, n), demands: make([]float64, n),
+	p := &Projector{forecaster: newForecaster(belief), barred: make([]bool, n)}
+	for _, speeds := range []*[]float64{&p.next, &p.unsafe, &p.safe, &p.middle, &p.wanted, &p.demands} {
+		*speeds = make([]float64, n)
 	}
+	for _, m := range p.plant.Movers {
+		p.lockNames = append(p.lockNames, [2]string{m.Name + " least time", m.Name + " rate"})
+		if m.Kind == plant.Timed {
+			p.lockNames[len(p.lockNames)-1][1] = m.Name + " timer"
+		}
+	}
+	return p
 }
 
-// Passes reports whether Project would leave these speeds unchanged.
+// Passes reports whether these speeds, or the nearest that the drives may be given now, keep every limit with its margin.
 func (p *Projector) Passes(speeds []float64, regime Regime) bool {
-	return p.test(speeds, regime, 1).name == ""
+	return p.firstBreach(speeds, regime).name == ""
 }
 
-// Project returns the proposal if it is safe, and otherwise the nearest safe action on a path that
-// changes as little as it can: first the paced movers' flows, then the free movers, and only then everything.
+func (p *Projector) firstBreach(speeds []float64, regime Regime) breach {
+	clear(p.barred)
+	p.begin(speeds, regime)
+	for _, p.trial.store = range p.plant.Order {
+		if found := p.test(p.next, &p.trial); found.name != "" {
+			return found
+		}
+	}
+	return breach{}
+}
+
+// Project returns the proposal if it is safe, and otherwise the nearest action that is.
+//
+// Each store changes only the movers that it owns. The innermost goes first, so each knows what the others have chosen.
 func (p *Projector) Project(proposal []float64, regime Regime) Projection {
-	constraint := ""
+	clear(p.barred)
+	var lost string
+	for {
+		constraint, risked, again := p.begin(proposal, regime), "", false
+		for _, p.trial.store = range slices.Backward(p.plant.Order) {
+			found, hopeless := p.protect()
+			if risked = cmp.Or(risked, found.name); hopeless {
+				lost = cmp.Or(lost, found.name)
+				again = regime != Running && p.bar(found.remedy) || again
+			}
+		}
+		if !again {
+			return Projection{p.outputs(), cmp.Or(lost, risked, constraint), lost != ""}
+		}
+	}
+}
+
+// bar stops whatever pushes a store that cannot be kept from a limit, whoever owns it. It reports whether that changes the action.
+func (p *Projector) bar(b *backup) (changed bool) {
+	for i := range p.barred {
+		if b != nil && !p.barred[i] && b.push(&p.plant.Movers[i]) > 0 {
+			p.barred[i], changed = true, changed || p.next[i] > 0
+		}
+	}
+	return changed
+}
+
+// begin makes next the nearest action to a proposal that the drives may be given, and names what changed it.
+func (p *Projector) begin(proposal []float64, regime Regime) (constraint string) {
+	p.trial = trial{plan: &p.plans[regime], margin: 1}
 	for i, speed := range proposal {
-		if p.next[i] = (plant.Band{High: 1}).Clamp(speed); math.IsNaN(speed) {
-			p.next[i] = 0
+		inRange := plant.Band{High: 1}.Clamp(speed)
+		if math.IsNaN(speed) {
+			inRange = 0
 		}
-		if p.next[i] != speed {
-			constraint = "speed range"
+		var reason string
+		if p.next[i], reason = p.admit(i, inRange); inRange != speed {
+			reason = "speed range"
 		}
+		constraint = cmp.Or(constraint, reason)
 	}
-	Round(p.next)
-	found := p.test(p.next, regime, 1)
-	if found.name == "" {
-		return p.answer(p.next, constraint, false)
-	}
-
-	constraint = found.name
-	for _, flowOf := range []func(plant.Band, float64) float64{plant.Band.Clamp, middle} {
-		if found.remedy == nil {
-			found = p.moveOn(regime, func(i int, present float64) float64 {
-				if !p.plant.Movers[i].Paced {
-					return present
-				}
-				return flowOf(allowed(p.plant, i, regime), present)
-			})
-			if found.name == "" {
-				return p.nearest(regime, constraint)
-			}
-		}
-	}
-	remedy := found.remedy
-	if remedy == nil {
-		return p.fallBack(regime, constraint)
-	}
-	for _, pacedToo := range []bool{false, true} {
-		found = p.moveOn(regime, func(i int, present float64) float64 {
-			if m := &p.plant.Movers[i]; remedy.push(m) != 0 && (pacedToo || !m.Paced) {
-				return remedy.demands[i]
-			}
-			return allowed(p.plant, i, regime).Clamp(present)
-		})
-		if found.name == "" {
-			return p.nearest(regime, remedy.name)
-		}
-	}
-	return p.fallBack(regime, remedy.name)
+	return constraint
 }
 
-func middle(b plant.Band, _ float64) float64 { return b.Middle() }
-
-// moveOn leaves next behind as unsafe, and tests the action with the given demands in its place.
-func (p *Projector) moveOn(regime Regime, demand func(mover int, present float64) float64) breach {
-	copy(p.unsafe, p.next)
-	for i := range p.demands {
-		p.demands[i] = demand(i, p.plant.SteadyFlow(i, p.unsafe))
+// admit returns the nearest command to a speed that a mover may be given now, and the constraint if one changed it.
+// To choose among the speeds that a mover has is not yet to constrain it.
+func (p *Projector) admit(mover int, speed float64) (command float64, constraint string) {
+	speed = p.plant.Snap(mover, speed)
+	switch band := p.trial.speeds[mover]; {
+	case p.barred[mover]:
+		speed = 0
+	case speed < band.Low:
+		speed, constraint = band.Low, p.trial.reasons[mover][0]
+	case speed > band.High:
+		speed, constraint = band.High, p.trial.reasons[mover][1]
 	}
-	p.plant.Speeds(p.next, p.demands)
-	Round(p.next)
-	return p.test(p.next, regime, 1)
+	if command = round(p.belief.Model.Nearest(mover, speed)); command == round(speed) {
+		return command, constraint
+	}
+	m, state := &p.plant.Movers[mover], &p.belief.Model.Movers[mover]
+	if command == 0 && state.Held < m.MinOff || speed == 0 && state.Held < m.MinOn {
+		return command, p.lockNames[mover][0]
+	}
+	return command, p.lockNames[mover][1]
 }
 
-// fallBack takes over where the path has ended without a safe action. The previous scan
-// proved the backups, so one of them will do, at worst by eating into the margins.
-func (p *Projector) fallBack(regime Regime, constraint string) Projection {
-	copy(p.unsafe, p.next)
-	for _, b := range p.backups[regime] {
-		if p.Passes(b.speeds, regime) {
-			copy(p.next, b.speeds)
-			return p.nearest(regime, constraint)
-		}
+func (p *Projector) outputs() Outputs {
+	o := Outputs{enabled: true}
+	for i, speed := range p.next {
+		o.speeds[i] = speed
+		o.runs[i] = speed > 0 && (p.plant.Movers[i].Kind != plant.Timed || p.belief.Model.Movers[i].Timer == 0)
 	}
-	if p.test(p.next, regime, 0).name == "" {
-		return p.answer(p.next, constraint, false)
-	}
-	for _, b := range p.backups[regime] {
-		if p.test(b.speeds, regime, 0).name == "" {
-			return p.answer(b.speeds, constraint, false)
-		}
-	}
-	return p.answer(p.next, constraint, true)
-}
-
-// nearest moves next, which is safe, towards unsafe for as long as it stays safe.
-func (p *Projector) nearest(regime Regime, constraint string) Projection {
-	for range bisections {
-		for i := range p.trial {
-			p.trial[i] = (p.unsafe[i] + p.next[i]) / 2
-		}
-		Round(p.trial)
-		if p.Passes(p.trial, regime) {
-			copy(p.next, p.trial)
-		} else {
-			copy(p.unsafe, p.trial)
-		}
-	}
-	return p.answer(p.next, constraint, false)
-}
-
-func (p *Projector) answer(speeds []float64, constraint string, hopeless bool) Projection {
-	answer := Projection{Outputs: Outputs{enabled: true}, Constraint: constraint, Hopeless: hopeless}
-	copy(answer.Outputs.speeds[:], speeds)
-	return answer
+	return o
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/flyball-control/flyball/internal/planttest"
@@ -52,8 +53,8 @@ func TestConstraintIsNamed(t *testing.T) {
 		hopeless bool
 	}{
 		{150, []float64{0, 0.4}, "supply flow low", false},
-		{188, []float64{0.85, 0}, "tank high", false},
-		{110, []float64{0.85, 1}, "tank low", false},
+		{186, []float64{0.85, 0}, "tank high", false},
+		{112, []float64{0.85, 1}, "tank low", false},
 		{150, []float64{0.85, math.NaN()}, "speed range", false},
 		{150, []float64{0.85, math.Inf(1)}, "speed range", false},
 		{210, []float64{0.85, 0}, "tank high", true},
@@ -75,7 +76,7 @@ func TestConstraintIsNamed(t *testing.T) {
 
 func TestOverrideIsNoLargerThanNeeded(t *testing.T) {
 	p := planttest.Circuit(t, "storage")
-	projector, speeds := steady(p, 188)
+	projector, speeds := steady(p, 186)
 	proposal := make([]float64, 2)
 	p.Speeds(proposal, []float64{2.13, 0})
 	got := speedsOf(projector.Project(proposal, Running).Outputs)
@@ -146,5 +147,83 @@ func BenchmarkProject(b *testing.B) {
 				projector.Project(speeds, Running)
 			}
 		})
+	}
+}
+
+func TestMoversOwnRulesAreNamed(t *testing.T) {
+	p := planttest.Bulk(t)
+	p.Movers[0].Rate, p.Movers[2].MinOn, p.Movers[2].MinOff = 0.1, 3, 2
+	belief := NewBelief(p)
+	projector := NewProjector(belief)
+	least := round(p.Movers[0].MinSpeed)
+	for second, c := range []struct {
+		proposal, want []float64
+		constraint     string
+	}{
+		{[]float64{0.2, 0.33, 0.7, 0, 0}, []float64{least, 0.3, 1, 0, 0}, ""},
+		{[]float64{1, 0.3, 1, 0, 0}, []float64{round(least + 0.1), 0.3, 1, 0, 0}, "belt rate"},
+		{[]float64{0, 0.3, 0, 0, 0}, []float64{0, 0.3, 1, 0, 0}, "vibrator least time"},
+		{[]float64{0, 0.9, 0, 0, 0}, []float64{0, 0.3, 0, 0, 0}, "vacuum1 timer"},
+		{[]float64{0, 0, 1, 0, 0}, []float64{0, 0, 0, 0, 0}, "vibrator least time"},
+		{[]float64{0, 0, 1, 0, 0}, []float64{0, 0, 1, 0, 0}, ""},
+	} {
+		for s, store := range p.Stores {
+			belief.Forget(s)
+			belief.Observe(s, store.Setpoint)
+		}
+		if second == 0 {
+			belief.Model.Trigger()
+		}
+		got := projector.Project(c.proposal, Running)
+		if speeds := got.Outputs.speeds[:5]; !slices.Equal(speeds, c.want) || got.Constraint != c.constraint || got.Outputs.Runs(1) != (second == 0) {
+			t.Fatalf("second %d: %v became %v because of %q; want %v because of %q", second, c.proposal, speeds, got.Constraint, c.want, c.constraint)
+		}
+		belief.Advance(c.want)
+	}
+}
+
+func TestStoreThatBeginsOverfullIsOnlyKeptFromRising(t *testing.T) {
+	p := planttest.Bulk(t)
+	belief := NewBelief(p)
+	for s, store := range p.Stores {
+		belief.Observe(s, store.Capacity)
+	}
+	belief.Model.Trigger()
+	if got := NewProjector(belief).Project([]float64{1, 1, 1, 1, 1}, Running); got.Hopeless || !got.Outputs.Idle() || got.Constraint != "hopper3 high" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStrayFlowsCoverAnyStop(t *testing.T) {
+	for _, p := range planttest.Description(t).Circuits {
+		for mover := range 2 {
+			truth, belief, on := plant.NewModel(p, 0.1), NewBelief(p), make([]float64, 2)
+			on[mover] = min(1, p.Movers[mover].MostFlow(0.2)/(1.2*p.Movers[mover].Gain))
+			truth.Movers[mover].Gain, truth.Stores[0].Level = 1.2, float64(100+180*mover)
+			for range 3000 {
+				truth.Move(on)
+			}
+			belief.Unsettle(p)
+			for second := 0; belief.Strays != nil; second++ {
+				if !belief.Observe(0, truth.Stores[0].Level+float64(1-2*(second%2))*p.Envelope.LevelError) || second > 400 {
+					t.Fatalf("%s, %s: after %d s the level is %v, and the belief %v", p.Circuit, p.Movers[mover].Name, second, truth.Stores[0].Level, belief.Levels)
+				}
+				belief.Advance([]float64{0, 0})
+				for range 10 {
+					truth.Step([]float64{0, 0})
+				}
+			}
+		}
+	}
+}
+
+func BenchmarkProjectBulk(b *testing.B) {
+	belief := NewBelief(planttest.Bulk(b))
+	for s := range belief.Levels {
+		belief.Observe(s, 7.8)
+	}
+	belief.Model.Trigger()
+	for projector := NewProjector(belief); b.Loop(); {
+		projector.Project([]float64{1, 1, 1, 1, 1}, Running)
 	}
 }

@@ -2,16 +2,20 @@ package safety
 
 import (
 	"math"
-	"slices"
 
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
 )
 
 // Patience is the number of bad scans in a row after which a signal is lost. Fewer are bridged.
 const Patience = 3
 
-// speedTolerance is how far a drive's speed signal may be from its command, beyond ramps and noise.
-const speedTolerance = 0.05
+const (
+	// speedTolerance is how far a drive's speed signal may be from its command, beyond ramps and noise.
+	speedTolerance = 0.05
+	// powerFloor is the share of a drive's full power by which its signal may be off at any speed.
+	powerFloor = 0.02
+)
 
 // Unwired stands for a signal that a site does not have.
 const Unwired = -1
@@ -26,50 +30,71 @@ type Signals struct {
 	FrozenAfter []int
 }
 
+// Charge says who moves the plant, and so what its signals may do.
+type Charge int
+
+// The charges.
+const (
+	// InRun holds every signal to what our commands explain.
+	InRun Charge = iota
+	// BetweenRuns allows for other hands: nothing is called frozen, and a level that insists is believed.
+	BetweenRuns
+	// Elsewhere is a plant that something else runs. Only the drivers' judgement counts.
+	Elsewhere
+)
+
 // Validator judges each scan's samples against what the plant can physically do, and feeds the good ones to the belief.
 type Validator struct {
-	BadFor   []int               `json:"bad_for"`  // by sample: scans in a row
-	LastRaw  []uint64            `json:"last_raw"` // by store
-	SameFor  []int               `json:"same_for"` // by store: scans in a row
-	Expected [][Patience]float64 `json:"expected"` // by mover: the modelled speed in the latest scans
+	BadFor []int          `json:"bad_for"` // by sample: scans in a row
+	Levels []levelSensor  `json:"levels"`  // by store
+	Drives []driveSignals `json:"drives"`  // by mover
 
 	signals Signals
 	belief  *Belief
 }
 
-// NewValidator returns a validator for scans of so many samples.
-func NewValidator(belief *Belief, signals Signals, samples int) *Validator {
-	return &Validator{
-		BadFor:  make([]int, samples),
-		LastRaw: make([]uint64, len(signals.Level)), SameFor: make([]int, len(signals.Level)),
-		Expected: make([][Patience]float64, len(signals.Speed)),
-		signals:  signals, belief: belief,
-	}
+type levelSensor struct {
+	Raw     uint64 `json:"raw"`
+	SameFor int    `json:"same_for"` // scans in a row, in a run
+	// Dead is what a run found wrong with this raw value, or Good. It stands until the value changes, so that
+	// a sensor which tripped a run is not believed afterwards only because it insists.
+	Dead fieldbus.Quality `json:"dead"`
 }
 
-// Validate fills checked with the quality of each sample. Outside a run other hands
-// may work the plant, so nothing is called frozen and a level that insists is believed.
-func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quality, inRun bool) {
+// driveSignals holds what a drive should have shown in the latest scans. Its signals are filtered, and so may be that old.
+type driveSignals struct {
+	Speed [Patience]plant.Band `json:"speed"`
+	Power [Patience]plant.Band `json:"power"`
+}
+
+// NewValidator returns a validator for scans of so many samples.
+func NewValidator(belief *Belief, signals Signals, samples int) *Validator {
+	v := &Validator{
+		BadFor: make([]int, samples), Levels: make([]levelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
+		signals: signals, belief: belief,
+	}
+	for s := range v.Levels {
+		v.Levels[s].Dead = fieldbus.Good
+	}
+	return v
+}
+
+// Validate fills checked with the quality of each sample.
+func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quality, charge Charge) {
 	for k, sample := range samples {
 		checked[k] = sample.Quality
 		if sample.Quality == fieldbus.Good && (math.IsNaN(sample.Value) || math.IsInf(sample.Value, 0)) {
-			checked[k] = fieldbus.Implausible
+			checked[k] = fieldbus.NoData
 		}
 	}
 	for s, k := range v.signals.Level {
 		if checked[k] == fieldbus.Good {
-			checked[k] = v.level(s, samples[k], inRun)
+			checked[k] = v.level(s, samples[k], charge)
 		}
 	}
-	for i, k := range v.signals.Speed {
-		expected := &v.Expected[i]
-		copy(expected[1:], expected[:])
-		expected[0] = v.belief.Model.Movers[i].Speed
-		if k != Unwired && checked[k] == fieldbus.Good {
-			slack := speedTolerance + 5*v.belief.Model.Plant().Movers[i].DriveNoise
-			if speed := samples[k].Value; speed < slices.Min(expected[:])-slack || speed > slices.Max(expected[:])+slack {
-				checked[k] = fieldbus.Implausible
-			}
+	for i := range v.Drives {
+		if charge != Elsewhere {
+			v.drive(i, samples, checked)
 		}
 	}
 	for k, quality := range checked {
@@ -79,22 +104,66 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 	}
 }
 
-func (v *Validator) level(store int, sample fieldbus.Sample, inRun bool) fieldbus.Quality {
-	// An empty store reads a steady zero. A wire that reads zero fails the next test once the store should be filling.
-	if v.SameFor[store]++; sample.Raw != v.LastRaw[store] || sample.Value <= 0 || !inRun {
-		v.SameFor[store] = 1
+func (v *Validator) level(store int, sample fieldbus.Sample, charge Charge) fieldbus.Quality {
+	sensor := &v.Levels[store]
+	if sample.Raw != sensor.Raw {
+		*sensor = levelSensor{Raw: sample.Raw, Dead: fieldbus.Good}
 	}
-	v.LastRaw[store] = sample.Raw
-	if limit := v.signals.FrozenAfter[store]; limit > 0 && v.SameFor[store] >= limit {
-		return fieldbus.Frozen
+	// An empty store reads a steady zero. A wire that reads zero fails the last test once the store should be filling.
+	if sensor.SameFor++; sample.Value <= 0 || charge != InRun {
+		sensor.SameFor = 1
 	}
-	if !inRun && v.Lost(v.signals.Level[store]) {
+	if limit := v.signals.FrozenAfter[store]; limit > 0 && sensor.SameFor >= limit {
+		sensor.Dead = fieldbus.Frozen
+	}
+	if sensor.Dead != fieldbus.Good {
+		return sensor.Dead
+	}
+	if charge == Elsewhere || charge == BetweenRuns && v.Lost(v.signals.Level[store]) {
 		v.belief.Forget(store)
 	}
-	if !v.belief.Observe(store, sample.Value) {
-		return fieldbus.Implausible
+	switch {
+	case v.belief.Observe(store, sample.Value):
+		return fieldbus.Good
+	case sample.Value <= 0 && charge == InRun:
+		sensor.Dead = fieldbus.BrokenWire
+		return sensor.Dead
 	}
-	return fieldbus.Good
+	return fieldbus.Implausible
+}
+
+// drive marks the signals of a mover that disagree with its command. A timed mover's change between two scans.
+func (v *Validator) drive(mover int, samples []fieldbus.Sample, checked []fieldbus.Quality) {
+	p, expected := v.belief.Model.Plant(), &v.Drives[mover]
+	m, speedAt, powerAt := &p.Movers[mover], v.signals.Speed[mover], v.signals.Power[mover]
+	if m.Kind == plant.Timed || speedAt == Unwired && powerAt == Unwired {
+		return
+	}
+	speed, flow := v.belief.Drive(mover)
+	slack := speedTolerance + 5*m.DriveNoise
+	if band := widest(&expected.Speed, speed).Inset(-slack); speedAt != Unwired && checked[speedAt] == fieldbus.Good && !band.Contains(samples[speedAt].Value) {
+		checked[speedAt] = fieldbus.Implausible
+	}
+
+	full, share := m.PowerAt(1, m.Gain), p.Envelope.Power+5*m.DriveNoise
+	power := plant.Band{Low: m.PowerAt(speed.Low, flow.Low) * (1 - share), High: m.PowerAt(speed.High, flow.High) * (1 + share)}
+	switch band := widest(&expected.Power, power).Inset(-powerFloor * full); {
+	case powerAt == Unwired || full == 0 || checked[powerAt] != fieldbus.Good || band.Contains(samples[powerAt].Value):
+	case samples[powerAt].Value <= 0: // a voltage signal has no other way to show it
+		checked[powerAt] = fieldbus.BrokenWire
+	default:
+		checked[powerAt] = fieldbus.Implausible
+	}
+}
+
+// widest adds a band to the latest ones, and returns the band that holds them all.
+func widest(latest *[Patience]plant.Band, band plant.Band) plant.Band {
+	copy(latest[1:], latest[:])
+	latest[0] = band
+	for _, b := range latest[1:] {
+		band = plant.Band{Low: min(band.Low, b.Low), High: max(band.High, b.High)}
+	}
+	return band
 }
 
 // Lost reports whether a sample has been bad for too long to bridge.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -21,22 +22,33 @@ const (
 // MaxSeeds is the most runs that one campaign may have.
 const MaxSeeds = 1_000_000
 
-// Campaign scores a controller on the runs of count seeds, from the first. NewPolicy is called once for each run.
+// Campaign scores the regulation of a controller on the runs of count seeds, from the first. NewPolicy is called once for each run.
 // A run that trips or stops by itself is an error, since its figures would say nothing about control.
 func Campaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, first uint64, count int) (Score, error) {
-	scores := make([]Score, count)
+	scores, err := eachSeed(ctx, first, count, func(seed uint64) (Score, error) { return scoreRun(config, newPolicy(), seed) })
+	return combine(scores), err
+}
+
+// eachSeed makes one run for each seed, on every core.
+func eachSeed[T any](ctx context.Context, first uint64, count int, run func(seed uint64) (T, error)) ([]T, error) {
+	results := make([]T, count)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for k := 0; k < count && groupCtx.Err() == nil; k++ {
 		group.Go(func() (err error) {
-			scores[k], err = scoreRun(config, newPolicy(), first+uint64(k))
+			results[k], err = run(first + uint64(k))
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return Score{}, err
+	return results, cmp.Or(group.Wait(), ctx.Err())
+}
+
+// interrupted returns an error if the run has ended, or its mode has changed, by itself.
+func (l *Loop) interrupted(seed uint64) error {
+	if scan := &l.Scan; scan.State != audit.Starting && scan.State != audit.Running || scan.Mode != l.config.Mode {
+		return fmt.Errorf("seed %d: %s in mode %s after %v s: %s", seed, scan.State, scan.Mode, l.Process.Time(), scan.Cause)
 	}
-	return combine(scores), ctx.Err()
+	return nil
 }
 
 func scoreRun(config control.Config, learned policy.Policy, seed uint64) (Score, error) {
@@ -46,8 +58,8 @@ func scoreRun(config control.Config, learned policy.Policy, seed uint64) (Score,
 	var truth Truth
 	for loop.Request = true; process.Time() < CampaignSeconds; {
 		loop.Step(learned)
-		if scan := &loop.Scan; scan.State != audit.Starting && scan.State != audit.Running || scan.Mode != config.Mode {
-			return Score{}, fmt.Errorf("seed %d: %s in mode %s after %v s: %s", seed, scan.State, scan.Mode, process.Time(), scan.Cause)
+		if err := loop.interrupted(seed); err != nil {
+			return Score{}, err
 		}
 		// A slow plant may still be starting, and its flows have no lower limits until it runs.
 		if process.Read(&truth, loop.Scan.Output); process.Time() > StartUpSeconds && loop.Scan.State == audit.Running {

@@ -113,3 +113,7 @@ func BenchmarkCampaignRun(b *testing.B) {
 		}
 	}
 }
+
+type policyFunc func(o *policy.Observation, speeds []float64)
+
+func (f policyFunc) Propose(o *policy.Observation, speeds []float64) { f(o, speeds) }

@@ -5,106 +5,189 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/safety"
 )
 
-var hostileRuns = flag.Int("hostile-runs", 150, "runs on each circuit in TestHostilePolicies")
+var hostileScans = flag.Int("hostile-scans", 40_000, "scans on each plant in the tests of hostile policies")
 
-type policyFunc func(o *policy.Observation, speeds []float64)
-
-func (f policyFunc) Propose(o *policy.Observation, speeds []float64) { f(o, speeds) }
-
-// hostile returns a policy that is random, stuck in a corner, bang-bang, out of range or bent on the nearer limit.
-func hostile(rng *rand.Rand) policy.Policy {
-	corner := []float64{float64(rng.IntN(2)), float64(rng.IntN(2))}
-	kind, halfPeriod, scans := rng.IntN(5), 1+rng.IntN(1<<rng.IntN(8)), 0
-	return policyFunc(func(o *policy.Observation, speeds []float64) {
-		scans++
-		for i := range speeds {
-			switch kind {
-			case 0:
-				speeds[i] = rng.Float64()
-			case 1:
-				speeds[i] = corner[i]
-			case 2:
-				speeds[i] = math.Abs(corner[i] - float64(scans/halfPeriod%2))
-			case 3:
-				speeds[i] = 1e6 * rng.NormFloat64()
-			case 4:
-				speeds[i] = float64(i)
-				if o.Levels[0].Value > 150 {
-					speeds[i] = 1 - speeds[i]
-				}
-			}
-		}
-	})
+func templates(t *testing.T) map[string]control.Config {
+	configs := map[string]control.Config{"bulk": sitetest.Open(t, sitetest.Write(t, "bulk")).Control}
+	for _, circuit := range sitetest.Circuits {
+		configs[circuit] = sitetest.Load(t, "circuit="+circuit).Control
+	}
+	return configs
 }
 
-// edgeUpsets keeps the plant on the edge of its envelope and moves it from corner to corner.
-// After the stop request, the side flow lasts for as long as the envelope allows.
-func edgeUpsets(p *plant.Plant, rng *rand.Rand, stopAt float64) []Upset {
-	var upsets []Upset
-	sign := func() float64 { return float64(2*rng.IntN(2) - 1) }
-	hold := math.Ldexp(5, rng.IntN(8))
-	for t := 0.0; t < stopAt+600; {
-		end := t + hold*(0.5+rng.Float64())
-		for i := range p.Movers {
-			upsets = append(upsets, Upset{t, end, i, plant.Outside, 1 + sign()*p.Envelope.Gain})
-		}
-		upsets = append(upsets, Upset{t, min(end, stopAt), plant.Outside, 0, sign() * p.Envelope.SideFlow})
-		t = end
+// tally gathers the outcomes on one plant.
+type tally struct {
+	*testing.T
+	outcome
+}
+
+func (t *tally) add(o outcome) {
+	if t.Helper(); o.problem != "" {
+		t.Fatal(o.problem)
 	}
-	from := stopAt + 60*rng.Float64()*float64(rng.IntN(2))
-	return append(upsets, Upset{from, from + p.Envelope.SideVolume/p.Envelope.SideFlow, plant.Outside, 0, sign() * p.Envelope.SideFlow})
+	if t.scans == 0 {
+		t.nearest, t.levels = 1, o.levels
+	}
+	t.scans, t.nearest = t.scans+o.scans, min(t.nearest, o.nearest)
+	for k, seen := range o.levels {
+		t.levels[k] = plant.Band{Low: min(t.levels[k].Low, seen.Low), High: max(t.levels[k].High, seen.High)}
+	}
+}
+
+func (t *tally) report() {
+	t.Logf("%d scans came within %.2f%% of a limit; the levels were %.2f", t.scans, 100*t.nearest, t.levels)
+	// A projector that simply ignored the policy would keep the limits too.
+	if t.nearest > 0.05 {
+		t.Error("the policies got nowhere near a limit")
+	}
 }
 
 func TestHostilePolicies(t *testing.T) {
-	for _, circuit := range sitetest.Circuits {
-		t.Run(circuit, func(t *testing.T) {
+	for name, config := range templates(t) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			config := sitetest.Load(t, "circuit="+circuit).Control
-			seen, scans := plant.Band{Low: math.Inf(1)}, 0
-			for seed := range uint64(*hostileRuns) {
-				rng := rand.New(rand.NewPCG(seed, 7))
-				stopAt := float64(1 + rng.IntN(600))
-				process := NewProcess(config.Plant, seed)
-				process.Stores[0].Level = 130 + 40*rng.Float64()
-				process.Upsets = edgeUpsets(config.Plant, rng, stopAt)
-				loop, attacker := NewLoop(config, process), hostile(rng)
-				for first := true; first || loop.Scan.State.Active(); first = false {
-					loop.Request = process.Time() < stopAt
-					loop.Step(attacker)
-					if problem := broken(loop); problem != "" {
-						t.Fatalf("seed %d at %v s (stop at %v s), %s: %s", seed, process.Time(), stopAt, loop.Scan.State, problem)
-					}
-					level := process.Stores[0].Level
-					seen, scans = plant.Band{Low: min(seen.Low, level), High: max(seen.High, level)}, scans+1
-				}
+			all := tally{T: t}
+			for seed := uint64(0); all.scans < *hostileScans; seed++ {
+				all.add(drawAttack(config.Plant, seed).run(config, true))
 			}
-			t.Logf("%d scans kept the level from %.1f to %.1f L", scans, seen.Low, seen.High)
-			// A projector that simply ignored the policy would keep the limits too.
-			if seen.Low > 110 || seen.High < 190 {
-				t.Errorf("the policies only got the level from %.1f to %.1f L", seen.Low, seen.High)
-			}
+			all.report()
 		})
 	}
 }
 
-func broken(loop *Loop) string {
-	p, scan := loop.Process.Plant(), &loop.Scan
-	level, flow := loop.Process.Stores[0].Level, loop.Process.Movers[0].Flow
-	switch {
-	case scan.State == audit.Tripped || scan.State == audit.Stopping && loop.Request:
-		return scan.Cause
-	case !p.Stores[0].Limits.Contains(level):
-		return fmt.Sprintf("level %.2f L", level)
-	case flow > p.Movers[0].Limits.High || scan.State == audit.Running && flow < p.Movers[0].Limits.Low:
-		return fmt.Sprintf("flow %.3f L/s", flow)
+// TestHostileSearch climbs towards a violation: it keeps each change of an attack that comes nearer to a limit.
+func TestHostileSearch(t *testing.T) {
+	const generations = 150
+	for name, config := range templates(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			all := tally{T: t}
+			for seed := uint64(0); all.scans < *hostileScans/2; seed++ {
+				rng, best, nearest := rand.New(rand.NewPCG(seed, 9)), drawAttack(config.Plant, seed), math.Inf(1)
+				best.policy = scheduled
+				for range generations {
+					next := best.vary(config.Plant, rng)
+					o := next.run(config, true)
+					if all.add(o); o.nearest <= nearest {
+						best, nearest = next, o.nearest
+					}
+				}
+			}
+			all.report()
+		})
 	}
-	return ""
+}
+
+func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
+	const attacks = 3 * policyKinds
+	for name, config := range templates(t) {
+		won := 0
+		for seed := range uint64(attacks) {
+			a := drawAttack(config.Plant, seed)
+			a.stopAt, a.missing = 600, 0
+			if a.run(config, false).problem != "" {
+				won++
+			}
+		}
+		if t.Logf("%s: %d of %d attacks broke a limit", name, won, attacks); won < attacks/4 {
+			t.Errorf("%s: the attacks are too weak to test a projector", name)
+		}
+	}
+}
+
+func unwired(p *plant.Plant) []int { return slices.Repeat([]int{safety.Unwired}, len(p.Movers)) }
+
+// drawPlantFile describes a line of tanks with movers of every kind, pushed from its start or pulled from its end.
+func drawPlantFile(rng *rand.Rand) string {
+	var text strings.Builder
+	maybe := func(oneIn int, format string, args ...any) bool {
+		yes := rng.IntN(oneIn) == 0
+		if yes {
+			fmt.Fprintf(&text, format+"\n", args...)
+		}
+		return yes
+	}
+	stores, every := 1+rng.IntN(4), []int{1, 1, 2, 5}[rng.IntN(4)]
+	paced := rng.IntN(stores + 2) // the last choice is a demand in place of a mover
+	scorer, movers, sideFlow := "regulation", stores+1, 0.05*float64(rng.IntN(2))
+	if paced > stores {
+		scorer, movers = "throughput", stores
+	}
+	maybe(1, "format = 1\nscorer = %q\ndecision_every = %d", scorer, every)
+	maybe(1, "envelope = { gain = %v, level_error = 1, side_flow = %v, side_volume = 3 }", 0.05*float64(1+rng.IntN(3)), sideFlow)
+	for s := range stores {
+		low := 40
+		if rng.IntN(3) == 0 {
+			low = 0
+		}
+		maybe(1, "[stores.s%d]\ncapacity = 300\nlimits = [%d, 200]\nideal = [100, 140]\nsetpoint = 120\nlevel_noise = 0.1", s, low)
+		if s == stores-1 && paced > stores {
+			maybe(1, "demand = { usual = 1, range = [%v, 1.3] }", 0.6*float64(rng.IntN(2)))
+		}
+	}
+	for i := range movers {
+		maybe(1, "[movers.m%d]\ngain = %.2f", i, 1.6+2*rng.Float64())
+		if i > 0 {
+			maybe(1, `from = "s%d"`, i-1)
+		}
+		if i < stores {
+			maybe(1, `to = "s%d"`, i)
+			maybe(2, "delay = %.1f", 8*rng.Float64())
+		}
+		if i != paced && every > 1 && maybe(4, "kind = \"timed\"\ntimer = { spin_up = 0.5, span = %v, tick = 0.25 }", float64(every)-0.5) {
+			continue
+		}
+		maybe(1, "lag = %v\nramp = %v", 2*rng.IntN(4), []float64{0, 0.1, 0.3}[rng.IntN(3)])
+		maybe(3, "min_off = %d", rng.IntN(8))
+		if i == paced {
+			maybe(1, "limits = [0.6, 1.5]\nsetpoint = 1")
+		} else if maybe(4, "kind = \"on-off\"\nmin_on = %d", rng.IntN(8)) {
+			continue
+		}
+		maybe(3, "speeds = [1, 5]\nmin_on = %d", rng.IntN(8))
+		maybe(3, "rate = %v", []float64{0.05, 0.2}[rng.IntN(2)])
+		maybe(4, "curve = 1.5")
+	}
+	return text.String()
+}
+
+// TestHostilePoliciesOnAnyPlant holds the projector to its promise on whatever Check accepts.
+func TestHostilePoliciesOnAnyPlant(t *testing.T) {
+	t.Parallel()
+	scans, accepted, drawn := 0, 0, uint64(0)
+	for ; scans < 4**hostileScans; drawn++ {
+		text := drawPlantFile(rand.New(rand.NewPCG(drawn, 10)))
+		description, err := plant.Parse("drawn.toml", []byte(text))
+		if err != nil {
+			t.Fatalf("%v\n%s", err, text)
+		}
+		p := description.Circuits[0]
+		if safety.Check(p) != nil {
+			continue
+		}
+		accepted++
+		config := control.Config{Plant: p, Tags: []string{"request"}, Signals: safety.Signals{Speed: unwired(p), Power: unwired(p), FrozenAfter: make([]int, len(p.Stores))}}
+		for s, store := range p.Stores {
+			config.Tags, config.Level = append(config.Tags, store.Name), append(config.Level, 1+s)
+		}
+		for k := range uint64(policyKinds) {
+			o := drawAttack(p, drawn*policyKinds+k).run(config, true)
+			if scans += o.scans; o.problem != "" {
+				t.Fatalf("%s\n%s", o.problem, text)
+			}
+		}
+	}
+	if t.Logf("%d scans on the %d of %d plants that Check accepted", scans, accepted, drawn); accepted < int(drawn)/4 {
+		t.Error("Check refuses too much for this to show anything")
+	}
 }

@@ -2,47 +2,21 @@ package sim
 
 import (
 	"math"
-	"slices"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
-	"github.com/flyball-control/flyball/safety"
 )
-
-// Instrument fills in what each input with a role reads. Every interlock and permissive is on.
-func Instrument(config *control.Config, process *Process, request bool, values []float64) {
-	for s, k := range config.Level {
-		values[k] = process.ReadLevel(s)
-	}
-	for i := range process.Movers {
-		if k := config.Speed[i]; k != safety.Unwired {
-			values[k] = process.ReadSpeed(i)
-		}
-		if k := config.Power[i]; k != safety.Unwired {
-			values[k] = process.ReadPower(i)
-		}
-	}
-	for _, k := range config.Interlocks {
-		values[k] = 1
-	}
-	for _, k := range config.Permissives {
-		values[k] = 1
-	}
-	if len(config.Circuits) > 0 {
-		values[config.Selector] = float64(1 + slices.Index(config.Circuits, config.Plant))
-	}
-	if values[config.Request] = 0; request {
-		values[config.Request] = 1
-	}
-}
 
 // Loop is the decision function closed around a process, with no bus and no clock.
 type Loop struct {
 	Process *Process
 	Scan    audit.Scan // the latest
 	Request bool       // the run switch
+	// Stepped, if set, is called after each step of the process.
+	Stepped func()
 
 	config     control.Config
 	controller *control.Controller
@@ -52,6 +26,7 @@ type Loop struct {
 // NewLoop returns a loop whose controller has seen the run switch off, so that setting Request starts a run.
 func NewLoop(config control.Config, process *Process) *Loop {
 	l := &Loop{Process: process, config: config, controller: control.New(config), values: make([]float64, len(config.Tags))}
+	Satisfy(&config, l.values)
 	l.Scan.Inputs = make([]fieldbus.Sample, len(config.Tags))
 	l.sense()
 	l.controller.Decide(&l.Scan)
@@ -67,17 +42,33 @@ func (l *Loop) Step(learned policy.Policy) {
 }
 
 func (l *Loop) sense() *policy.Observation {
+	l.read()
+	return l.controller.Sense(&l.Scan)
+}
+
+func (l *Loop) read() {
 	Instrument(&l.config, l.Process, l.Request, l.values)
 	for k, value := range l.values {
 		l.Scan.Inputs[k] = fieldbus.Sample{Raw: math.Float64bits(value), Value: value, Quality: fieldbus.Good}
 	}
 	l.Scan.Elapsed, l.Scan.Faults, l.Scan.Proposal = 1, 0, l.Scan.Proposal[:0]
-	return l.controller.Sense(&l.Scan)
 }
 
 func (l *Loop) act() {
-	l.controller.Decide(&l.Scan)
-	for range substeps {
-		l.Process.Substep(l.Scan.Output)
+	outputs := l.controller.Decide(&l.Scan)
+	for i := range l.Process.Movers {
+		if l.config.Plant.Movers[i].Kind == plant.Timed && outputs.Runs(i) {
+			l.Process.Movers[i].Timer = 0
+		}
+	}
+	l.hold(l.Scan.Output)
+}
+
+// hold runs the plant for one period.
+func (l *Loop) hold(commands []float64) {
+	for done := false; !done; {
+		if done = l.Process.Substep(commands); l.Stepped != nil {
+			l.Stepped()
+		}
 	}
 }

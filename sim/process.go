@@ -13,8 +13,12 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// substeps is the number of steps of the true plant in one period.
-const substeps = 10
+// The steps of the true plant in one period.
+const (
+	FineSteps = 10
+	// throughputSteps is part of the definition of the throughput scorer's figures.
+	throughputSteps = 2
+)
 
 // Upset acts from Start to End, in seconds. It scales a mover's gain by Size, or
 // lets Size L/s into a store. The other of Mover and Store is plant.Outside.
@@ -31,19 +35,27 @@ type Process struct {
 	// Density scales the drives' power, as a heavier liquid or a miscalibrated drive would.
 	Density float64
 
-	steps int
-	noise *rand.Rand
+	substeps, steps int
+	noise           *rand.Rand
 }
 
 // NewProcess returns a plant at rest with its levels at their setpoints. The seed is that of its instruments' noise.
 func NewProcess(p *plant.Plant, seed uint64) *Process {
-	return &Process{Model: plant.NewModel(p, plant.Period/substeps), Density: 1, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
+	if p.Scorer == plant.Throughput {
+		return NewProcessInSteps(p, seed, throughputSteps)
+	}
+	return NewProcessInSteps(p, seed, FineSteps)
+}
+
+// NewProcessInSteps is NewProcess with a chosen number of steps in a period.
+func NewProcessInSteps(p *plant.Plant, seed uint64, substeps int) *Process {
+	return &Process{Model: plant.NewModel(p, plant.Period/float64(substeps)), Density: 1, substeps: substeps, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
 }
 
 // Time returns the seconds that the process has run.
-func (p *Process) Time() float64 { return float64(p.steps) * plant.Period / substeps }
+func (p *Process) Time() float64 { return float64(p.steps) * plant.Period / float64(p.substeps) }
 
-// Substep holds the speed commands for a tenth of a period, and reports whether that completed one.
+// Substep holds the speed commands for one step, and reports whether that completed a period.
 func (p *Process) Substep(commands []float64) bool {
 	for i := range p.Movers {
 		p.Movers[i].Gain = 1
@@ -63,7 +75,7 @@ func (p *Process) Substep(commands []float64) bool {
 	}
 	p.Step(commands)
 	p.steps++
-	return p.steps%substeps == 0
+	return p.steps%p.substeps == 0
 }
 
 // ReadLevel returns a reading of a store's level.
@@ -77,7 +89,7 @@ func (p *Process) ReadSpeed(mover int) float64 { return p.Movers[mover].Speed * 
 // ReadPower returns a drive's power signal.
 func (p *Process) ReadPower(mover int) float64 {
 	state := &p.Movers[mover]
-	return p.Density * p.Plant().Movers[mover].Power.At(state.Speed, state.Flow) * p.driveError(mover)
+	return p.Density * p.Plant().Movers[mover].PowerAt(state.Speed, state.Flow) * p.driveError(mover)
 }
 
 func (p *Process) driveError(mover int) float64 {

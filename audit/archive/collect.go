@@ -23,7 +23,9 @@ type CollectConfig struct {
 	Path  string       // of the archive, which is created if need be
 	Trust []string     // paths of the public keys whose records are taken
 	Log   *slog.Logger // nil is silent
-	Ready func()       // if set, called once, when the collector first listens
+
+	// Each, if set, is called once: when the archive is open, and when the collector first listens to the broker.
+	Opened, Ready func()
 }
 
 // Collect stores what controllers ship until ctx ends, and then returns nil.
@@ -49,6 +51,9 @@ func Collect(ctx context.Context, cfg CollectConfig) error {
 	var topics []string
 	for _, key := range keys {
 		topics = append(topics, link.OfferTopic(key.Controller()))
+	}
+	if cfg.Opened != nil {
+		cfg.Opened()
 	}
 	var ready sync.Once
 	link.Keep(ctx, broker, topics, c.log, func(error) {}, func(ctx context.Context, conn *link.Conn) error {

@@ -28,6 +28,7 @@ var errClosed = errors.New("the journal is closed")
 type Journal struct {
 	name      string
 	simulated bool
+	recovered bool
 	path      string
 	lock      *flock.Flock
 	key       audit.Key
@@ -108,6 +109,9 @@ func (j *Journal) Sync(ctx context.Context) (audit.Head, error) {
 		}
 	}
 }
+
+// Recovered reports whether the previous process ended without closing the journal.
+func (j *Journal) Recovered() bool { return j.recovered }
 
 // Key returns the controller's public key.
 func (j *Journal) Key() audit.Key { return j.key }

@@ -36,7 +36,8 @@ func open(stateDir, controller string, simulated bool) (_ *Journal, err error) {
 	if err := audit.CheckName(controller); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(stateDir, 0o750); err != nil {
+	// Anyone may pass through it to the socket that takes a stop. Each file has its own permissions.
+	if err := os.MkdirAll(stateDir, 0o751); err != nil {
 		return nil, err
 	}
 	j := &Journal{
@@ -68,7 +69,7 @@ func open(stateDir, controller string, simulated bool) (_ *Journal, err error) {
 	if err := j.db.SetInUse(controller, true); err != nil {
 		return nil, fmt.Errorf("%s: %w", j.path, err)
 	}
-	if history.InUse {
+	if j.recovered = history.InUse; j.recovered {
 		j.Append(audit.Record{Wall: time.Now(), Event: &audit.Event{Kind: audit.RecoveryEvent, Text: fmt.Sprintf(
 			"the previous process did not close the journal; whatever it had not stored after record %d is lost", j.head.Seq)}})
 	}

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -30,6 +31,8 @@ func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested
 	var err error
 	if b.Plant, b.wiring, err = understand(snapshot); err != nil {
 		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
+	} else if !b.Plant.Continuous() {
+		b.Err = errors.New("flows can be reconstructed only for variable-speed movers that ramp and lag, with a decision in every scan and no source or demand")
 	} else {
 		b.Series = ekf.NewSeries(b.Plant, rested)
 	}

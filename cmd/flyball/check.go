@@ -66,9 +66,23 @@ func printControl(w io.Writer, s *site.Site) {
 		if demands := safety.Demands(c.Plant, i); m.Paced {
 			fmt.Fprintf(w, "%s\tmay be held at %.2f to %.2f L/s within the envelope\n", m.Name, demands.Low, demands.High)
 		}
+		if speeds := safety.Speeds(c.Plant, i); speeds.Width() < 1 {
+			fmt.Fprintf(w, "%s\tis kept to speeds of %.2f to %.2f, which the stores at both its ends can bear\n", m.Name, speeds.Low, speeds.High)
+		}
 	}
-	for n, k := range c.Interlocks {
-		fmt.Fprintf(w, "interlock\t%s, with the cause %d\n", c.Tags[k], int(control.FirstInterlock)+n)
+	for n, interlock := range c.Interlocks {
+		fmt.Fprintf(w, "interlock\t%s, with the cause %d\n", interlock.Text, int(control.FirstInterlock)+n)
+	}
+	for _, permissive := range c.Permissives {
+		fmt.Fprintf(w, "permissive\t%s\n", permissive.Text)
+	}
+	fmt.Fprintln(w, "\n  ALARM\tPRIORITY\tON DELAY\tOFF DELAY\tWHILE")
+	for _, a := range s.Alarms {
+		while := string(a.While)
+		if a.OutOfService {
+			while = "never: out of service"
+		}
+		fmt.Fprintf(w, "  %s\t%s\t%v\t%v\t%s\n", a.Name, a.Priority, a.OnDelay, a.OffDelay, while)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/audit/archive"
@@ -27,6 +28,8 @@ func collectCommand() *cobra.Command {
 			cfg.Trust = append(cfg.Trust, moreKeys...)
 			cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			cfg.Ready = func() { fmt.Fprintln(cmd.OutOrStdout(), "ready") }
+			// A broker that is down must not hold up the boot, so systemd is told sooner.
+			cfg.Opened = func() { _, _ = daemon.SdNotify(false, daemon.SdNotifyReady) } // it times out if this fails
 			if !embed {
 				return archive.Collect(cmd.Context(), cfg)
 			}

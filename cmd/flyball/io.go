@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
@@ -189,6 +190,29 @@ func writeCommand() *cobra.Command {
 		})
 		if err == nil {
 			cmd.Println("The outputs are at their safe values.")
+		}
+		return cli.Failed(err)
+	}
+	return cmd
+}
+
+func safeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "safe SITE",
+		Short: "Write the safe values after a controller has ended",
+		Long: "Write the safe values after a controller has ended, as its systemd unit does.\n" +
+			"Nothing is written if the mode was observe, nor to a device that a running controller holds.",
+		Args: cli.Args(1, 1),
+	}
+	overrides := cli.SetFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.LoadDevices(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		done, err := edge.MakeSafe(s)
+		if err == nil {
+			cmd.Println(done)
 		}
 		return cli.Failed(err)
 	}

@@ -1,9 +1,10 @@
-// Flyball is the engineer's tool: it writes and checks sites, simulates plants, trains policies and audits logs.
+// Flyball is the engineer's tool: it writes and checks sites, simulates plants, trains policies, operates controllers and audits logs.
 package main
 
 import (
 	"fmt"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -11,20 +12,22 @@ import (
 	"github.com/flyball-control/flyball/edge"
 )
 
-func main() { os.Exit(cli.Run(rootCommand())) }
+func main() { os.Exit(cli.Run(rootCommand(), syscall.SIGHUP)) }
 
 func rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false // they are listed in the order of a commissioning
 	root := &cobra.Command{
 		Use:     "flyball",
-		Short:   "Commission, simulate, train and audit a Flyball controller",
+		Short:   "Commission, simulate, train, operate and audit a Flyball controller",
 		Version: edge.Build(),
 	}
 	root.SetOut(os.Stdout)
 	root.AddCommand(
 		demoCommand(), initCommand(), checkCommand(), simCommand(),
-		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand()),
-		campaignCommand(), trainCommand(), collectCommand(),
+		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand(), safeCommand()),
+		campaignCommand(), trainCommand(),
+		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(), ackCommand(), shelveCommand(), reloadCommand(),
+		collectCommand(),
 		group("audit", "Verify, export and report on a log", verifyCommand(), exportCommand(), flowsCommand(), reportCommand()),
 	)
 	return root

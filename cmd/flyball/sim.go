@@ -59,7 +59,7 @@ func simCommand() *cobra.Command {
 		cmd.Println("ready")
 		return servers.Serve(cmd.Context())
 	}
-	cmd.AddCommand(faultCommand())
+	cmd.AddCommand(faultCommand(), traceCommand())
 	return cmd
 }
 
@@ -89,6 +89,26 @@ func faultCommand() *cobra.Command {
 			return err
 		}
 		return cli.Failed(bench.Send(s, f))
+	}
+	return cmd
+}
+
+func traceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trace SITE ACTIONS.csv",
+		Short: "Step the plant through a file of actions, and print its levels and utilities",
+		Long: "Step the plant through a file of actions, with no controller and no projector, and print CSV.\n" +
+			"Each row is one decision: action1, action2 and so on, from 0 to 1, in the order of the plant's movers.\n" +
+			"Row 0 is the start, whose levels may be given as level1, level2 and so on. A column demand_rate sets the demand.",
+		Args: cli.Args(2, 2),
+	}
+	overrides := cli.SetFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.LoadWithoutPolicy(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		return sim.Trace(cmd.OutOrStdout(), s.Control.Plant, args[1])
 	}
 	return cmd
 }

@@ -37,6 +37,11 @@ func trainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, p := range s.Plant.Circuits {
+			if !p.Continuous() {
+				return fmt.Errorf(`%w; run this plant with mode = "fallback"`, qnet.ErrNotContinuous)
+			}
+		}
 		// Minutes of training should not end in a folder that cannot be written.
 		probe, err := renameio.NewPendingFile(s.PolicyPath, renameio.WithTempDir(filepath.Dir(s.PolicyPath)))
 		if err != nil {

@@ -4,6 +4,8 @@ package main
 import (
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,13 +23,15 @@ func command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "flyballd SITE",
 		Short:   "Run the controller of a site",
-		Long:    "Run the controller of a site. A run starts when the run request comes on.\nSIGTERM or Ctrl-C writes the safe values and ends the controller.",
+		Long:    "Run the controller of a site. A run starts when the run request comes on.\nSIGTERM or Ctrl-C writes the safe values and ends the controller. SIGHUP reloads its files.",
 		Args:    cli.Args(1, 1),
 		Version: edge.Build(),
 	}
 	overrides := cli.SetFlag(cmd)
 	speed := cmd.Flags().Float64("speed", 1, "run `N` scans a second; only for a site with simulated = true")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
 		s, err := site.Load(args[0], *overrides)
 		if err != nil {
 			return err
@@ -35,17 +39,19 @@ func command() *cobra.Command {
 		if err := edge.CheckSpeed(s, *speed); err != nil {
 			return err
 		}
-		for _, device := range s.Devices {
-			if err := device.CheckFiles(); err != nil {
-				return err
-			}
+		if err := s.CheckFiles(); err != nil {
+			return err
 		}
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-		controller, err := edge.Open(s, edge.Options{Speed: *speed, Log: log})
+		controller, err := edge.Open(s, edge.Options{Speed: *speed, Log: log, Scanned: notifier(log)})
 		if err != nil {
 			return cli.Failed(err)
 		}
-		log.Info("waiting for the run request to come on", "controller", s.Name, "circuit", s.Control.Plant.Circuit, "mode", s.Control.Mode)
+		go func() {
+			for range hangups {
+				controller.Reload(cmd.Context(), "SIGHUP")
+			}
+		}()
 		return cli.Failed(controller.Run(cmd.Context()))
 	}
 	return cmd

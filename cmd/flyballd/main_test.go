@@ -177,7 +177,7 @@ func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 		t.Error("the outputs are on after the first scan")
 	}
 	terminate(t, second)
-	if record := lastScan(t, path); record.Scan.State != audit.Stopped || !record.Simulated {
+	if record := lastScan(t, path); record.Scan.State != audit.Tripped || !record.Simulated {
 		t.Errorf("the last scan is %+v, simulated %v", record.Scan, record.Simulated)
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/account"
 	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -65,11 +64,8 @@ func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSp
 	moving := slices.ContainsFunc(s.Devices, func(d site.Device) bool { return d.Moves && named(d) })
 	for d, device := range s.Devices {
 		c.written[d] = named(device) || moving && device.Moves
-		if err := device.CheckFiles(); err != nil {
-			return nil, err
-		}
 	}
-	return c, nil
+	return c, s.CheckFiles()
 }
 
 func parse(tag fieldbus.Tag, text string) (float64, error) {
@@ -127,10 +123,12 @@ func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool,
 	}
 	defer w.Close()
 
+	who := account.Own()
 	record := func(text string) {
-		j.Append(audit.Record{Wall: time.Now(), Simulated: w.bank.Simulated(), Event: &audit.Event{Kind: audit.ActionEvent, Text: text}})
+		event := &audit.Event{Kind: audit.ActionEvent, Text: text, Subject: "loop check", Who: who, Reason: reason}
+		j.Append(audit.Record{Wall: time.Now(), Simulated: w.bank.Simulated(), Event: event})
 	}
-	record(fmt.Sprintf("loop check by %s: %s; reason: %s", caller(), c, cmp.Or(reason, "none given")))
+	record(fmt.Sprintf("loop check by %s: %s; reason: %s", who, c, cmp.Or(reason, "none given")))
 	stored, cancel := context.WithTimeout(ctx, greeting)
 	defer cancel()
 	if _, err := j.Sync(stored); err != nil {
@@ -198,16 +196,4 @@ func (c *LoopCheck) hold(ctx context.Context, w *Watcher, show func(Display)) er
 		pause.For(ctx, min(quickPoll, time.Until(end)))
 	}
 	return nil
-}
-
-// caller names the account that runs this process.
-func caller() string {
-	name := "uid " + strconv.Itoa(os.Getuid())
-	if account, err := user.Current(); err == nil {
-		name = account.Username + " (" + name + ")"
-	}
-	if by := os.Getenv("SUDO_USER"); by != "" {
-		name += ", through sudo from " + by
-	}
-	return name
 }

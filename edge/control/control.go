@@ -27,9 +27,9 @@ type Config struct {
 
 	Tags []string // the name of each input
 	safety.Signals
-	Request     int   // the run request
-	Interlocks  []int // each must be on to start, and trips a run when it goes off
-	Permissives []int // each must be on to start
+	Request     int                // the run request
+	Interlocks  []safety.Condition // each must hold to start, and trips a run when it ceases to
+	Permissives []safety.Condition // each must hold to start
 
 	// If there are Circuits, each run is on the one that the input Selector numbers, from 1, and Plant is only the first in use.
 	Circuits []*plant.Plant
@@ -41,7 +41,11 @@ type Config struct {
 
 // Needed lists the inputs without which a run trips.
 func (c *Config) Needed() []int {
-	needed := slices.Concat(c.Level, c.Interlocks, []int{c.Request})
+	needed := slices.Clone(c.Level)
+	for _, interlock := range c.Interlocks {
+		needed = append(needed, interlock.Inputs...)
+	}
+	needed = append(needed, c.Request)
 	if len(c.Circuits) > 0 {
 		needed = append(needed, c.Selector)
 	}
@@ -56,7 +60,7 @@ type Controller struct {
 	projector   *safety.Projector
 	fallback    *pid.PID
 	observation policy.Observation
-	proposal    []float64
+	proposal    []float64 // stands from one decision to the next
 	needed      []int
 	timeLimit   int // periods that starting, or stopping, may take
 }
@@ -65,9 +69,10 @@ type Controller struct {
 // The policies are not in it, because they start afresh with each run.
 type memory struct {
 	State        audit.State       `json:"state"`
-	Mode         audit.Mode        `json:"mode"`
+	Chosen       audit.Mode        `json:"chosen"` // by the site file or a person
+	Mode         audit.Mode        `json:"mode"`   // Chosen, unless the fallback has had to take over a run
 	Circuit      string            `json:"circuit"`
-	Trip         Code              `json:"trip"`
+	Trip         Cause             `json:"trip"`
 	Armed        bool              `json:"armed"`         // the run request was last seen off
 	FailedReads  int               `json:"failed_reads"`  // in a row
 	FailedWrites int               `json:"failed_writes"` // in a row
@@ -75,10 +80,15 @@ type memory struct {
 	Belief       *safety.Belief    `json:"belief"`
 	Validator    *safety.Validator `json:"validator"`
 
-	age         int    // periods in this state
-	windingDown bool   // while stopping: the paced movers are off
-	landed      []bool // by store, while winding down: its balancer has done its part
-	doom        cause  // while stopping: why the stop must end in a trip
+	age        int           // periods in this state
+	scans      int           // of this run, without those in which it waited to move
+	unobserved int           // periods since the latest decision
+	waiting    bool          // in this scan: the run may not move anything yet
+	asked      bool          // in this scan: the learned policy is to propose
+	learning   bool          // the learned policy has been asked in every decision since it was told First
+	stage      safety.Regime // while stopping: which movers may still run
+	landed     []bool        // by store, while winding down: its balancer has done its part
+	doom       Cause         // while stopping: why the stop must end in a trip
 }
 
 // New returns a stopped controller that has not yet seen its run request off.
@@ -88,7 +98,7 @@ func New(config Config) *Controller {
 	c := &Controller{
 		config: config,
 		memory: memory{
-			State: audit.Stopped, Mode: config.Mode, Commands: make([]float64, len(p.Movers)),
+			State: audit.Stopped, Chosen: config.Mode, Mode: config.Mode, Commands: make([]float64, len(p.Movers)),
 			Belief: belief, Validator: safety.NewValidator(belief, config.Signals, len(config.Tags)),
 			landed: make([]bool, len(p.Stores)),
 		},
@@ -154,6 +164,13 @@ func (c *Controller) enter(state audit.State, scan *audit.Scan, why string) {
 	c.State, c.age, scan.Cause = state, 0, cmp.Or(scan.Cause, why)
 }
 
-func (c *Controller) trip(scan *audit.Scan, why cause) {
-	c.State, c.Trip, scan.Cause = audit.Tripped, why.code, why.text
+// trip latches the first cause, which is that of the stop if one was going to end in a trip anyway.
+func (c *Controller) trip(scan *audit.Scan, why Cause) {
+	if c.State == audit.Stopping && c.doom.Code != NoTrip && c.doom != why {
+		why = Cause{c.doom.Code, c.doom.Text + "; then " + why.Text}
+	}
+	if c.State.Active() {
+		c.Belief.Unsettle(c.config.Plant)
+	}
+	c.State, c.Trip, scan.Cause = audit.Tripped, why, why.Text
 }

@@ -27,6 +27,7 @@ type fixture struct {
 	truth   *plant.Model
 	request bool
 	tamper  func(*audit.Scan)
+	orders  []audit.Order // for the next scan
 	scans   []audit.Scan
 	outputs safety.Outputs
 }
@@ -66,7 +67,8 @@ func (f *fixture) fault(faults audit.Faults) {
 
 func (f *fixture) step(scans int) audit.Scan {
 	for range scans {
-		scan := audit.Scan{Elapsed: 1}
+		scan := audit.Scan{Elapsed: 1, Orders: f.orders}
+		f.orders = nil
 		for range f.config.Tags {
 			scan.Inputs = append(scan.Inputs, fieldbus.Sample{Raw: uint64(len(f.scans)), Value: 1, Quality: fieldbus.Good})
 		}
@@ -258,7 +260,9 @@ func TestTripsLatchWithTheirFirstCause(t *testing.T) {
 		{"dropped its outputs", 1, func(f *fixture) { f.fault(audit.OutputsDropped) }},
 		{"stalled", 1, func(f *fixture) { f.fault(audit.Stalled) }},
 		{"shut down", 1, func(f *fixture) { f.fault(audit.ShuttingDown | audit.ReadFailed) }},
-		{"level is implausible", 3, func(f *fixture) { f.set("level", 0, fieldbus.Good) }},
+		{"level is broken-wire", 3, func(f *fixture) { f.set("level", 0, fieldbus.Good) }},
+		{"level is implausible", 3, func(f *fixture) { f.set("level", 240, fieldbus.Good) }},
+		{"return_power is 0.05 kW", 3, func(f *fixture) { f.set("return_power", 0.05, fieldbus.Good) }},
 		{"level is over-range", 3, func(f *fixture) { f.set("level", 300, fieldbus.OverRange) }},
 		{"level is frozen", 12, func(f *fixture) { f.set("level", 150, fieldbus.Good) }},
 		{"supply_speed does not follow", 3, func(f *fixture) { f.set("supply_speed", 0.2, fieldbus.Good) }},
@@ -305,6 +309,7 @@ func TestFallbackFinishesTheRunWithoutABump(t *testing.T) {
 		"panic":      func(f *fixture) { f.learned = policyFunc(func(speeds []float64) { speeds[9] = 0 }) },
 		"NaN":        func(f *fixture) { f.learned = policyFunc(func(speeds []float64) { speeds[1] = math.NaN() }) },
 		"overrun":    func(f *fixture) { f.fault(audit.PolicyFailed) },
+		"power dead": func(f *fixture) { f.set("return_power", 0, fieldbus.Good) },
 		"power lost": func(f *fixture) { f.set("return_power", 0, fieldbus.BrokenWire) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -381,15 +386,23 @@ func TestRecordsReplay(t *testing.T) {
 	f.step(40)
 	f.fault(audit.ReadFailed | audit.PolicyFailed)
 	f.step(1)
+	f.tamper = nil
+	f.order(audit.ModeOrder, "manual", 0, "")
+	f.order(audit.MoveOrder, "return", 0.3, "")
+	f.step(20)
+	f.set("estop_released", 0, fieldbus.Good)
+	f.order(audit.ResetOrder, "", 0, "only just tripped")
 	f.request, f.tamper = false, nil
-	f.step(200)
+	f.order(audit.ResetOrder, "", 0, "")
+	f.request = true
+	f.want(f.step(200), audit.Running, "")
 
 	replayer := control.New(f.config)
 	if err := replayer.Restore(state); err != nil {
 		t.Fatal(err)
 	}
 	for k, want := range f.scans[from:] {
-		got := audit.Scan{Elapsed: want.Elapsed, Faults: want.Faults, Inputs: want.Inputs, Proposal: want.Proposal}
+		got := audit.Scan{Elapsed: want.Elapsed, Faults: want.Faults, Inputs: want.Inputs, Orders: slices.Clone(want.Orders), Proposal: want.Proposal}
 		replayer.Sense(&got)
 		replayer.Decide(&got)
 		if diff := cmp.Diff(want, got); diff != "" {

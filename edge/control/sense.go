@@ -11,28 +11,38 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
+// StartRefused begins the cause of a scan in which the run request came on in vain.
+const StartRefused = "start refused: "
+
 // longestAbsence bounds the work of catching the model up. By then every run has tripped and every flow has ceased.
 const longestAbsence = 3600
 
-// Sense reads the scan's Elapsed, Faults and Inputs, and starts, stops or trips on them.
+// Sense reads the scan's Elapsed, Faults, Inputs and Orders, and starts, stops or trips on them.
 // It returns what the learned policy is to be shown, or nil if that is not to be asked.
 func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	for range min(scan.Elapsed, longestAbsence) {
 		c.Belief.Advance(c.Commands)
 	}
-	c.age += scan.Elapsed
+	c.age, c.unobserved = c.age+scan.Elapsed, c.unobserved+scan.Elapsed
 	scan.Cause, scan.Intervention = "", ""
 	scan.Checked = slices.Grow(scan.Checked[:0], len(scan.Inputs))[:len(scan.Inputs)]
-	c.Validator.Validate(scan.Inputs, scan.Checked, c.State.Active())
+	c.Validator.Validate(scan.Inputs, scan.Checked, c.charge())
 	c.FailedReads = streak(c.FailedReads, scan.Faults&audit.ReadFailed != 0)
 	c.FailedWrites = streak(c.FailedWrites, scan.Faults&audit.WriteFailed != 0)
 
-	requested, known := c.bit(scan, c.config.Request)
-	c.observation.First = false
 	switch {
 	case c.State.Active():
 		c.supervise(scan)
-	case c.State == audit.Stopped && c.Armed && requested:
+	case c.State == audit.Stopped && c.Chosen != audit.Observe && scan.Faults&audit.Stalled != 0:
+		c.trip(scan, stalled)
+	default:
+		c.Mode = c.Chosen
+	}
+	for k := range scan.Orders {
+		scan.Orders[k].Refusal = c.obey(scan, &scan.Orders[k])
+	}
+	requested, known := c.bit(scan, c.config.Request)
+	if c.State == audit.Stopped && c.Armed && requested {
 		c.start(scan)
 	}
 	// An edge counts only if this process saw both sides of it, with no outage between them.
@@ -43,19 +53,57 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 		c.Armed = false
 	}
 
-	if !c.State.Active() {
+	c.waiting, c.asked = c.mustWait(scan), false
+	if !c.deciding() {
 		return nil
 	}
-	c.observe(scan)
-	for _, k := range c.config.PolicyNeeds {
-		if c.Validator.Lost(k) {
-			c.fallBack(scan, fmt.Sprintf("the policy needs %s, which is %s", c.config.Tags[k], scan.Checked[k]))
-		}
+	if why := c.policyLacks(scan); why != "" {
+		c.fallBack(scan, why)
 	}
-	if c.Mode != audit.Auto || c.State == audit.Stopping {
+	c.observe(scan)
+	c.observation.First = !c.learning
+	if c.asked, c.learning = c.Mode.Learned(), c.Mode.Learned(); !c.asked {
 		return nil
 	}
 	return &c.observation
+}
+
+func (c *Controller) charge() safety.Charge {
+	switch {
+	case c.State.Active():
+		return safety.InRun
+	case c.Chosen == audit.Observe:
+		return safety.Elsewhere
+	}
+	return safety.BetweenRuns
+}
+
+// mustWait holds back the first outputs of a run until a crash would be remembered,
+// and until what may still be flowing after a trip has ceased to matter.
+func (c *Controller) mustWait(scan *audit.Scan) bool {
+	if c.State != audit.Starting || c.scans > 0 {
+		return false
+	}
+	if c.Belief.Unsettled() && !c.projector.Passes(c.Commands, safety.Starting) {
+		c.age = 0 // it ends by itself
+		return true
+	}
+	return scan.Faults&audit.Unsaved != 0
+}
+
+// deciding reports whether this scan needs a new proposal.
+func (c *Controller) deciding() bool {
+	return (c.State == audit.Starting || c.State == audit.Running) && !c.waiting && c.scans%c.config.Plant.DecisionEvery == 0
+}
+
+// policyLacks names a lost input that the learned policy needs, or returns "".
+func (c *Controller) policyLacks(scan *audit.Scan) string {
+	for _, k := range c.config.PolicyNeeds {
+		if c.Validator.Lost(k) {
+			return fmt.Sprintf("the policy needs %s, which is %s", c.config.Tags[k], scan.Checked[k])
+		}
+	}
+	return ""
 }
 
 func streak(scans int, goesOn bool) int {
@@ -90,103 +138,43 @@ func (c *Controller) selected(scan *audit.Scan) (p *plant.Plant, known bool) {
 	return nil, known
 }
 
-// tripCause returns the first reason why a run cannot go on.
-func (c *Controller) tripCause(scan *audit.Scan) cause {
-	switch {
-	case scan.Faults&audit.ShuttingDown != 0:
-		return cause{ShutDown, "the controller was shut down"}
-	case scan.Faults&audit.Stalled != 0:
-		return cause{ScanStalled, "the scan stalled"}
-	case scan.Faults&audit.OutputsDropped != 0:
-		return cause{OutputsDropped, "the coupler dropped its outputs"}
-	case max(c.FailedReads, c.FailedWrites) >= safety.Patience:
-		return causef(BusFailed, "the bus failed in %d scans in a row", safety.Patience)
-	}
-	for n, k := range c.config.Interlocks {
-		if on, known := c.bit(scan, k); known && !on {
-			return causef(FirstInterlock+Code(n), "interlock %s is off", c.config.Tags[k])
-		}
-	}
-	for _, k := range c.needed {
-		if c.Validator.Lost(k) {
-			return cause{SignalLost, c.unusable(scan, k)}
-		}
-	}
-	// A broken speed signal costs the auditor some certainty; one that works and disagrees means that the model is void.
-	for _, k := range c.config.Speed {
-		if k != safety.Unwired && c.Validator.Lost(k) && scan.Checked[k] == fieldbus.Implausible {
-			return causef(DriveDisagrees, "%s does not follow its command", c.config.Tags[k])
-		}
-	}
-	return cause{}
-}
-
-// refusal returns the first reason why a run cannot start, or "".
-func (c *Controller) refusal(scan *audit.Scan) string {
-	if why := c.tripCause(scan); why.code != NoTrip {
-		return why.text
-	}
-	if scan.Faults&audit.JournalFailed != 0 {
-		return "the journal cannot store records"
-	}
-	for _, k := range slices.Concat(c.config.Interlocks, c.config.Permissives) {
-		if on, known := c.bit(scan, k); !known {
-			return c.unusable(scan, k)
-		} else if !on {
-			return fmt.Sprintf("permissive %s is off", c.config.Tags[k])
-		}
-	}
-	for s, k := range c.config.Level {
-		// One bad reading is bridged, but not when nothing was known of the level before it.
-		if scan.Checked[k] != fieldbus.Good && c.Belief.Levels[s].Width() > c.config.Plant.Stores[s].Limits.Width()/2 {
-			return c.unusable(scan, k)
-		}
-	}
-	if p, known := c.selected(scan); !known {
-		return c.unusable(scan, c.config.Selector)
-	} else if p == nil {
-		return fmt.Sprintf("%s is %v, and the circuits are 1 to %d", c.config.Tags[c.config.Selector], scan.Inputs[c.config.Selector].Value, len(c.config.Circuits))
-	}
-	return ""
-}
-
 func (c *Controller) start(scan *audit.Scan) {
-	if why := c.refusal(scan); why != "" {
-		scan.Cause = "start refused: " + why
+	if why := c.Obstacles(scan); len(why) > 0 {
+		scan.Cause = StartRefused + why[0]
 		return
 	}
 	if p, _ := c.selected(scan); p != c.config.Plant {
 		c.route(p)
 	}
 	c.enter(audit.Starting, scan, "the run request came on")
-	c.Mode, c.observation.First = c.config.Mode, true
+	c.scans, c.learning = 0, false
 }
 
 // supervise ends a run that cannot or should not go on.
 func (c *Controller) supervise(scan *audit.Scan) {
 	requested, requestKnown := c.bit(scan, c.config.Request)
 	circuit, circuitKnown := c.selected(scan)
-	switch why := c.tripCause(scan); {
-	case why.code != NoTrip:
-		c.trip(scan, why)
+	switch why := c.tripCauses(scan); {
+	case len(why) > 0:
+		c.trip(scan, why[0])
 	case c.State == audit.Stopping: // a PLC may pick the next circuit as soon as it has dropped its request
 	case requestKnown && !requested:
-		c.stop(scan, cause{NoTrip, "the run request went off"})
+		c.stop(scan, Cause{NoTrip, "the run request went off"})
 	case circuitKnown && circuit != c.config.Plant:
 		c.stop(scan, causef(CircuitChanged, "%s changed in mid-run", c.config.Tags[c.config.Selector]))
 	}
 }
 
 // stop begins a controlled stop, which ends in a trip if its cause has a code.
-func (c *Controller) stop(scan *audit.Scan, why cause) {
-	c.enter(audit.Stopping, scan, why.text)
-	c.windingDown, c.doom = false, why
+func (c *Controller) stop(scan *audit.Scan, why Cause) {
+	c.enter(audit.Stopping, scan, why.Text)
+	c.stage, c.doom = safety.Starting, why
 	clear(c.landed)
 }
 
 // fallBack hands the rest of the run to the PID.
 func (c *Controller) fallBack(scan *audit.Scan, why string) {
-	if c.Mode == audit.Auto && c.State != audit.Stopping {
+	if c.Mode.Learned() {
 		c.Mode = audit.Fallback
 		if scan.Cause != "" {
 			why = scan.Cause + "; " + why
@@ -203,9 +191,9 @@ func (c *Controller) observe(scan *audit.Scan) {
 		return policy.Reading{Value: scan.Inputs[k].Value, Good: true}
 	}
 	o := &c.observation
-	o.Elapsed = scan.Elapsed
+	o.Elapsed, c.unobserved = c.unobserved, 0
 	for s, k := range c.config.Level {
-		if o.Levels[s] = reading(k); o.First && !o.Levels[s].Good {
+		if o.Levels[s] = reading(k); (c.scans == 0 || c.Mode.Learned() && !c.learning) && !o.Levels[s].Good {
 			o.Levels[s] = policy.Reading{Value: c.Belief.Levels[s].Middle(), Good: true}
 		}
 	}

@@ -5,35 +5,9 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/safety"
 )
-
-// Code is the number by which a PLC knows why the controller tripped. PLC programs hold these, so they never change.
-type Code int
-
-// The codes.
-const (
-	NoTrip         Code = 0
-	ShutDown       Code = 1
-	ScanStalled    Code = 2
-	OutputsDropped Code = 3
-	BusFailed      Code = 4
-	SignalLost     Code = 5
-	DriveDisagrees Code = 6
-	TimedOut       Code = 7
-	NoSafeAction   Code = 8
-	CircuitChanged Code = 9
-	FirstInterlock Code = 101 // and upwards, in the order of Config.Interlocks
-)
-
-// cause is a reason for a trip or a refusal. The zero value is none.
-type cause struct {
-	code Code
-	text string
-}
-
-func causef(code Code, format string, args ...any) cause {
-	return cause{code, fmt.Sprintf(format, args...)}
-}
 
 // Status is what the controller tells a PLC. It moves nothing.
 type Status struct {
@@ -45,8 +19,47 @@ type Status struct {
 // Status describes the controller after the scan that it has just decided.
 func (c *Controller) Status(scan *audit.Scan) Status {
 	return Status{
-		Ready: c.State == audit.Stopped && c.Armed && c.refusal(scan) == "",
+		Ready: c.State == audit.Stopped && c.Armed && len(c.Obstacles(scan)) == 0,
 		State: 1 + slices.Index([]audit.State{audit.Stopped, audit.Starting, audit.Running, audit.Stopping, audit.Tripped}, c.State),
-		Cause: c.Trip,
+		Cause: c.Trip.Code,
 	}
+}
+
+// Obstacles gives every reason why a run could not start in a scan that has been sensed, the gravest first.
+func (c *Controller) Obstacles(scan *audit.Scan) (all []string) {
+	add := func(why string) {
+		if !slices.Contains(all, why) {
+			all = append(all, why)
+		}
+	}
+	if c.Chosen == audit.Observe {
+		add("the mode is observe")
+	}
+	for _, why := range c.tripCauses(scan) {
+		if add(why.Text); why.Code == BusFailed {
+			return all // the rest would only list its inputs
+		}
+	}
+	if scan.Faults&audit.JournalFailed != 0 {
+		add("the journal cannot store records")
+	}
+	for n, condition := range slices.Concat(c.config.Interlocks, c.config.Permissives) {
+		if k := condition.Bad(scan.Checked); k != safety.Unwired {
+			add(c.unusable(scan, k))
+		} else if n >= len(c.config.Interlocks) && !condition.Holds(scan.Inputs) {
+			add("permissive " + condition.Unmet())
+		}
+	}
+	for s, k := range c.config.Level {
+		// One bad reading is bridged, but not when nothing was known of the level before it.
+		if scan.Checked[k] != fieldbus.Good && c.Belief.Levels[s].Width() > c.config.Plant.Stores[s].Limits.Width()/2 {
+			add(c.unusable(scan, k))
+		}
+	}
+	if p, known := c.selected(scan); !known {
+		add(c.unusable(scan, c.config.Selector))
+	} else if p == nil {
+		add(fmt.Sprintf("%s is %v, and the circuits are 1 to %d", c.config.Tags[c.config.Selector], scan.Inputs[c.config.Selector].Value, len(c.config.Circuits)))
+	}
+	return all
 }

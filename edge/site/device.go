@@ -65,6 +65,16 @@ func (d *Device) CheckFiles() error {
 	return nil
 }
 
+// CheckFiles is Device.CheckFiles for every device.
+func (s *Site) CheckFiles() error {
+	for _, d := range s.Devices {
+		if err := d.CheckFiles(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // The keys of a device that belong to one kind of device only.
 var (
 	modbusKeys  = []string{"profile", "unit", "echo"}

@@ -34,6 +34,7 @@ type document struct {
 	} `toml:"status,omitempty"`
 	Stores map[string]storeTable `toml:"stores"`
 	Movers map[string]moverTable `toml:"movers"`
+	Alarms map[string]alarmTable `toml:"alarms,omitempty"`
 }
 
 type deviceTable struct {
@@ -97,8 +98,18 @@ type storeTable struct {
 }
 
 type moverTable struct {
-	Command string `toml:"command"`
+	Command string `toml:"command,omitempty"`
 	Run     string `toml:"run,omitempty"`
 	Speed   string `toml:"speed,omitempty"`
 	Power   string `toml:"power,omitempty"`
+}
+
+type alarmTable struct {
+	When         string `toml:"when,omitempty"`
+	Text         string `toml:"text,omitempty"`
+	Priority     string `toml:"priority,omitempty"`
+	While        string `toml:"while,omitempty"`
+	OnDelay      string `toml:"on_delay,omitempty"`
+	OffDelay     string `toml:"off_delay,omitempty"`
+	OutOfService bool   `toml:"out_of_service,omitempty"`
 }

@@ -4,8 +4,6 @@
 package site
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
@@ -21,13 +19,13 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/policy"
-	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/safety"
 )
 
 // Format is the version of site.toml that this release reads.
 const Format = 1
+
+const defaultStateDir = "state"
 
 // Site is a valid site with the files that it names. Its paths can be opened as they are.
 type Site struct {
@@ -45,41 +43,45 @@ type Site struct {
 	Outputs []fieldbus.Tag
 	Wiring  safety.Wiring
 	Status  StatusTags
+	Alarms  []Alarm
 
 	PolicyPath string
-	Policy     *Policy // nil unless the mode is auto
+	Policy     *Policy
+	NoPolicy   error // why Policy is nil, which it may be in a mode that does not ask it
 
 	// Effective is the site file with its overrides and defaults, and without credentials.
 	Effective string
-}
 
-// Policy is a policy file that fits the site.
-type Policy struct {
-	Text   []byte
-	Hash   string
-	frozen *qnet.Frozen
-}
-
-// Hash returns the SHA-256 by which a policy file is known, in hex.
-func Hash(text []byte) string {
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
-}
-
-// NewPolicy returns a fresh instance of the learned policy, or nil unless the mode is auto.
-func (s *Site) NewPolicy() policy.Policy {
-	if s.Policy == nil {
-		return nil
-	}
-	bound, err := s.Policy.frozen.Bind(s.Control.Plant)
-	if err != nil {
-		panic(err) // Load has bound the same policy to the same plant
-	}
-	return bound
+	path      string
+	overrides []string
 }
 
 // Load reads a site file, its plant and its policy. Overrides are KEY=VALUE.
 func Load(path string, overrides []string) (*Site, error) { return load(path, overrides, complete) }
+
+// Reload reads the site's files again, with the same overrides.
+func (s *Site) Reload() (*Site, error) { return Load(s.path, s.overrides) }
+
+// StateDir returns the state folder that a site file names. It reads nothing
+// else, so that a mistake elsewhere in the file cannot keep anyone from stopping a run.
+func StateDir(path string, overrides []string) (string, error) {
+	doc := struct {
+		StateDir string `toml:"state_dir"`
+	}{defaultStateDir}
+	text, err := tomlfile.Read(path)
+	if err == nil {
+		err = toml.Unmarshal(text, &doc)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the site file cannot be read (%w); correct it, or give the state folder in its place", err)
+	}
+	for _, setting := range overrides {
+		if key, value, _ := strings.Cut(setting, "="); strings.EqualFold(strings.TrimSpace(key), "state_dir") {
+			doc.StateDir = strings.Trim(strings.TrimSpace(value), `"`)
+		}
+	}
+	return resolve(filepath.Dir(path), doc.StateDir), nil
+}
 
 // LoadWithoutPolicy is Load for work on a site that is not ready to run, such as training its
 // policy or checking its loops. It reads no policy, and lets an output go without a role.
@@ -114,7 +116,8 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the path of a site.toml, which flyball init writes", err)
 	}
-	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: "state"}}
+	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: defaultStateDir}}
+	r.site.path, r.site.overrides = path, overrides
 	if r.File, err = tomlfile.Decode(path, text, Format, &r.doc); err != nil {
 		return nil, err
 	}
@@ -132,8 +135,10 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 	}
 	// One mistake in a device or a tag would otherwise come back as many in what builds on it.
 	if r.site.Control.Plant != nil && plantErr == nil && r.Err() == nil {
-		if r.wire(depth); depth == complete && r.Err() == nil && r.site.Control.Mode == audit.Auto {
-			r.policy()
+		if r.wire(depth); depth == complete && r.Err() == nil {
+			if r.site.NoPolicy = r.policy(); r.site.NoPolicy != nil && r.site.Control.Mode.Learned() {
+				r.Problemf("policy", `%v; make one with flyball train, or set mode = "fallback"`, r.site.NoPolicy)
+			}
 		}
 	}
 	if err := errors.Join(r.Err(), plantErr); err != nil {
@@ -154,10 +159,14 @@ func (r *reader) path(key, path string) string {
 	if path == "" {
 		r.Problemf(key, "empty; give a path, relative to the site file")
 	}
+	return resolve(r.dir, path)
+}
+
+func resolve(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(r.dir, path)
+	return filepath.Join(dir, path)
 }
 
 func (r *reader) general() {
@@ -167,8 +176,9 @@ func (r *reader) general() {
 	if err := audit.CheckName(doc.Name); err != nil {
 		r.Problemf("name", "%v", err)
 	}
-	if s.Control.Mode = audit.Mode(strings.ToLower(doc.Mode)); s.Control.Mode != audit.Auto && s.Control.Mode != audit.Fallback {
-		r.Problemf("mode", "this release has no mode %q; use %q or %q", doc.Mode, audit.Auto, audit.Fallback)
+	var err error
+	if s.Control.Mode, err = audit.ParseMode(doc.Mode); err != nil {
+		r.Problemf("mode", "%v", err)
 	}
 	if s.MQTT != "" {
 		if err := ship.CheckURL(s.MQTT); err != nil {
@@ -205,42 +215,4 @@ func (r *reader) plant() error {
 		}
 	}
 	return errors.Join(refusals...)
-}
-
-func (r *reader) policy() {
-	const remedy = `; make one with flyball train, or set mode = "fallback"`
-	s := &r.site
-	text, err := tomlfile.Read(s.PolicyPath)
-	if err != nil {
-		r.Problemf("policy", "%v"+remedy, err)
-		return
-	}
-	frozen, err := qnet.Parse(text)
-	if err == nil {
-		_, err = frozen.Bind(s.Control.Plant)
-	}
-	if err != nil {
-		r.Problemf("policy", "%s: %v"+remedy, s.PolicyPath, err)
-		return
-	}
-	s.Policy = &Policy{Text: text, Hash: Hash(text), frozen: frozen}
-	if frozen.Filters.Power == 0 {
-		return
-	}
-	s.Control.PolicyNeeds = s.Control.Power
-	if mover := s.withoutPower(); mover != "" {
-		r.Problemf("policy", "%s relies on drive power, and %s lacks a power tag here or a power law in the plant file"+remedy, s.PolicyPath, mover)
-	}
-}
-
-// HasPower reports whether every mover's flow can be told from its drive's power.
-func (s *Site) HasPower() bool { return s.withoutPower() == "" }
-
-func (s *Site) withoutPower() (mover string) {
-	for i, m := range s.Control.Plant.Movers {
-		if s.Control.Power[i] == safety.Unwired || m.Power.PerFlow == 0 {
-			return m.Name
-		}
-	}
-	return ""
 }

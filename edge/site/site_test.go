@@ -10,12 +10,14 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/safety"
 )
 
 // rewrite changes a file in place.
@@ -33,8 +35,8 @@ func rewrite(t *testing.T, path string, change func(string) string) {
 func TestTemplateIsWiredAsDocumented(t *testing.T) {
 	s := sitetest.Load(t)
 	c := s.Control
-	got := fmt.Sprint(c.Level, c.Speed, c.Power, c.Request, c.Interlocks, c.PolicyNeeds, s.Wiring)
-	if want := "[0] [1 2] [3 4] 6 [5 7 8] [3 4] {[0 1] [2 3] [4]}"; got != want {
+	got := fmt.Sprint(c.Level, c.Speed, c.Power, c.Needed(), c.PolicyNeeds, s.Wiring)
+	if want := "[0] [1 2] [3 4] [0 5 7 8 6] [3 4] {[0 1] [2 3] [1 1] [4]}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if want := (audit.Input{Tag: "return_power", Unit: "kW", Role: audit.Power, Of: "return"}); s.Inputs[4] != want || s.Simulated {
@@ -63,7 +65,7 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"site.toml", `unit = "L"`, `unit = "m3"`, `write unit = "L"`},
 		{"site.toml", `"output-word", address = 0, range = [0, 1]`, `"output-word", address = 0, range = [0, 50]`, "a fraction of full speed"},
 		{"site.toml", `circuit = "storage"`, `circuit = "storge"`, "choose one of: storage, mixing, uht"},
-		{"site.toml", `mode = "auto"`, `mode = "automatic"`, `use "auto" or "fallback"`},
+		{"site.toml", `mode = "auto"`, `mode = "automatic"`, `use one of: auto, fallback, shadow`},
 		{"site.toml", `simulated = false`, `simulated = "no"`, "write true or false"},
 		{"site.toml", `timeout = "500ms"`, `timeout = "500"`, "give a time with its unit"},
 		{"site.toml", `watchdog = "4s"`, `watchdog = "0s"`, `from "2s" to "5s"`},
@@ -143,7 +145,7 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if diff := cmp.Diff(want.Control, got.Control) + cmp.Diff(want.Effective, got.Effective); diff != "" {
+		if diff := cmp.Diff(want.Control, got.Control, cmpopts.IgnoreUnexported(safety.Condition{})) + cmp.Diff(want.Effective, got.Effective); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

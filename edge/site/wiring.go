@@ -1,7 +1,7 @@
 package site
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,11 +11,8 @@ import (
 	"github.com/flyball-control/flyball/fieldbus/modbus"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
 	"github.com/flyball-control/flyball/internal/tomlfile"
-	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 )
-
-const defaultFrozenAfter = 10
 
 // StatusTags says which outputs tell a PLC of the controller. Each may be safety.Unwired.
 type StatusTags struct{ Ready, State, Cause int }
@@ -37,12 +34,13 @@ type wirer struct {
 	*reader
 	inputs []fieldbus.Tag
 	usedBy map[string]string // by tag: the key that gave it its role
+	readBy map[string]string // by tag: a key with a condition on it, which any tag may have
 }
 
 // wire connects the tags to the plant's stores and movers.
 func (r *reader) wire(depth depth) {
 	s := &r.site
-	c, w := &s.Control, &wirer{reader: r, usedBy: map[string]string{}}
+	c, w := &s.Control, &wirer{reader: r, usedBy: map[string]string{}, readBy: map[string]string{}}
 	for _, d := range s.Devices {
 		w.inputs = append(w.inputs, d.Inputs...)
 		w.usedBy[d.Heartbeat.From], w.usedBy[d.Heartbeat.To] = "devices."+d.Name+".heartbeat.from", "devices."+d.Name+".heartbeat.to"
@@ -60,7 +58,7 @@ func (r *reader) wire(depth depth) {
 	}
 	for i, mover := range c.Plant.Movers {
 		movers = append(movers, mover.Name)
-		w.mover(i, mover.Name)
+		w.mover(i, &mover)
 	}
 	w.strays("stores", tomlfile.Names(r.File, "stores", r.doc.Stores), stores)
 	w.strays("movers", tomlfile.Names(r.File, "movers", r.doc.Movers), movers)
@@ -71,6 +69,7 @@ func (r *reader) wire(depth depth) {
 	}
 
 	w.dependencies()
+	w.alarms()
 	// An output that nothing drives is a pump or a valve that will never move.
 	for _, tag := range s.Outputs {
 		if w.usedBy[tag.Name] == "" && depth == complete {
@@ -83,9 +82,9 @@ func (w *wirer) run() {
 	c, t := &w.site.Control, &w.doc.Run
 	c.Request, _ = w.required("run.request", t.Request, inputBit)
 	if !w.Has("run.interlocks") {
-		w.Problemf("run.interlocks", "missing; list the input bits that must be on, such as the emergency stop's, or write [] for none")
+		w.Problemf("run.interlocks", "missing; list the input bits that must be on, such as the emergency stop's, and any other conditions that must hold, or write [] for none")
 	}
-	c.Interlocks, c.Permissives = w.list("run.interlocks", t.Interlocks, inputBit), w.list("run.permissives", t.Permissives, inputBit)
+	c.Interlocks, c.Permissives = w.conditions("run.interlocks", t.Interlocks), w.conditions("run.permissives", t.Permissives)
 	w.site.Wiring.Enable = w.list("run.enable", t.Enable, outputBit)
 	if t.Circuit == "" && t.Circuits == nil {
 		return
@@ -113,7 +112,9 @@ func (w *wirer) dependencies() {
 		d := &s.Devices[k]
 		within := func(from, count int) func(int) bool { return func(k int) bool { return k >= from && k < from+count } }
 		d.Moves = slices.ContainsFunc(moving, within(out, len(d.Outputs)))
-		switch hasRole := func(t fieldbus.Tag) bool { return w.usedBy[t.Name] != "" && t.Name != d.Heartbeat.From }; {
+		switch hasRole := func(t fieldbus.Tag) bool {
+			return w.usedBy[t.Name]+w.readBy[t.Name] != "" && t.Name != d.Heartbeat.From
+		}; {
 		case d.Moves || slices.ContainsFunc(needed, within(in, len(d.Inputs))):
 			d.Use = bank.Needed
 		case len(d.Outputs) > 0 || slices.ContainsFunc(d.Inputs, hasRole):
@@ -144,8 +145,8 @@ func (w *wirer) echoes(d *Device) {
 		}
 	}
 	for _, tag := range d.Inputs {
-		if node, err := opcua.ParseNode(tag.Node); err == nil && writers[node] != "" && w.usedBy[tag.Name] != "" {
-			w.Problemf("tags."+tag.Name+".node", "%s would only hear what we write to %s; name the node that the PLC writes", w.usedBy[tag.Name], writers[node])
+		if node, err := opcua.ParseNode(tag.Node); err == nil && writers[node] != "" && w.usedBy[tag.Name]+w.readBy[tag.Name] != "" {
+			w.Problemf("tags."+tag.Name+".node", "%s would only hear what we write to %s; name the node that the PLC writes", cmp.Or(w.usedBy[tag.Name], w.readBy[tag.Name]), writers[node])
 		}
 	}
 }
@@ -158,87 +159,6 @@ func (w *wirer) strays(table string, names, known []string) {
 	}
 }
 
-func (w *wirer) store(store plant.Store) {
-	c, key := &w.site.Control, "stores."+store.Name
-	t := w.doc.Stores[store.Name]
-	k, tag := w.required(key+".level", t.Level, inputNumber)
-	w.measures(k, audit.Level, store.Name, "L")
-	if k != safety.Unwired && (tag.Low >= store.Limits.Low && store.Limits.Low > 0 || tag.High <= store.Limits.High) {
-		w.Problemf("tags."+tag.Name+".range", "[%v, %v] cannot show the level leaving the limits [%v, %v] of %s; give the sensor's range in litres",
-			tag.Low, tag.High, store.Limits.Low, store.Limits.High, store.Name)
-	}
-	if !w.Has(key+".frozen_after") && k != safety.Unwired {
-		t.FrozenAfter = defaultFrozenAfter
-		w.doc.Stores[store.Name] = t
-	}
-	if t.FrozenAfter != 0 {
-		w.Between(key+".frozen_after", float64(t.FrozenAfter), 5, 3600, "0 for no check, or a number of scans")
-	}
-	if step := resolution(tag); step > c.Plant.Envelope.LevelError {
-		w.Problemf("tags."+tag.Name, "one step of this signal is %.3g L, more than the plant file's envelope.level_error; raise that, or narrow the sensor's range", step)
-	} else if same := step / (2 * math.Sqrt(math.Pi) * store.LevelNoise); t.FrozenAfter > 0 && math.Pow(same, float64(t.FrozenAfter-1)) > 1e-7 {
-		w.Problemf(key+".frozen_after", "with steps of %.3g L and a level_noise of %v, a sound sensor could repeat itself %d times; raise this, or write 0", step, store.LevelNoise, t.FrozenAfter)
-	}
-	c.Level, c.FrozenAfter = append(c.Level, k), append(c.FrozenAfter, t.FrozenAfter)
-}
-
-// resolution returns the smallest change that a tag can show, or 0 if that is too small to matter or not known.
-func resolution(tag fieldbus.Tag) float64 {
-	switch {
-	case tag.Area == fieldbus.InputWord || tag.Area == fieldbus.OutputWord:
-		return (tag.High - tag.Low) / 4095
-	case tag.Type == "" || tag.Type == fieldbus.Float32 || tag.Type == fieldbus.Float64:
-		return 0
-	case tag.RawLow != tag.RawHigh:
-		return (tag.High - tag.Low) / (tag.RawHigh - tag.RawLow)
-	}
-	return 1
-}
-
-func (w *wirer) mover(i int, name string) {
-	c, wiring, key := &w.site.Control, &w.site.Wiring, "movers."+name
-	t := w.doc.Movers[name]
-	command, commandTag := w.required(key+".command", t.Command, outputNumber)
-	run, _ := w.optional(key+".run", t.Run, outputBit)
-	speed, speedTag := w.optional(key+".speed", t.Speed, inputNumber)
-	power, powerTag := w.optional(key+".power", t.Power, inputNumber)
-	w.measures(speed, audit.Speed, name, "")
-	w.measures(power, audit.Power, name, "kW")
-	// A range in hertz or percent would run the mover at a fiftieth or a hundredth of what was meant.
-	for _, tag := range []fieldbus.Tag{commandTag, speedTag} {
-		if tag.Name != "" && (tag.Low < 0 || tag.Low > 0 || tag.High < 1 || tag.High > 2) {
-			w.Problemf("tags."+tag.Name+".range", "a speed is a fraction of full speed; write [0, 1], or [0, 1.2] if the signal ends at 120%%")
-		}
-	}
-	for _, p := range append([]*plant.Plant{c.Plant}, c.Circuits...) {
-		speeds := p.SetpointSpeeds()
-		usual := p.Movers[i].Power.At(speeds[i], p.SteadyFlow(i, speeds)*(1+p.Envelope.Gain))
-		if powerTag.Low != powerTag.High && usual > powerTag.High {
-			w.Problemf("tags."+powerTag.Name+".range", "on circuit %s the plant file has this drive drawing up to %.3g kW at its setpoint; correct the range or the power law", p.Circuit, usual)
-		}
-	}
-	if resolution(commandTag) > 0.001 {
-		w.Problemf("tags."+commandTag.Name+".raw", "a speed command needs a scale of 1000 steps or more; give the device's numbers for the two ends of the range, such as raw = [0, 16384]")
-	}
-	if commandTag.RawLow < 0 {
-		w.Problemf("tags."+commandTag.Name+".raw", "the safe value would be sent as %v, which a drive takes for reverse; give its numbers for standstill and full speed, such as raw = [0, 16384]", commandTag.RawLow)
-	}
-	wiring.Command, wiring.Run = append(wiring.Command, command), append(wiring.Run, run)
-	c.Speed, c.Power = append(c.Speed, speed), append(c.Power, power)
-}
-
-// measures records the role of an input, whose unit, if it states one, must be the plant's.
-func (w *wirer) measures(k int, role audit.Role, of, unit string) {
-	if k == safety.Unwired {
-		return
-	}
-	input := &w.site.Inputs[k]
-	input.Role, input.Of = role, of
-	if unit != "" && input.Unit != "" && !strings.EqualFold(input.Unit, unit) {
-		w.Problemf("tags."+input.Tag+".unit", "a %s is in %s, not %q; convert the range and write unit = %q", role, unit, input.Unit, unit)
-	}
-}
-
 // code finds an output that carries a number as it is.
 func (w *wirer) code(key, name string) int {
 	k, tag := w.optional(key, name, outputNumber)
@@ -246,6 +166,30 @@ func (w *wirer) code(key, name string) int {
 		w.Problemf(key, "a code is sent as it is; use a tag without a range")
 	}
 	return k
+}
+
+// conditions compiles interlocks or permissives. One that is only a tag's name makes that the tag's role.
+func (w *wirer) conditions(key string, texts []string) (conditions []safety.Condition) {
+	for _, text := range texts {
+		if !strings.ContainsAny(text, " \t\n()!<>=&|") {
+			if k, _ := w.required(key, text, inputBit); k == safety.Unwired {
+				continue
+			}
+		}
+		conditions = append(conditions, w.condition(key, text))
+	}
+	return conditions
+}
+
+func (w *wirer) condition(key, text string) safety.Condition {
+	c, err := safety.NewCondition(text, w.inputs)
+	if err != nil {
+		w.Problemf(key, "%v", err)
+	}
+	for _, k := range c.Inputs {
+		w.readBy[w.inputs[k].Name] = key
+	}
+	return c
 }
 
 func (w *wirer) list(key string, names []string, want shape) (tags []int) {

@@ -1,4 +1,4 @@
-// Package planttest gives tests the plant of the cip template.
+// Package planttest gives tests the plants of the templates.
 package planttest
 
 import (
@@ -8,10 +8,15 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// Description returns a fresh copy of the template's plant file.
+// Description returns a fresh copy of the cip template's plant file.
 func Description(tb testing.TB) *plant.Description {
 	tb.Helper()
-	text, err := examples.Templates.ReadFile("cip/plant.toml")
+	return parse(tb, "cip")
+}
+
+func parse(tb testing.TB, template string) *plant.Description {
+	tb.Helper()
+	text, err := examples.Templates.ReadFile(template + "/plant.toml")
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -22,7 +27,7 @@ func Description(tb testing.TB) *plant.Description {
 	return d
 }
 
-// Circuit returns a fresh copy of the template's plant on one circuit.
+// Circuit returns a fresh copy of the cip template's plant on one circuit.
 func Circuit(tb testing.TB, name string) *plant.Plant {
 	tb.Helper()
 	p, err := Description(tb).Circuit(name)
@@ -30,4 +35,10 @@ func Circuit(tb testing.TB, name string) *plant.Plant {
 		tb.Fatal(err)
 	}
 	return p
+}
+
+// Bulk returns a fresh copy of the bulk template's plant.
+func Bulk(tb testing.TB) *plant.Plant {
+	tb.Helper()
+	return parse(tb, "bulk").Circuits[0]
 }

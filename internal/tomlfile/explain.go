@@ -77,6 +77,8 @@ func describe(t reflect.Type) string {
 		return "true or false"
 	case reflect.Float64:
 		return "a number without quotes"
+	case reflect.Pointer:
+		return describe(t.Elem())
 	case reflect.Slice:
 		return "a list in [brackets], each item " + describe(t.Elem())
 	case reflect.Struct:

@@ -163,9 +163,12 @@ func (f *File) Between(key string, value, low, high float64, what string) {
 // Err returns the problems noted so far, one a line in file order, or nil.
 func (f *File) Err() error {
 	slices.SortStableFunc(f.problems, func(a, b problem) int { return a.line - b.line })
-	errs := make([]error, len(f.problems))
-	for i, p := range f.problems {
-		errs[i] = p.err
+	var errs []error
+	said := map[string]bool{} // a key that several tables fall back on is checked for each
+	for _, p := range f.problems {
+		if text := p.err.Error(); !said[text] {
+			errs, said[text] = append(errs, p.err), true
+		}
 	}
 	return errors.Join(errs...)
 }

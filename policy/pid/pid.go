@@ -14,22 +14,23 @@ import (
 )
 
 const (
-	smoothing = 0.2 // weight of a new sample in the level and slope filters
+	filterTime = 5.0 // of the level and the slope, in seconds
 	// Of a store's throughput:
 	deadband = 0.05 // the smallest change of trim that is worth a move of the drive
-	slew     = 0.02 // the most that a running paced mover changes in a period
+	slew     = 0.02 // the most that a running paced mover changes in a second
 )
 
 // PID is a policy.Policy.
 type PID struct {
-	plant   *plant.Plant
-	loops   []loop
-	demands []float64
+	plant     *plant.Plant
+	smoothing float64 // weight of a new sample in the filters
+	loops     []loop
+	demands   []float64
 }
 
 // loop holds one store's level. Its flows are counted in the direction of the balancer.
 type loop struct {
-	balancer                           int
+	store, balancer                    int
 	gain, integralTime, derivativeTime float64
 
 	err, slope, integral float64
@@ -37,16 +38,16 @@ type loop struct {
 	load, feed           float64 // the other movers' net flow, and the demand that matches it
 }
 
-// New tunes a controller for a plant in which every store has a balancer.
+// New tunes a controller for a plant.
 func New(p *plant.Plant) *PID {
-	c := &PID{plant: p, demands: make([]float64, len(p.Movers))}
-	for s := range p.Stores {
+	c := &PID{plant: p, smoothing: min(1, p.Interval()/filterTime), demands: make([]float64, len(p.Movers))}
+	for _, s := range p.Order {
 		i, _ := p.Balancer(s)
 		// A store is an integrator, so the gain is one over the time that the loop takes to answer.
 		// The derivative cancels most of the mover's lag; the filters and the delay remain.
 		lag := p.Movers[i].Lag
-		response := plant.Period/smoothing + 2*p.Movers[i].Delay + lag/5
-		c.loops = append(c.loops, loop{balancer: i, gain: 1 / response, integralTime: 16 * response, derivativeTime: 2*plant.Period + 0.4*lag})
+		response := max(filterTime, 3*p.Interval()) + 2*p.Movers[i].Delay + lag/5
+		c.loops = append(c.loops, loop{store: s, balancer: i, gain: 1 / response, integralTime: 16 * response, derivativeTime: 2*plant.Period + 0.4*lag})
 	}
 	return c
 }
@@ -56,21 +57,21 @@ func (c *PID) Propose(o *policy.Observation, speeds []float64) {
 	c.plant.Demands(c.demands, o.Commands)
 	for i := range c.plant.Movers {
 		m := &c.plant.Movers[i]
-		if step := slew * m.Setpoint; m.Paced && m.Limits.Contains(c.demands[i]) {
+		if step := slew * m.Setpoint * c.plant.Interval(); m.Paced && m.Limits.Contains(c.demands[i]) {
 			c.demands[i] += plant.Band{Low: -step, High: step}.Clamp(m.Setpoint - c.demands[i])
 		} else {
 			c.demands[i] = m.Setpoint
 		}
 	}
-	for s := range c.loops {
-		l := &c.loops[s]
-		c.observe(s, o)
+	for k := range c.loops {
+		l := &c.loops[k]
+		c.observe(l, o)
 		want := l.gain * (l.err + l.integral + l.derivativeTime*l.slope)
 		reach := plant.Band{High: c.plant.Movers[l.balancer].Gain}
 		if demand := l.feed + want; reach.Contains(demand) || demand*l.err < 0 { // no wind-up against an end stop
-			l.integral += l.err * plant.Period / l.integralTime
+			l.integral += l.err * c.plant.Interval() / l.integralTime
 		}
-		if math.Abs(want-l.trim) > deadband*c.plant.Throughput(s) {
+		if math.Abs(want-l.trim) > deadband*c.plant.Throughput(l.store) {
 			l.trim = want
 		}
 		c.demands[l.balancer] = reach.Clamp(l.feed + l.trim)
@@ -81,26 +82,24 @@ func (c *PID) Propose(o *policy.Observation, speeds []float64) {
 // Follow observes a scan in which another controller is in charge,
 // and adopts its demands so that taking over causes no bump.
 func (c *PID) Follow(o *policy.Observation) {
-	for s := range c.loops {
-		l := &c.loops[s]
-		c.observe(s, o)
+	for k := range c.loops {
+		l := &c.loops[k]
+		c.observe(l, o)
 		l.trim = c.plant.SteadyFlow(l.balancer, o.Commands) - l.feed
 		l.integral = l.trim/l.gain - l.err - l.derivativeTime*l.slope
 	}
 }
 
-func (c *PID) observe(store int, o *policy.Observation) {
-	l := &c.loops[store]
-	balancer := &c.plant.Movers[l.balancer]
+func (c *PID) observe(l *loop, o *policy.Observation) {
+	store, balancer := l.store, &c.plant.Movers[l.balancer]
 	sign := balancer.Sign(store)
 	err := sign * (c.plant.Stores[store].Setpoint - o.Levels[store].Value)
 
-	in, out := o.Model.Exchange(store)
-	own := o.Model.Movers[l.balancer].Left
-	if sign > 0 {
-		own = o.Model.Movers[l.balancer].Arrived
+	load := balancer.Usual // between rare decisions, one period's flows say little of the rest
+	if c.plant.DecisionEvery == 1 {
+		in, out := o.Model.Exchange(store)
+		load = (o.Model.Movers[l.balancer].AtEnd(sign > 0)-sign*(in-out))/plant.Period + sign*c.plant.Stores[store].Demand.Usual
 	}
-	load := (own - sign*(in-out)) / plant.Period
 
 	if o.First {
 		l.err, l.slope, l.integral, l.trim, l.load = err, 0, 0, 0, load
@@ -109,8 +108,8 @@ func (c *PID) observe(store int, o *policy.Observation) {
 	// Leading the load by the balancer's lag makes the two flows rise together. The model has no noise to amplify.
 	l.feed, l.load = load+balancer.Lag*(load-l.load)/elapsed, load
 	if o.Levels[store].Good {
-		change := smoothing * (err - l.err)
+		change := c.smoothing * (err - l.err)
 		l.err += change
-		l.slope += smoothing * (change/elapsed - l.slope)
+		l.slope += c.smoothing * (change/elapsed - l.slope)
 	}
 }

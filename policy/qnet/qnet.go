@@ -7,6 +7,7 @@
 package qnet
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,6 +16,9 @@ import (
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/nn"
 )
+
+// ErrNotContinuous refuses a plant that the agents' inputs cannot describe.
+var ErrNotContinuous = errors.New("a Q-network needs variable-speed movers that ramp and lag, a decision in every scan, and no source or demand")
 
 // Frozen is a trained policy with the definition of its inputs and actions.
 type Frozen struct {
@@ -119,6 +123,9 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 	e := &Encoder{
 		estimator: estimator{plant.NewModel(p, plant.Period), f.Filters},
 		commands:  make([]float64, len(p.Movers)), demands: make([]float64, len(p.Movers)),
+	}
+	if !p.Continuous() {
+		return nil, ErrNotContinuous
 	}
 	if len(f.Agents) != len(p.Movers) {
 		return nil, fmt.Errorf("the policy drives %d movers and the plant has %d", len(f.Agents), len(p.Movers))

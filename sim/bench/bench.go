@@ -56,7 +56,7 @@ type Bench struct {
 // New returns a bench whose plant is at rest.
 func New(s *site.Site, options Options) *Bench {
 	b := &Bench{
-		site: s, options: options, process: sim.NewProcess(s.Control.Plant, options.Seed),
+		site: s, options: options, process: sim.NewProcessInSteps(s.Control.Plant, options.Seed, sim.FineSteps),
 		outputs: make([]float64, len(s.Outputs)), commands: make([]float64, len(s.Control.Plant.Movers)),
 	}
 	for _, d := range s.Devices {
@@ -65,6 +65,7 @@ func New(s *site.Site, options Options) *Bench {
 	for _, tag := range b.tags { // an input with no role reads as near to zero as it can
 		b.healthy = append(b.healthy, plant.Band{Low: tag.Low, High: tag.High}.Clamp(0))
 	}
+	sim.Satisfy(&s.Control, b.healthy)
 	b.sensed = slices.Clone(b.healthy)
 	return b
 }
@@ -128,17 +129,19 @@ func (b *Bench) catchUp() {
 // drive works out the speeds. A mover turns only with its run signal, every enable output and every interlock on.
 func (b *Bench) drive() {
 	wiring := &b.site.Wiring
-	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return !b.on(k) }) &&
-		!slices.ContainsFunc(b.site.Control.Interlocks, func(k int) bool {
-			f, forced := b.active(fault.Force, b.tags[k].Name)
-			return forced && f.Size == 0
-		})
-	for i, k := range wiring.Command {
-		b.commands[i] = 0
-		if run := wiring.Run[i]; live && (run == safety.Unwired || b.on(run)) {
-			b.commands[i] = min(b.outputs[k], 1)
+	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return !b.on(k) }) && !slices.ContainsFunc(b.site.Control.Interlocks, b.forcedOff)
+	for i, m := range b.process.Plant().Movers {
+		speed, runs := wiring.Read(b.outputs, i)
+		if b.commands[i] = 0; live && (runs || m.Kind == plant.Timed) { // a timed mover's run signal only starts its timer
+			b.commands[i] = min(speed, 1)
 		}
 	}
+}
+
+// forcedOff reports whether an interlock is a bit that a fault holds off. An expression has no hard wiring.
+func (b *Bench) forcedOff(interlock safety.Condition) bool {
+	f, forced := b.active(fault.Force, interlock.Text)
+	return forced && f.Size == 0
 }
 
 // face is the bench as one device sees it.
@@ -191,6 +194,11 @@ func (f face) Drive(outputs []float64) {
 	for k, tag := range f.device.Outputs {
 		if tag.Name == f.device.Heartbeat.To && outputs[k] != f.outputs[f.out+k] {
 			f.operator.heardAt = time.Now()
+		}
+	}
+	for i, m := range f.process.Plant().Movers {
+		if k := f.site.Wiring.Run[i] - f.out; m.Kind == plant.Timed && k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[f.out+k] == 0 {
+			f.process.Movers[i].Timer = 0
 		}
 	}
 	copy(f.outputs[f.out:], outputs)

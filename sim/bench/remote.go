@@ -11,24 +11,18 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/sockdir"
 )
 
-const remoteTimeout = 2 * time.Second
+const (
+	socketName    = "faults.sock"
+	remoteTimeout = 2 * time.Second
+)
 
 // remote takes faults on demand over a Unix socket: one Fault in JSON, answered by a text that is empty for success.
 type remote struct {
 	bench    *Bench
 	listener net.Listener
-	dir      *os.File
-}
-
-// socket returns an address for a site's socket that holds while dir is open.
-// Its real path could be longer than a socket's address may be.
-func socket(s *site.Site) (address string, dir *os.File, err error) {
-	if dir, err = os.Open(folder(s)); err != nil {
-		return "", nil, err
-	}
-	return fmt.Sprintf("/proc/self/fd/%d/faults.sock", dir.Fd()), dir, nil
 }
 
 // ListenForFaults lets Send reach this bench. If another simulator of the site got there first, the newer one is reached.
@@ -36,16 +30,11 @@ func (b *Bench) ListenForFaults() (Servers, error) {
 	if err := os.MkdirAll(folder(b.site), 0o750); err != nil {
 		return nil, err
 	}
-	address, dir, err := socket(b.site)
+	listener, err := sockdir.Listen(folder(b.site), socketName, 0o660)
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(address) // left by a simulator that was killed, if it is there at all
-	listener, err := net.Listen("unix", address)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("listen for faults in %s: %w", dir.Name(), err), dir.Close())
-	}
-	return Servers{&remote{b, listener, dir}}, nil
+	return Servers{&remote{b, listener}}, nil
 }
 
 func (r *remote) Serve(ctx context.Context) error {
@@ -83,17 +72,12 @@ func (r *remote) answer(conn net.Conn) {
 
 func (r *remote) Close() error {
 	r.listener.Close() // Serve may have done so
-	return r.dir.Close()
+	return nil
 }
 
 // Send starts a fault in a site's running simulator.
 func Send(s *site.Site, f Fault) error {
-	address, dir, err := socket(s)
-	var conn net.Conn
-	if err == nil {
-		defer dir.Close()
-		conn, err = net.DialTimeout("unix", address, remoteTimeout)
-	}
+	conn, err := sockdir.Dial(context.Background(), folder(s), socketName)
 	if err != nil {
 		return fmt.Errorf("no simulator listens in %s; start flyball sim with the same site and state_dir", folder(s))
 	}

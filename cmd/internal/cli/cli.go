@@ -26,9 +26,9 @@ func Failed(err error) error {
 }
 
 // Run executes a command and returns the exit status.
-// The command's context ends on SIGINT, SIGTERM or SIGHUP.
-func Run(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+// The command's context ends on SIGINT, SIGTERM and any other signals that are given.
+func Run(root *cobra.Command, others ...os.Signal) int {
+	ctx, stop := signal.NotifyContext(context.Background(), append(others, os.Interrupt, syscall.SIGTERM)...)
 	defer stop()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

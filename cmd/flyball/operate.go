@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/alarm"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
+)
+
+// clientOf finds a controller by its site file, or by its state folder.
+func clientOf(path string, overrides []string) (panel.Client, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return panel.Client{StateDir: path}, nil
+	}
+	dir, err := site.StateDir(path, overrides)
+	return panel.Client{StateDir: dir}, err
+}
+
+// action completes a command that acts on a running controller. Parse reads the arguments after SITE.
+func action(cmd *cobra.Command, operands int, parse func(c *panel.Command, args []string) error) *cobra.Command {
+	cmd.Args = cli.Args(1+operands, 1+operands)
+	overrides := cli.SetFlag(cmd)
+	command := panel.Command{Action: panel.Action(cmd.Name())}
+	cmd.Flags().StringVar(&command.Reason, "reason", "", "record this `TEXT` with the action")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if operands > 0 {
+			command.Target = args[1]
+		}
+		if parse != nil {
+			if err := parse(&command, args[1:]); err != nil {
+				return err
+			}
+		}
+		client, err := clientOf(args[0], *overrides)
+		if err := errors.Join(err, command.Check()); err != nil {
+			return err
+		}
+		done, err := client.Command(cmd.Context(), command)
+		if err == nil {
+			cmd.Println(done)
+		}
+		return cli.Failed(err)
+	}
+	return cmd
+}
+
+func stopCommand() *cobra.Command {
+	return action(&cobra.Command{
+		Use:   "stop SITE",
+		Short: "Bring the run to a controlled stop",
+		Long:  "Bring the run to a controlled stop. Anyone may, and no reason is needed.\nThe next run needs the run request to go off and come on. This is no emergency stop.",
+	}, 0, nil)
+}
+
+func resetCommand() *cobra.Command {
+	return action(&cobra.Command{
+		Use:   "reset SITE",
+		Short: "Clear a trip whose cause has gone",
+		Long:  "Clear a trip whose cause has gone. Nothing starts until the run request goes off and comes on.",
+	}, 0, nil)
+}
+
+func modeCommand() *cobra.Command {
+	return action(&cobra.Command{
+		Use:   "mode SITE MODE",
+		Short: "Change the mode to auto, fallback, shadow, manual or observe",
+		Long: "Change the mode. The choice outlasts a restart, until the site file's own mode is changed.\n\n" +
+			"  auto       the policy proposes\n" +
+			"  fallback   the PID proposes\n" +
+			"  shadow     the PID proposes, and the policy's proposal is recorded\n" +
+			"  manual     the operator proposes, with flyball move\n" +
+			"  observe    nothing is written; only between runs",
+	}, 1, func(_ *panel.Command, args []string) error {
+		_, err := audit.ParseMode(args[0])
+		return err
+	})
+}
+
+func moveCommand() *cobra.Command {
+	return action(&cobra.Command{
+		Use:     "move SITE MOVER SPEED",
+		Short:   "Ask for a mover's speed, in mode manual",
+		Long:    "Ask for a mover's speed, from 0 to 1, while a run is running in mode manual. The projector still has the last word.",
+		Example: "  flyball move site.toml return 0.45 --reason \"flush the drain\"",
+	}, 2, func(c *panel.Command, args []string) (err error) {
+		if c.Value, err = strconv.ParseFloat(args[1], 64); err != nil || !(c.Value >= 0 && c.Value <= 1) {
+			return fmt.Errorf("%q is no speed; give a fraction of full speed from 0 to 1, such as 0.45", args[1])
+		}
+		return nil
+	})
+}
+
+func ackCommand() *cobra.Command {
+	return action(&cobra.Command{Use: "ack SITE ALARM|all", Short: "Acknowledge an alarm, or all of them"}, 1, nil)
+}
+
+func shelveCommand() *cobra.Command {
+	return action(&cobra.Command{
+		Use:     "shelve SITE ALARM TIME",
+		Short:   "Hide an alarm for a time",
+		Long:    "Hide an alarm for a time, after which it sounds again if it is active. A time of 0 ends the shelving.",
+		Example: "  flyball shelve site.toml return_power_bad 2h --reason \"transmitter is being replaced\"",
+	}, 2, func(c *panel.Command, args []string) error {
+		d, err := time.ParseDuration(args[1])
+		if c.Value = d.Seconds(); err != nil || d < 0 || d > alarm.LongestShelving {
+			return fmt.Errorf("%q will not do; give a time with its unit, such as 30m, of up to %v hours", args[1], alarm.LongestShelving.Hours())
+		}
+		return nil
+	})
+}
+
+func reloadCommand() *cobra.Command {
+	return action(&cobra.Command{
+		Use:   "reload SITE",
+		Short: "Have the controller read its files again",
+		Long:  "Have the controller read its site, plant and policy files again. If they are bad it keeps the old ones.\nGood ones take effect when no run is under way.",
+	}, 0, nil)
+}

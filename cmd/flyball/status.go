@@ -1,0 +1,89 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/safety"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status SITE",
+		Short: "Show the running controller's state, mode, trip and alarms",
+		Long:  "Show the running controller's state, mode, trip and alarms, and all that keeps a run from starting.",
+		Args:  cli.Args(1, 1),
+	}
+	overrides := cli.SetFlag(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := clientOf(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		status, err := client.Status(cmd.Context())
+		if err != nil {
+			return cli.Failed(err)
+		}
+		if *asJSON {
+			err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+		} else {
+			err = printStatus(cmd.OutOrStdout(), status)
+		}
+		if age := time.Since(wallTime(status.UnixTime)); err == nil && age > safety.StallLimit {
+			err = fmt.Errorf("this is %.0f s old, so the scan has stalled and the outputs have been made safe", age.Seconds())
+		}
+		return cli.Failed(err)
+	}
+	return cmd
+}
+
+func wallTime(unix float64) time.Time { return time.UnixMicro(int64(unix * 1e6)) }
+
+func printStatus(out io.Writer, s *panel.Status) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	unless := func(normal bool, text string) string {
+		if normal {
+			return ""
+		}
+		return text
+	}
+	fmt.Fprintf(w, "controller\t%s%s, on circuit %s\n", s.Controller, unless(!s.Simulated, " (simulated)"), s.Circuit)
+	fmt.Fprintf(w, "state\t%s\nmode\t%s%s\n", s.State, s.Mode, unless(s.Mode == s.ChosenMode, ", in place of "+string(s.ChosenMode)+" until this run ends"))
+	if s.Trip != "" {
+		fmt.Fprintf(w, "trip\t%s (code %d)\nremedy\t%s; then run flyball reset\n", s.Trip, s.TripCode, s.Remedy)
+	}
+	for _, why := range s.Unmet {
+		fmt.Fprintf(w, "not ready\t%s\n", why)
+	}
+	if s.Reloading {
+		fmt.Fprintln(w, "reload\tthe new files take effect when this run has ended")
+	}
+	for _, store := range s.Stores {
+		if store.Level == nil {
+			fmt.Fprintf(w, "%s\t%s\n", store.Name, store.Quality)
+		} else {
+			fmt.Fprintf(w, "%s\t%.4g L\n", store.Name, *store.Level)
+		}
+	}
+	for _, m := range s.Movers {
+		fmt.Fprintf(w, "%s\t%.3f%s\n", m.Name, m.Command, unless(s.Intervention == "" || m.Asked == m.Command, fmt.Sprintf(", not %.3f, because of %q", m.Asked, s.Intervention)))
+	}
+	if len(s.Alarms) == 0 {
+		fmt.Fprintln(w, "alarms\tnone")
+		return w.Flush()
+	}
+	fmt.Fprintln(w, "\nALARM\tPRIORITY\tSTATE\tSINCE\tTEXT")
+	for _, a := range s.Alarms {
+		shelved := unless(a.ShelvedSeconds == 0, fmt.Sprint(" for ", time.Duration(a.ShelvedSeconds)*time.Second))
+		fmt.Fprintf(w, "%s\t%s\t%s%s\t%s\t%s\n", a.Name, a.Priority, a.State, shelved, wallTime(a.UnixTime).Format(time.DateTime), a.Text)
+	}
+	return w.Flush()
+}

@@ -1,0 +1,206 @@
+package edge
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/alarm"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// watched is one of a site's alarms at work.
+type watched struct {
+	alarm.Alarm
+	source  *site.Alarm
+	present bool
+	detail  string    // of the condition, when it last became present
+	since   time.Time // of its state
+}
+
+func (w *watched) text() string {
+	if w.detail == "" {
+		return w.Text
+	}
+	return w.Text + ": " + w.detail
+}
+
+// annunciator evaluates a site's alarms, and records each change of state.
+type annunciator struct {
+	alarms   []watched
+	recorder *recorder
+}
+
+// define takes a site's alarms. Those that were there before keep their state.
+func (a *annunciator) define(s *site.Site) {
+	before := map[string]watched{}
+	for _, w := range a.alarms {
+		before[w.Name] = w
+	}
+	a.alarms = make([]watched, len(s.Alarms))
+	for k := range s.Alarms {
+		source := &s.Alarms[k]
+		w, known := before[source.Name]
+		if !known {
+			w.Alarm = alarm.New(source.Definition)
+		}
+		w.source = source
+		a.change(&w, func() { w.Redefine(source.Definition) })
+		a.alarms[k] = w
+	}
+}
+
+// change does something to an alarm, and records what came of it.
+func (a *annunciator) change(w *watched, do func()) {
+	was := w.State
+	if do(); w.State == was {
+		return
+	}
+	w.since = a.recorder.stamp.Wall
+	quiet := func(s alarm.State) bool { return s == alarm.Normal || s == alarm.Suppressed }
+	if quiet(was) && quiet(w.State) { // the site file and the scans tell as much
+		return
+	}
+	level := slog.LevelDebug
+	if w.State == alarm.Unacknowledged && w.source.Kind != site.TripAlarm {
+		level = slog.LevelWarn
+	}
+	a.recorder.event(level, &audit.Event{
+		Kind: audit.AlarmEvent, Subject: w.Name, Old: string(was), New: string(w.State),
+		Text: fmt.Sprintf("%s alarm %s is %s: %s", w.Priority, w.Name, w.State, w.text()),
+	})
+}
+
+// findings is what one scan has shown.
+type findings struct {
+	*audit.Scan
+	site       *site.Site
+	controller *control.Controller
+	deviceErrs []error
+	diskErr    error
+}
+
+func (a *annunciator) update(f *findings) {
+	for k := range a.alarms {
+		w := &a.alarms[k]
+		was := w.present
+		var suppressed bool
+		if w.present, suppressed = f.judge(w.source, was); w.present && !was {
+			w.detail = f.detail(w.source)
+		}
+		suppressed = suppressed || w.source.While == site.InRun && !f.State.Active() || w.source.While == site.Running && f.State != audit.Running
+		a.change(w, func() { w.Update(w.present, suppressed, time.Duration(f.Elapsed)*site.Period) })
+	}
+}
+
+// judge says whether an alarm's condition is present, and whether it means nothing now. What cannot be told stays as it was.
+func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
+	config := &f.site.Control
+	switch a.Kind {
+	case site.TripAlarm:
+		return f.State == audit.Tripped, false
+	case site.JournalAlarm:
+		return f.diskErr != nil, false
+	case site.FallbackAlarm:
+		return f.State.Active() && f.Mode != f.controller.Chosen, false
+	case site.RefusedAlarm: // until the request is withdrawn
+		return strings.HasPrefix(f.Cause, control.StartRefused) && f.Mode != audit.Observe || was && !f.controller.Armed && !f.State.Active(), false
+	case site.OverrideAlarm:
+		return f.Intervention != "", false
+	case site.OverrunAlarm:
+		return f.Elapsed > 1, false
+	case site.DeviceAlarm:
+		return f.deviceErrs[a.Of] != nil, false
+	case site.SignalAlarm: // a dead device is one alarm, and not one for each of its tags
+		return f.Checked[a.Of] != fieldbus.Good, f.deviceErrs[a.Device] != nil && f.Checked[a.Of] == fieldbus.Unread
+	case site.StoreAlarm: // a store may be drained or filled between runs, and a start brings it back
+		limits, level := config.Plant.Stores[a.Of].Limits, f.controller.Belief.Levels[a.Of]
+		if f.Checked[config.Level[a.Of]] == fieldbus.Good {
+			was = !limits.Contains(level.Middle())
+		}
+		return was, f.State == audit.Stopped || f.State == audit.Starting
+	}
+	if a.When.Bad(f.Checked) != safety.Unwired {
+		return was, false
+	}
+	return a.When.Holds(f.Inputs), false
+}
+
+func (f *findings) detail(a *site.Alarm) string {
+	switch a.Kind {
+	case site.TripAlarm:
+		return f.controller.Trip.Text
+	case site.JournalAlarm:
+		return f.diskErr.Error()
+	case site.FallbackAlarm, site.RefusedAlarm:
+		return strings.TrimPrefix(f.Cause, control.StartRefused)
+	case site.OverrideAlarm:
+		return f.Intervention
+	case site.DeviceAlarm:
+		return f.deviceErrs[a.Of].Error()
+	case site.SignalAlarm:
+		return "it is " + f.Checked[a.Of].String()
+	}
+	return ""
+}
+
+// find returns the alarm with a name, in any letter case.
+func (a *annunciator) find(name string) (*watched, error) {
+	if k := slices.IndexFunc(a.alarms, func(w watched) bool { return strings.EqualFold(w.Name, name) }); k >= 0 {
+		return &a.alarms[k], nil
+	}
+	return nil, fmt.Errorf("there is no alarm %q; flyball status shows those that need you, and flyball check lists them all", name)
+}
+
+// acknowledge takes an alarm's name or panel.AllAlarms, and returns the names of those that were waiting for it.
+func (a *annunciator) acknowledge(name string) (done []string, err error) {
+	all := strings.EqualFold(name, panel.AllAlarms)
+	if _, err := a.find(name); err != nil && !all {
+		return nil, err
+	}
+	for k := range a.alarms {
+		if w := &a.alarms[k]; all || strings.EqualFold(w.Name, name) {
+			a.change(w, func() {
+				if w.Acknowledge() {
+					done = append(done, w.Name)
+				}
+			})
+		}
+	}
+	return done, nil
+}
+
+func (a *annunciator) shelve(name string, d time.Duration) error {
+	w, err := a.find(name)
+	if err == nil {
+		a.change(w, func() { err = w.Shelve(d) })
+	}
+	return err
+}
+
+// list returns the alarms that a person should know of, by priority and then the newest first.
+func (a *annunciator) list() []panel.Alarm {
+	list := []panel.Alarm{}
+	for k := range a.alarms {
+		if w := &a.alarms[k]; w.State != alarm.Normal && w.State != alarm.Suppressed {
+			list = append(list, panel.Alarm{
+				Name: w.Name, Priority: w.Priority, State: w.State, Text: w.text(),
+				UnixTime: unixTime(cmp.Or(w.since, a.recorder.stamp.Wall)), ShelvedSeconds: w.ShelvedFor.Seconds(),
+			})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b panel.Alarm) int {
+		return cmp.Or(cmp.Compare(slices.Index(alarm.Priorities, a.Priority), slices.Index(alarm.Priorities, b.Priority)), cmp.Compare(b.UnixTime, a.UnixTime))
+	})
+	return list
+}
+
+func unixTime(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }

@@ -1,0 +1,141 @@
+package edge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/alarm"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// maxCommands is the most commands that one scan takes. Any more wait for the next.
+const maxCommands = 16
+
+// request is a command on its way through a scan.
+type request struct {
+	panel.Command
+	ctx     context.Context
+	next    *site.Site // of a reload
+	refusal error
+	answer  chan panel.Answer
+
+	order    int // its place among the scan's orders, if it is one
+	old, new string
+	done     string
+}
+
+// Command implements panel.Controller. The next scan carries the command out and records it.
+func (s *scanner) Command(ctx context.Context, c panel.Command) panel.Answer {
+	r := &request{Command: c, ctx: ctx, order: -1, answer: make(chan panel.Answer, 1)}
+	if c.Action == panel.Reload {
+		r.next, r.refusal = reload(s.booted)
+	}
+	silent := panel.Answer{Text: "no scan has taken the command, so the controller is stalled or ending", Refused: true}
+	select {
+	case s.requests <- r:
+	case <-ctx.Done():
+		return silent
+	}
+	select {
+	case answer := <-r.answer:
+		if c.Action == panel.Stop || answer.Refused {
+			return answer
+		}
+		// A mode or a reset that a restart would undo has not yet been given.
+		if err := s.latch.sync(ctx); err != nil {
+			answer.Text += ", but " + err.Error()
+		}
+		return answer
+	case <-ctx.Done():
+		return silent
+	}
+}
+
+// takeRequests turns the commands that are waiting into the scan's orders, where they concern the decision function.
+func (s *scanner) takeRequests(scan *audit.Scan) (taken []*request) {
+	for range len(s.requests) {
+		r := <-s.requests
+		if r.ctx.Err() != nil && r.Action != panel.Stop { // its sender has been told that it failed
+			continue
+		}
+		taken = append(taken, r)
+		order := audit.Order{Kind: audit.OrderKind(r.Action)}
+		switch r.Action {
+		case panel.Stop, panel.Reset:
+			r.Target, r.old = "", string(s.controller.State)
+		case panel.Mode:
+			order.Target, r.old, r.new = strings.ToLower(r.Target), string(s.controller.Mode), strings.ToLower(r.Target)
+			if audit.Mode(order.Target).Learned() && s.site.NoPolicy != nil {
+				r.refusal = fmt.Errorf("the site has no policy (%w); give it one, and reload", s.site.NoPolicy)
+			}
+		case panel.Move:
+			order.Target, order.Value, r.new = r.Target, r.Value, fmt.Sprint(r.Value)
+			if i := s.site.Control.Plant.Mover(r.Target); i != plant.Outside {
+				r.old = fmt.Sprint(s.controller.Asked(i))
+			}
+		default:
+			continue
+		}
+		if r.refusal == nil {
+			r.order, scan.Orders = len(scan.Orders), append(scan.Orders, order)
+		}
+	}
+	return taken
+}
+
+// carryOut finishes a request after its scan, and records it.
+func (s *scanner) carryOut(r *request, orders []audit.Order) {
+	if r.order >= 0 && orders[r.order].Refusal != "" {
+		r.refusal = errors.New(orders[r.order].Refusal)
+	}
+	if r.refusal == nil {
+		r.done, r.refusal = s.outcome(r)
+	}
+	subject, level := strings.TrimSpace(string(r.Action)+" "+r.Target), slog.LevelInfo
+	if r.refusal != nil {
+		r.done, r.new, level = subject+" was refused: "+r.refusal.Error(), r.old, slog.LevelWarn
+	}
+	s.event(level, &audit.Event{
+		Kind: audit.ActionEvent, Subject: subject, Old: r.old, New: r.new, Who: r.Who, Reason: r.Reason,
+		Text: fmt.Sprintf("%s by %s: %s; reason: %s", r.Action, r.Who, r.done, cmp.Or(r.Reason, "none given")),
+	})
+}
+
+// outcome does what is left of a request that has not been refused, and says what came of it.
+func (s *scanner) outcome(r *request) (string, error) {
+	switch state := s.controller.State; r.Action {
+	case panel.Stop:
+		r.new = string(state)
+		return "the controller is " + r.new, nil
+	case panel.Reset:
+		if r.new = string(state); r.old != string(audit.Tripped) {
+			return "there is no trip to reset", nil
+		}
+		return "the trip is reset; a run needs the run request to go off and come on", nil
+	case panel.Mode:
+		return "the mode is " + r.new, nil
+	case panel.Move:
+		return fmt.Sprintf("%s is asked for %s, which the projector may limit", r.Target, r.new), nil
+	case panel.Ack:
+		names, err := s.alarms.acknowledge(r.Target)
+		return "acknowledged " + cmp.Or(strings.Join(names, ", "), "nothing, since no alarm was waiting for it"), err
+	case panel.Shelve:
+		d := time.Duration(min(r.Value, 2*alarm.LongestShelving.Seconds()) * float64(time.Second))
+		if r.new = d.String(); d == 0 {
+			return r.Target + " is not shelved", s.alarms.shelve(r.Target, 0)
+		}
+		return r.Target + " is shelved for " + r.new, s.alarms.shelve(r.Target, d)
+	}
+	if s.next = r.next; s.controller.State.Active() {
+		return "the new files are good, and take effect when this run has ended", nil
+	}
+	return "the new files are in use", nil
+}

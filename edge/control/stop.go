@@ -1,0 +1,89 @@
+package control
+
+import (
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// atRest is the share of a store's throughput that may still flow when a run ends and its valves close.
+const atRest = 0.04
+
+// windDown lands each level on its setpoint, and ends the run when the flows have died away. The paced movers go off for good
+// as soon as the stop is sure to keep the limits without them, which from near the setpoint is at once, and so in turn do the rest.
+func (c *Controller) windDown(scan *audit.Scan) safety.Projection {
+	if c.scans == 0 { // the run was still waiting to move anything
+		return c.end(scan)
+	}
+	coasts := func() bool { return slices.Max(c.proposal) == 0 && c.projector.Passes(c.proposal, safety.Coasting) }
+	if c.stage == safety.Starting {
+		// A level that is already beyond a limit does not get them either:
+		// whoever asked for the stop may know something that we do not.
+		if c.land(false); c.withinLimits() && !c.projector.Passes(c.proposal, safety.WindingDown) && !coasts() {
+			c.land(true)
+			return c.projector.Project(c.proposal, c.stage)
+		}
+		c.stage = safety.WindingDown
+	}
+	resting := c.land(false)
+	if coasts() {
+		c.stage = safety.Coasting
+	}
+	projection := c.projector.Project(c.proposal, c.stage)
+	if resting && (projection.Hopeless || projection.Outputs.Idle()) {
+		return c.end(scan)
+	}
+	return projection
+}
+
+func (c *Controller) end(scan *audit.Scan) safety.Projection {
+	if c.doom.Code != NoTrip {
+		c.trip(scan, c.doom)
+	} else {
+		c.enter(audit.Stopped, scan, "the flows have ceased")
+	}
+	return safety.Projection{}
+}
+
+func (c *Controller) withinLimits() bool {
+	p := c.config.Plant
+	return !slices.ContainsFunc(p.Order, func(s int) bool { return !p.Stores[s].Limits.Contains(c.Belief.Levels[s].Middle()) })
+}
+
+// land proposes to keep each balancer going until the level would coast to its setpoint or,
+// if it would coast past and they may be used, the paced movers. It reports whether the plant is at rest.
+//
+// A plant without paced movers has nothing on its way that needs a place, so it just stops.
+func (c *Controller) land(usePaced bool) (resting bool) {
+	p := c.config.Plant
+	var buffer [plant.MaxMovers]float64
+	demands := buffer[:len(p.Movers)]
+	resting = slices.Max(c.Commands) == 0
+	windingDown := c.stage != safety.Starting
+	worthIt := !windingDown || c.age < c.timeLimit/2 // the limits do not need it, so it must not cause a trip
+	for _, s := range p.Order {
+		balancer, _ := p.Balancer(s)
+		in, out := c.Belief.Model.Coasting(s)
+		missing := p.Stores[s].Setpoint - (c.Belief.Levels[s].Middle() + in - out)
+		enough := p.Throughput(s) * plant.Period / 2
+		if m := &p.Movers[balancer]; !c.landed[s] && worthIt && p.Paced() && m.Kind != plant.Timed && m.Sign(s)*missing > enough {
+			demands[balancer] = max(p.Throughput(s), m.Gain*m.MinSpeed)
+		}
+		for i := range p.Movers {
+			m, state, trickle := &p.Movers[i], &c.Belief.Model.Movers[i], atRest*p.Throughput(s)
+			if usePaced && m.Sign(s)*missing > enough {
+				demands[i] = max(demands[i], m.Setpoint)
+			}
+			if m.Sign(s) != 0 && (state.Speed > 0 || state.Flow > trickle || state.Arrived > trickle*plant.Period || state.InTransit() > trickle*(m.Delay+plant.Period)) {
+				resting = false
+			}
+		}
+		// Once off it stays off, so that noise cannot restart it.
+		c.landed[s] = windingDown && demands[balancer] == 0
+		resting = resting && c.landed[s]
+	}
+	p.Speeds(c.proposal, demands)
+	return resting
+}

@@ -1,0 +1,139 @@
+package control
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// Code is the number by which a PLC knows why the controller tripped. PLC programs hold these, so they never change.
+type Code int
+
+// The codes.
+const (
+	NoTrip         Code = 0
+	ShutDown       Code = 1
+	ScanStalled    Code = 2
+	OutputsDropped Code = 3
+	BusFailed      Code = 4
+	SignalLost     Code = 5
+	DriveDisagrees Code = 6
+	TimedOut       Code = 7
+	NoSafeAction   Code = 8
+	CircuitChanged Code = 9
+	UncleanEnd     Code = 10
+	StateDamaged   Code = 11
+	FirstInterlock Code = 101 // and upwards, in the order of Config.Interlocks
+)
+
+var remedies = map[Code]string{
+	ShutDown:       "look at what the interrupted run left in the plant",
+	ScanStalled:    "find what held up or suspended the controller, in the system's log",
+	OutputsDropped: "check the coupler's power supply and its cable",
+	BusFailed:      "check the device's power supply and its cable; flyball status shows its error",
+	SignalLost:     "check that sensor and its wiring; a level that is only implausible can also mean a leak, or a mover that moves nothing",
+	DriveDisagrees: "check that the drive is in remote and has no fault, and that its mover is not dry, blocked or uncoupled",
+	TimedOut:       "look for a shut valve, a leak or a weak mover, or for a disk that has stopped",
+	NoSafeAction:   "the plant is outside its envelope; look for a leak, a shut valve or a worn mover, or correct the plant file",
+	CircuitChanged: "have the PLC keep the circuit until it has dropped its run request",
+	UncleanEnd:     "find why the controller or its power failed, and look at what the run left in the plant",
+	StateDamaged:   "check the disk, and look at the plant as if a run had been interrupted",
+}
+
+// Remedy says what to do about a trip, before the reset.
+func (c Code) Remedy() string {
+	if c >= FirstInterlock {
+		return "find why the interlock acted, and restore it"
+	}
+	return remedies[c]
+}
+
+// Cause is a reason for a trip or a stop. The zero value is none.
+type Cause struct {
+	Code Code   `json:"code"`
+	Text string `json:"text"`
+}
+
+var stalled = Cause{ScanStalled, "the scan stalled"}
+
+func causef(code Code, format string, args ...any) Cause {
+	return Cause{code, fmt.Sprintf(format, args...)}
+}
+
+// tripCauses returns every reason why a run cannot go on, with those first that would explain the others.
+func (c *Controller) tripCauses(scan *audit.Scan) (all []Cause) {
+	if scan.Faults&audit.ShuttingDown != 0 {
+		all = append(all, Cause{ShutDown, "the controller was shut down"})
+	}
+	if scan.Faults&audit.Stalled != 0 {
+		all = append(all, stalled)
+	}
+	if scan.Faults&audit.OutputsDropped != 0 {
+		all = append(all, Cause{OutputsDropped, "the coupler dropped its outputs"})
+	}
+	if max(c.FailedReads, c.FailedWrites) >= safety.Patience {
+		all = append(all, causef(BusFailed, "the bus failed in %d scans in a row", safety.Patience))
+	}
+	for n := range c.config.Interlocks {
+		if interlock := &c.config.Interlocks[n]; interlock.Bad(scan.Checked) == safety.Unwired && !interlock.Holds(scan.Inputs) {
+			all = append(all, Cause{FirstInterlock + Code(n), "interlock " + interlock.Unmet()})
+		}
+	}
+	// A broken drive signal costs the policy or the auditor something; one that works and disagrees means that the model is void.
+	disagrees := func(k int) bool {
+		return k != safety.Unwired && c.Validator.Lost(k) && scan.Checked[k] == fieldbus.Implausible
+	}
+	for i, k := range c.config.Speed {
+		switch power := c.config.Power[i]; {
+		case disagrees(k):
+			all = append(all, causef(DriveDisagrees, "%s does not follow its command", c.config.Tags[k]))
+		case disagrees(power):
+			all = append(all, causef(DriveDisagrees, "%s is %.2f kW, which does not fit the command of %s", c.config.Tags[power], scan.Inputs[power].Value, c.config.Plant.Movers[i].Name))
+		}
+	}
+	for n, k := range c.needed {
+		if c.Validator.Lost(k) && slices.Index(c.needed, k) == n {
+			all = append(all, Cause{SignalLost, c.unusable(scan, k)})
+		}
+	}
+	return all
+}
+
+// Latch is what must outlast a controller, so that its successor starts nothing that this one would not have.
+type Latch struct {
+	Mode   audit.Mode `json:"mode"`   // as chosen
+	Active bool       `json:"active"` // a run is under way
+	Moving bool       `json:"moving"` // material may be moving although no run is
+	Trip   Cause      `json:"trip"`
+}
+
+// Latch returns the present latch.
+func (c *Controller) Latch() Latch {
+	l := Latch{Mode: c.Chosen, Active: c.State.Active(), Trip: c.Trip}
+	if l.Active && c.State == audit.Stopping {
+		l.Trip = c.doom
+	}
+	l.Moving = !l.Active && (c.Belief.Strays != nil || c.Chosen == audit.Observe)
+	return l
+}
+
+// Resume gives a new controller the latch that its predecessor left.
+func (c *Controller) Resume(l Latch) {
+	if c.Chosen, c.Mode, c.Trip = l.Mode, l.Mode, l.Trip; l.Active && l.Trip.Code == NoTrip {
+		c.Trip = Cause{UncleanEnd, "the controller ended in mid-run, without shutting down"}
+	}
+	if c.Trip.Code != NoTrip {
+		c.State = audit.Tripped
+	}
+	if l.Active || l.Moving {
+		c.unsettle()
+	}
+}
+
+// unsettle allows for flows that this controller did not command, on any circuit.
+func (c *Controller) unsettle() {
+	c.Belief.Unsettle(append(slices.Clip(c.config.Circuits), c.config.Plant)...)
+}

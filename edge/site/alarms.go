@@ -1,0 +1,144 @@
+package site
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/alarm"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// MaxAlarms is the most alarms that a site file may define.
+const MaxAlarms = 1000
+
+// AlarmKind says what an alarm watches.
+type AlarmKind int
+
+// The kinds. Every site has all but the first.
+const (
+	ConditionAlarm AlarmKind = iota // an expression of the site's
+	TripAlarm
+	FallbackAlarm
+	JournalAlarm
+	RefusedAlarm
+	OverrideAlarm
+	OverrunAlarm
+	StoreAlarm  // one for each store with limits
+	DeviceAlarm // one for each device
+	SignalAlarm // one for each input that something uses
+)
+
+// While says in which states an alarm means something. In the rest it is suppressed.
+type While string
+
+// The choices.
+const (
+	Always  While = "always"
+	InRun   While = "run" // starting, running or stopping
+	Running While = "running"
+)
+
+// Alarm is an alarm and what it watches.
+type Alarm struct {
+	alarm.Definition
+	Kind   AlarmKind
+	Of     int // the store, device or input
+	Device int // of a SignalAlarm
+	When   safety.Condition
+	While  While
+}
+
+func (w *wirer) alarms() {
+	names := tomlfile.Names(w.File, "alarms", w.doc.Alarms)
+	if len(names) > MaxAlarms {
+		w.Problemf("alarms", "there are %d; no operator could answer more than %d", len(names), MaxAlarms)
+		return
+	}
+	var own []Alarm
+	for _, name := range names {
+		if t, key := w.doc.Alarms[name], "alarms."+name; w.Has(key + ".when") {
+			a := Alarm{Definition: alarm.Definition{Name: name, Priority: alarm.Medium}, When: w.condition(key+".when", t.When), While: Always}
+			a.Text = a.When.Text
+			own = append(own, a)
+		}
+	}
+	all := w.builtInAlarms()
+	for _, a := range own {
+		if strings.EqualFold(a.Name, panel.AllAlarms) || slices.ContainsFunc(all, func(b Alarm) bool { return strings.EqualFold(a.Name, b.Name) }) {
+			w.Problemf("alarms."+a.Name+".when", "the name %s is taken; choose another, or remove this key to adjust the alarm that has it", a.Name)
+		}
+		all = append(all, a)
+	}
+	for _, name := range names {
+		if k := slices.IndexFunc(all, func(a Alarm) bool { return a.Name == name }); k >= 0 {
+			w.adjust(&all[k])
+		} else {
+			w.Problemf("alarms."+name, `there is no such alarm; give it a condition such as when = "level > 190", or use a name that flyball check lists`)
+		}
+	}
+	w.site.Alarms = all
+}
+
+func (w *wirer) adjust(a *Alarm) {
+	t, key := w.doc.Alarms[a.Name], "alarms."+a.Name
+	if t.Text != "" {
+		a.Text = strings.Join(strings.Fields(t.Text), " ")
+	}
+	if w.Has(key + ".priority") {
+		a.Priority = oneOf(w.reader, key+".priority", t.Priority, alarm.Priorities...)
+	}
+	if w.Has(key + ".while") {
+		a.While = oneOf(w.reader, key+".while", t.While, Always, InRun, Running)
+	}
+	if w.Has(key + ".on_delay") {
+		a.OnDelay = w.duration(key+".on_delay", t.OnDelay, 0, time.Hour)
+	}
+	if w.Has(key + ".off_delay") {
+		a.OffDelay = w.duration(key+".off_delay", t.OffDelay, 0, time.Hour)
+	}
+	if a.OutOfService = t.OutOfService; a.Essential {
+		w.forbid(key, "nothing may delay or hide this alarm", []string{"while", "on_delay", "off_delay", "out_of_service"})
+	}
+}
+
+func (w *wirer) builtInAlarms() (all []Alarm) {
+	// A fault that the controller bridges is no reason to call a person.
+	const bridged, steady = (safety.Patience - 1) * Period, 5 * Period
+	add := func(kind AlarmKind, of int, name, text string, priority alarm.Priority, on, off time.Duration) *Alarm {
+		all = append(all, Alarm{
+			Definition: alarm.Definition{Name: name, Text: text, Priority: priority, OnDelay: on, OffDelay: off},
+			Kind:       kind, Of: of, While: Always,
+		})
+		return &all[len(all)-1]
+	}
+	add(TripAlarm, 0, "trip", "the controller has tripped", alarm.High, 0, 0).Essential = true
+	add(JournalAlarm, 0, "journal", "records cannot be stored, so no run can start", alarm.High, 0, steady)
+	add(FallbackAlarm, 0, "fallback", "the PID has had to take over from the policy", alarm.Medium, 0, 0)
+	add(RefusedAlarm, 0, "start_refused", "a run was requested and did not start", alarm.Low, 0, 0)
+	add(OverrideAlarm, 0, "override", "the projector keeps changing the action", alarm.Low, 30*Period, steady).While = Running
+	add(OverrunAlarm, 0, "overrun", "scans keep overrunning their period; look for a slow device or a busy machine", alarm.Low, 2*bridged, steady)
+	s := &w.site
+	for _, k := range s.Control.Plant.Order {
+		name := s.Control.Plant.Stores[k].Name
+		add(StoreAlarm, k, name+"_limits", name+" is outside its limits", alarm.High, bridged, steady)
+	}
+	input := 0
+	for d, device := range s.Devices {
+		priority := alarm.Low
+		if device.Use == bank.Needed {
+			priority = alarm.Medium
+		}
+		add(DeviceAlarm, d, device.Name+"_failed", "the device "+device.Name+" has failed", priority, bridged, steady)
+		for _, tag := range device.Inputs {
+			if w.usedBy[tag.Name] != "" || w.readBy[tag.Name] != "" {
+				add(SignalAlarm, input, tag.Name+"_bad", tag.Name+" cannot be used", priority, bridged, steady).Device = d
+			}
+			input++
+		}
+	}
+	return all
+}

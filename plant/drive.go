@@ -1,0 +1,132 @@
+package plant
+
+import "math"
+
+// Trigger begins an interval: from now each timed mover runs for as long as its command says.
+func (m *Model) Trigger() {
+	for i := range m.Movers {
+		m.Movers[i].Timer = 0
+	}
+}
+
+// Nearest returns the command that comes nearest to one from Snap, given the mover's rate limit and its
+// least times on and off, for a step of one Period. A timed mover's pulse can only be shortened once it has begun.
+func (m *Model) Nearest(mover int, command float64) float64 {
+	drive, state := &m.plant.Movers[mover], &m.Movers[mover]
+	running := state.Command > 0
+	switch {
+	case drive.Kind == Timed && state.Timer > 0:
+		return min(command, state.Command)
+	case !running && (command == 0 || state.Held < drive.MinOff):
+		return 0
+	case command == 0 && state.Held < drive.MinOn:
+		command = drive.MinSpeed
+	}
+	if drive.Rate == 0 {
+		return command
+	}
+	from, most := max(state.Command, drive.MinSpeed), drive.Rate*Period
+	if command == 0 && from-most <= drive.MinSpeed {
+		return 0
+	}
+	return Band{max(from-most, drive.MinSpeed), from + most}.Clamp(command)
+}
+
+// drive advances each mover's speed and flow, and sets the volume that it takes.
+func (m *Model) drive(commands []float64) {
+	for i := range m.Movers {
+		state := &m.Movers[i]
+		if (commands[i] > 0) != (state.Command > 0) {
+			state.Held = 0
+		}
+		state.Command, state.Held = commands[i], state.Held+m.dt
+		from, most := state.Speed, m.plant.Movers[i].Ramp*m.dt
+		switch gap := commands[i] - state.Speed; {
+		case gap == 0 || most == 0:
+			m.mean[i], state.Speed = commands[i], commands[i]
+		case math.Abs(gap) <= most:
+			m.mean[i] = commands[i] - gap*math.Abs(gap)/(2*most)
+			state.Speed = commands[i]
+		default:
+			most = math.Copysign(most, gap)
+			m.mean[i] = state.Speed + most/2
+			state.Speed += most
+		}
+		if m.bend[i] = 1; m.plant.Movers[i].Curve != 1 && most != 0 && math.Abs(state.Speed-from) > 1e-6 {
+			m.bend[i] = meanPower(from, state.Speed, math.Abs((state.Speed-from)/most), m.plant.Movers[i].Curve) / math.Pow(m.mean[i], m.plant.Movers[i].Curve)
+		}
+	}
+	for i := range m.Movers {
+		mover, state := &m.plant.Movers[i], &m.Movers[i]
+		if mover.Kind == Timed {
+			m.pulse(mover, state)
+			continue
+		}
+		steady := state.Gain * m.bend[i] * m.plant.SteadyFlow(i, m.mean)
+		flow := steady + (state.Flow-steady)*m.laws[i].decay
+		if math.Abs(flow) < 1e-12 { // a stopped mover would otherwise decay into slow denormals
+			flow = 0
+		}
+		state.Left = steady*m.dt - mover.Lag*(flow-state.Flow)
+		state.Flow = flow
+	}
+}
+
+// meanPower returns the mean of a power of speed over a step, of which the given share goes on a ramp and the rest at its end.
+func meanPower(from, to, share, power float64) float64 {
+	ramp := (math.Pow(to, power+1) - math.Pow(from, power+1)) / ((power + 1) * (to - from))
+	return share*ramp + (1-share)*math.Pow(to, power)
+}
+
+// pulse is the PLC's timer: the mover is on from the trigger until its duration has passed.
+func (m *Model) pulse(mover *Mover, state *MoverState) {
+	step, duration := Band{state.Timer, state.Timer + m.dt}, state.Command*m.plant.Interval()
+	state.Speed = (step.Clamp(duration) - step.Low) / m.dt
+	state.Left = state.Gain * mover.Gain * positive(step.Clamp(duration)-step.Clamp(mover.Timer.SpinUp))
+	state.Flow, state.Timer = state.Left/m.dt, step.High
+}
+
+// Outlook gives the volumes that will pass one end of a mover, step after step, if every drive keeps
+// its present speed and no timed mover runs. It is many times quicker than stepping a model.
+type Outlook struct {
+	// Steady is the volume of a step in the end. After Irregular steps the difference from it shrinks by Decay in each.
+	Steady, Decay float64
+	Irregular     int
+
+	gap, late, last float64
+	pipe            []float64
+	head, step      int
+}
+
+// Outlook looks ahead at a mover's far end, or else at its near one. It holds until the model is changed.
+func (m *Model) Outlook(o *Outlook, mover int, far bool) {
+	state, law := &m.Movers[mover], m.laws[mover]
+	*o = Outlook{Decay: law.decay}
+	if drive := &m.plant.Movers[mover]; drive.Kind != Timed {
+		for i := range m.Movers {
+			m.mean[i] = m.Movers[i].Speed
+		}
+		steady := state.Gain * m.plant.SteadyFlow(mover, m.mean)
+		o.Steady, o.gap = steady*m.dt, drive.Lag*(state.Flow-steady)*(1-law.decay)
+	}
+	if far {
+		o.pipe, o.head, o.late, o.Irregular = state.Pipe, state.Head, law.late, len(state.Pipe)
+	}
+}
+
+// Next returns the volume of the next step.
+func (o *Outlook) Next() (volume float64) {
+	if o.step++; o.step < len(o.pipe) {
+		volume = o.pipe[o.head]
+		if o.head++; o.head == len(o.pipe) {
+			o.head = 0
+		}
+		if o.step < len(o.pipe)-1 {
+			return volume
+		}
+	}
+	left := o.Steady + o.gap
+	volume += left*(1-o.late) + o.last*o.late
+	o.gap, o.last = o.gap*o.Decay, left
+	return volume
+}

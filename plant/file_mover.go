@@ -1,0 +1,210 @@
+package plant
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/flyball-control/flyball/internal/tomlfile"
+)
+
+const longestTime = 3600 // seconds of a lock
+
+type moverTable struct {
+	Kind       string             `toml:"kind"`
+	From       string             `toml:"from"`
+	To         string             `toml:"to"`
+	Ramp       float64            `toml:"ramp"`
+	Speeds     []float64          `toml:"speeds"`
+	Timer      timerTable         `toml:"timer"`
+	Rate       float64            `toml:"rate"`
+	MinOn      float64            `toml:"min_on"`
+	MinOff     float64            `toml:"min_off"`
+	Limits     []float64          `toml:"limits"`
+	Ideal      []float64          `toml:"ideal"`
+	Setpoint   float64            `toml:"setpoint"`
+	Coupling   map[string]float64 `toml:"coupling"`
+	Power      powerTable         `toml:"power"`
+	DriveNoise float64            `toml:"drive_noise"`
+
+	// For every circuit that does not say otherwise.
+	Gain  *float64 `toml:"gain"`
+	Lag   *float64 `toml:"lag"`
+	Delay *float64 `toml:"delay"`
+	Curve *float64 `toml:"curve"`
+}
+
+type timerTable struct {
+	SpinUp float64 `toml:"spin_up"`
+	Span   float64 `toml:"span"`
+	Tick   float64 `toml:"tick"`
+}
+
+type powerTable struct {
+	Shutoff float64 `toml:"shutoff"`
+	PerFlow float64 `toml:"per_flow"`
+	Off     float64 `toml:"off"`
+	Least   float64 `toml:"least"`
+	Full    float64 `toml:"full"`
+}
+
+type dynamicTable struct {
+	Gain  *float64 `toml:"gain"`
+	Lag   *float64 `toml:"lag"`
+	Delay *float64 `toml:"delay"`
+	Curve *float64 `toml:"curve"`
+}
+
+// kindNames and foreignKeys are by Kind: its spelling, and the keys that mean nothing for it.
+var (
+	kindNames   = []string{"variable", "on-off", "timed"}
+	foreignKeys = [][]string{
+		{"timer"},
+		{"timer", "speeds", "rate", "curve", "limits", "ideal", "setpoint", "power.least"},
+		{"ramp", "speeds", "rate", "min_on", "min_off", "lag", "curve", "limits", "ideal", "setpoint", "coupling", "power.least", "power.shutoff", "power.per_flow"},
+	}
+)
+
+func (k Kind) String() string { return kindNames[k] }
+
+func (r reader) end(key, store string) int {
+	i := slices.Index(r.stores, store)
+	if i < 0 && store != "" {
+		r.Problemf(key, "there is no store %q; use one of: %s", store, tomlfile.Choices(r.doc.Stores))
+	}
+	return max(i, Outside)
+}
+
+// optional is Between for a key that may be left out.
+func (r reader) optional(key string, value, low, high float64, what string) {
+	if r.Has(key) {
+		r.Between(key, value, low, high, what)
+	}
+}
+
+func (r reader) mover(name string) Mover {
+	t, key := r.doc.Movers[name], "movers."+name
+	m := Mover{Name: name, From: r.end(key+".from", t.From), To: r.end(key+".to", t.To), DriveNoise: t.DriveNoise}
+	if t.From == t.To {
+		r.Problemf(key, `moves nothing; name the store that it fills with to = "NAME", or the one that it empties with from = "NAME"`)
+	}
+	kind := slices.Index(kindNames, strings.ToLower(cmp.Or(t.Kind, kindNames[Variable])))
+	if kind < 0 {
+		r.Problemf(key+".kind", "%q is not a kind of mover; use one of: %s", t.Kind, strings.Join(kindNames, ", "))
+		return m
+	}
+	m.Kind = Kind(kind)
+	r.refuseForeign(key, &m)
+	r.drive(key, &t, &m)
+	r.power(key+".power", t.Power, &m)
+	r.coupling(key+".coupling", t.Coupling, &m)
+	if r.Has(key+".drive_noise") || m.Power.PerFlow > 0 {
+		r.Between(key+".drive_noise", t.DriveNoise, 1e-6, 0.1, "one sigma of the drive's signals, as a fraction")
+	}
+	if m.Paced = t.Limits != nil || t.Ideal != nil || r.Has(key+".setpoint"); m.Paced {
+		m.Setpoint = t.Setpoint
+		m.Limits, m.Ideal = r.targets(key, t.Limits, t.Ideal, t.Setpoint, Band{0, largest}, "any real flow")
+	}
+	return m
+}
+
+func (r reader) refuseForeign(table string, m *Mover) {
+	for _, key := range foreignKeys[m.Kind] {
+		if r.Has(table + "." + key) {
+			r.Problemf(table+"."+key, "means nothing for a mover of the kind %q; remove it, or change the kind", m.Kind)
+		}
+	}
+}
+
+func (r reader) drive(key string, t *moverTable, m *Mover) {
+	m.Ramp, m.Rate, m.MinOn, m.MinOff, m.Timer = t.Ramp, t.Rate, t.MinOn, t.MinOff, Timer(t.Timer)
+	// A drive that is taken to stop at once and does not is a hazard, so that must be written down.
+	if m.Kind == Variable && !r.Has(key+".ramp") || t.Ramp != 0 {
+		r.Between(key+".ramp", t.Ramp, 0.005, 1000, "0 for a drive that follows at once, or its change of speed in a second as a fraction of full speed")
+	}
+	r.optional(key+".rate", t.Rate, 0.005, 1, "the largest change of command in a second, as a fraction of full speed")
+	r.optional(key+".min_on", t.MinOn, 0, longestTime, "the seconds for which it must run once it is on")
+	r.optional(key+".min_off", t.MinOff, 0, longestTime, "the seconds for which it must rest once it is off")
+	switch interval := float64(r.doc.DecisionEvery) * Period; {
+	case m.Kind == OnOff:
+		m.MinSpeed = 1
+	case m.Kind == Timed && r.doc.DecisionEvery < 2:
+		r.Problemf(key+".kind", "a timed mover runs once between two decisions; set decision_every to 2 or more at the top of the file")
+	case m.Kind == Timed:
+		r.Between(key+".timer.tick", t.Timer.Tick, 0.001, interval, "the step of its durations in seconds")
+		r.optional(key+".timer.spin_up", t.Timer.SpinUp, 0, interval-t.Timer.Tick, "the seconds for which it runs before it moves anything")
+		r.Between(key+".timer.span", t.Timer.Span, t.Timer.Tick, interval, "the most seconds for which it moves material")
+	case t.Speeds != nil:
+		speeds := r.band(key+".speeds", t.Speeds, Band{0, largest}, "any real speed")
+		m.MinSpeed = speeds.Low / speeds.High
+	case t.MinOn > 0:
+		r.Problemf(key+".min_on", "needs a least speed at which to keep it running; add speeds = [least, full], in any unit")
+	}
+}
+
+func (r reader) power(key string, t powerTable, m *Mover) {
+	switch pump := r.Has(key+".shutoff") || r.Has(key+".per_flow"); {
+	case !r.Has(key):
+	case pump && (Draw{t.Off, t.Least, t.Full} != Draw{}):
+		r.Problemf(key, "mixes two laws; give shutoff and per_flow for a centrifugal pump, or off, least and full for anything else")
+	case pump:
+		r.Between(key+".shutoff", t.Shutoff, 0, largest, "the power at full speed and no flow in kW")
+		r.Between(key+".per_flow", t.PerFlow, 1e-9, largest, "the power added per L/s at full speed in kW")
+		m.Power = PowerLaw{t.Shutoff, t.PerFlow}
+	default:
+		r.Between(key+".full", t.Full, 1e-9, largest, "the power at full speed in kW")
+		r.optional(key+".off", t.Off, 0, t.Full, "the power when it is off in kW")
+		r.optional(key+".least", t.Least, t.Off, t.Full, "the power at its least speed in kW")
+		if m.Draw = (Draw{t.Off, t.Least, t.Full}); !r.Has(key + ".least") {
+			m.Draw.Least = t.Off + (t.Full-t.Off)*m.MinSpeed
+		}
+	}
+}
+
+func (r reader) coupling(key string, shares map[string]float64, m *Mover) {
+	m.Coupling = make([]float64, len(r.movers))
+	total := 0.0
+	for _, other := range tomlfile.Names(r.File, key, shares) {
+		j := slices.Index(r.movers, other)
+		if j < 0 || other == m.Name {
+			r.Problemf(key+"."+other, "%q is not another mover; the movers are: %s", other, tomlfile.Choices(r.doc.Movers))
+			continue
+		}
+		r.Between(key+"."+other, shares[other], 0, 0.5-total, "the share of flow lost (all couplings together at most 0.5)")
+		m.Coupling[j] = shares[other]
+		total += shares[other]
+	}
+}
+
+// dynamics reads a mover's figures on one circuit, each from the circuit's table or else from the mover's own.
+func (r reader) dynamics(circuit string, m *Mover) {
+	own, ownKey := r.doc.Movers[m.Name], "movers."+m.Name
+	t, key := r.doc.Circuits[circuit][m.Name], "circuits."+circuit+"."+m.Name
+	if len(r.doc.Circuits) == 0 {
+		key = ownKey
+	} else {
+		r.refuseForeign(key, m)
+	}
+	figure := func(name string, here, common *float64, required bool, unsaid float64, within Band, what string) float64 {
+		where := key + "." + name
+		if here == nil && common != nil {
+			here, where = common, ownKey+"."+name
+		}
+		if here == nil && !required {
+			return unsaid
+		}
+		if here == nil {
+			r.Problemf(where, "missing; give %s, from %v to %v", what, within.Low, within.High)
+			return unsaid
+		}
+		r.Between(where, *here, within.Low, within.High, what)
+		return *here
+	}
+	m.Gain = figure("gain", t.Gain, own.Gain, true, 1, Band{1e-6, largest}, "the flow at full speed in L/s")
+	m.Lag = figure("lag", t.Lag, own.Lag, m.Kind != Timed, 0, Band{0, 300}, "the time constant of the flow in seconds")
+	m.Delay = figure("delay", t.Delay, own.Delay, false, 0, Band{0, 300}, "the transport time in seconds")
+	m.Curve = figure("curve", t.Curve, own.Curve, false, 1, Band{0.5, 3}, "the power of speed that flow grows with")
+	if m.Delay > 0 && m.To == Outside {
+		r.Problemf(key+".delay", "a delay is the time to reach a store, and %s fills none; remove it", m.Name)
+	}
+}

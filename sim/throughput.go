@@ -1,0 +1,156 @@
+package sim
+
+import (
+	"context"
+	"slices"
+
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+)
+
+// EpisodeDecisions is the length of a run of a throughput campaign.
+const EpisodeDecisions = 1000
+
+// The weights in a mover's utility.
+const (
+	marginWeight = 20    // of a second at a whole capacity outside the ideal band
+	energyWeight = 0.001 // of a second at full power
+	demandWeight = 4     // of a litre short
+)
+
+// Throughput is the figures of a run of a plant that serves a demand.
+type Throughput struct {
+	Fitness           float64 `json:"fitness"` // the movers' utilities, summed, and averaged over the decisions
+	DeliveredPercent  float64 `json:"delivered_percent"`
+	OverflowLitres    float64 `json:"overflow_litres"`
+	PowerKW           float64 `json:"power_kw"`
+	VolumeViolations  int     `json:"volume_violations"`  // seconds outside the limits
+	OverriddenPercent float64 `json:"overridden_percent"` // of scans in which the projector changed the action
+}
+
+// Violations returns the seconds in which a volume was outside its limits.
+func (t Throughput) Violations() int { return t.VolumeViolations }
+
+// Ledger adds up what happens to a process between two decisions.
+type Ledger struct {
+	Stores []StoreLedger
+	Movers []MoverLedger
+
+	process *Process
+}
+
+// StoreLedger is a store's sums. Its volumes are as in plant.StoreState.
+type StoreLedger struct {
+	Margin                           float64 // weighted time and depth outside the ideal band
+	Asked, Delivered, Short, Spilled float64
+
+	level float64 // at the start of the next step
+}
+
+// MoverLedger is a mover's sums.
+type MoverLedger struct {
+	Carried float64 // if it had the material
+	Energy  float64 // kJ
+}
+
+// NewLedger returns an empty ledger.
+func NewLedger(process *Process) *Ledger {
+	l := &Ledger{make([]StoreLedger, len(process.Stores)), make([]MoverLedger, len(process.Movers)), process}
+	l.Clear()
+	return l
+}
+
+// Clear begins the next interval.
+func (l *Ledger) Clear() {
+	clear(l.Movers)
+	for s := range l.Stores {
+		l.Stores[s] = StoreLedger{level: l.process.Stores[s].Level}
+	}
+}
+
+// Add takes the step that the process has just made.
+func (l *Ledger) Add() {
+	p, dt := l.process.Plant(), plant.Period/float64(l.process.substeps)
+	for s := range l.Stores {
+		sums, store, state := &l.Stores[s], &p.Stores[s], &l.process.Stores[s]
+		if outside := max(store.Ideal.Low-sums.level, sums.level-store.Ideal.High); outside > 0 {
+			sums.Margin += marginWeight * dt * outside / store.Capacity
+		}
+		sums.Asked, sums.Delivered = sums.Asked+state.Demand*dt, sums.Delivered+state.Delivered
+		sums.Short, sums.Spilled, sums.level = sums.Short+state.Short, sums.Spilled+state.Spilled, state.Level
+	}
+	for i := range l.Movers {
+		state := &l.process.Movers[i]
+		l.Movers[i].Carried += state.Flow * dt
+		l.Movers[i].Energy += p.Movers[i].PowerAt(state.Speed, state.Flow) * dt
+	}
+}
+
+// Utility returns how well a mover has done, from 0 to 3: a part for the store that it draws on,
+// one for its energy, and one for the store that it fills or, if that has a demand, for meeting it.
+func (l *Ledger) Utility(mover int) float64 {
+	p := l.process.Plant()
+	m, utility := &p.Movers[mover], 0.0
+	var from, energy, to float64
+	if m.From != plant.Outside {
+		from = l.Stores[m.From].Margin
+	}
+	if full := m.PowerAt(1, m.Gain); full > 0 {
+		energy = energyWeight * l.Movers[mover].Energy / full
+	}
+	if m.To != plant.Outside {
+		if to = l.Stores[m.To].Margin; p.Stores[m.To].Demand != (plant.Demand{}) {
+			to = demandWeight * l.Stores[m.To].Short
+		}
+	}
+	for _, cost := range [...]float64{from, energy, to} {
+		utility += 1 / (1 + cost)
+	}
+	return utility
+}
+
+// ThroughputCampaign is Campaign for a plant that serves a demand. Each run starts from the setpoints, with the usual demand.
+func ThroughputCampaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, first uint64, count int) (Throughput, error) {
+	runs, err := eachSeed(ctx, first, count, func(seed uint64) (Throughput, error) {
+		return episode(NewLoop(config, NewProcess(config.Plant, seed)), newPolicy(), seed)
+	})
+	var mean Throughput
+	for _, run := range runs {
+		n := float64(count)
+		mean = Throughput{
+			mean.Fitness + run.Fitness/n, mean.DeliveredPercent + run.DeliveredPercent/n, mean.OverflowLitres + run.OverflowLitres/n,
+			mean.PowerKW + run.PowerKW/n, mean.VolumeViolations + run.VolumeViolations, mean.OverriddenPercent + run.OverriddenPercent/n,
+		}
+	}
+	return mean, err
+}
+
+func episode(loop *Loop, learned policy.Policy, seed uint64) (t Throughput, err error) {
+	p, ledger := loop.Process.Plant(), NewLedger(loop.Process)
+	loop.Request, loop.Stepped = true, ledger.Add
+	var asked, delivered, energy, overridden float64
+	for range EpisodeDecisions {
+		for range p.DecisionEvery {
+			if loop.Step(learned); loop.Scan.Intervention != "" {
+				overridden++
+			}
+			if err := loop.interrupted(seed); err != nil {
+				return t, err
+			}
+			if slices.ContainsFunc(p.Order, func(s int) bool { return !p.Stores[s].Limits.Contains(loop.Process.Stores[s].Level) }) {
+				t.VolumeViolations++
+			}
+		}
+		for i, sums := range ledger.Movers {
+			t.Fitness, energy = t.Fitness+ledger.Utility(i)/EpisodeDecisions, energy+sums.Energy
+		}
+		for _, sums := range ledger.Stores {
+			asked, delivered, t.OverflowLitres = asked+sums.Asked, delivered+sums.Delivered, t.OverflowLitres+sums.Spilled
+		}
+		ledger.Clear()
+	}
+	t.DeliveredPercent, t.PowerKW = 100*delivered/asked, energy/loop.Process.Time()
+	t.OverriddenPercent = 100 * overridden / float64(EpisodeDecisions*p.DecisionEvery)
+	return t, nil
+}
