@@ -186,7 +186,7 @@ func (a *annunciator) shelve(name string, d time.Duration) error {
 	return err
 }
 
-// list returns the alarms that a person should know of, by priority and then the newest first.
+// list returns the alarms that a person should know of, by priority and then the newest first. Hidden ones come last.
 func (a *annunciator) list() []panel.Alarm {
 	list := []panel.Alarm{}
 	for k := range a.alarms {
@@ -197,9 +197,13 @@ func (a *annunciator) list() []panel.Alarm {
 			})
 		}
 	}
-	slices.SortStableFunc(list, func(a, b panel.Alarm) int {
-		return cmp.Or(cmp.Compare(slices.Index(alarm.Priorities, a.Priority), slices.Index(alarm.Priorities, b.Priority)), cmp.Compare(b.UnixTime, a.UnixTime))
-	})
+	rank := func(a panel.Alarm) int {
+		if a.State == alarm.Shelved || a.State == alarm.OutOfService {
+			return len(alarm.Priorities)
+		}
+		return slices.Index(alarm.Priorities, a.Priority)
+	}
+	slices.SortStableFunc(list, func(a, b panel.Alarm) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(b.UnixTime, a.UnixTime)) })
 	return list
 }
 

@@ -38,6 +38,7 @@ type bench struct {
 	saving  atomic.Pointer[func(storedLatch) error]
 
 	mu      sync.Mutex
+	forced  map[string]fieldbus.Sample
 	reads   []time.Duration
 	writes  []write
 	records []audit.Record
@@ -53,7 +54,7 @@ func newBench(t *testing.T, log io.Writer) *bench {
 }
 
 func benchOn(t *testing.T, s *site.Site, log io.Writer, left control.Latch) *bench {
-	b := &bench{site: s, began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
+	b := &bench{site: s, forced: map[string]fieldbus.Sample{}, began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
 	b.onSave(func(storedLatch) error { return nil })
 	latch := newLatchKeeper(func(l storedLatch) error { return (*b.saving.Load())(l) })
 	t.Cleanup(latch.close)
@@ -93,6 +94,11 @@ func (b *bench) Read(samples []fieldbus.Sample) error {
 		case input.Tag == "run_switch" && scan == 0:
 			samples[k].Value = 0
 		}
+		b.mu.Lock()
+		if forced, ok := b.forced[input.Tag]; ok {
+			samples[k] = forced
+		}
+		b.mu.Unlock()
 	}
 	return nil
 }
@@ -110,8 +116,13 @@ func (b *bench) note(values []float64) {
 	b.writes = append(b.writes, write{time.Since(b.began), values})
 }
 
-func (b *bench) Append(r audit.Record) { b.records = append(b.records, r) }
-func (b *bench) Err() error            { return nil }
+func (b *bench) Append(r audit.Record) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.records = append(b.records, r)
+}
+
+func (b *bench) Err() error { return nil }
 
 func (b *bench) scans() (scans []*audit.Scan) {
 	for _, r := range b.records {

@@ -46,6 +46,7 @@ const (
 // Validator judges each scan's samples against what the plant can physically do, and feeds the good ones to the belief.
 type Validator struct {
 	BadFor []int          `json:"bad_for"` // by sample: scans in a row
+	OddFor []int          `json:"odd_for"` // by sample: how many of those were implausible
 	Levels []levelSensor  `json:"levels"`  // by store
 	Drives []driveSignals `json:"drives"`  // by mover
 
@@ -70,7 +71,7 @@ type driveSignals struct {
 // NewValidator returns a validator for scans of so many samples.
 func NewValidator(belief *Belief, signals Signals, samples int) *Validator {
 	v := &Validator{
-		BadFor: make([]int, samples), Levels: make([]levelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
+		BadFor: make([]int, samples), OddFor: make([]int, samples), Levels: make([]levelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
 		signals: signals, belief: belief,
 	}
 	for s := range v.Levels {
@@ -99,7 +100,9 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 	}
 	for k, quality := range checked {
 		if v.BadFor[k] = min(v.BadFor[k]+1, Patience); quality == fieldbus.Good {
-			v.BadFor[k] = 0
+			v.BadFor[k], v.OddFor[k] = 0, 0
+		} else if quality == fieldbus.Implausible {
+			v.OddFor[k] = min(v.OddFor[k]+1, Patience)
 		}
 	}
 }
@@ -168,3 +171,8 @@ func widest(latest *[Patience]plant.Band, band plant.Band) plant.Band {
 
 // Lost reports whether a sample has been bad for too long to bridge.
 func (v *Validator) Lost(sample int) bool { return v.BadFor[sample] >= Patience }
+
+// Disagrees reports whether a signal has been implausible for too long to bridge. Scans in which it was not there do not count.
+func (v *Validator) Disagrees(sample int) bool {
+	return sample != Unwired && v.OddFor[sample] >= Patience
+}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/planttest"
@@ -117,3 +119,37 @@ func BenchmarkCampaignRun(b *testing.B) {
 type policyFunc func(o *policy.Observation, speeds []float64)
 
 func (f policyFunc) Propose(o *policy.Observation, speeds []float64) { f(o, speeds) }
+
+// The rule is the simplest that serves the demand: half of a mover's range while its store is under 40% full.
+func TestGoodRuleOnTheBulkLineIsLeftAlone(t *testing.T) {
+	config := sitetest.Open(t, sitetest.Write(t, "bulk")).Control
+	p := config.Plant
+	rule := policyFunc(func(o *policy.Observation, speeds []float64) {
+		for i, m := range p.Movers {
+			if speeds[i] = p.Command(i, 0); o.Levels[m.To].Value < 0.4*p.Stores[m.To].Capacity {
+				speeds[i] = p.Command(i, 0.5)
+			}
+		}
+	})
+	for _, config.Mode = range []audit.Mode{audit.Auto, audit.Fallback} {
+		got, err := ThroughputCampaign(t.Context(), config, func() policy.Policy { return rule }, 100, 2)
+		if t.Logf("%s: %+v", config.Mode, got); err != nil || got.Fitness < 14.8 || got.DeliveredPercent < 99.9 || got.OverflowLitres > 0 || got.OverriddenPercent >= 1 {
+			t.Error(err)
+		}
+	}
+}
+
+func TestSimulatorFindsValuesThatLetARunStart(t *testing.T) {
+	var overrides []string
+	for name, address := range map[string]int{"bar": 1, "celsius": 2} {
+		overrides = append(overrides, fmt.Sprintf(`tags.%s={device = "io", area = "input-word", address = %d, range = [-50, 100]}`, name, address))
+	}
+	config := sitetest.Load(t, append(overrides,
+		`run.interlocks=["estop_released and not supply_healthy", "2 < bar < 2.5 and return_healthy", "level > 5"]`,
+		`run.permissives=["celsius < -10 or celsius > 200", "celsius > -20"]`, "mode=fallback")...).Control
+	loop := NewLoop(config, NewProcess(config.Plant, 1))
+	loop.Request = true
+	if loop.Step(nil); loop.Scan.State != audit.Starting {
+		t.Error(loop.Scan.Cause)
+	}
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
@@ -96,6 +97,28 @@ func serve(t *testing.T, s *site.Site, speed float64) simulation {
 		}
 	})
 	return simulation{plant, s}
+}
+
+func client(path string) panel.Client {
+	return panel.Client{StateDir: filepath.Join(filepath.Dir(path), "state")}
+}
+
+// await polls a daemon until its status satisfies a condition.
+func await(t *testing.T, path string, condition func(*panel.Status) bool) *panel.Status {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		status, err := client(path).Status(t.Context())
+		if err == nil && condition(status) {
+			return status
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("the status stays %+v; %v", status, err)
+		}
+	}
+}
+
+func is(state audit.State) func(*panel.Status) bool {
+	return func(s *panel.Status) bool { return s.State == state }
 }
 
 func lastScan(t *testing.T, path string) *audit.Record {

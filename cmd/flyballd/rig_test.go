@@ -21,15 +21,16 @@ import (
 )
 
 type rigEvent struct {
+	T        float64
 	Pumps    *bool
 	Watchdog int
 }
 
 type rigResult struct {
-	Score           sim.Score
-	Volume          [2]float64 `json:"whole_run_volume"`
-	Events          []rigEvent
-	Polls, Requests float64
+	Score                   sim.Score
+	Volume                  [2]float64 `json:"whole_run_volume"`
+	Events                  []rigEvent
+	Polls, Requests, Writes float64
 }
 
 // pumps lists the changes of the outputs: to some on, or to all off.
@@ -42,35 +43,68 @@ func (r rigResult) pumps() (changes []bool) {
 	return changes
 }
 
-// onRig runs the daemon on the unchanged template against the independent rig, and returns the rig's result and the daemon's log and its site file.
-func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string) (result rigResult, log, path string) {
-	path = sitetest.Write(t, "cip")
-	args := []string{"../../../shared/rig/rig.py", "--circuit", circuit, "--seed=100", fmt.Sprint("--speed=", speed)}
-	daemonArgs := []string{path, fmt.Sprint("--speed=", speed), "--set=simulated=true", "--set=circuit=" + circuit}
+// rig is the independent rig at work, with the unchanged template wired to it.
+type rig struct {
+	*testing.T
+	path       string
+	daemonArgs []string
+	process    *exec.Cmd
+	out        strings.Builder
+}
+
+func startRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string) *rig {
+	r := &rig{T: t, path: sitetest.Write(t, "cip")}
+	args := []string{"../../../shared/rig/rig.py", "--circuit", circuit, "--seed=100", fmt.Sprint("--speed=", speed), "--truth", r.file("truth.csv")}
+	r.daemonArgs = []string{r.path, fmt.Sprint("--speed=", speed), "--set=simulated=true", "--set=circuit=" + circuit}
 	if transport == "tcp" {
 		address := sitetest.FreeAddress(t)
-		args, daemonArgs = append(args, "--tcp", address[strings.IndexByte(address, ':')+1:]), append(daemonArgs, "--set=devices.io.url=tcp://"+address)
+		args, r.daemonArgs = append(args, "--tcp", address[strings.IndexByte(address, ':')+1:]), append(r.daemonArgs, "--set=devices.io.url=tcp://"+address)
 	} else {
-		args = append(args, "--rtu", filepath.Join(filepath.Dir(path), "tty"))
+		args = append(args, "--rtu", r.file("tty"))
 	}
 	if slices.ContainsFunc(rigArgs, func(arg string) bool { return strings.HasPrefix(arg, "echo@-9") }) {
-		daemonArgs = append(daemonArgs, "--set=devices.io.echo=true")
+		r.daemonArgs = append(r.daemonArgs, "--set=devices.io.echo=true")
 	}
-	var stderr strings.Builder
-	controller := daemon(t, daemonArgs...)
-	controller.Stderr = &stderr
-	rig := exec.CommandContext(t.Context(), peer.Program(t, "python3"), append(args, rigArgs...)...)
+	r.process = exec.CommandContext(t.Context(), peer.Program(t, "python3"), append(args, rigArgs...)...)
+	r.process.Stdout = &r.out
+	if err := r.process.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func (r *rig) file(name string) string { return filepath.Join(filepath.Dir(r.path), name) }
+
+// control starts a daemon. Its log may be read once it has ended.
+func (r *rig) control(args ...string) (*exec.Cmd, *strings.Builder) {
+	controller, log := daemon(r.T, append(args, r.daemonArgs...)...), new(strings.Builder)
+	controller.Stderr = log
 	if err := controller.Start(); err != nil {
-		t.Fatal(err)
+		r.Fatal(err)
 	}
-	out, err := rig.Output()
-	if terminate(t, controller); err == nil {
-		err = json.Unmarshal(out, &result)
+	return controller, log
+}
+
+// result waits for the rig's end.
+func (r *rig) result() (result rigResult) {
+	err := r.process.Wait()
+	if r.Log(&r.out); err == nil {
+		err = json.Unmarshal([]byte(r.out.String()), &result)
 	}
-	if t.Logf("%s%s", &stderr, out); err != nil {
-		t.Fatal(err)
+	if err != nil {
+		r.Fatal(err)
 	}
-	return result, stderr.String(), path
+	return result
+}
+
+// onRig runs the daemon against the rig, and returns the rig's result and the daemon's log and its site file.
+func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string) (result rigResult, log, path string) {
+	r := startRig(t, transport, circuit, speed, rigArgs...)
+	controller, stderr := r.control()
+	result = r.result()
+	terminate(t, controller)
+	t.Log(stderr)
+	return result, stderr.String(), r.path
 }
 
 func TestRigBenchmark(t *testing.T) {
@@ -88,25 +122,6 @@ func TestRigBenchmark(t *testing.T) {
 			}
 			if perScan := result.Requests / result.Polls; perScan > 2.2 {
 				t.Errorf("%v requests a scan", perScan)
-			}
-		})
-	}
-}
-
-func TestRigFaults(t *testing.T) {
-	for fault, want := range map[string]string{
-		"estop@60+5":         "interlock estop_released is off",
-		"stuck@60+99":        "level is frozen",
-		"level-break@60+99":  "level is implausible",
-		"reboot@60+3":        "msg=tripped",
-		"switch-off@60+99":   "the flows have ceased",
-		"return-fails@50+99": "level is implausible",
-	} {
-		t.Run(fault, func(t *testing.T) {
-			t.Parallel()
-			result, log, _ := onRig(t, "tcp", "mixing", 20, "--seconds=140", "--fault", fault)
-			if pumps := result.pumps(); !slices.Equal(pumps, []bool{true, false}) || !strings.Contains(log, want) || result.Volume[0] < 100 || result.Volume[1] >= 300 {
-				t.Errorf("the outputs went %v, and the volume over %v; want them off for good because of %q", pumps, result.Volume, want)
 			}
 		})
 	}

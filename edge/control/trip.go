@@ -83,9 +83,7 @@ func (c *Controller) tripCauses(scan *audit.Scan) (all []Cause) {
 		}
 	}
 	// A broken drive signal costs the policy or the auditor something; one that works and disagrees means that the model is void.
-	disagrees := func(k int) bool {
-		return k != safety.Unwired && c.Validator.Lost(k) && scan.Checked[k] == fieldbus.Implausible
-	}
+	disagrees := func(k int) bool { return c.Validator.Disagrees(k) && scan.Checked[k] == fieldbus.Implausible }
 	for i, k := range c.config.Speed {
 		switch power := c.config.Power[i]; {
 		case disagrees(k):

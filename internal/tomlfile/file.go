@@ -106,8 +106,18 @@ func (f *File) Override(setting string, into any) error {
 			return explain(err, []byte(text), into, func(int) string { return "--set " + key })
 		}
 	}
-	f.overridden[strings.ToLower(key)] = true
+	var given struct{ V any }
+	_ = toml.Unmarshal([]byte("V = "+value), &given) // text without quotes is no table
+	f.markOverridden(key, given.V)
 	return nil
+}
+
+func (f *File) markOverridden(key string, value any) {
+	f.overridden[strings.ToLower(key)] = true
+	table, _ := value.(map[string]any)
+	for name, value := range table {
+		f.markOverridden(key+"."+name, value)
+	}
 }
 
 func strict(text string, into any) error {

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+)
+
+func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
+	t.Parallel()
+	path := sitetest.Write(t, "cip")
+	serve(t, sitetest.Open(t, path), 10)
+	manager, err := net.ListenPacket("unixgram", "@"+t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer manager.Close()
+	hear := func() string {
+		message := make([]byte, 512)
+		_ = manager.SetReadDeadline(time.Now().Add(time.Minute))
+		n, _, err := manager.ReadFrom(message)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(message[:n])
+	}
+	controller := daemon(t, path, "--speed=10", "--set=simulated=true")
+	controller.Env = append(controller.Env, "NOTIFY_SOCKET="+manager.LocalAddr().String())
+	until, _ := start(t, controller)
+	if first, second := hear(), hear(); first != "WATCHDOG=1\nREADY=1\nSTATUS=stopped in mode auto" || second != "WATCHDOG=1" {
+		t.Errorf("systemd heard %q and %q", first, second)
+	}
+
+	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "plant.toml"), []byte("format = 1\n["), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if err := controller.Process.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	until("reload was refused: the old files stay in use")
+	for !strings.HasSuffix(hear(), "STATUS=running in mode auto") {
+	}
+	terminate(t, controller)
+}
