@@ -8,7 +8,7 @@ import (
 	"github.com/flyball-control/flyball/internal/tomlfile"
 )
 
-const longestTime = 3600 // seconds of a lock
+const longestTime = 900 // seconds of a least time on or off, through which every forecast must step
 
 type moverTable struct {
 	Kind       string             `toml:"kind"`

@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -72,11 +71,7 @@ type mistake struct{ old, new, want string }
 
 func wantMistakes(t *testing.T, template string, mistakes []mistake) {
 	t.Helper()
-	file, err := examples.Templates.ReadFile(template + "/plant.toml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	text := string(file)
+	text := string(planttest.Text(t, template))
 	for _, c := range mistakes {
 		line := 1 + strings.Count(text[:strings.Index(text, c.old)], "\n") //nolint:gocritic // a missing text should panic
 		_, err := plant.Parse("plant.toml", []byte(strings.Replace(text, c.old, c.new, 1)))
@@ -94,10 +89,8 @@ func TestEnvelopeHasNoDefaults(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, template := range []string{"cip", "bulk"} {
-		text, _ := examples.Templates.ReadFile(template + "/plant.toml")
-		f.Add(text)
-	}
+	f.Add(planttest.Text(f, "cip"))
+	f.Add(planttest.Text(f, "bulk"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		d, err := plant.Parse("plant.toml", text)
 		if err != nil {

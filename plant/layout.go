@@ -22,7 +22,7 @@ func (p *Plant) arrange() {
 			reached(m.To, m)
 		}
 	}
-	for k := 0; k < len(p.Order); k++ {
+	for k := 0; k < len(p.Order); k++ { //nolint:intrange // it grows meanwhile
 		for i := range p.Movers {
 			if m := &p.Movers[i]; m.Owner == Outside && m.Sign(p.Order[k]) != 0 {
 				reached(m.From+m.To-p.Order[k], m)

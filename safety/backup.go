@@ -169,7 +169,7 @@ func (pl *plan) newBackup(p *plant.Plant, store int, side float64) backup {
 			b.drift += m.MostFlow(p.Envelope.Gain) // its pulses may come back to back
 		case push > 0:
 			t.weight = 1 + p.Envelope.Gain
-		case push < 0 && !(t.far && p.MayStarve(i)):
+		case push < 0 && (!t.far || !p.MayStarve(i)):
 			t.weight = -leastShare(p, i)
 		}
 		if t.weight != 0 {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
@@ -42,6 +43,8 @@ type attack struct {
 	stopAt     int
 	lies       bool    // the level readings are off by as much as the envelope allows
 	missing    float64 // the chance that a scan is missed, if the one before was not
+
+	timed func(decision time.Duration)
 }
 
 func drawPoint(rng *rand.Rand, n int) []float64 {
@@ -155,7 +158,11 @@ func (a attack) run(config control.Config, projector bool) outcome {
 		if !projector && s.Scan.State == audit.Running {
 			return s.unprotected(second)
 		}
-		s.act()
+		began := time.Now()
+		if s.decide(); a.timed != nil {
+			a.timed(time.Since(began))
+		}
+		s.hold(s.Scan.Output)
 		s.judge(float64(elapsed) * plant.Period)
 		elapsed = 1
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
@@ -17,7 +18,7 @@ import (
 
 var hostileScans = flag.Int("hostile-scans", 40_000, "scans on each plant in the tests of hostile policies")
 
-func templates(t *testing.T) map[string]control.Config {
+func templates(t testing.TB) map[string]control.Config {
 	configs := map[string]control.Config{"bulk": sitetest.Open(t, sitetest.Write(t, "bulk")).Control}
 	for _, circuit := range sitetest.Circuits {
 		configs[circuit] = sitetest.Load(t, "circuit="+circuit).Control
@@ -105,7 +106,15 @@ func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
 	}
 }
 
-func unwired(p *plant.Plant) []int { return slices.Repeat([]int{safety.Unwired}, len(p.Movers)) }
+// levelsOnly wires a plant with nothing but its levels and a run request.
+func levelsOnly(p *plant.Plant) control.Config {
+	unwired := slices.Repeat([]int{safety.Unwired}, len(p.Movers))
+	config := control.Config{Plant: p, Tags: []string{"request"}, Signals: safety.Signals{Speed: unwired, Power: unwired, FrozenAfter: make([]int, len(p.Stores))}}
+	for s, store := range p.Stores {
+		config.Tags, config.Level = append(config.Tags, store.Name), append(config.Level, 1+s)
+	}
+	return config
+}
 
 // drawPlantFile describes a line of tanks with movers of every kind, pushed from its start or pulled from its end.
 func drawPlantFile(rng *rand.Rand) string {
@@ -176,12 +185,8 @@ func TestHostilePoliciesOnAnyPlant(t *testing.T) {
 			continue
 		}
 		accepted++
-		config := control.Config{Plant: p, Tags: []string{"request"}, Signals: safety.Signals{Speed: unwired(p), Power: unwired(p), FrozenAfter: make([]int, len(p.Stores))}}
-		for s, store := range p.Stores {
-			config.Tags, config.Level = append(config.Tags, store.Name), append(config.Level, 1+s)
-		}
 		for k := range uint64(policyKinds) {
-			o := drawAttack(p, drawn*policyKinds+k).run(config, true)
+			o := drawAttack(p, drawn*policyKinds+k).run(levelsOnly(p), true)
 			if scans += o.scans; o.problem != "" {
 				t.Fatalf("%s\n%s", o.problem, text)
 			}
@@ -189,5 +194,56 @@ func TestHostilePoliciesOnAnyPlant(t *testing.T) {
 	}
 	if t.Logf("%d scans on the %d of %d plants that Check accepted", scans, accepted, drawn); accepted < int(drawn)/4 {
 		t.Error("Check refuses too much for this to show anything")
+	}
+}
+
+// largest describes the longest line that a plant file may hold, with the longest delays and least times.
+func largest(b *testing.B) control.Config {
+	text := "format = 1\nscorer = 'throughput'\nenvelope = { gain = 0.01, level_error = 1, side_flow = 0, side_volume = 0 }\n"
+	for s := range plant.MaxStores {
+		text += fmt.Sprintf("[movers.m%d]\nto = 's%[1]d'\ngain = %d\nlag = 30\ndelay = 300\nramp = 0.1\nmin_off = 900\n", s, 2+plant.MaxStores-s)
+		if s > 0 {
+			text += fmt.Sprintf("from = 's%d'\n", s-1)
+		}
+		text += fmt.Sprintf("[stores.s%d]\ncapacity = 1e5\nlimits = [1e4, 8e4]\nsetpoint = 5e4\nlevel_noise = 0.1\n", s)
+	}
+	description, err := plant.Parse("largest.toml", []byte(text+"demand = { usual = 1, range = [0, 1] }"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	if refusal := safety.Check(description.Circuits[0]); refusal != nil {
+		b.Fatal(refusal)
+	}
+	return levelsOnly(description.Circuits[0])
+}
+
+// BenchmarkHostileDecision times the projector, with the PID and the sequencing around it, where it has most to do.
+// Each scan counts with the quickest of three identical runs, which leaves out the machine's own pauses.
+func BenchmarkHostileDecision(b *testing.B) {
+	configs := templates(b)
+	configs["largest"] = largest(b)
+	for name, config := range configs {
+		b.Run(name, func(b *testing.B) {
+			var all []time.Duration
+			for seed := uint64(0); b.Loop(); seed++ {
+				a, first, scan := drawAttack(config.Plant, seed), len(all), 0
+				a.timed = func(took time.Duration) {
+					if scan == len(all) {
+						all = append(all, took)
+					}
+					all[scan] = min(all[scan], took)
+					scan++
+				}
+				for range 3 {
+					scan = first
+					a.run(config, true)
+				}
+			}
+			slices.Sort(all)
+			for unit, share := range map[string]float64{"median-µs": 0.5, "p99-µs": 0.99, "worst-µs": 1} {
+				b.ReportMetric(1e6*all[int(share*float64(len(all)-1))].Seconds(), unit)
+			}
+			b.ReportMetric(0, "ns/op")
+		})
 	}
 }

@@ -55,13 +55,17 @@ func (l *Loop) read() {
 }
 
 func (l *Loop) act() {
+	l.decide()
+	l.hold(l.Scan.Output)
+}
+
+func (l *Loop) decide() {
 	outputs := l.controller.Decide(&l.Scan)
 	for i := range l.Process.Movers {
 		if l.config.Plant.Movers[i].Kind == plant.Timed && outputs.Runs(i) {
 			l.Process.Movers[i].Timer = 0
 		}
 	}
-	l.hold(l.Scan.Output)
 }
 
 // hold runs the plant for one period.

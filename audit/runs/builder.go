@@ -32,7 +32,7 @@ func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested
 	if b.Plant, b.wiring, err = understand(snapshot); err != nil {
 		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
 	} else if !b.Plant.Continuous() {
-		b.Err = errors.New("flows can be reconstructed only for variable-speed movers that ramp and lag, with a decision in every scan and no source or demand")
+		b.Err = errors.New("the filter knows only variable-speed movers that ramp and lag, with a decision in every scan and no source or demand")
 	} else {
 		b.Series = ekf.NewSeries(b.Plant, rested)
 	}

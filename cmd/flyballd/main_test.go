@@ -83,8 +83,9 @@ func (s simulation) on() bool {
 	return s.output("valve_open")+s.output("supply_command")+s.output("return_command") > 0
 }
 
-func serve(t *testing.T, s *site.Site, speed float64) simulation {
-	plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1e6})
+// serve runs it at ten times real time.
+func serve(t *testing.T, s *site.Site) simulation {
+	plant := bench.New(s, bench.Options{Clock: bench.WallClock(10), Runs: 1, Seconds: 1e6})
 	servers, err := plant.Listen(false)
 	if err != nil {
 		t.Fatal(err)
@@ -156,7 +157,7 @@ func records(t *testing.T, path string) (all []*audit.Record) {
 func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 	t.Parallel()
 	path := sitetest.Write(t, "cip")
-	plant := serve(t, sitetest.Open(t, path), 10)
+	plant := serve(t, sitetest.Open(t, path))
 	first := daemon(t, path, "--speed=10", "--set=simulated=true")
 	until, log := start(t, first)
 	until("msg=running")
@@ -184,7 +185,7 @@ func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 	t.Parallel()
 	path := sitetest.Write(t, "cip")
-	plant := serve(t, sitetest.Open(t, path), 10)
+	plant := serve(t, sitetest.Open(t, path))
 	first := daemon(t, path, "--speed=10", "--set=simulated=true")
 	until, _ := start(t, first)
 	until("msg=running")

@@ -15,7 +15,7 @@ import (
 func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
 	t.Parallel()
 	path := sitetest.Write(t, "cip")
-	serve(t, sitetest.Open(t, path), 10)
+	serve(t, sitetest.Open(t, path))
 	manager, err := net.ListenPacket("unixgram", "@"+t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -44,7 +44,8 @@ func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
 		t.Fatal(err)
 	}
 	until("reload was refused: the old files stay in use")
-	for !strings.HasSuffix(hear(), "STATUS=running in mode auto") {
+	for heard := ""; !strings.HasSuffix(heard, "STATUS=running in mode auto"); {
+		heard = hear()
 	}
 	terminate(t, controller)
 }

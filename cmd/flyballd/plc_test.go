@@ -35,7 +35,7 @@ func TestPLCHandshake(t *testing.T) {
 	}
 	settings := []string{"devices.io.url=tcp://" + sitetest.FreeAddress(t), "devices.plc.url=opc.tcp://" + sitetest.FreeAddress(t), "simulated=true"}
 	s := sitetest.Open(t, path, append(settings, "circuit=mixing", "devices.plc.user=flyball", "devices.plc.password_file="+filepath.Join(credentials, "plc"))...)
-	plant := serve(t, s, 10)
+	plant := serve(t, s)
 	args := []string{path, "--speed=10", "--set=devices.plc.user=flyball", "--set=devices.plc.password_file=credential:plc"}
 	for _, setting := range settings {
 		args = append(args, "--set="+setting)

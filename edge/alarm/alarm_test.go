@@ -13,7 +13,7 @@ func TestStates(t *testing.T) {
 	letters := map[State]string{Normal: "N", Unacknowledged: "U", Acknowledged: "A", Returned: "R", Shelved: "S", Suppressed: "X", OutOfService: "O"}
 	for _, c := range []struct {
 		name          string
-		on, off       time.Duration
+		on, off       int
 		story, states string
 	}{
 		{"acknowledged in time", 0, 0, "01a10", "NUAAN"},
@@ -30,7 +30,7 @@ func TestStates(t *testing.T) {
 		{"suppression hides nothing unseen", 0, 0, "1xax", "URNX"},
 		{"out of service", 0, 0, "o1a1i", "OOOOU"},
 	} {
-		d := Definition{OnDelay: c.on * time.Second, OffDelay: c.off * time.Second}
+		d := Definition{OnDelay: time.Duration(c.on) * time.Second, OffDelay: time.Duration(c.off) * time.Second}
 		a, got := New(d), ""
 		for _, step := range c.story {
 			switch step {

@@ -49,7 +49,7 @@ func (c *Controller) choose(scan *audit.Scan, name string) (refusal string) {
 	switch lacks := c.policyLacks(scan); {
 	case err != nil:
 		return err.Error()
-	case mode == c.Mode && mode == c.Chosen:
+	case mode == c.Chosen && c.Mode == c.Chosen:
 		return ""
 	case mode == audit.Observe && c.State.Active():
 		return "in observe nothing could stop this run; stop it first"

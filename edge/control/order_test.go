@@ -206,8 +206,7 @@ func TestConditionsAreInterlocksAndPermissives(t *testing.T) {
 	f.want(f.step(1), audit.Running, "")
 	f.set("supply_healthy", 0, fieldbus.Good)
 	f.order(audit.MoveOrder, "return", 0, "")
-	for f.step(1).State == audit.Running {
-	}
+	f.step(30)
 	if f.ctl.Trip != (control.Cause{Code: 103, Text: `interlock "level < 160" does not hold`}) {
 		t.Errorf("the trip is %+v", f.ctl.Trip)
 	}

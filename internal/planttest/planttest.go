@@ -14,13 +14,19 @@ func Description(tb testing.TB) *plant.Description {
 	return parse(tb, "cip")
 }
 
-func parse(tb testing.TB, template string) *plant.Description {
+// Text returns a template's plant file.
+func Text(tb testing.TB, template string) []byte {
 	tb.Helper()
 	text, err := examples.Templates.ReadFile(template + "/plant.toml")
 	if err != nil {
 		tb.Fatal(err)
 	}
-	d, err := plant.Parse("plant.toml", text)
+	return text
+}
+
+func parse(tb testing.TB, template string) *plant.Description {
+	tb.Helper()
+	d, err := plant.Parse("plant.toml", Text(tb, template))
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -27,7 +27,7 @@ type remote struct {
 
 // ListenForFaults lets Send reach this bench. If another simulator of the site got there first, the newer one is reached.
 func (b *Bench) ListenForFaults() (Servers, error) {
-	if err := os.MkdirAll(folder(b.site), 0o750); err != nil {
+	if err := os.MkdirAll(folder(b.site), 0o751); err != nil {
 		return nil, err
 	}
 	listener, err := sockdir.Listen(folder(b.site), socketName, 0o660)
