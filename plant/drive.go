@@ -32,39 +32,41 @@ func (m *Model) Nearest(mover int, command float64) float64 {
 	return Band{max(from-most, drive.MinSpeed), from + most}.Clamp(command)
 }
 
-// drive advances each mover's speed and flow, and sets the volume that it takes.
+// drive advances each mover's speed and flow, and sets the volume that it takes. The projector spends most of its time here.
 func (m *Model) drive(commands []float64) {
-	for i := range m.Movers {
-		state := &m.Movers[i]
-		if (commands[i] > 0) != (state.Command > 0) {
+	states := m.Movers
+	movers, laws, mean, bent := m.plant.Movers[:len(states)], m.laws[:len(states)], m.mean[:len(states)], m.bent[:len(states)]
+	for i, command := range commands[:len(states)] {
+		state := &states[i]
+		if (command > 0) != (state.Command > 0) {
 			state.Held = 0
 		}
-		state.Command, state.Held = commands[i], state.Held+m.dt
-		from, most := state.Speed, m.plant.Movers[i].Ramp*m.dt
-		switch gap := commands[i] - state.Speed; {
+		state.Command, state.Held = command, state.Held+m.dt
+		from, to, most, ramping := state.Speed, command, movers[i].Ramp*m.dt, 1.0
+		switch gap := command - from; {
 		case gap == 0 || most == 0:
-			m.mean[i], state.Speed = commands[i], commands[i]
-		case math.Abs(gap) <= most:
-			m.mean[i] = commands[i] - gap*math.Abs(gap)/(2*most)
-			state.Speed = commands[i]
+			ramping = 0
+		case gap > most:
+			to = from + most
+		case gap < -most:
+			to = from - most
 		default:
-			most = math.Copysign(most, gap)
-			m.mean[i] = state.Speed + most/2
-			state.Speed += most
+			ramping = math.Abs(gap) / most
 		}
-		if m.bend[i] = 1; m.plant.Movers[i].Curve != 1 && most != 0 && math.Abs(state.Speed-from) > 1e-6 {
-			m.bend[i] = meanPower(from, state.Speed, math.Abs((state.Speed-from)/most), m.plant.Movers[i].Curve) / math.Pow(m.mean[i], m.plant.Movers[i].Curve)
+		state.Speed, mean[i] = to, to-(to-from)*ramping/2
+		if bent[i] = mean[i]; movers[i].Curve != 1 {
+			bent[i] = meanPower(from, to, ramping, movers[i].Curve)
 		}
 	}
-	for i := range m.Movers {
-		mover, state := &m.plant.Movers[i], &m.Movers[i]
+	for i := range states {
+		mover, state := &movers[i], &states[i]
 		if mover.Kind == Timed {
 			m.pulse(mover, state)
 			continue
 		}
-		steady := state.Gain * m.bend[i] * m.plant.SteadyFlow(i, m.mean)
-		flow := steady + (state.Flow-steady)*m.laws[i].decay
-		if math.Abs(flow) < 1e-12 { // a stopped mover would otherwise decay into slow denormals
+		steady := state.Gain * bent[i] * mover.reach(mean)
+		flow := steady + (state.Flow-steady)*laws[i].decay
+		if flow < 1e-12 && flow > -1e-12 { // a stopped mover would otherwise decay into slow denormals
 			flow = 0
 		}
 		state.Left = steady*m.dt - mover.Lag*(flow-state.Flow)
@@ -74,6 +76,9 @@ func (m *Model) drive(commands []float64) {
 
 // meanPower returns the mean of a power of speed over a step, of which the given share goes on a ramp and the rest at its end.
 func meanPower(from, to, share, power float64) float64 {
+	if share < 1e-6 {
+		return math.Pow(to, power)
+	}
 	ramp := (math.Pow(to, power+1) - math.Pow(from, power+1)) / ((power + 1) * (to - from))
 	return share*ramp + (1-share)*math.Pow(to, power)
 }

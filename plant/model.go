@@ -15,7 +15,7 @@ type Model struct {
 	dt    float64
 	laws  []stepLaw
 	mean  []float64 // scratch: each speed averaged over the step
-	bend  []float64 // scratch: the mean steady flow during a ramp, over that at the mean speed
+	bent  []float64 // scratch: the same of each speed to the power of its curve
 }
 
 // StoreState is the state of one store.
@@ -63,7 +63,7 @@ func NewModel(p *Plant, dt float64) *Model {
 		dt:     dt,
 		laws:   make([]stepLaw, len(p.Movers)),
 		mean:   make([]float64, len(p.Movers)),
-		bend:   make([]float64, len(p.Movers)),
+		bent:   make([]float64, len(p.Movers)),
 	}
 	for s := range p.Stores {
 		m.Stores[s].Demand = p.Stores[s].Demand.Usual

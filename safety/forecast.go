@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -35,7 +36,8 @@ type forecaster struct {
 	flowNames [][2]string // by mover: low, high
 	closing   []float64   // by mover: share of the gap to the steady flow closed in one period
 
-	held, ahead                *plant.Model
+	held                       [holdPeriods]*plant.Model // after each length of hold
+	ahead                      *plant.Model
 	hasten, hastened           bool // see play
 	outlooks                   []plant.Outlook
 	commands, slow, fast, flow []float64
@@ -65,7 +67,10 @@ func newForecaster(belief *Belief) forecaster {
 			f.paced[m.Owner] = append(f.paced[m.Owner], i)
 		}
 	}
-	f.held, f.ahead = plant.NewModel(&tardy, plant.Period), plant.NewModel(&tardy, plant.Period)
+	for k := range f.held {
+		f.held[k] = plant.NewModel(&tardy, plant.Period)
+	}
+	f.ahead = plant.NewModel(&tardy, plant.Period)
 	return f
 }
 
@@ -89,33 +94,35 @@ type course struct {
 
 // test holds an action and then plays out each of a store's backups.
 func (f *forecaster) test(action []float64, t *trial) breach {
-	var buffer [2]course
-	courses := buffer[:0]
+	var buffer [holdPeriods][2]course // by length of hold
+	courses, all := buffer[0][:0], t.only.name == ""
 	for k := range t.backups[t.store] {
-		courses = append(courses, f.newCourse(&t.backups[t.store][k], t.margin))
+		if b := &t.backups[t.store][k]; all || t.only.during == b {
+			courses = append(courses, f.newCourse(b, t.margin))
+		}
 	}
-	f.held.CopyFrom(f.belief.Model)
-	for hold := 1; hold <= holdPeriods; hold++ {
-		if name := f.move(f.held, action, t); name != "" {
+	longest, from := cmp.Or(t.only.hold, holdPeriods), f.belief.Model
+	for hold := 1; hold <= longest; hold++ {
+		m := f.held[hold-1]
+		m.CopyFrom(from)
+		from, courses = m, append(buffer[hold-1][:0], courses...)
+		if name := f.move(m, action, t); name != "" {
 			return breach{name: name, hold: hold}
 		}
 		for k := range courses {
-			if c := &courses[k]; !f.follow(c, f.held, t.regime) {
+			if c := &courses[k]; !f.follow(c, m, t.regime) {
 				return breach{c.name, c.backup, hold, c.backup}
 			}
 		}
-		// After each length of hold: an action can be kinder than the backup, and then the shorter is the worse.
-		for _, c := range courses {
-			if t.only.name != "" && (t.only.hold != hold || t.only.during != c.backup) {
-				continue
-			}
+	}
+	// The longer hold is usually the worse, but an action can be kinder than the backup, and then the shorter is.
+	for hold := longest; hold == longest || all && hold > 0; hold-- {
+		for k := range courses {
+			c := &buffer[hold-1][k]
 			if found := f.play(c, action, t); found.name != "" {
 				found.hold, found.during = hold, c.backup
 				return found
 			}
-		}
-		if t.only.hold == hold {
-			break
 		}
 	}
 	return breach{}
@@ -164,18 +171,18 @@ func (f *forecaster) add(c *course, towards, away float64, regime Regime) bool {
 //
 // Where a rate limit or a least time leaves the timing open, the movers do what is worst for the level.
 // That may flatter a paced flow, so the backup is then played again with every mover as late as it may be.
-func (f *forecaster) play(c course, action []float64, t *trial) breach {
+func (f *forecaster) play(c *course, action []float64, t *trial) breach {
 	f.hasten, f.hastened = true, false
-	found := f.playOnce(c, action, t)
+	found := f.playOnce(*c, action, t)
 	if f.hasten = false; found.name == "" && f.hastened && len(f.paced[t.store]) > 0 {
-		return f.playOnce(c, action, t)
+		return f.playOnce(*c, action, t)
 	}
 	return found
 }
 
 func (f *forecaster) playOnce(c course, action []float64, t *trial) breach {
 	m := f.ahead
-	m.CopyFrom(f.held)
+	m.CopyFrom(f.held[c.steps-1])
 	copy(f.commands, action)
 	// Once every drive is at the backup's speed, the flows only move towards the backup's, which are within their limits.
 	for c.steps < longestForecast && f.steer(m, c.backup) {
@@ -225,15 +232,15 @@ func (f *forecaster) coast(c *course, m *plant.Model, regime Regime) bool {
 		// total are what those above it add to the next step at the most, and to all steps together.
 		var towards, away, excess, total float64
 		for k := range outlooks {
-			o := &outlooks[k]
-			volume := c.terms[k].weight * o.Next()
+			o, weight := &outlooks[k], c.terms[k].weight
+			volume := weight * o.Next()
 			if volume > 0 {
 				towards += volume
 			} else {
 				away += volume
 			}
 			if step > irregular {
-				if gap := (volume - c.terms[k].weight*o.Steady) * o.Decay; gap > 0 {
+				if gap := (volume - weight*o.Steady) * o.Decay; gap > 0 {
 					excess, total = excess+gap, total+gap/(1-o.Decay)
 				}
 			}
@@ -267,7 +274,7 @@ func (f *forecaster) sideVolume(steps int, regime Regime) float64 {
 
 // move steps the model, and names a flow limit of the store's movers that may be broken at any moment of the step.
 func (f *forecaster) move(m *plant.Model, speeds []float64, t *trial) string {
-	if len(f.paced[t.store]) == 0 {
+	if len(f.paced[t.store]) == 0 || t.only.remedy != nil {
 		m.Move(speeds)
 		return ""
 	}

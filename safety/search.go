@@ -1,14 +1,17 @@
 package safety
 
 import (
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/flyball-control/flyball/plant"
 )
 
 const (
-	// bisections finds the edge of the safe set to within a 128th of the way searched.
-	bisections = 7
+	// nearEnough is how closely, in speed, the edge of the safe set is found.
+	nearEnough = 1.0 / 64
 	// searches is how many different breaches are followed to their edge before the safe end of the way is taken.
 	searches = 3
 )
@@ -111,7 +114,7 @@ func (p *Projector) approach(found breach) {
 	for range searches {
 		copy(p.safe, p.next)
 		p.trial.only = found
-		for range bisections {
+		for way := floats.Distance(p.safe, p.unsafe, math.Inf(1)); way > nearEnough; way /= 2 {
 			for i := range p.wanted {
 				p.wanted[i] = (p.unsafe[i] + p.safe[i]) / 2
 			}
