@@ -52,28 +52,32 @@ func (c *Controller) withinLimits() bool {
 	return !slices.ContainsFunc(p.Order, func(s int) bool { return !p.Stores[s].Limits.Contains(c.Belief.Levels[s].Middle()) })
 }
 
-// land proposes to keep each balancer going until the level would coast to its setpoint or,
-// if it would coast past and they may be used, the paced movers. It reports whether the plant is at rest.
-//
+// land proposes to keep each balancer going until the level would coast to its setpoint, and reports whether the plant is at rest.
 // A plant without paced movers has nothing on its way that needs a place, so it just stops.
-func (c *Controller) land(usePaced bool) (resting bool) {
+//
+// If a level is too near a limit to stop from, any plant lands, with the paced movers too where they lead the right way.
+func (c *Controller) land(tooNear bool) (resting bool) {
 	p := c.config.Plant
 	var buffer [plant.MaxMovers]float64
 	demands := buffer[:len(p.Movers)]
 	resting = slices.Max(c.Commands) == 0
 	windingDown := c.stage != safety.Starting
-	worthIt := !windingDown || c.age < c.timeLimit/2 // the limits do not need it, so it must not cause a trip
+	// Where the limits do not need a landing, it must not cause a trip. Where they do, it must outrun the usual flow.
+	lands, haste := p.Paced() && (!windingDown || c.age < c.timeLimit/2), 1.0
+	if tooNear {
+		lands, haste = true, 2
+	}
 	for _, s := range p.Order {
 		balancer, _ := p.Balancer(s)
 		in, out := c.Belief.Model.Coasting(s)
 		missing := p.Stores[s].Setpoint - (c.Belief.Levels[s].Middle() + in - out)
 		enough := p.Throughput(s) * plant.Period / 2
-		if m := &p.Movers[balancer]; !c.landed[s] && worthIt && p.Paced() && m.Kind != plant.Timed && m.Sign(s)*missing > enough {
-			demands[balancer] = max(p.Throughput(s), m.Gain*m.MinSpeed)
+		if m := &p.Movers[balancer]; lands && !c.landed[s] && m.Kind != plant.Timed && p.Stores[s].Demand == (plant.Demand{}) && m.Sign(s)*missing > enough {
+			demands[balancer] = max(haste*p.Throughput(s), m.Gain*m.MinSpeed)
 		}
 		for i := range p.Movers {
 			m, state, trickle := &p.Movers[i], &c.Belief.Model.Movers[i], atRest*p.Throughput(s)
-			if usePaced && m.Sign(s)*missing > enough {
+			if tooNear && m.Sign(s)*missing > enough {
 				demands[i] = max(demands[i], m.Setpoint)
 			}
 			if m.Sign(s) != 0 && (state.Speed > 0 || state.Flow > trickle || state.Arrived > trickle*plant.Period || state.InTransit() > trickle*(m.Delay+plant.Period)) {
