@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -13,10 +16,34 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/peer"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"flyball": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"flyball": main, "controller": controller})
+}
+
+// controller stands in for flyballd, at ten scans a second.
+func controller() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	s, err := site.Load(os.Args[1], []string{"simulated=true"})
+	var c *edge.Controller
+	if err == nil {
+		c, err = edge.Open(s, edge.Options{Speed: 10, Log: slog.Default(), Changed: func(state audit.State, _ string) {
+			_ = os.WriteFile("was-"+string(state), nil, 0o644) // a script that awaits it fails if this does
+		}})
+	}
+	if err == nil {
+		err = c.Run(ctx)
+	}
+	if err != nil {
+		panic(err)
+	}
+}
 
 // TestScripts runs each script in testdata. One whose name starts with a peer's, as in mbpoll_sim.txtar, needs that peer.
 func TestScripts(t *testing.T) {

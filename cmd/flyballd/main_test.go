@@ -118,10 +118,6 @@ func await(t *testing.T, path string, condition func(*panel.Status) bool) *panel
 	}
 }
 
-func is(state audit.State) func(*panel.Status) bool {
-	return func(s *panel.Status) bool { return s.State == state }
-}
-
 func lastScan(t *testing.T, path string) *audit.Record {
 	t.Helper()
 	all := scans(t, path)

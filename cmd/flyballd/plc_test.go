@@ -1,17 +1,22 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/buslock"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 )
@@ -78,5 +83,38 @@ func TestPLCHandshake(t *testing.T) {
 	}
 	if strings.Join(circuits, " ") != "storage mixing" {
 		t.Errorf("the boot and the run were on %v", circuits)
+	}
+}
+
+// TestBulkLineOverOPCUA has the PLC time the pulses, and then kills the controller and makes the line safe as its unit would.
+func TestBulkLineOverOPCUA(t *testing.T) {
+	t.Parallel()
+	path, url := sitetest.Write(t, "bulk"), "devices.plc.url=opc.tcp://"+sitetest.FreeAddress(t)
+	s := sitetest.Open(t, path, url)
+	plant := serve(t, s)
+	if err := commission.Trust(t.Context(), s, &s.Devices[0], "", func() bool { return true }, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	controller := daemon(t, path, "--speed=10", "--set=simulated=true", "--set="+url)
+	until, _ := start(t, controller)
+	until("msg=running")
+	for _, c := range []panel.Command{{Action: panel.Mode, Target: "manual"}, {Action: panel.Move, Target: "vacuum1", Value: 1}, {Action: panel.Move, Target: "belt", Value: 1}} {
+		if _, err := client(path).Command(t.Context(), c); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// Only whole pulses can fill the silo, and only the projector can stop them.
+	if status := await(t, path, func(s *panel.Status) bool { return s.Intervention == "silo2 high" || s.State != audit.Running }); status.State != audit.Running {
+		t.Fatalf("the status is %+v", status)
+	}
+
+	if _, err := edge.MakeSafe(s); !errors.Is(err, buslock.ErrBusy) || plant.output("state") != 3 {
+		t.Errorf("beside a running controller: %v", err)
+	}
+	if err := controller.Process.Kill(); err != nil || controller.Wait() == nil {
+		t.Fatalf("it was not killed: %v", err)
+	}
+	if _, err := edge.MakeSafe(s); err != nil || slices.Max(plant.Outputs()) > 0 {
+		t.Errorf("the outputs are %v; %v", plant.Outputs(), err)
 	}
 }

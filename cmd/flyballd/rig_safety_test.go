@@ -43,6 +43,10 @@ func (r *rig) truth() (volumes []float64, began time.Time) {
 	return volumes, time.UnixMicro(int64(1e6 * unix))
 }
 
+func is(state audit.State) func(*panel.Status) bool {
+	return func(s *panel.Status) bool { return s.State == state }
+}
+
 // reset tries until the cause of the trip has gone.
 func (r *rig) reset() {
 	await(r.T, r.path, func(*panel.Status) bool {

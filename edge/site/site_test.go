@@ -45,7 +45,7 @@ func TestTemplateIsWiredAsDocumented(t *testing.T) {
 }
 
 func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
-	for _, c := range []struct{ file, old, new, want string }{
+	wantMistakes(t, "cip", []mistake{
 		{"site.toml", `profile = "wago"`, `profil = "wago"`, "use one of: url, timeout, heartbeat, own_watchdog, profile"},
 		{"site.toml", `address = 6, range`, `addr = 6, range`, "use one of: device, area, address"},
 		{"site.toml", `"input-word", address = 0,`, `"input-word",`, "address: missing"},
@@ -77,8 +77,36 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"plant.toml", `limits = [1.5, 3.0]`, `limits = [3.0, 1.5]`, "reversed"},
 		{"plant.toml", `limits = [1.5, 3.0]`, `limits = [1.8, 2.5]`, "widen the limits or lower envelope.gain"},
 		{"plant.toml", `return = { gain = 4.2`, `return = { gain = 3.2`, `on circuit uht, nothing can prevent "tank high"`},
+		{"site.toml", `"return_healthy"]`, `"return_helthy"]`, "there is no input bit return_helthy"},
+		{"site.toml", `"return_healthy"]`, `"levle < 280"]`, "there is no input levle"},
+		{"site.toml", `"return_healthy"]`, `"level = 280"]`, "write a condition that is true or false"},
+		{"site.toml", `"return_healthy"]`, `"not valve_open"]`, "there is no input valve_open"},
+		{"site.toml", "# [alarms]", `[alarms.hihg]`, "there is no such alarm"},
+	})
+	wantMistakes(t, "bulk", []mistake{
+		{"site.toml", `{ run = "vibrator_run" }`, `{ run = "vibrator_run", command = "x" }`, "has only a run signal"},
+		{"site.toml", `, run = "vacuum1_start"`, ``, "movers.vacuum1.run: missing"},
+		{"site.toml", `Vacuum1Seconds", range = [0, 10]`, `Vacuum1Seconds", range = [0, 1]`, "is in seconds"},
+		{"site.toml", `mode = "fallback"`, `policy = "none"`, "make one with flyball train"},
+	})
+	for setting, want := range map[string]string{
+		`alarms.Trip.when=level > 1`:                    "the name Trip is taken",
+		`alarms.trip.on_delay=1s`:                       "nothing may delay or hide",
+		`alarms.high={when="level>1", priority="dire"}`: `use one of: "high" "medium" "low"`,
+		`alarms.high={when="level>1", on_delay="5"}`:    "give a time with its unit",
 	} {
-		path, line := sitetest.Write(t, "cip"), 0
+		if _, err := site.Load(sitetest.Write(t, "cip"), []string{setting}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("--set %s: got %v, want %q", setting, err, want)
+		}
+	}
+}
+
+type mistake struct{ file, old, new, want string }
+
+func wantMistakes(t *testing.T, template string, mistakes []mistake) {
+	t.Helper()
+	for _, c := range mistakes {
+		path, line := sitetest.Write(t, template), 0
 		file := filepath.Join(filepath.Dir(path), c.file)
 		rewrite(t, file, func(text string) string {
 			before, after, _ := strings.Cut(text, c.old)
