@@ -9,6 +9,9 @@ const (
 	epsilon = 1e-8
 )
 
+// ones is a matrix of any size.
+var ones = operand{data: []float32{1}}
+
 // Adam trains one network by back-propagation on batches of a fixed size.
 type Adam struct {
 	// Errors takes, as its outputs, the derivative of the loss by each output of the batch.
@@ -38,43 +41,45 @@ func (a *Adam) Step(b *Batch, rate float64) {
 	a.backward(b)
 	a.steps++
 	t := float64(a.steps)
-	step := float32(rate * math.Sqrt(1-math.Pow(beta2, t)) / (1 - math.Pow(beta1, t)))
-	// The moments of a dead unit would decay into denormals, which are slow. This keeps them just above.
-	const trickle = 1e-30
-	params, mean, square := a.net.params, a.mean[:len(a.net.params)], a.square[:len(a.net.params)]
-	for i, g := range a.gradient.params[:len(params)] {
-		mean[i] += (1-beta1)*(g-mean[i]) + trickle
-		square[i] += (1-beta2)*(g*g-square[i]) + trickle
-		if g != 0 || params[i] != 0 { // padding stays at zero
-			params[i] -= step * mean[i] / (float32(math.Sqrt(float64(square[i]))) + epsilon)
-		}
-	}
+	rate *= math.Sqrt(1-math.Pow(beta2, t)) / (1 - math.Pow(beta1, t))
+	adamSweep(a.net.params, a.gradient.params, a.mean, a.square, &adamConstants{1 - beta1, 1 - beta2, 1e-30, epsilon, float32(rate)})
 }
 
+// State returns views of all that an optimiser remembers, for saving and restoring it.
+func (a *Adam) State() (mean, square []float32, steps *int) { return a.mean, a.square, &a.steps }
+
 func (a *Adam) backward(b *Batch) {
-	one := operand{data: []float32{1}}
 	for k := len(a.net.layers) - 1; k >= 0; k-- {
 		l, g := &a.net.layers[k], &a.gradient.layers[k]
 		input, errors := b.values[k], a.Errors.values[k+1]
 		product(g.weights, operand{input.data, 1, input.rowStep}, errors.data, a.zeros[:l.width], l.in, b.rows, noFloor)
-		product(g.bias, one, errors.data, a.zeros[:l.width], 1, b.rows, noFloor)
+		product(g.bias, ones, errors.data, a.zeros[:l.width], 1, b.rows, noFloor)
 		if k == 0 {
 			return
 		}
 
-		width := input.rowStep
-		clear(a.turned[:l.out*width])
-		for i := range l.in {
-			for j, w := range a.net.Row(k, i) {
-				a.turned[j*width+i] = w
-			}
-		}
-		before := a.Errors.values[k].data
+		width, before := input.rowStep, a.Errors.values[k].data
+		l.transpose(a.turned, width)
 		product(before, errors, a.turned, a.zeros[:width], b.rows, l.out, noFloor)
-		for i, x := range input.data[:len(before)] {
-			// All ones if x is above zero: a branch here would be mispredicted half the time.
-			live := uint32(-int32(math.Float32bits(x)&^(1<<31)) >> 31)
-			before[i] = math.Float32frombits(math.Float32bits(before[i]) & live)
+		gate(before, input.data)
+	}
+}
+
+// transpose fills a matrix of so many columns with the weights, a row for each output.
+func (l *layer) transpose(into []float32, width int) {
+	i := 0
+	for ; i+4 <= l.in; i += 4 {
+		r0, r1, r2, r3 := l.weights[i*l.width:][:l.out], l.weights[(i+1)*l.width:][:l.out], l.weights[(i+2)*l.width:][:l.out], l.weights[(i+3)*l.width:][:l.out]
+		for j := range r0 {
+			to := (*[4]float32)(into[j*width+i:])
+			to[0], to[1], to[2], to[3] = r0[j], r1[j], r2[j], r3[j]
+		}
+	}
+	for ; i < width; i++ {
+		for j := range l.out {
+			if into[j*width+i] = 0; i < l.in {
+				into[j*width+i] = l.weights[i*l.width+j]
+			}
 		}
 	}
 }

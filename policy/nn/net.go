@@ -69,11 +69,10 @@ func (n *Net) Randomize(rng *rand.Rand) {
 }
 
 // Follow moves the parameters a share of the way to those of another network of the same sizes.
-func (n *Net) Follow(other *Net, share float32) {
-	for i, p := range other.params {
-		n.params[i] += share * (p - n.params[i])
-	}
-}
+func (n *Net) Follow(other *Net, share float32) { blend(n.params, other.params, share) }
+
+// Parameters returns a view of every parameter, in an order that only networks of the same sizes share.
+func (n *Net) Parameters() []float32 { return n.params }
 
 // Batch holds the activations of a fixed number of rows on their way through a network.
 type Batch struct {
@@ -103,8 +102,8 @@ func (b *Batch) Output(row int) []float32 { return b.row(len(b.values)-1, row) }
 
 // Forward computes the batch's outputs from its inputs.
 func (n *Net) Forward(b *Batch) {
-	for k, l := range n.layers {
-		floor := float32(0)
+	for k := range n.layers {
+		l, floor := &n.layers[k], float32(0)
 		if k == len(n.layers)-1 {
 			floor = noFloor
 		}

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -17,7 +18,7 @@ func random(rng *rand.Rand, n int) []float32 {
 func TestKernelsAgreeWithTheDefinition(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 200 {
-		rows, depth, width := 1+rng.IntN(11), 1+rng.IntN(70), lanes*(1+rng.IntN(4))
+		rows, depth, width := 1+rng.IntN(30), 1+rng.IntN(70), lanes*(1+rng.IntN(9))
 		a := operand{random(rng, rows*depth), depth, 1}
 		if rng.IntN(2) == 0 {
 			a.rowStep, a.colStep = 1, rows
@@ -111,11 +112,24 @@ func TestAdamFitsAFunction(t *testing.T) {
 }
 
 func BenchmarkForward(b *testing.B) {
-	net := New(13, 64, 64, 5)
-	net.Randomize(rand.New(rand.NewPCG(4, 4)))
+	for _, sizes := range [][]int{{8, 64, 64, 5}, {13, 64, 64, 5}, {16, 256, 256, 25}} {
+		b.Run(fmt.Sprint(sizes), func(b *testing.B) {
+			rng, net := rand.New(rand.NewPCG(4, 4)), New(sizes...)
+			net.Randomize(rng)
+			batch, inputs := net.NewBatch(1), random(rng, sizes[0])
+			b.ReportAllocs()
+			for b.Loop() {
+				copy(batch.Input(0), inputs)
+				net.Forward(batch)
+			}
+		})
+	}
+}
+
+func TestForwardAllocatesNothing(t *testing.T) {
+	net := New(8, 64, 64, 5)
 	batch := net.NewBatch(1)
-	b.ReportAllocs()
-	for b.Loop() {
-		net.Forward(batch)
+	if n := testing.AllocsPerRun(10, func() { net.Forward(batch) }); n > 0 {
+		t.Errorf("%v allocations", n)
 	}
 }

@@ -4,28 +4,67 @@ package nn
 
 import "golang.org/x/sys/cpu"
 
-var hasFMA = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+// They are variables so that tests can try each set of kernels.
+var (
+	hasFMA    = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+	hasAVX512 = hasFMA && cpu.X86.HasAVX512F
+)
 
-// tile computes four rows and sixteen columns of a product. Steps are in bytes.
-//
+// Each tilesRxC computes count tiles of R rows and C columns of a product, one below the other.
+// Step is that between the rows of out and of b. All steps are in bytes.
+
 //go:noescape
-func tile(out *float32, outStep int, a *float32, rowStep, colStep int, b *float32, bStep int, bias *float32, depth int, floor float32)
+func tiles4x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
 
+//go:noescape
+func tiles1x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+
+//go:noescape
+func tiles1x64(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+
+//go:noescape
+func tiles4x64(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+
+//go:noescape
+func tiles8x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+
+// productFast covers the product with the largest tiles that fit.
 func productFast(out []float32, a operand, b, bias []float32, rows, depth int, floor float32) bool {
 	if !hasFMA {
 		return false
 	}
-	const size = 4
+	const size, wide = 4, 4 * lanes
 	width := len(bias)
+	step, rowStep, colStep := width*size, a.rowStep*size, a.colStep*size
 	for r := 0; r < rows; {
-		height, spread := 4, size
-		if rows-r < 4 {
-			height, spread = 1, 0 // all four rows of the tile fall on this one
+		left := rows - r
+		height := 1
+		if left >= 4 {
+			height = 4
 		}
-		for c := 0; c < width; c += lanes {
-			tile(&out[r*width+c], width*spread, &a.data[r*a.rowStep], a.rowStep*spread, a.colStep*size, &b[c], width*size, &bias[c], depth, floor)
+		if left >= 8 {
+			height = 8
 		}
-		r += height
+		done := left / height * height
+		for c := 0; c < width; {
+			to, from, weights, sums, columns := &out[r*width+c], &a.data[r*a.rowStep], &b[c], &bias[c], lanes
+			switch fits := width-c >= wide; {
+			case height == 1 && fits:
+				columns = wide
+				tiles1x64(to, step, from, rowStep, colStep, weights, sums, depth, done, floor)
+			case height == 1:
+				tiles1x16(to, step, from, rowStep, colStep, weights, sums, depth, done, floor)
+			case hasAVX512 && fits:
+				columns = wide
+				tiles4x64(to, step, from, rowStep, colStep, weights, sums, depth, done/4, floor)
+			case hasAVX512 && height == 8:
+				tiles8x16(to, step, from, rowStep, colStep, weights, sums, depth, done/8, floor)
+			default:
+				tiles4x16(to, step, from, rowStep, colStep, weights, sums, depth, done/4, floor)
+			}
+			c += columns
+		}
+		r += done
 	}
 	return true
 }

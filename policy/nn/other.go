@@ -1,0 +1,11 @@
+//go:build !amd64 || purego
+
+package nn
+
+func productFast([]float32, operand, []float32, []float32, int, int, float32) bool { return false }
+
+func adamFast(_, _, _, _ []float32, _ *adamConstants) bool { return false }
+
+func blendFast(_, _ []float32, _ float32) bool { return false }
+
+func gateFast(_, _ []float32) bool { return false }
