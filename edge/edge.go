@@ -69,7 +69,7 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	}
 	left, err := bootLatch(s, j.Recovered())
 	if err == nil { // at once, so that a crash from here on finds it
-		err = writeLatch(s.StateDir)(storedLatch{latchFormat, s.Control.Mode, left})
+		err = writeLatch(s.StateDir)(newStoredLatch(s, left))
 	}
 	if err != nil {
 		return nil, errors.Join(err, j.Close())

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,18 @@ type storedLatch struct {
 	// SiteMode is what the site file said at the time. A person's choice of mode stands until that changes.
 	SiteMode audit.Mode `json:"site_mode"`
 	control.Latch
+	// Site is the file in use, so that the outputs can be made safe whatever has become of it.
+	Site site.Source `json:"site"`
+}
+
+func newStoredLatch(s *site.Site, l control.Latch) storedLatch {
+	source := s.Source
+	source.Path = s.AbsolutePath
+	return storedLatch{latchFormat, s.Control.Mode, l, source}
+}
+
+func (l storedLatch) equal(other storedLatch) bool {
+	return l.SiteMode == other.SiteMode && l.Equal(other.Latch) && l.Site.Text == other.Site.Text
 }
 
 var errLatchDamaged = errors.New("it is damaged")
@@ -47,7 +60,11 @@ func readLatch(stateDir string) (storedLatch, error) {
 	}
 	// It is only ever written in one way, so any other text is damage, even if it can be read.
 	if string(l.encode()) != string(text) || l.Format != latchFormat || !slices.Contains(audit.Modes, l.Mode) {
-		return storedLatch{}, errLatchDamaged
+		var salvaged storedLatch
+		if bytes.Contains(text, []byte(`"mode":"observe"`)) {
+			salvaged.Mode = audit.Observe
+		}
+		return salvaged, errLatchDamaged
 	}
 	return l, nil
 }
@@ -59,6 +76,9 @@ func (l storedLatch) encode() []byte {
 
 // modeOn returns the mode in which a controller goes on with a site.
 func (l storedLatch) modeOn(s *site.Site) audit.Mode {
+	if l.SiteMode == "" && l.Mode == audit.Observe { // all that is left of a damaged latch
+		return l.Mode
+	}
 	if l.SiteMode != s.Control.Mode || l.Mode.Learned() && s.NoPolicy != nil {
 		return s.Control.Mode
 	}
@@ -104,7 +124,7 @@ type latchKeeper struct {
 
 func writeLatch(stateDir string) func(storedLatch) error {
 	return func(l storedLatch) error {
-		if err := renameio.WriteFile(filepath.Join(stateDir, latchFile), l.encode(), 0o640, renameio.WithTempDir(stateDir)); err != nil {
+		if err := renameio.WriteFile(filepath.Join(stateDir, latchFile), l.encode(), 0o600, renameio.WithTempDir(stateDir)); err != nil {
 			return err
 		}
 		dir, err := os.Open(stateDir)
@@ -138,7 +158,7 @@ func (k *latchKeeper) run() {
 		k.mu.Lock()
 		if k.err, retry = err, nil; err != nil {
 			retry = time.After(latchRetry)
-		} else if k.wanted == l && !closed(k.stored) {
+		} else if k.wanted.equal(l) && !closed(k.stored) {
 			close(k.stored)
 		}
 		k.mu.Unlock()
@@ -155,11 +175,11 @@ func closed(c chan struct{}) bool {
 }
 
 // keep never waits for the disk.
-func (k *latchKeeper) keep(siteMode audit.Mode, l control.Latch) {
+func (k *latchKeeper) keep(s *site.Site, l control.Latch) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	wanted := storedLatch{latchFormat, siteMode, l}
-	if wanted == k.wanted {
+	wanted := newStoredLatch(s, l)
+	if wanted.equal(k.wanted) {
 		return
 	}
 	if k.wanted = wanted; closed(k.stored) {

@@ -16,8 +16,10 @@ import (
 	"github.com/flyball-control/flyball/edge/alarm"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/modbus"
 )
 
 // shift is a bench with someone beside it. Its methods return between two scans.
@@ -254,7 +256,7 @@ func TestHungDiskHoldsBackAStartAndNothingElse(t *testing.T) {
 
 func TestLatchDecidesTheBoot(t *testing.T) {
 	stored := func(siteMode audit.Mode, l control.Latch) string {
-		return string(storedLatch{latchFormat, siteMode, l}.encode())
+		return string(storedLatch{Format: latchFormat, SiteMode: siteMode, Latch: l}.encode())
 	}
 	running := stored(audit.Auto, control.Latch{Mode: audit.Manual, Active: true})
 	for name, c := range map[string]struct {
@@ -263,15 +265,16 @@ func TestLatchDecidesTheBoot(t *testing.T) {
 		mode           audit.Mode
 		trip           control.Code
 	}{
-		"first boot":          {"", "auto", false, audit.Auto, 0},
-		"killed when stopped": {stored(audit.Auto, control.Latch{Mode: audit.Observe}), "auto", true, audit.Observe, 0},
-		"format 1":            {`{"format":1,"site_mode":"auto","mode":"shadow","active":false,"moving":true,"trip":{"code":5,"text":"level is frozen"}}` + "\n", "auto", false, audit.Shadow, 5},
-		"killed in a run":     {running, "auto", true, audit.Manual, control.UncleanEnd},
-		"the site has moved":  {running, "fallback", true, audit.Fallback, control.UncleanEnd},
-		"the site observes":   {stored(audit.Observe, control.Latch{Mode: audit.Auto}), "observe", false, audit.Observe, 0},
-		"lost in a crash":     {"", "auto", true, audit.Auto, control.StateDamaged},
-		"cut short":           {running[:40], "auto", true, audit.Auto, control.StateDamaged},
-		"a key is damaged":    {strings.Replace(running, "active", "activd", 1), "auto", true, audit.Auto, control.StateDamaged},
+		"first boot":           {"", "auto", false, audit.Auto, 0},
+		"killed when stopped":  {stored(audit.Auto, control.Latch{Mode: audit.Observe}), "auto", true, audit.Observe, 0},
+		"format 1":             {`{"format":1,"site_mode":"auto","mode":"shadow","active":false,"moving":true,"trip":{"code":5,"text":"level is frozen"},"dead":{"level":{"raw":7,"value":0,"same_for":0,"dead":"frozen"}},"site":{"path":"/a","text":"","overrides":null}}` + "\n", "auto", false, audit.Shadow, 5},
+		"killed in a run":      {running, "auto", true, audit.Manual, control.UncleanEnd},
+		"the site has moved":   {running, "fallback", true, audit.Fallback, control.UncleanEnd},
+		"the site observes":    {stored(audit.Observe, control.Latch{Mode: audit.Auto}), "observe", false, audit.Observe, 0},
+		"lost in a crash":      {"", "auto", true, audit.Auto, control.StateDamaged},
+		"cut short in observe": {stored(audit.Auto, control.Latch{Mode: audit.Observe})[:60], "auto", true, audit.Observe, control.StateDamaged},
+		"cut short":            {running[:40], "auto", true, audit.Auto, control.StateDamaged},
+		"a key is damaged":     {strings.Replace(running, "active", "activd", 1), "auto", true, audit.Auto, control.StateDamaged},
 	} {
 		s := sitetest.Load(t, "mode="+c.siteMode, "state_dir="+t.TempDir())
 		if c.text != "" && os.WriteFile(filepath.Join(s.StateDir, latchFile), []byte(c.text), 0o644) != nil {
@@ -285,5 +288,46 @@ func TestLatchDecidesTheBoot(t *testing.T) {
 		if kept, _ := filepath.Glob(s.StateDir + "/*.damaged-*"); (len(kept) == 1) != (c.trip == control.StateDamaged && c.text != "") {
 			t.Errorf("%s: kept %v", name, kept)
 		}
+	}
+}
+
+func TestReloadForgetsNothingThatMatters(t *testing.T) {
+	operate(t, nil, func(s shift) {
+		s.force("level", 0, fieldbus.Good)
+		s.after(4)
+		s.do(panel.Reload, "", 0, "in use")
+		s.after(10)
+		s.do(panel.Reset, "", 0, "!level is broken-wire")
+		s.mu.Lock()
+		delete(s.forced, "level")
+		s.mu.Unlock()
+		s.force("run_switch", 0, fieldbus.Good)
+		s.do(panel.Reset, "", 0, "the trip is reset")
+		s.do(panel.Reload, "", 0, "in use")
+		s.force("run_switch", 1, fieldbus.Good)
+		if status := s.after(1); status.State != audit.Starting {
+			t.Errorf("a request just after a reload left it %s", status.State)
+		}
+	})
+}
+
+func TestWrongRailAfterAReloadIsOnlyAFailedDevice(t *testing.T) {
+	operate(t, func(b *bench) {
+		b.onRead = func(scan int) error { return map[bool]error{true: modbus.ErrWrongRail}[scan > 3] }
+	}, func(s shift) {
+		s.do(panel.Reload, "", 0, "in use")
+		s.after(5)
+		s.wantAlarms("io_failed unacknowledged")
+	}, "mode=observe", "alarms.supply_speed_bad.while=run", "alarms.return_speed_bad.while=run")
+}
+
+func TestSiteThatNowObservesIsNotWrittenTo(t *testing.T) {
+	s := sitetest.Load(t, "state_dir="+t.TempDir())
+	if err := writeLatch(s.StateDir)(newStoredLatch(s, control.Latch{Mode: audit.Auto})); err != nil {
+		t.Fatal(err)
+	}
+	shift{T: t, path: s.Source.Path}.edit(`mode = "auto"`, "mode = 'Observe'\nmistake = 1")
+	if done, err := MakeSafe(s.StateDir, site.Source{}); err != nil || !strings.Contains(done, "nothing was written") {
+		t.Errorf("%s, %v", done, err)
 	}
 }

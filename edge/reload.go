@@ -48,7 +48,7 @@ func (s *scanner) adopt(next *site.Site, latch control.Latch) {
 	s.failures = make([]failures, len(next.Devices))
 	s.controller.Resume(latch)
 	s.alarms.define(next)
-	s.latch.keep(next.Control.Mode, s.controller.Latch())
+	s.latch.keep(next, s.controller.Latch())
 }
 
 // connect takes the site's devices, for writing unless the mode is observe.
@@ -69,14 +69,17 @@ func (s *scanner) rearrange() error {
 	}
 	s.unconfirmed(s.writer.release(s.written))
 	err := s.bank.Close()
-	if s.bank = nil; err != nil {
+	if s.bank, s.rearranged = nil, true; err != nil {
 		return err
 	}
 	if next := s.next; next != nil {
 		latch := s.controller.Latch()
 		latch.Mode = storedLatch{SiteMode: s.site.Control.Mode, Latch: latch}.modeOn(next)
+		request := func() string { return s.site.Control.Tags[s.site.Control.Request] }
+		armed, tag := s.controller.Armed, request()
 		s.next = nil
 		s.adopt(next, latch)
+		s.controller.Armed = armed && tag == request() // a PLC may just have been told that we are ready
 		s.snapshot(s.controller.Save(), s.controller.Circuit, false)
 		s.log(slog.LevelInfo, "the new files are in use", "mode", latch.Mode)
 	}

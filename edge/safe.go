@@ -15,13 +15,26 @@ import (
 // safePatience is how long MakeSafe goes on trying, which covers opening a secure session.
 const safePatience = 3 * time.Second
 
-// MakeSafe writes the safe values for a controller that has ended, and says what it did. It needs nothing of the
-// state folder. It writes nothing if that controller was only observing, nor to a device that another process holds.
-func MakeSafe(s *site.Site) (string, error) {
-	// The latch has the mode that the controller was really in, even if the site file has been changed since.
-	l, err := readLatch(s.StateDir)
-	if err == nil && l.Mode == audit.Observe || s.Control.Mode == audit.Observe && (err != nil || l.SiteMode != audit.Observe && !l.Active) {
+// MakeSafe writes the safe values for a controller that has ended, and says what it did. It writes nothing
+// if that controller was only observing, nor to a device that another process holds.
+//
+// It goes by the site as that controller had it, or by the given file if the state folder does not say. That may be empty.
+func MakeSafe(stateDir string, given site.Source) (string, error) {
+	l, latchErr := readLatch(stateDir)
+	source := given
+	if latchErr == nil {
+		source = l.Site
+	} else if given.Path == "" {
+		return "", fmt.Errorf("%s does not say which site was in use (%w); give the site file", stateDir, latchErr)
+	}
+	// Between runs the outputs are off already, so it costs nothing to heed a site that has only since been set to observe.
+	present, _ := site.ReadSource(source.Path, source.Overrides)
+	if l.Mode == audit.Observe || !l.Active && present.Observes() {
 		return "nothing was written, because the mode is observe", nil
+	}
+	s, err := source.LoadDevices()
+	if err != nil {
+		return "", err
 	}
 	devices, err := bank.Open(s.Bank())
 	if err != nil {

@@ -43,9 +43,10 @@ type scanner struct {
 	next       *site.Site // reloaded, and waiting for the run to end
 	*recorder
 
-	contacted []bool       // by device: it has been read and written without an error
-	written   []bool       // by device: it has taken a write
-	carried   audit.Faults // found after one decision, so inputs of the next
+	contacted  []bool       // by device: it has been read and written without an error
+	written    []bool       // by device: it has taken a write
+	rearranged bool         // the devices have been taken anew since the boot
+	carried    audit.Faults // found after one decision, so inputs of the next
 }
 
 func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
@@ -126,7 +127,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 		}
 	}
 	outputs := s.controller.Decide(scan)
-	s.latch.keep(s.site.Control.Mode, s.controller.Latch())
+	s.latch.keep(s.site, s.controller.Latch())
 	scan.Decide = time.Since(began) - scan.Read
 
 	var writeErrs []error
@@ -134,6 +135,9 @@ func (s *scanner) scan(scan *audit.Scan) error {
 		writeErrs = s.writer.release(nil)
 	} else {
 		writeErrs = s.writer.write(outputs, s.controller.Status(scan), wasActive && scan.State == audit.Tripped, s.watchdog.Starved())
+	}
+	if s.watchdog.Starved() { // in the write itself, where feeding it could still forestall the watchdog
+		s.writer.stall()
 	}
 	s.watchdog.Feed()
 	s.carried = s.faults(writeErrs, audit.WriteFailed)
@@ -191,12 +195,12 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 	return err
 }
 
-// foreign returns an error if a device that has never worked belongs to another process or another site.
+// foreign returns an error if a device that has never worked since the boot belongs to another process or another site.
 // Waiting for it would be wrong: the other controller's end would be this one's beginning.
 func (s *scanner) foreign(errs []error) error {
 	for d, err := range errs {
 		notOurs := errors.Is(err, buslock.ErrBusy) || errors.Is(err, modbus.ErrWrongRail)
-		if notOurs && !s.contacted[d] && !s.controller.State.Active() {
+		if notOurs && !s.contacted[d] && !s.rearranged && !s.controller.State.Active() {
 			return fmt.Errorf("%s: %w", s.site.Devices[d].Name, err)
 		}
 	}

@@ -227,6 +227,24 @@ func TestStalledScanIsTrippedFromOutside(t *testing.T) {
 	})
 }
 
+// A suspended process can wake in its write, and feed the watchdog before that has had its turn.
+func TestStallInAWriteTripsEvenIfTheWatchdogIsLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, io.Discard)
+		b.onWrite = func(scan int) error {
+			if scan == 3 {
+				b.scanner.watchdog.Stop()
+				time.Sleep(7 * time.Second)
+			}
+			return nil
+		}
+		if err := b.run(20 * time.Second); err != nil {
+			t.Fatal(err)
+		}
+		b.wantSafeFrom(t, 10*time.Second+busTime, "stalled")
+	})
+}
+
 func TestSlowPolicyGivesWayToTheFallback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, io.Discard)

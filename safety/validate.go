@@ -47,18 +47,20 @@ const (
 type Validator struct {
 	BadFor []int          `json:"bad_for"` // by sample: scans in a row
 	OddFor []int          `json:"odd_for"` // by sample: how many of those were implausible
-	Levels []levelSensor  `json:"levels"`  // by store
+	Levels []LevelSensor  `json:"levels"`  // by store
 	Drives []driveSignals `json:"drives"`  // by mover
 
 	signals Signals
 	belief  *Belief
 }
 
-type levelSensor struct {
-	Raw     uint64 `json:"raw"`
-	SameFor int    `json:"same_for"` // scans in a row, in a run
-	// Dead is what a run found wrong with this raw value, or Good. It stands until the value changes, so that
-	// a sensor which tripped a run is not believed afterwards only because it insists.
+// LevelSensor is what is remembered of a level's readings.
+type LevelSensor struct {
+	Raw     uint64  `json:"raw"`
+	Value   float64 `json:"value"`
+	SameFor int     `json:"same_for"` // scans in a row, in a run
+	// Dead is what was found wrong with this raw value, or Good. It stands until the
+	// value changes, so that a failed sensor is not believed only because it insists.
 	Dead fieldbus.Quality `json:"dead"`
 }
 
@@ -71,7 +73,7 @@ type driveSignals struct {
 // NewValidator returns a validator for scans of so many samples.
 func NewValidator(belief *Belief, signals Signals, samples int) *Validator {
 	v := &Validator{
-		BadFor: make([]int, samples), OddFor: make([]int, samples), Levels: make([]levelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
+		BadFor: make([]int, samples), OddFor: make([]int, samples), Levels: make([]LevelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
 		signals: signals, belief: belief,
 	}
 	for s := range v.Levels {
@@ -108,9 +110,14 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 }
 
 func (v *Validator) level(store int, sample fieldbus.Sample, charge Charge) fieldbus.Quality {
-	sensor := &v.Levels[store]
+	sensor, p := &v.Levels[store], v.belief.Model.Plant()
+	// However fast other hands drain a store, it is nearly empty before it is empty.
+	fell := sample.Value <= 0 && sensor.Value > max(2*p.Envelope.LevelError, p.Stores[store].Capacity/10)
 	if sample.Raw != sensor.Raw {
-		*sensor = levelSensor{Raw: sample.Raw, Dead: fieldbus.Good}
+		*sensor = LevelSensor{Raw: sample.Raw, Dead: fieldbus.Good}
+	}
+	if sensor.Value = sample.Value; fell && charge != InRun {
+		sensor.Dead = fieldbus.BrokenWire
 	}
 	// An empty store reads a steady zero. A wire that reads zero fails the last test once the store should be filling.
 	if sensor.SameFor++; sample.Value <= 0 || charge != InRun {

@@ -200,17 +200,17 @@ func safeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "safe SITE",
 		Short: "Write the safe values after a controller has ended",
-		Long: "Write the safe values after a controller has ended, as its systemd unit does.\n" +
+		Long: "Write the safe values after a controller has ended, as its systemd unit does. It goes by the site\nas that controller had it, so the state folder may be given in place of SITE.\n" +
 			"Nothing is written if the mode was observe, nor to a device that a running controller holds.",
 		Args: cli.Args(1, 1),
 	}
 	overrides := cli.SetFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := site.LoadDevices(args[0], *overrides)
+		stateDir, source, err := locate(args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		done, err := edge.MakeSafe(s)
+		done, err := edge.MakeSafe(stateDir, source)
 		if err == nil {
 			cmd.Println(done)
 		}

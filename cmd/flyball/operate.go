@@ -16,12 +16,19 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 )
 
-// clientOf finds a controller by its site file, or by its state folder.
-func clientOf(path string, overrides []string) (panel.Client, error) {
+// locate finds a controller's state folder, given that or its site file. In the first case the source is empty.
+func locate(path string, overrides []string) (stateDir string, source site.Source, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return panel.Client{StateDir: path}, nil
+		return path, source, nil
 	}
-	dir, err := site.StateDir(path, overrides)
+	if source, err = site.ReadSource(path, overrides); err == nil {
+		stateDir, err = source.StateDir()
+	}
+	return stateDir, source, err
+}
+
+func clientOf(path string, overrides []string) (panel.Client, error) {
+	dir, _, err := locate(path, overrides)
 	return panel.Client{StateDir: dir}, err
 }
 

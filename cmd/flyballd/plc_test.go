@@ -15,6 +15,7 @@ import (
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/buslock"
 	"github.com/flyball-control/flyball/sim/bench"
@@ -108,13 +109,16 @@ func TestBulkLineOverOPCUA(t *testing.T) {
 		t.Fatalf("the status is %+v", status)
 	}
 
-	if _, err := edge.MakeSafe(s); !errors.Is(err, buslock.ErrBusy) || plant.output("state") != 3 {
+	if _, err := edge.MakeSafe(s.StateDir, site.Source{}); !errors.Is(err, buslock.ErrBusy) || plant.output("state") != 3 {
 		t.Errorf("beside a running controller: %v", err)
 	}
 	if err := controller.Process.Kill(); err != nil || controller.Wait() == nil {
 		t.Fatalf("it was not killed: %v", err)
 	}
-	if _, err := edge.MakeSafe(s); err != nil || slices.Max(plant.Outputs()) > 0 {
+	if err := os.WriteFile(path, []byte("[half an edit"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := edge.MakeSafe(s.StateDir, site.Source{}); err != nil || slices.Max(plant.Outputs()) > 0 {
 		t.Errorf("the outputs are %v; %v", plant.Outputs(), err)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 )
 
@@ -140,8 +141,7 @@ func TestRigOutlivesTheController(t *testing.T) {
 				case "SIGKILL", "ExecStopPost":
 					_, _ = controller.Process.Kill(), controller.Wait()
 					if death == "ExecStopPost" {
-						url := strings.TrimPrefix(r.daemonArgs[len(r.daemonArgs)-1], "--set=")
-						if _, err := edge.MakeSafe(sitetest.Open(t, r.path, url)); err != nil {
+						if _, err := edge.MakeSafe(r.file("state"), site.Source{}); err != nil {
 							t.Error(err)
 						}
 					}
@@ -188,7 +188,7 @@ func TestRigOutlivesTheController(t *testing.T) {
 			}
 			terminate(t, controller)
 			// The site file itself says auto, so only the latch can keep this from writing.
-			if _, err := edge.MakeSafe(sitetest.Open(t, r.path, strings.TrimPrefix(r.daemonArgs[len(r.daemonArgs)-1], "--set="))); err != nil {
+			if _, err := edge.MakeSafe(r.file("state"), site.Source{}); err != nil {
 				t.Error(err)
 			}
 			if result := r.result(); result.Writes > 0 || result.Polls < 12 {

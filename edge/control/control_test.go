@@ -220,7 +220,14 @@ func TestNothingStartsByItself(t *testing.T) {
 		},
 		"came on without a level": func(f *fixture) {
 			f.set("level", 0, fieldbus.BrokenWire)
+			f.step(safety.Patience)
+			f.request = true
+			f.want(f.step(1), audit.Stopped, "start refused: level is broken-wire")
+		},
+		"came on after a voltage signal fell to nothing": func(f *fixture) {
 			f.step(1)
+			f.set("level", 0, fieldbus.Good)
+			f.step(500)
 			f.request = true
 			f.want(f.step(1), audit.Stopped, "start refused: level is broken-wire")
 		},
@@ -351,6 +358,24 @@ func TestStartBringsTheLevelBack(t *testing.T) {
 			}
 			if scan := f.step(1); scan.State != audit.Running || math.Abs(f.truth.Stores[0].Level-150) > 5 {
 				t.Errorf("%s: a start from %v L is %s at %v L", circuit, level, scan.State, f.truth.Stores[0].Level)
+			}
+		}
+	}
+}
+
+func TestStartRightAfterTheTankWasFilledOrDrainedByOtherMeans(t *testing.T) {
+	for _, rate := range []float64{-9, -3, 2, 3, 5, 9} {
+		for seconds := 4; seconds < 20; seconds++ {
+			f := newFixture(t)
+			f.truth.Stores[0].Level = max(0, -rate) * 16
+			for range seconds {
+				f.truth.Stores[0].Level = max(0, f.truth.Stores[0].Level+rate)
+				f.step(1)
+			}
+			f.request = true
+			// A start in the very scan in which the level counts as lost is refused, which is no trip.
+			if scan := f.step(1); scan.State.Active() && !f.step(30).State.Active() || f.step(2).Checked[0] != fieldbus.Good {
+				t.Fatalf("after %d s at %v L/s: %+v", seconds, rate, f.ctl.Trip)
 			}
 		}
 	}

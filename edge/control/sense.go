@@ -70,7 +70,7 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 
 func (c *Controller) charge() safety.Charge {
 	switch {
-	case c.State.Active():
+	case c.State.Active() && c.scans > 0:
 		return safety.InRun
 	case c.Chosen == audit.Observe:
 		return safety.Elsewhere
@@ -78,11 +78,18 @@ func (c *Controller) charge() safety.Charge {
 	return safety.BetweenRuns
 }
 
-// mustWait holds back the first outputs of a run until a crash would be remembered,
-// and until what may still be flowing after a trip has ceased to matter.
+// mustWait holds back the first outputs of a run until a crash would be remembered, until
+// every level has been read, and until what may still be flowing after a trip has ceased to matter.
 func (c *Controller) mustWait(scan *audit.Scan) bool {
 	if c.State != audit.Starting || c.scans > 0 {
 		return false
+	}
+	for s, k := range c.config.Level {
+		if scan.Checked[k] != fieldbus.Good {
+			return true
+		}
+		c.Belief.Forget(s) // other hands may have moved it, so older readings would only mislead
+		c.Belief.Observe(s, scan.Inputs[k].Value)
 	}
 	if c.Belief.Unsettled() && !c.projector.Passes(c.Commands, safety.Starting) {
 		c.age = 0 // it ends by itself
@@ -193,7 +200,7 @@ func (c *Controller) observe(scan *audit.Scan) {
 	o := &c.observation
 	o.Elapsed, c.unobserved = c.unobserved, 0
 	for s, k := range c.config.Level {
-		if o.Levels[s] = reading(k); (c.scans == 0 || c.Mode.Learned() && !c.learning) && !o.Levels[s].Good {
+		if o.Levels[s] = reading(k); c.Mode.Learned() && !c.learning && !o.Levels[s].Good {
 			o.Levels[s] = policy.Reading{Value: c.Belief.Levels[s].Middle(), Good: true}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -48,12 +47,6 @@ func (c *Controller) Obstacles(scan *audit.Scan) (all []string) {
 			add(c.unusable(scan, k))
 		} else if n >= len(c.config.Interlocks) && !condition.Holds(scan.Inputs) {
 			add("permissive " + condition.Unmet())
-		}
-	}
-	for s, k := range c.config.Level {
-		// One bad reading is bridged, but not when nothing was known of the level before it.
-		if scan.Checked[k] != fieldbus.Good && c.Belief.Levels[s].Width() > c.config.Plant.Stores[s].Limits.Width()/2 {
-			add(c.unusable(scan, k))
 		}
 	}
 	if p, known := c.selected(scan); !known {

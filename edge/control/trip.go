@@ -34,7 +34,7 @@ var remedies = map[Code]string{
 	ScanStalled:    "find what held up or suspended the controller, in the system's log",
 	OutputsDropped: "check the coupler's power supply and its cable",
 	BusFailed:      "check the device's power supply and its cable; flyball status shows its error",
-	SignalLost:     "check that sensor and its wiring; a level that is only implausible can also mean a leak, or a mover that moves nothing",
+	SignalLost:     "check that sensor and its wiring, until its reading changes; a level that is only implausible can also mean a leak, or a mover that moves nothing",
 	DriveDisagrees: "check that the drive is in remote and has no fault, and that its mover is not dry, blocked or uncoupled",
 	TimedOut:       "look for a shut valve, a leak or a weak mover, or for a disk that has stopped",
 	NoSafeAction:   "the plant is outside its envelope; look for a leak, a shut valve or a worn mover, or correct the plant file",
@@ -93,45 +93,11 @@ func (c *Controller) tripCauses(scan *audit.Scan) (all []Cause) {
 		}
 	}
 	for n, k := range c.needed {
-		if c.Validator.Lost(k) && slices.Index(c.needed, k) == n {
+		// Before anything has moved, a level that insists is believed in the next scan.
+		insists := c.State == audit.Starting && c.scans == 0 && scan.Checked[k] == fieldbus.Implausible
+		if c.Validator.Lost(k) && !insists && slices.Index(c.needed, k) == n {
 			all = append(all, Cause{SignalLost, c.unusable(scan, k)})
 		}
 	}
 	return all
-}
-
-// Latch is what must outlast a controller, so that its successor starts nothing that this one would not have.
-type Latch struct {
-	Mode   audit.Mode `json:"mode"`   // as chosen
-	Active bool       `json:"active"` // a run is under way
-	Moving bool       `json:"moving"` // material may be moving although no run is
-	Trip   Cause      `json:"trip"`
-}
-
-// Latch returns the present latch.
-func (c *Controller) Latch() Latch {
-	l := Latch{Mode: c.Chosen, Active: c.State.Active(), Trip: c.Trip}
-	if l.Active && c.State == audit.Stopping {
-		l.Trip = c.doom
-	}
-	l.Moving = !l.Active && (c.Belief.Strays != nil || c.Chosen == audit.Observe)
-	return l
-}
-
-// Resume gives a new controller the latch that its predecessor left.
-func (c *Controller) Resume(l Latch) {
-	if c.Chosen, c.Mode, c.Trip = l.Mode, l.Mode, l.Trip; l.Active && l.Trip.Code == NoTrip {
-		c.Trip = Cause{UncleanEnd, "the controller ended in mid-run, without shutting down"}
-	}
-	if c.Trip.Code != NoTrip {
-		c.State = audit.Tripped
-	}
-	if l.Active || l.Moving {
-		c.unsettle()
-	}
-}
-
-// unsettle allows for flows that this controller did not command, on any circuit.
-func (c *Controller) unsettle() {
-	c.Belief.Unsettle(append(slices.Clip(c.config.Circuits), c.config.Plant)...)
 }

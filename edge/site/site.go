@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -50,38 +49,16 @@ type Site struct {
 	NoPolicy   error // why Policy is nil, which it may be in a mode that does not ask it
 
 	// Effective is the site file with its overrides and defaults, and without credentials.
-	Effective string
-
-	path      string
-	overrides []string
+	Effective    string
+	Source       Source
+	AbsolutePath string // of the source
 }
 
 // Load reads a site file, its plant and its policy. Overrides are KEY=VALUE.
 func Load(path string, overrides []string) (*Site, error) { return load(path, overrides, complete) }
 
 // Reload reads the site's files again, with the same overrides.
-func (s *Site) Reload() (*Site, error) { return Load(s.path, s.overrides) }
-
-// StateDir returns the state folder that a site file names. It reads nothing
-// else, so that a mistake elsewhere in the file cannot keep anyone from stopping a run.
-func StateDir(path string, overrides []string) (string, error) {
-	doc := struct {
-		StateDir string `toml:"state_dir"`
-	}{defaultStateDir}
-	text, err := tomlfile.Read(path)
-	if err == nil {
-		err = toml.Unmarshal(text, &doc)
-	}
-	if err != nil {
-		return "", fmt.Errorf("the site file cannot be read (%w); correct it, or give the state folder in its place", err)
-	}
-	for _, setting := range overrides {
-		if key, value, _ := strings.Cut(setting, "="); strings.EqualFold(strings.TrimSpace(key), "state_dir") {
-			doc.StateDir = strings.Trim(strings.TrimSpace(value), `"`)
-		}
-	}
-	return resolve(filepath.Dir(path), doc.StateDir), nil
-}
+func (s *Site) Reload() (*Site, error) { return Load(s.Source.Path, s.Source.Overrides) }
 
 // LoadWithoutPolicy is Load for work on a site that is not ready to run, such as training its
 // policy or checking its loops. It reads no policy, and lets an output go without a role.
@@ -112,12 +89,20 @@ type reader struct {
 }
 
 func load(path string, overrides []string, depth depth) (*Site, error) {
-	text, err := tomlfile.Read(path)
+	source, err := ReadSource(path, overrides)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give the path of a site.toml, which flyball init writes", err)
+		return nil, err
 	}
+	return source.load(depth)
+}
+
+func (source Source) load(depth depth) (_ *Site, err error) {
+	path, text, overrides := source.Path, []byte(source.Text), source.Overrides
 	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: defaultStateDir}}
-	r.site.path, r.site.overrides = path, overrides
+	r.site.Source = source
+	if r.site.AbsolutePath, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
 	if r.File, err = tomlfile.Decode(path, text, Format, &r.doc); err != nil {
 		return nil, err
 	}

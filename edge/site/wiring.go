@@ -128,7 +128,7 @@ func (w *wirer) dependencies() {
 		key := "devices." + d.Name
 		wago := d.Modbus != nil && d.Modbus.Profile == modbus.ProfileWago
 		if d.Moves && !wago && d.Heartbeat.To == "" && !w.doc.Devices[d.Name].OwnWatchdog {
-			w.Problemf(key, "nothing would stop its outputs if the controller died; give it heartbeat.to and have it watch that, or set its own communication timeout and write own_watchdog = true")
+			w.Problemf(key, "nothing would stop its outputs if the controller died; give it heartbeat.to and have it watch that, or set its own communication timeout to 5 s and write own_watchdog = true")
 		}
 		if d.Use == bank.Needed && d.OPCUA != nil && !w.Has(key+".heartbeat.from") {
 			w.Problemf(key, `a server can go on serving old values as good; name a tag that its program keeps changing in heartbeat.from, or write heartbeat.from = "" to do without`)

@@ -1,0 +1,63 @@
+package site
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/internal/tomlfile"
+)
+
+// Source is a site file as it was read, with the overrides that were given for it.
+type Source struct {
+	Path      string   `json:"path"`
+	Text      string   `json:"text"`
+	Overrides []string `json:"overrides"`
+}
+
+// ReadSource reads a site file, and judges nothing in it.
+func ReadSource(path string, overrides []string) (Source, error) {
+	text, err := tomlfile.Read(path)
+	if err != nil {
+		return Source{}, fmt.Errorf("%w; give the path of a site.toml, which flyball init writes", err)
+	}
+	return Source{path, string(text), overrides}, nil
+}
+
+// LoadDevices is the function of that name, for a file that has been read.
+func (source Source) LoadDevices() (*Site, error) { return source.load(devicesOnly) }
+
+// peek returns the text of one key at the top of the file, whatever mistakes the other keys have.
+func (source Source) peek(key, unsaid string) (string, error) {
+	var doc map[string]any
+	err := toml.Unmarshal([]byte(source.Text), &doc)
+	for name, value := range doc {
+		if text, ok := value.(string); ok && strings.EqualFold(name, key) {
+			unsaid = text
+		}
+	}
+	for _, setting := range source.Overrides {
+		if name, value, _ := strings.Cut(setting, "="); strings.EqualFold(strings.TrimSpace(name), key) {
+			unsaid, err = strings.Trim(strings.TrimSpace(value), `"`), nil
+		}
+	}
+	return unsaid, err
+}
+
+// StateDir returns the site's state folder. A mistake elsewhere in the file must not keep anyone from stopping a run.
+func (source Source) StateDir() (string, error) {
+	dir, err := source.peek("state_dir", defaultStateDir)
+	if err != nil {
+		return "", fmt.Errorf("%s cannot be read (%w); correct it, or give the state folder in its place", source.Path, err)
+	}
+	return resolve(filepath.Dir(source.Path), dir), nil
+}
+
+// Observes reports whether the site can be seen to ask for the mode observe.
+func (source Source) Observes() bool {
+	mode, _ := source.peek("mode", "")
+	return strings.EqualFold(mode, string(audit.Observe))
+}
