@@ -45,7 +45,7 @@ type Scan struct {
 type Order struct {
 	Kind   OrderKind
 	Target string  // the mode, the mover, or the policy's hash
-	Value  float64 // the mover's speed
+	Value  float64 // the mover's speed, or 1 if the policy needs the drives' power
 
 	Refusal string // filled in by the decision: why it was not obeyed, or empty
 }

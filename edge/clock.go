@@ -3,6 +3,8 @@ package edge
 import (
 	"context"
 	"time"
+
+	"github.com/flyball-control/flyball/edge/site"
 )
 
 // Clock says when to scan.
@@ -10,6 +12,11 @@ type Clock interface {
 	// Wait returns when the next scan is due, or when the context ends. It gives
 	// the periods since the previous scan, at least 1, and how late it woke.
 	Wait(ctx context.Context) (elapsed int, late time.Duration)
+}
+
+// NewClock returns the real clock, at so many scans in a period.
+func NewClock(speed float64) Clock {
+	return &metronome{interval: time.Duration(float64(site.Period) / speed)}
 }
 
 // metronome gives the times of scans. They are multiples of the interval from

@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy/registry"
 )
 
 // maxCommands is the most commands that one scan takes. Any more wait for the next.
@@ -73,13 +74,15 @@ func (s *scanner) takeRequests(scan *audit.Scan) (taken []*request) {
 			r.Target, r.old = "", string(s.controller.State)
 		case panel.Mode:
 			order.Target, r.old, r.new = strings.ToLower(r.Target), string(s.controller.Mode), strings.ToLower(r.Target)
-			if audit.Mode(order.Target).Learned() && s.site.NoPolicy != nil {
-				r.refusal = fmt.Errorf("the site has no policy (%w); give it one, and reload", s.site.NoPolicy)
-			}
+			r.refusal = s.site.Allows(audit.Mode(order.Target))
 		case panel.Move:
 			order.Target, order.Value, r.new = r.Target, r.Value, fmt.Sprint(r.Value)
 			if i := s.site.Control.Plant.Mover(r.Target); i != plant.Outside {
 				r.old = fmt.Sprint(s.controller.Asked(i))
+			}
+		case panel.Reload:
+			if r.refusal != nil || !s.swapsPolicy(r, &order) {
+				continue
 			}
 		default:
 			continue
@@ -133,6 +136,9 @@ func (s *scanner) outcome(r *request) (string, error) {
 			return r.Target + " is not shelved", s.alarms.shelve(r.Target, 0)
 		}
 		return r.Target + " is shelved for " + r.new, s.alarms.shelve(r.Target, d)
+	}
+	if r.order >= 0 {
+		return "the policy " + registry.Short(r.new) + " is in use", nil
 	}
 	if s.next = r.next; s.controller.State.Active() {
 		return "the new files are good, and take effect when this run has ended", nil

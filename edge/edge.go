@@ -60,6 +60,9 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	if err := CheckSpeed(s, options.Speed); err != nil {
 		return nil, err
 	}
+	if err := s.Allows(s.Control.Mode); err != nil {
+		return nil, err
+	}
 	if options.Clock != nil && !s.Simulated {
 		return nil, errors.New("a real plant is scanned by the real clock")
 	}

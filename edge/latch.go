@@ -79,7 +79,7 @@ func (l storedLatch) modeOn(s *site.Site) audit.Mode {
 	if l.SiteMode == "" && l.Mode == audit.Observe { // all that is left of a damaged latch
 		return l.Mode
 	}
-	if l.SiteMode != s.Control.Mode || l.Mode.Learned() && s.NoPolicy != nil {
+	if l.SiteMode != s.Control.Mode || s.Allows(l.Mode) != nil {
 		return s.Control.Mode
 	}
 	return l.Mode
@@ -108,6 +108,18 @@ func bootLatch(s *site.Site, recovered bool) (control.Latch, error) {
 		l.Mode = audit.Observe
 	}
 	return l.Latch, nil
+}
+
+// CheckIdle returns why a site's controller, if it were started, would not let a run begin, or nil.
+func CheckIdle(s *site.Site) error {
+	switch l, err := readLatch(s.StateDir); {
+	case s.Control.Mode == audit.Observe || l.modeOn(s) == audit.Observe:
+		return errors.New("the mode is observe; choose another with flyball mode, or in the site file")
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil || l.Active || l.Trip.Code != control.NoTrip:
+		return errors.New("the controller is tripped; start flyballd, see flyball status, and reset it")
+	}
+	return nil
 }
 
 // latchKeeper keeps the latest latch on the disk, from a goroutine of its own.

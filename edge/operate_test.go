@@ -20,6 +20,8 @@ import (
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
+	"github.com/flyball-control/flyball/policy/qnet"
+	"github.com/flyball-control/flyball/policy/registry"
 )
 
 // shift is a bench with someone beside it. Its methods return between two scans.
@@ -330,4 +332,35 @@ func TestSiteThatNowObservesIsNotWrittenTo(t *testing.T) {
 	if done, err := MakeSafe(s.StateDir, site.Source{}); err != nil || !strings.Contains(done, "nothing was written") {
 		t.Errorf("%s, %v", done, err)
 	}
+}
+
+func TestPolicyChangesInMidRunOnlyIfItIsCertified(t *testing.T) {
+	operate(t, nil, func(s shift) {
+		old := s.site.Policy
+		frozen, _ := qnet.Parse(old.Text)
+		frozen.Training.Seed++
+		next, err := registry.New(frozen)
+		if err != nil || os.WriteFile(old.Path, next.Text, 0o644) != nil {
+			t.Fatal(err)
+		}
+		s.do(panel.Reload, "", 0, "!is not certified for circuit storage")
+		p := s.site.Control.Plant
+		if err := s.site.Policies.Certify(next, nil, []registry.Proof{{Plant: p.Fingerprint()}}); err != nil {
+			t.Fatal(err)
+		}
+		s.do(panel.Reload, "", 0, "the policy "+registry.Short(next.Hash)+" is in use")
+		if status := s.after(1); status.Policy != next.Hash || !status.State.Active() || status.Mode != audit.Auto || status.Reloading {
+			t.Errorf("the status is %+v", status)
+		}
+		if events := s.events(audit.PolicyEvent); len(events) != 1 || events[0].Old != old.Hash || registry.Hash([]byte(events[0].Document)) != events[0].New {
+			t.Errorf("%d changes of policy are recorded", len(events))
+		}
+	})
+}
+
+func TestUncertifiedPolicyMayOnlyShadow(t *testing.T) {
+	operate(t, func(b *bench) { b.site.Uncertified = errors.New("not certified") }, func(s shift) {
+		s.do(panel.Mode, "auto", 0, "!run flyball policy certify")
+		s.do(panel.Mode, "shadow", 0, "shadow")
+	}, "mode=fallback")
 }

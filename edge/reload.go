@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,7 +16,7 @@ import (
 func reload(booted *site.Site) (*site.Site, error) {
 	next, err := booted.Reload()
 	if err == nil {
-		err = next.CheckFiles()
+		err = errors.Join(next.CheckFiles(), next.Allows(next.Control.Mode))
 	}
 	if err == nil && (next.Name != booted.Name || next.StateDir != booted.StateDir || next.MQTT != booted.MQTT || next.Simulated != booted.Simulated) {
 		err = errors.New("a change of name, state_dir, simulated or mqtt.url needs a restart")
@@ -40,6 +41,31 @@ func bankConfigs(s *site.Site, observing bool) []bank.Config {
 		}
 	}
 	return configs
+}
+
+// swapsPolicy takes up a reload in which nothing but the policy has changed, which need not wait for the run to end.
+// It fills in the order that tells the decision function, or the request's refusal.
+func (s *scanner) swapsPolicy(r *request, order *audit.Order) bool {
+	next := r.next
+	if next.Policy == nil || s.site.Policy != nil && s.site.Policy.Hash == next.Policy.Hash ||
+		next.Effective != s.site.Effective || !bytes.Equal(next.Plant.Text, s.site.Plant.Text) {
+		return false
+	}
+	if r.refusal = next.Allows(s.controller.Chosen); r.refusal != nil {
+		return true
+	}
+	if r.new = next.Policy.Hash; s.site.Policy != nil {
+		r.old = s.site.Policy.Hash
+	}
+	s.site, s.learned, s.next = next, next.NewPolicy(), nil
+	if *order = (audit.Order{Kind: audit.PolicyOrder, Target: r.new}); next.Control.PolicyNeeds != nil {
+		order.Value = 1
+	}
+	s.event(slog.LevelDebug, &audit.Event{
+		Kind: audit.PolicyEvent, Old: r.old, New: r.new, Who: r.Who, Reason: r.Reason, Document: string(next.Policy.Text),
+		Text: "the policy " + r.new + " takes over",
+	})
+	return true
 }
 
 // adopt begins to control a site, where the latch says that the previous controller left off.

@@ -80,7 +80,7 @@ func (s *scanner) run(ctx context.Context) (err error) {
 	s.snapshot(s.controller.Save(), s.controller.Circuit, false)
 	clock := s.options.Clock
 	if clock == nil {
-		clock = &metronome{interval: time.Duration(float64(site.Period) / s.options.Speed)}
+		clock = NewClock(s.options.Speed)
 	}
 	for {
 		elapsed, late := clock.Wait(ctx)

@@ -22,6 +22,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
 	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -188,7 +189,7 @@ func TestBootAndRunOpenWithSnapshots(t *testing.T) {
 		if boot == nil || boot.Run != "" || run == nil || run.Run == "" || first == nil || first.State != audit.Starting {
 			t.Fatalf("the records are %+v", b.records)
 		}
-		if site.Hash([]byte(run.Policy)) != run.PolicyHash || !strings.Contains(run.State, `"state":"stopped"`) || b.records[3].Simulated {
+		if registry.Hash([]byte(run.Policy)) != run.PolicyHash || !strings.Contains(run.State, `"state":"stopped"`) || b.records[3].Simulated {
 			t.Errorf("the run's snapshot has the hash %s and the state %s", run.PolicyHash, run.State)
 		}
 		// supply_command, return_command, supply_run, return_run, valve_open

@@ -19,6 +19,9 @@ func (s *scanner) describe(scan *audit.Scan) *panel.Status {
 		Unmet: []string{}, Intervention: scan.Intervention, Reloading: s.next != nil && scan.State.Active(), Alarms: s.alarms.list(),
 		Stores: make([]panel.Store, len(config.Level)), Movers: make([]panel.Mover, len(scan.Output)),
 	}
+	if s.site.Policy != nil {
+		status.Policy = s.site.Policy.Hash
+	}
 	if !scan.State.Active() {
 		status.Unmet = append(status.Unmet, c.Obstacles(scan)...)
 		if k := config.Request; scan.Checked[k] == fieldbus.Good && scan.Inputs[k].Value != 0 && c.Chosen != audit.Observe {

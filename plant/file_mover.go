@@ -53,6 +53,9 @@ type dynamicTable struct {
 	Lag   *float64 `toml:"lag"`
 	Delay *float64 `toml:"delay"`
 	Curve *float64 `toml:"curve"`
+
+	Coupling map[string]float64 `toml:"coupling"`
+	Power    powerTable         `toml:"power"`
 }
 
 // kindNames and foreignKeys are by Kind: its spelling, and the keys that mean nothing for it.
@@ -184,6 +187,15 @@ func (r reader) dynamics(circuit string, m *Mover) {
 		key = ownKey
 	} else {
 		r.refuseForeign(key, m)
+	}
+	if key != ownKey && r.Has(key+".coupling") {
+		r.coupling(key+".coupling", t.Coupling, m)
+	}
+	if key != ownKey && r.Has(key+".power") {
+		m.Power, m.Draw = PowerLaw{}, Draw{}
+		if r.power(key+".power", t.Power, m); m.Power.PerFlow > 0 && m.DriveNoise == 0 {
+			r.Problemf(ownKey+".drive_noise", "missing; a pump's power law needs one sigma of the drive's signals, as a fraction such as 0.01")
+		}
 	}
 	figure := func(name string, here, common *float64, required bool, unsaid float64, within Band, what string) float64 {
 		where := key + "." + name

@@ -104,3 +104,36 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// Certificates hold fingerprints, so these may never change.
+func TestFingerprintIsOfTheMeaningAlone(t *testing.T) {
+	fingerprint := func(template, old, replacement string) string {
+		d, err := plant.Parse("plant.toml", []byte(strings.Replace(string(planttest.Text(t, template)), old, replacement, 1)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return d.Circuits[0].Fingerprint()[:16]
+	}
+	const cip, bulk = "bd890974952f5d4a", "20aab48d6fd2ef96"
+	if got := fingerprint("cip", "", "") + " " + fingerprint("bulk", "", ""); got != cip+" "+bulk {
+		t.Fatalf("the fingerprints are %s", got)
+	}
+	for _, c := range []struct {
+		old, new string
+		same     bool
+	}{
+		{"gain = 2.6, lag = 5,", "lag = 5.0, curve = 1, gain = 2.60,", true},
+		{"Clean-in-place station", "Another name", true},
+		{"gain = 3.2,", "gain = 3.3,", true}, // another circuit
+		{"gain = 2.6,", "gain = 2.601,", false},
+		{"gain = 2.6,", "coupling = {}, gain = 2.6,", false},
+		{"gain = 2.6,", "power = { shutoff = 1.1, per_flow = 0.45 }, gain = 2.6,", false},
+		{"limits = [100, 200]", "limits = [100, 199]", false},
+		{"side_flow = 0.5", "side_flow = 0.4", false},
+		{"ramp = 0.2 ", "ramp = 0.3 ", false},
+	} {
+		if same := fingerprint("cip", c.old, c.new) == cip; same != c.same {
+			t.Errorf("%s: the fingerprint is the same: %v", c.new, same)
+		}
+	}
+}

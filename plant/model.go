@@ -87,6 +87,15 @@ func (m *Model) Fill(store int, level float64) {
 	}
 }
 
+// Hold puts a mover into the state of having had a speed and a flow for ever.
+func (m *Model) Hold(mover int, speed, flow float64) {
+	state := &m.Movers[mover]
+	state.Command, state.Speed, state.Flow, state.Head = speed, speed, flow, 0
+	for k := range state.Pipe {
+		state.Pipe[k] = flow * m.dt * Band{High: 1}.Clamp(m.plant.Movers[mover].Delay/m.dt-float64(k))
+	}
+}
+
 // CopyFrom takes the state of another model with the same stores, delays and step.
 func (m *Model) CopyFrom(other *Model) {
 	copy(m.Stores, other.Stores)

@@ -12,6 +12,7 @@ import (
 type Refusal struct {
 	Key    string // of the plant file: the one to look at
 	Reason string // ends with the remedy
+	Layout bool   // it concerns how stores and movers are joined, and no figure
 }
 
 func (r *Refusal) Error() string { return r.Key + ": " + r.Reason }
@@ -20,13 +21,17 @@ func refuse(p *plant.Plant, key, format string, args ...any) *Refusal {
 	if p.Circuit != plant.OnlyCircuit {
 		format = "on circuit " + p.Circuit + ", " + format
 	}
-	return &Refusal{key, fmt.Sprintf(format, args...)}
+	return &Refusal{Key: key, Reason: fmt.Sprintf(format, args...)}
 }
 
 // Check returns nil if the plant can be started, run at its setpoints and stopped
 // within its limits anywhere in its envelope, and if a trip cannot overflow a store.
 func Check(p *plant.Plant) *Refusal {
-	for _, check := range []func(*plant.Plant) *Refusal{checkLayout, checkFlows, checkAuthority, checkSetpoints, checkTrip} {
+	if refusal := checkLayout(p); refusal != nil {
+		refusal.Layout = true
+		return refusal
+	}
+	for _, check := range []func(*plant.Plant) *Refusal{checkFlows, checkAuthority, checkSetpoints, checkTrip} {
 		if refusal := check(p); refusal != nil {
 			return refusal
 		}

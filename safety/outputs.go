@@ -44,17 +44,22 @@ type Wiring struct {
 
 // Fill sets the values of a site's output tags. Those that move nothing are left at zero.
 func (o *Outputs) Fill(values []float64, wiring Wiring) {
+	wiring.Fill(values, o.speeds[:], o.Runs, o.enabled)
+}
+
+// Fill turns speeds into the values of the output tags. No writer takes those as they are: they are for a Guard to pass.
+func (w *Wiring) Fill(values, speeds []float64, runs func(mover int) bool, enabled bool) {
 	clear(values)
-	for i, k := range wiring.Command {
+	for i, k := range w.Command {
 		if k != Unwired {
-			values[k] = o.Speed(i) * wiring.Full[i]
+			values[k] = speeds[i] * w.Full[i]
 		}
-		if run := wiring.Run[i]; run != Unwired && o.Runs(i) {
+		if run := w.Run[i]; run != Unwired && runs(i) {
 			values[run] = 1
 		}
 	}
-	if o.Enabled() {
-		for _, k := range wiring.Enable {
+	if enabled {
+		for _, k := range w.Enable {
 			values[k] = 1
 		}
 	}

@@ -1,15 +1,14 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
+	"math"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/internal/cores"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 )
 
@@ -22,25 +21,42 @@ const (
 // MaxSeeds is the most runs that one campaign may have.
 const MaxSeeds = 1_000_000
 
-// Campaign scores the regulation of a controller on the runs of count seeds, from the first. NewPolicy is called once for each run.
+// Campaign scores a controller on the runs of count seeds, from the first, by the plant's scorer. NewPolicy is called once for each run.
 // A run that trips or stops by itself is an error, since its figures would say nothing about control.
-func Campaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, first uint64, count int) (Score, error) {
-	scores, err := eachSeed(ctx, first, count, func(seed uint64) (Score, error) { return scoreRun(config, newPolicy(), seed) })
-	return combine(scores), err
+func Campaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, first uint64, count int) (*Result, error) {
+	p := config.Plant
+	r := &Result{
+		Format: ResultFormat, Controller: string(config.Mode), Circuit: p.Circuit, Plant: p.Fingerprint(), Scorer: p.Scorer,
+		FirstSeed: first, Figures: map[string][]float64{},
+	}
+	scores, err := eachSeed(ctx, first, count, func(seed uint64) (any, error) {
+		loop := NewLoop(config, NewProcess(p, seed))
+		if loop.Request = true; seed == first {
+			loop.scanned = func() { r.Levels = append(r.Levels, math.Round(1e3*loop.Process.Stores[p.Order[0]].Level)/1e3) }
+		}
+		if p.Scorer == plant.Throughput {
+			return episode(loop, newPolicy(), seed)
+		}
+		return scoreRun(loop, newPolicy(), seed)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, score := range scores {
+		r.add(score)
+	}
+	return r, nil
+}
+
+// FallbackCampaign is Campaign for the PID.
+func FallbackCampaign(ctx context.Context, config control.Config, first uint64, count int) (*Result, error) {
+	config.Mode = audit.Fallback
+	return Campaign(ctx, config, func() policy.Policy { return nil }, first, count)
 }
 
 // eachSeed makes one run for each seed, on every core.
 func eachSeed[T any](ctx context.Context, first uint64, count int, run func(seed uint64) (T, error)) ([]T, error) {
-	results := make([]T, count)
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for k := 0; k < count && groupCtx.Err() == nil; k++ {
-		group.Go(func() (err error) {
-			results[k], err = run(first + uint64(k))
-			return err
-		})
-	}
-	return results, cmp.Or(group.Wait(), ctx.Err())
+	return cores.Map(ctx, count, func(k int) (T, error) { return run(first + uint64(k)) })
 }
 
 // interrupted returns an error if the run has ended, or its mode has changed, by itself.
@@ -51,12 +67,11 @@ func (l *Loop) interrupted(seed uint64) error {
 	return nil
 }
 
-func scoreRun(config control.Config, learned policy.Policy, seed uint64) (Score, error) {
-	process := NewProcess(config.Plant, seed)
-	process.Upsets = BenchmarkUpsets(config.Plant, seed, StartUpSeconds, CampaignSeconds)
-	loop, scorer := NewLoop(config, process), NewScorer(config.Plant)
+func scoreRun(loop *Loop, learned policy.Policy, seed uint64) (Score, error) {
+	process, scorer := loop.Process, NewScorer(loop.config.Plant)
+	process.Upsets = BenchmarkUpsets(loop.config.Plant, seed, StartUpSeconds, CampaignSeconds)
 	var truth Truth
-	for loop.Request = true; process.Time() < CampaignSeconds; {
+	for process.Time() < CampaignSeconds {
 		loop.Step(learned)
 		if err := loop.interrupted(seed); err != nil {
 			return Score{}, err

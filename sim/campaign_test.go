@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"strings"
@@ -15,28 +14,26 @@ import (
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/policy"
-	"github.com/flyball-control/flyball/policy/qnet"
-	"github.com/flyball-control/flyball/policy/train"
 )
 
-func campaign(t *testing.T, s *site.Site, newPolicy func() policy.Policy) Score {
+func campaign(t *testing.T, s *site.Site, newPolicy func() policy.Policy) *Result {
 	t.Helper()
-	score, err := Campaign(t.Context(), s.Control, newPolicy, 100, 20)
-	if err != nil {
-		t.Fatal(err)
+	result, err := Campaign(t.Context(), s.Control, newPolicy, 100, 20)
+	if err != nil || result.Violations() > 0 {
+		t.Fatal(result, err)
 	}
-	return score
+	return result
 }
 
-func TestShippedPolicyBeatsTheFallback(t *testing.T) {
-	for circuit, halfThePapers := range map[string]float64{"storage": 1.45, "mixing": 2.55, "uht": 2.65} {
+func TestShippedPolicyMeetsItsFigures(t *testing.T) {
+	for circuit, most := range map[string]float64{"storage": 0.65, "mixing": 0.72, "uht": 1} {
 		auto, fallback := sitetest.Load(t, "circuit="+circuit), sitetest.Load(t, "circuit="+circuit, "mode=fallback")
-		learned, pid := campaign(t, auto, auto.NewPolicy), campaign(t, fallback, fallback.NewPolicy)
-		if pid.Violations() > 0 || pid.CVPercent > halfThePapers || pid.TravelPerMinute > 0.45 {
-			t.Errorf("%s: the fallback scores %+v", circuit, pid)
+		learned, pid := campaign(t, auto, auto.NewPolicy).Summary(), campaign(t, fallback, fallback.NewPolicy).Summary()
+		if pid["cv_percent"] > 1.7*most || pid["travel_per_minute"] > 0.45 {
+			t.Errorf("%s: the fallback scores %v", circuit, pid)
 		}
-		if learned.Violations() > 0 || learned.CVPercent > 0.75*pid.CVPercent || learned.TravelPerMinute > 0.45 || learned.OverriddenPercent > 1 {
-			t.Errorf("%s: the policy scores %+v, and the fallback a CV of %v", circuit, learned, pid.CVPercent)
+		if learned["cv_percent"] > most || learned["travel_per_minute"] > 0.45 || learned["overridden_percent"] > 1 || auto.Uncertified != nil {
+			t.Errorf("%s: the policy scores %v; %v", circuit, learned, auto.Uncertified)
 		}
 	}
 }
@@ -63,54 +60,12 @@ func TestScoreOfKnownSeconds(t *testing.T) {
 	if diff := cmp.Diff(want, scorer.Score(), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
 	}
-	want.VolumeViolations, want.FlowViolations = 6, 2
-	if diff := cmp.Diff(want, combine([]Score{scorer.Score(), scorer.Score()}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func trainPolicy(t *testing.T, s *site.Site, steps int) *qnet.Frozen {
-	t.Helper()
-	frozen, _, err := train.Train(t.Context(), qnet.Design(s.Control.Plant, true), Training(s.Control, s.Plant.Circuits), train.Options{Seed: 5, Steps: steps})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return frozen
-}
-
-func TestTrainingLearns(t *testing.T) {
-	t.Parallel()
-	s := sitetest.Load(t)
-	frozen := trainPolicy(t, s, 6000)
-	learned := campaign(t, s, func() policy.Policy {
-		bound, _ := frozen.Bind(s.Control.Plant) // it was trained for this plant
-		return bound
-	})
-	idle := campaign(t, s, func() policy.Policy { return policyFunc(func(*policy.Observation, []float64) {}) })
-	if learned.Violations() > 0 || learned.CVPercent > 2 || idle.CVPercent < 3*learned.CVPercent {
-		t.Errorf("the CV is %v after training, and %v for a policy that does nothing", learned.CVPercent, idle.CVPercent)
-	}
-}
-
-func TestTrainingIsReproducible(t *testing.T) {
-	t.Parallel()
-	s := sitetest.Load(t)
-	var texts [2][]byte
-	for k := range texts {
-		var err error
-		if texts[k], err = trainPolicy(t, s, 200).Encode(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if !bytes.Equal(texts[0], texts[1]) {
-		t.Error("one seed gave two policies")
-	}
 }
 
 func BenchmarkCampaignRun(b *testing.B) {
 	s := sitetest.Load(b, "circuit=uht")
 	for b.Loop() {
-		if _, err := scoreRun(s.Control, s.NewPolicy(), 100); err != nil {
+		if _, err := Campaign(b.Context(), s.Control, s.NewPolicy, 100, 1); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -132,9 +87,13 @@ func TestGoodRuleOnTheBulkLineIsLeftAlone(t *testing.T) {
 		}
 	})
 	for _, config.Mode = range []audit.Mode{audit.Auto, audit.Fallback} {
-		got, err := ThroughputCampaign(t.Context(), config, func() policy.Policy { return rule }, 100, 2)
-		if t.Logf("%s: %+v", config.Mode, got); err != nil || got.Fitness < 14.8 || got.DeliveredPercent < 99.9 || got.OverflowLitres > 0 || got.OverriddenPercent >= 1 {
-			t.Error(err)
+		result, err := Campaign(t.Context(), config, func() policy.Policy { return rule }, 100, 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := result.Summary()
+		if t.Log(config.Mode, got); got["fitness"] < 14.8 || got["delivered_percent"] < 99.9 || got["overflow_litres"] > 0 || got["overridden_percent"] >= 1 {
+			t.Fail()
 		}
 	}
 }
@@ -151,5 +110,57 @@ func TestSimulatorFindsValuesThatLetARunStart(t *testing.T) {
 	loop.Request = true
 	if loop.Step(nil); loop.Scan.State != audit.Starting {
 		t.Error(loop.Scan.Cause)
+	}
+}
+
+func TestConfidenceIntervals(t *testing.T) {
+	result := func(first uint64, values ...float64) *Result {
+		return &Result{FirstSeed: first, Figures: map[string][]float64{"x": values, "volume_violations": values}}
+	}
+	a := result(0, 1, 2, 3, 6)
+	// Student's t for three degrees of freedom is 3.182, and the variance of a is 14/3.
+	for name, c := range map[string][2]Estimate{
+		"alone":       {a.Estimate("x"), {3, 3.182 * math.Sqrt(14.0/3/4)}},
+		"in pairs":    {a.Less(result(0, 0, 1, 2, 5), "x"), {1, 0}},
+		"other seeds": {a.Less(result(9, 0, 1, 2, 5), "x"), {1, 3.182 * math.Sqrt(14.0/3/2)}},
+		"one run":     {result(0, 7).Estimate("x"), {7, math.NaN()}},
+	} {
+		if diff := cmp.Diff(c[1], c[0], cmpopts.EquateApprox(1e-3, 0), cmpopts.EquateNaNs()); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+	if got := a.Summary(); got["x"] != 3 || got["volume_violations"] != 12 {
+		t.Errorf("the summary is %v", got)
+	}
+}
+
+func TestEachGateOfACertificateCanFail(t *testing.T) {
+	s := sitetest.Load(t)
+	twisted := func(twist func(o *policy.Observation, speeds []float64)) func() policy.Policy {
+		return func() policy.Policy {
+			learned := s.NewPolicy()
+			return policyFunc(func(o *policy.Observation, speeds []float64) {
+				learned.Propose(o, speeds)
+				twist(o, speeds)
+			})
+		}
+	}
+	for want, twist := range map[string]func(*policy.Observation, []float64){
+		"the projector overrides": func(_ *policy.Observation, speeds []float64) { speeds[0] = 0 },
+		"holds the level worse": func(o *policy.Observation, speeds []float64) {
+			speeds[0], speeds[1] = 0.85, 0.4+0.003*(o.Levels[0].Value-150)
+		},
+		"moves the drives more": func(o *policy.Observation, speeds []float64) {
+			speeds[1] += math.Copysign(0.01, math.Sin(1e3*o.Levels[0].Value))
+		},
+		"the policy failed": func(o *policy.Observation, speeds []float64) {
+			if math.Abs(o.Levels[0].Value-150) > 8 { // which only the corners of the envelope bring about
+				speeds[0] = math.NaN()
+			}
+		},
+	} {
+		if _, err := examine(t.Context(), s.Control, twisted(twist)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

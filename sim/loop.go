@@ -21,6 +21,7 @@ type Loop struct {
 	config     control.Config
 	controller *control.Controller
 	values     []float64
+	scanned    func() // if set, is called after each Step
 }
 
 // NewLoop returns a loop whose controller has seen the run switch off, so that setting Request starts a run.
@@ -38,7 +39,9 @@ func (l *Loop) Step(learned policy.Policy) {
 	if o := l.sense(); o != nil {
 		control.Ask(learned, o, &l.Scan)
 	}
-	l.act()
+	if l.act(); l.scanned != nil {
+		l.scanned()
+	}
 }
 
 func (l *Loop) sense() *policy.Observation {

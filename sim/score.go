@@ -99,27 +99,3 @@ func (c *Scorer) Score() Score {
 	score.IdealFlowPercent /= paced
 	return score
 }
-
-// means lists the figures that are averaged over seeds.
-func (s *Score) means() []*float64 {
-	return []*float64{
-		&s.CVPercent, &s.VolumeMean, &s.VolumeMin, &s.VolumeMax, &s.FlowMin, &s.FlowMax,
-		&s.IdealVolumePercent, &s.IdealFlowPercent, &s.TravelPerMinute, &s.OverriddenPercent,
-	}
-}
-
-// combine averages scores, and sums their violations.
-func combine(scores []Score) Score {
-	var total Score
-	for _, score := range scores {
-		total.VolumeViolations += score.VolumeViolations
-		total.FlowViolations += score.FlowViolations
-		for k, figure := range score.means() {
-			*total.means()[k] += *figure
-		}
-	}
-	for _, figure := range total.means() {
-		*figure /= float64(len(scores))
-	}
-	return total
-}

@@ -1,10 +1,8 @@
 package sim
 
 import (
-	"context"
 	"slices"
 
-	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 )
@@ -28,9 +26,6 @@ type Throughput struct {
 	VolumeViolations  int     `json:"volume_violations"`  // seconds outside the limits
 	OverriddenPercent float64 `json:"overridden_percent"` // of scans in which the projector changed the action
 }
-
-// Violations returns the seconds in which a volume was outside its limits.
-func (t Throughput) Violations() int { return t.VolumeViolations }
 
 // Ledger adds up what happens to a process between two decisions.
 type Ledger struct {
@@ -110,25 +105,10 @@ func (l *Ledger) Utility(mover int) float64 {
 	return utility
 }
 
-// ThroughputCampaign is Campaign for a plant that serves a demand. Each run starts from the setpoints, with the usual demand.
-func ThroughputCampaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, first uint64, count int) (Throughput, error) {
-	runs, err := eachSeed(ctx, first, count, func(seed uint64) (Throughput, error) {
-		return episode(NewLoop(config, NewProcess(config.Plant, seed)), newPolicy(), seed)
-	})
-	var mean Throughput
-	for _, run := range runs {
-		n := float64(count)
-		mean = Throughput{
-			mean.Fitness + run.Fitness/n, mean.DeliveredPercent + run.DeliveredPercent/n, mean.OverflowLitres + run.OverflowLitres/n,
-			mean.PowerKW + run.PowerKW/n, mean.VolumeViolations + run.VolumeViolations, mean.OverriddenPercent + run.OverriddenPercent/n,
-		}
-	}
-	return mean, err
-}
-
+// episode is a run of a throughput campaign, which starts from the setpoints and has the usual demand.
 func episode(loop *Loop, learned policy.Policy, seed uint64) (t Throughput, err error) {
 	p, ledger := loop.Process.Plant(), NewLedger(loop.Process)
-	loop.Request, loop.Stepped = true, ledger.Add
+	loop.Stepped = ledger.Add
 	var asked, delivered, energy, overridden float64
 	for range EpisodeDecisions {
 		for range p.DecisionEvery {

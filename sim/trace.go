@@ -60,26 +60,14 @@ func Trace(out io.Writer, p *plant.Plant, path string) error {
 }
 
 func (t *tracer) findColumns() (err error) {
-	numbered := func(name string, count int) (columns []int) {
-		for n := 1; n <= count && err == nil; n++ {
-			var column int
-			column, err = t.Column(name + strconv.Itoa(n))
-			columns = append(columns, column)
-		}
-		if surplus := name + strconv.Itoa(count+1); err == nil && t.Has(surplus) {
-			column, _ := t.Column(surplus)
-			err = t.Errorf(column, "the plant has only %d of these; give the file of this plant", count)
-		}
-		return columns
-	}
 	optional := func(name string) (column int) {
 		if column = -1; err == nil && t.Has(name) {
 			column, err = t.Column(name)
 		}
 		return column
 	}
-	if t.actionAt = numbered("action", len(t.actions)); t.Has("level1") {
-		t.levelAt = numbered("level", len(t.process.Stores))
+	if t.actionAt, err = t.Numbered("action", 1, len(t.actions)); err == nil && t.Has("level1") {
+		t.levelAt, err = t.Numbered("level", 1, len(t.process.Stores))
 	}
 	t.stepAt, t.demandAt = optional("step"), optional("demand_rate")
 	return err

@@ -50,7 +50,7 @@ func TestTraceMistakesNameTheirPlace(t *testing.T) {
 		traceHeader + "1,0,0,50,0,0\n":                       "actions.csv:2",
 		traceHeader + "1,0,0,0,0,0\n3,0,0,0,0,0\n":           "3 follows 1",
 		"action1,action2\n0,0\n":                             "action3",
-		strings.TrimSpace(traceHeader) + ",action6\n0,0,0\n": "the plant has only 5",
+		strings.TrimSpace(traceHeader) + ",action6\n0,0,0\n": "only 5 such columns",
 	} {
 		if _, err := trace(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

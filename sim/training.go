@@ -13,42 +13,56 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// Training returns an environment of plants that range a little beyond the given
+// faultyRuns is the share of the last stage's runs in which a gain moves by up to a half.
+const faultyRuns = 0.03
+
+// Training returns an environment of plants that range beyond the given
 // circuits, which must have passed safety.Check, so that one policy serves them all.
 func Training(config control.Config, circuits []*plant.Plant) train.Environment {
 	config.Mode, config.Circuits = audit.Auto, nil
-	return func(seed uint64) (train.Run, error) {
-		rng := rand.New(rand.NewPCG(seed, 0x747261696e))
+	return func(stage train.Stage, seed uint64) train.Run {
+		rng := rand.New(rand.NewPCG(seed, 0x747261696e+uint64(stage)))
 		config := config
-		config.Plant = drawPlant(circuits, rng)
-		process := NewProcess(config.Plant, rng.Uint64())
-		// Upsets begin at once here: a real plant is already off its model when the run starts.
-		process.Upsets = BenchmarkUpsets(config.Plant, rng.Uint64(), -60*plant.Period, CampaignSeconds)
-		process.Density = 1 + 0.02*rng.NormFloat64()*float64(rng.IntN(2))
-		for s, store := range config.Plant.Stores {
-			process.Stores[s].Level += (rng.Float64() - 0.5) * store.Ideal.Width() * float64(rng.IntN(2))
+		config.Plant = drawPlant(circuits, stage, rng)
+		p, process := config.Plant, NewProcess(config.Plant, rng.Uint64())
+		for s, store := range p.Stores {
+			room := min(store.Setpoint-store.Ideal.Low, store.Ideal.High-store.Setpoint, store.Limits.Width()/5)
+			process.Stores[s].Level += (2*rng.Float64() - 1) * room * float64(rng.IntN(2))
 		}
-		run := &trainingRun{loop: NewLoop(config, process), end: CampaignSeconds * (0.5 + rng.Float64()/2)}
-		run.loop.Request = true
-		run.observation = run.loop.sense()
-		return run, nil
+		run := &trainingRun{end: CampaignSeconds * (0.5 + rng.Float64()/2)}
+		if stage > train.Foundation {
+			// Upsets begin at once here: a real plant is already off its model when the run starts.
+			process.Upsets = BenchmarkUpsets(p, rng.Uint64(), -60*plant.Period, run.end)
+			process.Density = 1 + 0.02*rng.NormFloat64()*float64(rng.IntN(2))
+		}
+		if run.strained = stage == train.Mastery && rng.Float64() < faultyRuns; run.strained {
+			process.Upsets = append(process.Upsets, Upset{rng.Float64() * run.end, math.Inf(1), rng.IntN(len(p.Movers)), plant.Outside, 0.5 + rng.Float64()})
+		}
+		run.Trial = NewTrial(config, process, run.strained)
+		run.observation = run.sense()
+		return run
 	}
 }
 
-// drawPlant takes gains from one circuit, lags from anywhere between two and delays likewise, and stretches each.
-func drawPlant(circuits []*plant.Plant, rng *rand.Rand) *plant.Plant {
+// drawPlant takes gains from one circuit and, in the later stages, lags from anywhere between two and delays likewise. It stretches each.
+func drawPlant(circuits []*plant.Plant, stage train.Stage, rng *rand.Rand) *plant.Plant {
 	pick := func() *plant.Plant { return circuits[rng.IntN(len(circuits))] }
-	stretch := func() float64 { return math.Pow(1.25, 2*rng.Float64()-1) }
+	spread := []float64{0, 0.2, 0.2, 0.2 + 0.3*float64(rng.IntN(2))}[stage]
+	stretch := func() float64 { return 1 + spread*(2*rng.Float64()-1) }
 	// Half of the draws stay at one of the two ends.
 	blend := func() float64 { return plant.Band{High: 1}.Clamp(2*rng.Float64() - 0.5) }
-	for range 20 {
-		p := *pick()
-		p.Movers = slices.Clone(p.Movers)
+	for try := 0; spread > 0 && try < 20; try++ {
+		base := pick()
 		lagA, lagB, lagShare, lagStretch := pick(), pick(), blend(), stretch()
 		delayA, delayB, delayShare, delayStretch := pick(), pick(), blend(), stretch()
+		if stage < train.Coordination {
+			lagA, lagB, delayA, delayB = base, base, base, base
+		}
+		p := *base
+		p.Movers = slices.Clone(p.Movers)
 		for i := range p.Movers {
 			m := &p.Movers[i]
-			m.Gain *= math.Sqrt(stretch())
+			m.Gain *= stretch()
 			m.Lag = lagStretch * (lagShare*lagA.Movers[i].Lag + (1-lagShare)*lagB.Movers[i].Lag)
 			m.Delay = delayStretch * (delayShare*delayA.Movers[i].Delay + (1-delayShare)*delayB.Movers[i].Delay)
 		}
@@ -60,21 +74,28 @@ func drawPlant(circuits []*plant.Plant, rng *rand.Rand) *plant.Plant {
 }
 
 type trainingRun struct {
-	loop        *Loop
+	*Trial
 	observation *policy.Observation
 	end         float64 // runs differ in length, or all the actors would start together for ever
+	strained    bool
 }
 
 func (r *trainingRun) Observation() *policy.Observation { return r.observation }
 
-func (r *trainingRun) Truth() *plant.Model { return r.loop.Process.Model }
+func (r *trainingRun) Truth() *plant.Model { return r.Process.Model }
 
-func (r *trainingRun) Step(proposal []float64) bool {
-	r.loop.Scan.Proposal = append(r.loop.Scan.Proposal, proposal...)
-	r.loop.act()
-	inCharge := r.loop.Scan.State == audit.Running && r.loop.Scan.Mode == audit.Auto
-	if r.observation = r.loop.sense(); r.loop.Process.Time() >= r.end {
-		r.observation = nil
+func (r *trainingRun) Strained() bool { return r.strained }
+
+func (r *trainingRun) Step(proposal []float64) train.Outcome {
+	r.Scan.Proposal = append(r.Scan.Proposal, proposal...)
+	r.act()
+	r.watch()
+	outcome := train.Outcome{InCharge: r.Scan.State == audit.Running && r.Scan.Mode == audit.Auto, Overridden: r.Scan.Intervention != ""}
+	if r.observation = nil; r.Process.Time() < r.end && r.Scan.Mode == audit.Auto && (r.Scan.State == audit.Starting || r.Scan.State == audit.Running) {
+		if r.observation = r.sense(); r.observation == nil { // the scan that it began must be finished
+			r.act()
+			r.watch()
+		}
 	}
-	return inCharge
+	return outcome
 }

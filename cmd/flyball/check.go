@@ -29,6 +29,9 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := s.Allows(s.Control.Mode); err != nil {
+			return err
+		}
 		verdict := []string{"ok"}
 		for _, device := range s.Devices {
 			// Trusting a server takes the server, so it is a step still to come and not a mistake in the files.
@@ -60,7 +63,7 @@ func printControl(w io.Writer, s *site.Site) {
 		fmt.Fprintf(w, "circuit\t%s, when %s is %d\n", p.Circuit, c.Tags[c.Selector], k+1)
 	}
 	if s.Policy != nil {
-		fmt.Fprintf(w, "policy\t%s (sha256 %s)\n", s.PolicyPath, s.Policy.Hash)
+		fmt.Fprintf(w, "policy\t%s (sha256 %s)\n", s.Policy.Path, s.Policy.Hash)
 	}
 	for i, m := range c.Plant.Movers {
 		if demands := safety.Demands(c.Plant, i); m.Paced {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -73,4 +74,13 @@ func demoCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func printScore(w io.Writer, s sim.Score) {
+	fmt.Fprintf(w, "CV            %.2f%%\n", s.CVPercent)
+	fmt.Fprintf(w, "violations    %d (volume %d, flow %d)\n", s.Violations(), s.VolumeViolations, s.FlowViolations)
+	fmt.Fprintf(w, "volume        %.1f to %.1f L, ideal %.1f%% of the time\n", s.VolumeMin, s.VolumeMax, s.IdealVolumePercent)
+	fmt.Fprintf(w, "flow          %.2f to %.2f L/s, ideal %.1f%% of the time\n", s.FlowMin, s.FlowMax, s.IdealFlowPercent)
+	fmt.Fprintf(w, "travel        %.2f a minute\n", s.TravelPerMinute)
+	fmt.Fprintf(w, "overridden    %.2f%% of scans\n", s.OverriddenPercent)
 }

@@ -10,7 +10,7 @@ import (
 func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "init TEMPLATE DIR",
-		Short:   "Write a site file, a plant file and a policy from a template",
+		Short:   "Write a site file, a plant file and a certified policy from a template",
 		Example: "  flyball init cip site --circuit mixing",
 		Args:    cli.Args(2, 2),
 	}

@@ -25,7 +25,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		demoCommand(), initCommand(), checkCommand(), simCommand(),
 		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand(), safeCommand()),
-		campaignCommand(), trainCommand(),
+		identifyCommand(), campaignCommand(), trainCommand(), policyCommand(),
 		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(), ackCommand(), shelveCommand(), reloadCommand(),
 		collectCommand(),
 		group("audit", "Verify, export and report on a log", verifyCommand(), exportCommand(), flowsCommand(), reportCommand()),

@@ -88,10 +88,10 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// await waits for a program in the background to make a file.
+// await waits for a program in the background to make a file that matches a pattern.
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+		if found, _ := filepath.Glob(ts.MkAbs(args[0])); found != nil {
 			return
 		}
 	}

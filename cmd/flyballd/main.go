@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -39,7 +40,7 @@ func command() *cobra.Command {
 		if err := edge.CheckSpeed(s, *speed); err != nil {
 			return err
 		}
-		if err := s.CheckFiles(); err != nil {
+		if err := errors.Join(s.CheckFiles(), s.Allows(s.Control.Mode)); err != nil {
 			return err
 		}
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))

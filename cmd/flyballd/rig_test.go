@@ -53,7 +53,11 @@ type rig struct {
 }
 
 func startRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string) *rig {
-	r := &rig{T: t, path: sitetest.Write(t, "cip")}
+	return startRigFor(t, sitetest.Write(t, "cip"), transport, circuit, speed, rigArgs...)
+}
+
+func startRigFor(t *testing.T, path, transport, circuit string, speed int, rigArgs ...string) *rig {
+	r := &rig{T: t, path: path}
 	args := []string{"../../../shared/rig/rig.py", "--circuit", circuit, "--seed=100", fmt.Sprint("--speed=", speed), "--truth", r.file("truth.csv")}
 	r.daemonArgs = []string{r.path, fmt.Sprint("--speed=", speed), "--set=simulated=true", "--set=circuit=" + circuit}
 	if transport == "tcp" {

@@ -1,7 +1,6 @@
 package commission
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,12 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/fieldbus/bank"
-	"github.com/flyball-control/flyball/internal/account"
 	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -41,7 +36,7 @@ func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSp
 	}
 	c := &LoopCheck{
 		site: s, values: make([]float64, len(s.Outputs)), written: make([]bool, len(s.Devices)), duration: duration,
-		guard: safety.Guard{Plant: s.Control.Plant, MaxSpeed: maxSpeed, Tags: s.Control.Tags, Levels: s.Control.Level, Interlocks: s.Control.Interlocks, Wiring: s.Wiring},
+		guard: newGuard(s, maxSpeed),
 	}
 	var names []string
 	for _, setting := range settings {
@@ -102,53 +97,20 @@ func (c *LoopCheck) String() string {
 
 // Run asks for consent, records the check in the site's journal and carries it out, calling show beside it, at most once a second.
 // However it ends, the safe values are written. Ending the context early is no error.
-func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool, show func(Display)) (err error) {
-	j, err := journal.Open(c.site.StateDir, c.site.Name, c.site.Simulated)
-	if err != nil {
-		return fmt.Errorf("nothing was written: %w", err)
-	}
-	defer func() { err = errors.Join(err, j.Close()) }()
-	if !consent() {
-		return errors.New("nothing was written")
-	}
-	configs := make([]bank.Config, len(c.site.Devices))
-	for d, device := range c.site.Devices {
-		if configs[d] = device.Config; !c.written[d] {
-			configs[d] = device.ReadOnly()
+func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool, show func(Display)) error {
+	d := drive{site: c.site, subject: "loop check", intent: c.String(), reason: reason, configs: c.site.Bank()}
+	for k, written := range c.written {
+		if !written {
+			d.configs[k] = d.configs[k].ReadOnly()
 		}
 	}
-	w, err := newWatcher(configs, nil)
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-
-	who := account.Own()
-	record := func(text string) {
-		event := &audit.Event{Kind: audit.ActionEvent, Text: text, Subject: "loop check", Who: who, Reason: reason}
-		j.Append(audit.Record{Wall: time.Now(), Simulated: w.bank.Simulated(), Event: event})
-	}
-	record(fmt.Sprintf("loop check by %s: %s; reason: %s", who, c, cmp.Or(reason, "none given")))
-	stored, cancel := context.WithTimeout(ctx, greeting)
-	defer cancel()
-	if _, err := j.Sync(stored); err != nil {
-		return fmt.Errorf("nothing was written, because the journal could not record it: %w", err)
-	}
-
-	if len(c.settings) > 0 {
-		err = c.hold(ctx, w, show)
-	} else {
+	return d.run(ctx, consent, func(w *Watcher) (string, error) {
+		if len(c.settings) > 0 {
+			return "", c.hold(ctx, w, show)
+		}
 		w.Settle(ctx)
-	}
-	if unsafe := w.named(w.bank.Release(nil)); unsafe != nil && (err == nil || !strings.Contains(err.Error(), unsafe.Error())) {
-		err = errors.Join(err, fmt.Errorf("the safe values were not confirmed: %w", unsafe))
-	}
-	if err != nil {
-		record("loop check ended: " + err.Error())
-	} else {
-		record("loop check ended, and the outputs are at their safe values")
-	}
-	return err
+		return "", nil
+	})
 }
 
 func (c *LoopCheck) hold(ctx context.Context, w *Watcher, show func(Display)) error {

@@ -20,6 +20,11 @@ func (c *Controller) obey(scan *audit.Scan, order *audit.Order) (refusal string)
 		return c.reset(scan)
 	case audit.ModeOrder:
 		return c.choose(scan, order.Target)
+	case audit.PolicyOrder:
+		if c.learning, c.config.PolicyNeeds = false, nil; order.Value != 0 {
+			c.config.PolicyNeeds = c.config.Power
+		}
+		return ""
 	case audit.MoveOrder:
 		return c.move(order.Target, order.Value)
 	}

@@ -113,6 +113,23 @@ func TestEveryChangeOfModeIsBumpless(t *testing.T) {
 	}
 }
 
+func TestChangeOfPolicyIsBumpless(t *testing.T) {
+	s := sitetest.Load(t, "circuit=uht")
+	f := fixtureOf(t, s)
+	f.restart()
+	f.step(100)
+	f.truth.Movers[1].Gain = 0.85
+	was := f.step(300).Output
+	f.learned = s.NewPolicy()
+	if is := f.order(audit.PolicyOrder, "another", 0, "").Output; max(math.Abs(is[0]-was[0]), math.Abs(is[1]-was[1])) > 0.08 {
+		t.Errorf("the outputs went from %v to %v", was, is)
+	}
+	f.set("return_power", 0, fieldbus.BrokenWire) // the order said that this policy does without it
+	if scan := f.step(30); scan.Mode != audit.Auto || math.Abs(f.truth.Stores[0].Level-150) > 3 {
+		t.Errorf("in mode %s at %v L", scan.Mode, f.truth.Stores[0].Level)
+	}
+}
+
 func TestShadowRecordsThePolicyAndFollowsThePID(t *testing.T) {
 	shadow, fallback := newFixture(t, "mode=shadow"), newFixture(t, "mode=fallback")
 	shadow.learned = policyFunc(func(speeds []float64) { speeds[0], speeds[1] = 1, 0 })

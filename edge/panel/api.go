@@ -22,6 +22,7 @@ type Status struct {
 	UnixTime   float64     `json:"unix_time"` // of the scan
 	Simulated  bool        `json:"simulated"`
 	Circuit    string      `json:"circuit"`
+	Policy     string      `json:"policy"` // its hash, or empty
 	State      audit.State `json:"state"`
 	Mode       audit.Mode  `json:"mode"`
 	ChosenMode audit.Mode  `json:"chosen_mode"` // differs from Mode when the fallback has had to take over

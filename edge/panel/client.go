@@ -15,6 +15,9 @@ import (
 	"github.com/flyball-control/flyball/internal/sockdir"
 )
 
+// ErrNotRunning says that nothing listens in a state folder.
+var ErrNotRunning = errors.New("no controller is running")
+
 // Client reaches the controller that holds a state folder.
 type Client struct{ StateDir string }
 
@@ -45,7 +48,7 @@ func (c Client) call(ctx context.Context, method, path string, body []byte, into
 		return fmt.Errorf("your account cannot enter %s; join the group that owns it, or use sudo", c.StateDir)
 	}
 	if err != nil {
-		return fmt.Errorf("no controller is running with the state folder %s; start flyballd, or give the same --set state_dir as it has", c.StateDir)
+		return fmt.Errorf("%w with the state folder %s; start flyballd, or give the same --set state_dir as it has", ErrNotRunning, c.StateDir)
 	}
 	defer conn.Close()
 	client := http.Client{

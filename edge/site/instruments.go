@@ -114,3 +114,20 @@ func (w *wirer) measures(k int, role audit.Role, of, unit string) {
 		w.Problemf("tags."+input.Tag+".unit", "a %s is in %s, not %q; convert the range and write unit = %q", role, unit, input.Unit, unit)
 	}
 }
+
+// SignalTags returns the tag of each store's level and each mover's command, speed and power, by names such as "tank_level". One that is not wired is "".
+func (s *Site) SignalTags() map[string]string {
+	tags := map[string]string{}
+	for i, m := range s.Control.Plant.Movers {
+		tags[m.Name+"_command"], tags[m.Name+"_speed"], tags[m.Name+"_power"] = "", "", ""
+		if k := s.Wiring.Command[i]; k != safety.Unwired {
+			tags[m.Name+"_command"] = s.Outputs[k].Name
+		}
+	}
+	for _, input := range s.Inputs {
+		if input.Role != "" {
+			tags[input.Of+"_"+string(input.Role)] = input.Tag
+		}
+	}
+	return tags
+}

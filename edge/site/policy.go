@@ -1,62 +1,75 @@
 package site
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 
-	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
-	"github.com/flyball-control/flyball/policy/qnet"
+	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/safety"
 )
-
-// Policy is a policy file that fits the site.
-type Policy struct {
-	Text   []byte
-	Hash   string
-	frozen *qnet.Frozen
-}
-
-// Hash returns the SHA-256 by which a policy file is known, in hex.
-func Hash(text []byte) string {
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
-}
 
 // NewPolicy returns a fresh instance of the learned policy, or nil if the site has none.
 func (s *Site) NewPolicy() policy.Policy {
 	if s.Policy == nil {
 		return nil
 	}
-	bound, err := s.Policy.frozen.Bind(s.Control.Plant)
+	bound, err := s.Policy.Bind(s.Control.Plant)
 	if err != nil {
-		panic(err) // Load has bound the same policy to the same plant
+		panic(err) // With has bound the same policy to the same plant
 	}
 	return bound
 }
 
+// Selectable returns the circuits that a run can be on.
+func (s *Site) Selectable() []*plant.Plant {
+	if len(s.Control.Circuits) > 0 {
+		return s.Control.Circuits
+	}
+	return []*plant.Plant{s.Control.Plant}
+}
+
+// With returns the site as it would be with a policy, if that fits it.
+func (s *Site) With(p *registry.Policy) (*Site, error) {
+	with := *s
+	with.Policy, with.NoPolicy, with.Control.PolicyNeeds = p, nil, nil
+	for _, circuit := range s.Selectable() {
+		if _, err := p.Bind(circuit); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Path, err)
+		}
+	}
+	if p.Filters.Power > 0 {
+		if mover := s.withoutPower(); mover != "" {
+			return nil, fmt.Errorf("%s relies on drive power, and %s lacks a power tag here or a power law in the plant file", p.Path, mover)
+		}
+		with.Control.PolicyNeeds = s.Control.Power
+	}
+	with.Uncertified = s.Policies.Certified(p, s.Selectable())
+	return &with, nil
+}
+
+// Allows returns why a controller may not be in a mode, or nil.
+func (s *Site) Allows(mode audit.Mode) error {
+	switch {
+	case mode.Learned() && s.NoPolicy != nil:
+		return fmt.Errorf("the site has no policy (%w); give it one, and reload", s.NoPolicy)
+	case mode == audit.Auto && s.Uncertified != nil:
+		return fmt.Errorf("%w; run flyball policy certify %s, or use the mode shadow or fallback", s.Uncertified, s.Source.Path)
+	}
+	return nil
+}
+
 func (r *reader) policy() error {
-	s := &r.site
-	text, err := tomlfile.Read(s.PolicyPath)
+	active, err := r.site.Policies.Active()
 	if err != nil {
 		return err
 	}
-	frozen, err := qnet.Parse(text)
+	with, err := r.site.With(active)
 	if err == nil {
-		_, err = frozen.Bind(s.Control.Plant)
+		r.site = *with
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.PolicyPath, err)
-	}
-	if frozen.Filters.Power > 0 {
-		if mover := s.withoutPower(); mover != "" {
-			return fmt.Errorf("%s relies on drive power, and %s lacks a power tag here or a power law in the plant file", s.PolicyPath, mover)
-		}
-		s.Control.PolicyNeeds = s.Control.Power
-	}
-	s.Policy = &Policy{Text: text, Hash: Hash(text), frozen: frozen}
-	return nil
+	return err
 }
 
 // HasPower reports whether every mover's flow can be told from its drive's power.

@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -33,8 +34,9 @@ type Site struct {
 	StateDir  string
 	MQTT      string // the broker's URL, or empty
 
-	Plant   *plant.Description
-	Control control.Config // on the selected circuit
+	PlantPath string
+	Plant     *plant.Description
+	Control   control.Config // on the selected circuit
 
 	// Devices are in the order of the file. Every list of a site's inputs or outputs goes device after device.
 	Devices []Device
@@ -44,9 +46,10 @@ type Site struct {
 	Status  StatusTags
 	Alarms  []Alarm
 
-	PolicyPath string
-	Policy     *Policy
-	NoPolicy   error // why Policy is nil, which it may be in a mode that does not ask it
+	Policies    registry.Registry
+	Policy      *registry.Policy // the active one
+	Uncertified error            // why it may not be in charge
+	NoPolicy    error            // why Policy is nil, which it may be in a mode that does not ask it
 
 	// Effective is the site file with its overrides and defaults, and without credentials.
 	Effective    string
@@ -66,6 +69,11 @@ func LoadWithoutPolicy(path string, overrides []string) (*Site, error) {
 	return load(path, overrides, wired)
 }
 
+// LoadUnproven is LoadWithoutPolicy for a plant whose figures are still guesses, so that the projector may refuse them.
+func LoadUnproven(path string, overrides []string) (*Site, error) {
+	return load(path, overrides, unproven)
+}
+
 // LoadDevices reads only the devices and their tags, for an engineer who is still finding out what they are.
 func LoadDevices(path string, overrides []string) (*Site, error) {
 	return load(path, overrides, devicesOnly)
@@ -76,6 +84,7 @@ type depth int
 
 const (
 	devicesOnly depth = iota
+	unproven
 	wired
 	complete
 )
@@ -116,12 +125,13 @@ func (source Source) load(depth depth) (_ *Site, err error) {
 	r.devices()
 	var plantErr error
 	if depth > devicesOnly {
-		plantErr = r.plant()
+		plantErr = r.plant(depth)
 	}
 	// One mistake in a device or a tag would otherwise come back as many in what builds on it.
 	if r.site.Control.Plant != nil && plantErr == nil && r.Err() == nil {
 		if r.wire(depth); depth == complete && r.Err() == nil {
-			if r.site.NoPolicy = r.policy(); r.site.NoPolicy != nil && r.site.Control.Mode.Learned() {
+			problem := r.policy()
+			if r.site.NoPolicy = problem; problem != nil && r.site.Control.Mode.Learned() {
 				r.Problemf("policy", `%v; make one with flyball train, or set mode = "fallback"`, r.site.NoPolicy)
 			}
 		}
@@ -157,7 +167,7 @@ func resolve(dir, path string) string {
 func (r *reader) general() {
 	s, doc := &r.site, &r.doc
 	s.Name, s.Simulated, s.MQTT = doc.Name, doc.Simulated, doc.MQTT.URL
-	s.StateDir, s.PolicyPath = r.path("state_dir", doc.StateDir), r.path("policy", doc.Policy)
+	s.StateDir, s.Policies = r.path("state_dir", doc.StateDir), registry.Registry(r.path("policy", doc.Policy))
 	if err := audit.CheckName(doc.Name); err != nil {
 		r.Problemf("name", "%v", err)
 	}
@@ -176,8 +186,9 @@ func (r *reader) general() {
 }
 
 // plant returns the mistakes of the plant file, and notes those of the site file.
-func (r *reader) plant() error {
-	description, err := plant.Load(r.path("plant", r.doc.Plant))
+func (r *reader) plant(depth depth) error {
+	r.site.PlantPath = r.path("plant", r.doc.Plant)
+	description, err := plant.Load(r.site.PlantPath)
 	if _, unreadable := errors.AsType[*os.PathError](err); unreadable {
 		r.Problemf("plant", "%v; give the plant file's path, relative to the site file", err)
 		return nil
@@ -195,7 +206,7 @@ func (r *reader) plant() error {
 	// Every circuit, since a policy is trained on them all and one --set selects another.
 	var refusals []error
 	for _, p := range description.Circuits {
-		if refusal := safety.Check(p); refusal != nil {
+		if refusal := safety.Check(p); refusal != nil && (depth > unproven || refusal.Layout) {
 			refusals = append(refusals, fmt.Errorf("%s: %w", description.Where(refusal.Key), refusal))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -158,4 +159,19 @@ func list(names []string, between string) string {
 		quoted = append(quoted, "…")
 	}
 	return strings.Join(quoted, between)
+}
+
+// Numbered returns so many columns that are named like x0, x1 and so on, counting from the first. One more is an error.
+func (t *Table) Numbered(name string, first, count int) (columns []int, err error) {
+	for n := first; n < first+count; n++ {
+		column, err := t.Column(name + strconv.Itoa(n))
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, column)
+	}
+	if surplus, err := t.Column(name + strconv.Itoa(first+count)); err == nil {
+		return nil, t.Errorf(surplus, "only %d such columns were expected, so this file was made for something else; give the right one", count)
+	}
+	return columns, nil
 }

@@ -5,8 +5,10 @@
 package nn
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 var noFloor = float32(math.Inf(-1))
@@ -23,6 +25,20 @@ type layer struct {
 	in, out, width int
 	weights        []float32 // in × width
 	bias           []float32
+}
+
+// Limits on the size of a network that is read from a file.
+const (
+	MaxUnits  = 1024 // in a layer
+	MaxLayers = 8
+)
+
+// CheckSizes refuses sizes beyond the limits.
+func CheckSizes(sizes []int) error {
+	if len(sizes) < 2 || len(sizes) > MaxLayers+1 || slices.Min(sizes) < 1 || slices.Max(sizes) > MaxUnits {
+		return fmt.Errorf("a network needs 1 to %d layers of 1 to %d units, not %v", MaxLayers, MaxUnits, sizes)
+	}
+	return nil
 }
 
 // New returns a network of zeros. Sizes are the inputs and then each layer's outputs.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy/nn"
@@ -16,11 +17,7 @@ import (
 // Format is the version of the policy file that this release reads and writes.
 const Format = 1
 
-const (
-	kind       = "qnet"
-	widest     = 1024 // units in a layer
-	mostLayers = 8
-)
+const kind = "qnet"
 
 // Network is a network as a policy file stores it.
 type Network struct{ *nn.Net }
@@ -58,8 +55,8 @@ func (n *Network) UnmarshalJSON(text []byte) error {
 		return err
 	}
 	sizes := stored.Sizes
-	if len(sizes) < 2 || len(sizes) > mostLayers+1 || slices.Min(sizes) < 1 || slices.Max(sizes) > widest {
-		return fmt.Errorf("a network needs 1 to %d layers of 1 to %d units, not %v", mostLayers, widest, sizes)
+	if err := nn.CheckSizes(sizes); err != nil {
+		return err
 	}
 	count := 0
 	for layer, outputs := range sizes[1:] {
@@ -112,6 +109,9 @@ func Parse(text []byte) (*Frozen, error) {
 	if stable := (plant.Band{High: 0.7}); !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
 		return nil, fmt.Errorf("the filters %+v may be unstable; each must be from 0 to %v", f.Filters, stable.High)
 	}
+	if len(f.Agents) == 0 {
+		return nil, errors.New("the policy has no agents")
+	}
 	for a, agent := range f.Agents {
 		if slices.ContainsFunc(f.Agents[:a], func(other Agent) bool { return other.Mover == agent.Mover }) {
 			return nil, fmt.Errorf("two agents drive the mover %q", agent.Mover)
@@ -127,12 +127,15 @@ func (a *Agent) check() error {
 	if a.Network.Net == nil {
 		return errors.New("it has no network")
 	}
-	if sizes := a.Network.Sizes(); sizes[0] != len(a.Inputs) || sizes[len(sizes)-1] != len(a.Increments) {
-		return fmt.Errorf("a network of sizes %v does not fit %d inputs and %d increments", sizes, len(a.Inputs), len(a.Increments))
+	if sizes := a.Network.Sizes(); sizes[0] != len(a.Inputs) || sizes[len(sizes)-1] != a.Actions() {
+		return fmt.Errorf("a network of sizes %v does not fit %d inputs and %d actions", sizes, len(a.Inputs), a.Actions())
+	}
+	if a.Speeds != nil && (len(a.Speeds) == 0 || len(a.Speeds) != a.Actions() || slices.Min(a.Speeds) < 0 || slices.Max(a.Speeds) > 1) {
+		return errors.New("it needs either increments, or speeds from 0 to 1")
 	}
 	for _, input := range a.Inputs {
 		if !slices.Contains(quantityNames[:], input.Quantity) || input.Scale <= 0 {
-			return fmt.Errorf("the input %q with scale %v is unknown or not positive", input.Quantity, input.Scale)
+			return fmt.Errorf("the input %q with scale %v is unknown or not positive; the quantities are: %s", input.Quantity, input.Scale, strings.Join(quantityNames[:], ", "))
 		}
 	}
 	return nil

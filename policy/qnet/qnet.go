@@ -33,16 +33,33 @@ type Frozen struct {
 // Training records how a policy was made.
 type Training struct {
 	Seed  uint64 `json:"seed"`
-	Steps int    `json:"steps"`
+	Steps int    `json:"steps"` // gradient steps behind these weights
+
+	Settings map[string]float64 `json:"settings,omitempty"` // of the learner
+	Gates    []Gate             `json:"gates,omitempty"`
+	// Imported has, by mover, the SHA-256 of the file from which its network came.
+	Imported map[string]string `json:"imported,omitempty"`
+}
+
+// Gate is a stage of the curriculum that a policy has passed: so many runs with no violation, after so many steps.
+type Gate struct {
+	Stage string `json:"stage"`
+	Step  int    `json:"step"`
+	Runs  int    `json:"runs"`
 }
 
 // Agent is one mover's network.
 type Agent struct {
-	Mover      string    `json:"mover"`
-	Inputs     []Input   `json:"inputs"`
-	Increments []float64 `json:"increments"` // L/s, one for each output of the network
+	Mover  string  `json:"mover"`
+	Inputs []Input `json:"inputs"`
+	// One of these has an entry for each output of the network: changes of demand in L/s, or speeds.
+	Increments []float64 `json:"increments,omitempty"`
+	Speeds     []float64 `json:"speeds,omitempty"`
 	Network    Network   `json:"network"`
 }
+
+// Actions returns the number of the agent's choices.
+func (a *Agent) Actions() int { return len(a.Increments) + len(a.Speeds) }
 
 // Input is one input of a network: a quantity divided by a scale.
 type Input struct {
@@ -70,9 +87,9 @@ func StoreOf(m *plant.Mover) int {
 
 // Design returns the inputs and actions of a policy for a plant, without networks.
 func Design(p *plant.Plant, usePower bool) *Frozen {
-	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.32}}
+	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.23}}
 	if usePower {
-		f.Filters.Power = 0.55
+		f.Filters.Power = 0.65
 	}
 	for i := range p.Movers {
 		m := &p.Movers[i]
@@ -92,12 +109,19 @@ func Design(p *plant.Plant, usePower bool) *Frozen {
 		if m.Paced {
 			flow /= 2
 		}
-		for _, step := range []float64{0, -0.075, 0.075, -0.28, 0.28} {
+		for _, step := range []float64{0, -0.1, 0.1, -0.4, 0.4} {
 			agent.Increments = append(agent.Increments, round(step*flow))
 		}
 		f.Agents = append(f.Agents, agent)
 	}
 	return f
+}
+
+// UseSpeeds gives every agent of a design the choice of five speeds, from off to full, in place of its increments.
+func (f *Frozen) UseSpeeds() {
+	for a := range f.Agents {
+		f.Agents[a].Increments, f.Agents[a].Speeds = nil, []float64{0, 0.25, 0.5, 0.75, 1}
+	}
 }
 
 func round(x float64) float64 { return math.Round(x*1e6) / 1e6 }
@@ -175,6 +199,9 @@ func (e *Encoder) Act(choices []int, speeds []float64) {
 	changed := false
 	for k := range e.agents {
 		a := &e.agents[k]
+		if a.Speeds != nil {
+			continue
+		}
 		demand := a.demands.Clamp(e.demands[a.mover] + a.Increments[choices[k]])
 		// Rounded speeds never give a demand exactly, and chasing the remainder would only wear the drives.
 		changed = changed || math.Abs(demand-e.demands[a.mover]) > 1e-4*e.estimator.Plant().Movers[a.mover].Gain
@@ -182,6 +209,11 @@ func (e *Encoder) Act(choices []int, speeds []float64) {
 	}
 	if copy(speeds, e.commands); changed {
 		e.estimator.Plant().Speeds(speeds, e.demands)
+	}
+	for k, a := range e.agents {
+		if a.Speeds != nil {
+			speeds[a.mover] = a.Speeds[choices[k]]
+		}
 	}
 }
 

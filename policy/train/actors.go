@@ -3,19 +3,36 @@ package train
 import (
 	"errors"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/flyball-control/flyball/policy/nn"
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
-// actors plays many runs at once with the networks as they stand.
-type actors struct {
-	design  *qnet.Frozen
-	env     Environment
-	nets    []*nn.Net
+// The actors are in shards, each of which a core can play by itself.
+const (
+	shards    = 8
+	shardSize = 8
+)
+
+// troupe plays many runs at once, with a copy of the networks that stands still meanwhile.
+type troupe struct {
+	design *qnet.Frozen
+	env    Environment
+	stage  Stage
+	nets   []*nn.Net
+	shards [shards]shard
+}
+
+type shard struct {
+	*troupe
 	rng     *rand.Rand
 	batches []*nn.Batch // by agent, with a row for each actor
-	all     [plantsAtOnce]actor
+	actors  [shardSize]actor
+
+	played        transitions
+	cost, seconds float64
+	err           error
 }
 
 type actor struct {
@@ -26,83 +43,119 @@ type actor struct {
 	streak  int                     // how many of them were consecutive and in charge
 }
 
-func newActors(design *qnet.Frozen, env Environment, nets []*nn.Net, rng *rand.Rand) *actors {
-	as := &actors{design: design, env: env, nets: nets, rng: rng}
+func newTroupe(design *qnet.Frozen, env Environment, stage Stage, nets []*nn.Net, seeds *rand.Rand) *troupe {
+	t := &troupe{design: design, env: env, stage: stage}
 	for _, net := range nets {
-		as.batches = append(as.batches, net.NewBatch(plantsAtOnce))
+		t.nets = append(t.nets, nn.New(net.Sizes()...))
 	}
-	for k := range as.all {
-		a := &as.all[k]
-		a.speeds = make([]float64, len(nets))
-		for m := range a.moments {
-			a.moments[m] = moment{inputs: make([]float32, len(nets)*len(design.Agents[0].Inputs)), choices: make([]int, len(nets))}
+	for k := range t.shards {
+		s := &t.shards[k]
+		s.troupe, s.rng, s.played = t, rand.New(rand.NewPCG(seeds.Uint64(), 0)), newTransitions(design)
+		for _, net := range nets {
+			s.batches = append(s.batches, net.NewBatch(shardSize))
+		}
+		for k := range s.actors {
+			a := &s.actors[k]
+			a.speeds = make([]float64, len(nets))
+			for m := range a.moments {
+				a.moments[m] = moment{inputs: make([]float32, s.played.width), choices: make([]int, len(nets))}
+			}
 		}
 	}
-	return as
+	return t
 }
 
-// choose has every agent of every actor pick its action, at random with the given probability.
-func (as *actors) choose(explore float64) error {
-	for k := range as.all {
-		a := &as.all[k]
-		for a.run == nil || a.run.Observation() == nil {
-			if err := as.restart(a); err != nil {
+// play starts a round with the networks as they stand. Each agent chooses at random with the given probability.
+func (t *troupe) play(playing *sync.WaitGroup, nets []*nn.Net, explore float64) {
+	for k, net := range nets {
+		copy(t.nets[k].Parameters(), net.Parameters())
+	}
+	for k := range t.shards {
+		s := &t.shards[k]
+		playing.Go(func() {
+			for scan := 0; scan < roundScans && s.err == nil; scan++ {
+				if s.err = s.choose(explore); s.err == nil {
+					s.move()
+				}
+			}
+		})
+	}
+}
+
+// remember ends a round.
+func (t *troupe) remember(memory *replay) error {
+	for k := range t.shards {
+		if s := &t.shards[k]; s.err != nil {
+			return s.err
+		}
+		memory.take(&t.shards[k].played)
+	}
+	return nil
+}
+
+// takeCost returns the mean cost of a second since it was last called.
+func (t *troupe) takeCost() float64 {
+	var cost, seconds float64
+	for k := range t.shards {
+		s := &t.shards[k]
+		cost, seconds, s.cost, s.seconds = cost+s.cost, seconds+s.seconds, 0, 0
+	}
+	return cost / max(seconds, 1)
+}
+
+func (s *shard) choose(explore float64) (err error) {
+	for k := range s.actors {
+		a := &s.actors[k]
+		if a.run == nil || a.run.Observation() == nil {
+			a.run, a.streak = s.env(s.stage, s.rng.Uint64()|learningSeeds), 0
+			if a.encoder, err = s.design.NewEncoder(a.run.Truth().Plant()); err != nil {
 				return err
+			}
+			if a.run.Observation() == nil {
+				return errors.New("a simulated run does not start; try flyball campaign --set mode=fallback to see why")
 			}
 		}
 		oldest := a.moments[0]
 		copy(a.moments[:], a.moments[1:])
 		a.moments[returnSteps] = oldest
 		a.encoder.Observe(a.run.Observation())
-		for agent, batch := range as.batches {
+		for agent, batch := range s.batches {
 			a.encoder.Inputs(agent, batch.Input(k))
 			copy(oldest.inputs[agent*len(batch.Input(k)):], batch.Input(k))
 		}
 	}
-	for agent, batch := range as.batches {
-		as.nets[agent].Forward(batch)
-		for k := range as.all {
+	for agent, batch := range s.batches {
+		s.nets[agent].Forward(batch)
+		for k := range s.actors {
 			advantages := batch.Output(k)[1:]
 			choice := qnet.Best(advantages)
 			if choice < 0 {
 				return errors.New("training diverged; try another seed")
 			}
-			if as.rng.Float64() < explore {
-				choice = as.rng.IntN(len(advantages))
+			if s.rng.Float64() < explore {
+				choice = s.rng.IntN(len(advantages))
 			}
-			as.all[k].moments[returnSteps].choices[agent] = choice
+			s.actors[k].moments[returnSteps].choices[agent] = choice
 		}
 	}
 	return nil
 }
 
-func (as *actors) restart(a *actor) (err error) {
-	if a.run, err = as.env(as.rng.Uint64() | 1<<63); err != nil {
-		return err
-	}
-	a.streak = 0
-	a.encoder, err = as.design.NewEncoder(a.run.Truth().Plant())
-	return err
-}
-
 // move plays the chosen actions.
-func (as *actors) move() {
-	for k := range as.all {
-		a := &as.all[k]
+func (s *shard) move() {
+	for k := range s.actors {
+		a := &s.actors[k]
 		now := &a.moments[returnSteps]
 		a.encoder.Act(now.choices, a.speeds)
-		var inCharge bool
-		now.cost, inCharge = play(a.run, a.speeds)
-		if a.streak++; !inCharge {
+		parts, outcome := play(s.design, a.run, a.speeds)
+		if !outcome.InCharge {
 			a.streak = 0
+			continue
 		}
-	}
-}
-
-func (as *actors) remember(memory *replay) {
-	for k := range as.all {
-		if a := &as.all[k]; a.streak > returnSteps {
-			memory.add(a.moments[:])
+		now.cost, now.critical = parts.total(s.stage), parts.safety > 0
+		s.cost, s.seconds = s.cost+now.cost, s.seconds+1
+		if a.streak++; a.streak > returnSteps {
+			s.played.add(a.moments[:])
 		}
 	}
 }

@@ -7,42 +7,96 @@ import (
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
-// Weights of the cost, for flows in qnet.FlowUnit, against a level error of one qnet.LevelUnit.
-// Charging for each move keeps the policy from buying precision with wear.
+// margin is the share of their width by which training moves each of a pair of limits inwards.
+const margin = 0.2
+
+// tightened returns limits with the training margins, which never cut into the ideal band unless that is all of the limits.
+func tightened(limits, ideal plant.Band) plant.Band {
+	inner := limits.Inset(margin * limits.Width())
+	if ideal == limits {
+		return inner
+	}
+	return plant.Band{Low: min(inner.Low, ideal.Low), High: max(inner.High, ideal.High)}
+}
+
+// costs are the four parts of a second's cost, which is the negative of its reward.
+type costs struct {
+	consistency float64 // how far the levels and paced flows are from their setpoints
+	safety      float64 // how far they are beyond the training margins, and whether the projector had to act
+	smoothness  float64 // how far the demands moved, which keeps the policy from buying precision with wear
+	efficiency  float64 // how much more than usual is pumped
+}
+
+// weights move from safety towards efficiency. The other two stay, so that what has been learnt stays right.
+var weights = [finished]costs{
+	Foundation:   {0.3, 0.50, 0.15, 0.05},
+	Robustness:   {0.3, 0.40, 0.15, 0.15},
+	Coordination: {0.3, 0.25, 0.15, 0.30},
+	Mastery:      {0.3, 0.15, 0.15, 0.40},
+}
+
+func (c costs) total(stage Stage) float64 {
+	w := &weights[stage]
+	// In these units a level that is one qnet.LevelUnit off costs about a half.
+	return (w.consistency*c.consistency + w.safety*c.safety + w.smoothness*c.smoothness + w.efficiency*c.efficiency) / w.consistency
+}
+
+// Scales within the parts, for flows in qnet.FlowUnit against levels in qnet.LevelUnit.
 const (
-	flowErrorWeight = 9
-	pacedMoveWeight = 13
-	freeMoveWeight  = 8.5
+	flowErrorScale = 9
+	pacedMoveScale = 18
+	freeMoveScale  = 11
+	beyondScale    = 10 // of the square of an excess, as a share of the margin
+	overrideCost   = 1
+	flowScale      = 0.1
 )
 
-// play steps a run and returns the cost of that second, on the plant's true values.
-func play(run Run, proposal []float64) (cost float64, inCharge bool) {
+// movePrice evens out the travel that pays: a slow mover rewards large moves more, and so does not knowing the flows from power.
+func movePrice(design *qnet.Frozen, m *plant.Mover) float64 {
+	const usualLag = 10
+	price := freeMoveScale * math.Pow(plant.Band{Low: 0.3, High: 3}.Clamp(m.Lag/usualLag), 2.0/3)
+	if m.Paced {
+		price *= pacedMoveScale / float64(freeMoveScale)
+	}
+	if design.Filters.Power == 0 {
+		price *= 2.3
+	}
+	return price
+}
+
+// play steps a run and returns the costs of that second, on the plant's true values.
+func play(design *qnet.Frozen, run Run, proposal []float64) (c costs, outcome Outcome) {
 	truth := run.Truth()
 	p := truth.Plant()
 	for i := range p.Movers {
-		m := &p.Movers[i]
-		weight := freeMoveWeight
-		if m.Paced {
-			weight = pacedMoveWeight
+		m, demand := &p.Movers[i], p.SteadyFlow(i, proposal)
+		unit := qnet.FlowUnit(p, qnet.StoreOf(m))
+		if move := math.Abs(demand - p.SteadyFlow(i, run.Observation().Commands)); move > 0 {
+			c.smoothness += movePrice(design, m) * move / unit
 		}
-		move := p.SteadyFlow(i, proposal) - p.SteadyFlow(i, run.Observation().Commands)
-		cost += weight * math.Abs(move) / qnet.FlowUnit(p, qnet.StoreOf(m))
+		c.efficiency += flowScale * (demand - m.Usual) / unit
 	}
-	inCharge = run.Step(proposal)
-	return cost + stateCost(truth), inCharge
-}
+	if outcome = run.Step(proposal); outcome.Overridden {
+		c.safety = overrideCost
+	}
 
-func stateCost(truth *plant.Model) float64 {
-	p, cost := truth.Plant(), 0.0
+	beyond := func(x float64, limits, ideal plant.Band) {
+		excess := (x - tightened(limits, ideal).Clamp(x)) / (margin * limits.Width())
+		c.safety += beyondScale * excess * excess
+	}
 	for s := range p.Stores {
+		store, level := &p.Stores[s], truth.Stores[s].Level
 		// Quadratic near the setpoint and linear far from it, so that rare large errors do not drown the rest.
-		cost += math.Hypot(1, (truth.Stores[s].Level-p.Stores[s].Setpoint)/qnet.LevelUnit(p, s)) - 1
+		off := (level - store.Setpoint) / qnet.LevelUnit(p, s)
+		c.consistency += math.Sqrt(1+off*off) - 1
+		beyond(level, store.Limits, store.Ideal)
 	}
 	for i := range p.Movers {
-		if m := &p.Movers[i]; m.Paced {
-			off := (truth.Movers[i].Flow - m.Setpoint) / qnet.FlowUnit(p, qnet.StoreOf(m))
-			cost += flowErrorWeight * off * off
+		if m, flow := &p.Movers[i], truth.Movers[i].Flow; m.Paced {
+			off := (flow - m.Setpoint) / qnet.FlowUnit(p, qnet.StoreOf(m))
+			c.consistency += flowErrorScale * off * off
+			beyond(flow, m.Limits, m.Ideal)
 		}
 	}
-	return cost
+	return c, outcome
 }

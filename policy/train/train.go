@@ -1,126 +1,195 @@
 // Package train learns the Q-networks of a policy in a simulated environment.
 //
-// The agents are trained together on the sum of their Q-values with one shared
-// reward, by double Q-learning with dueling heads and multi-step returns. Each
-// is then frozen as a plain network that acts by itself. The same seed gives
-// the same policy on the same kind of CPU.
+// The agents are trained together on the sum of their Q-values with one shared reward, by double Q-learning with dueling
+// heads, multi-step returns and prioritised replay. Each is then frozen as a plain network that acts by itself.
+//
+// Training goes through the stages of a curriculum in epochs. An epoch begins with fresh runs and an empty replay, so the
+// networks and their optimisers are all that a checkpoint needs. The same seed gives the same policy on the same kind of
+// CPU, however many cores it has and however often training is interrupted.
 package train
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"sync"
 
-	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
-// DefaultSteps is the number of gradient steps that gives a policy fit to ship.
-const DefaultSteps = 80_000
-
+// Defaults that give a policy fit to ship.
 const (
-	plantsAtOnce = 32
-	batchSize    = 256
-	hiddenUnits  = 64
-	returnSteps  = 3
-	discount     = 0.96
-	firstRate    = 2e-3
-	lastRate     = 2e-5
-	targetShare  = 0.01 // by which the target networks follow at each step
-	warmUpSteps  = 200  // of acting before the first gradient step
-	trialSteps   = 5000 // between trials of the policy on the held-out runs
-	heldOutRuns  = 48
+	DefaultSteps    = 320_000
+	DefaultGateRuns = 500
 )
 
-// Environment draws runs to learn from. The same seed gives the same run. It is safe for concurrent use.
-type Environment func(seed uint64) (Run, error)
+const (
+	batchSize   = 256
+	hiddenUnits = 64
+	returnSteps = 3
+	discount    = 0.96
+	firstRate   = 2e-3
+	lastRate    = 2e-5
+	targetShare = 0.01 // by which the target networks follow at each step
+	// An error beyond huber counts for no more. Large ones come from upsets, which no choice could have foreseen.
+	huber                     = 0.05
+	firstExplore, lastExplore = 0.5, 0.05
 
-// Run is one simulated run under the real decision function, paused where the policy is asked.
-type Run interface {
-	// Observation is what the policy is shown now, or nil once the run is over for it.
-	Observation() *policy.Observation
-	// Step finishes the scan with a proposal, and moves to the next. It reports whether the proposal was in charge.
-	Step(proposal []float64) bool
-	// Truth is the state of the simulated plant, which only the reward may see.
-	Truth() *plant.Model
-}
+	// In a round the learner takes roundSteps while every actor plays roundScans, so each
+	// transition is learnt from about three times. With more, the networks learn the upsets by heart.
+	roundSteps = 8
+	roundScans = 12
+	// warmUpScans are played before an epoch's first step. They outlast a run, so the actors are then out of step with each other.
+	warmUpScans = 720
+	// pointsInEpoch is how often the learning curve is sampled.
+	pointsInEpoch = 5
+)
 
 // Options says what to train.
 type Options struct {
-	Seed  uint64
-	Steps int // at least 1
-	// Progress, if set, is called now and then with the steps done and the best held-out cost so far, or +Inf.
-	Progress func(step int, cost float64)
+	Seed     uint64
+	Steps    int // gradient steps, if every gate is passed at the first try; at least 1
+	GateRuns int
+
+	// Resume, if set, is what Save was last given by a training with the same design, environment and options.
+	Resume []byte
+	Save   func(checkpoint []byte) error
+	// Progress, if set, is called now and then with the share that is done.
+	Progress func(done float64, stage Stage)
 }
 
-// Train returns the policy of the given design that did best on held-out runs, and its mean cost a second there.
-func Train(ctx context.Context, design *qnet.Frozen, env Environment, options Options) (*qnet.Frozen, float64, error) {
-	learner := newLearner(design, rand.New(rand.NewPCG(options.Seed, 1)))
-	actors := newActors(design, env, learner.online, rand.New(rand.NewPCG(options.Seed, 2)))
-	memory := newReplay(design)
+// Point is a point of the learning curves.
+type Point struct {
+	Step  int
+	Stage Stage
+	Cost  float64 // of a second to the actors, who explore
+	Loss  float64 // the mean size of the temporal-difference error
+	// These are NaN except at the end of an epoch, and of a stage.
+	HeldOut    float64 // cost of a second in runs that are never learnt from
+	Violations float64 // runs that failed the gate
+}
 
-	var best *qnet.Frozen
-	bestCost := math.Inf(1)
-	for step := -warmUpSteps; step <= options.Steps; step++ {
+// Result is what a training has come to. After an error it has only its curve.
+type Result struct {
+	Policy *qnet.Frozen // of those from the last stage, the one that did best on the held-out runs
+	Cost   float64      // there
+	Curve  []Point
+}
+
+type trainer struct {
+	design  *qnet.Frozen
+	env     Environment
+	options Options
+	learner *learner
+	memory  *replay
+	progress
+}
+
+// Train takes networks of the given design through the curriculum.
+func Train(ctx context.Context, design *qnet.Frozen, env Environment, options Options) (Result, error) {
+	t := &trainer{design: design, env: env, options: options, memory: newReplay(design)}
+	t.learner, t.BestCost = newLearner(design, batchSize, rand.New(rand.NewPCG(options.Seed, 0))), math.Inf(1)
+	if options.Resume != nil {
+		if err := t.restore(options.Resume); err != nil {
+			return Result{}, err
+		}
+	}
+	for t.Epoch < epochs {
+		err := t.epoch(ctx)
+		if err == nil {
+			err = t.examine(ctx)
+		}
+		if err == nil && options.Save != nil && t.Epoch < epochs {
+			err = options.Save(t.checkpoint())
+		}
+		if err != nil {
+			return Result{Curve: t.Curve}, err
+		}
+	}
+	best, err := qnet.Parse(t.Best)
+	if err == nil {
+		best.Training.Gates = t.Gates
+	}
+	return Result{best, t.BestCost, t.Curve}, err
+}
+
+// epoch learns for a while in the present stage.
+func (t *trainer) epoch(ctx context.Context) error {
+	stage, rounds := stageOf(t.Epoch), (t.options.Steps+epochs*roundSteps-1)/(epochs*roundSteps)
+	seeds := rand.New(rand.NewPCG(t.options.Seed, uint64(1+t.Step)))
+	t.learner.rng = rand.New(rand.NewPCG(seeds.Uint64(), 0))
+	troupe := newTroupe(t.design, t.env, stage, t.learner.online, seeds)
+	t.memory.clear()
+
+	var loss float64
+	for round, since := -warmUpScans/roundScans, 0; round < rounds; round++ {
 		if err := ctx.Err(); err != nil {
-			return nil, 0, err
+			return err
 		}
-		done := max(0, float64(step)/float64(options.Steps))
-		if err := actors.choose(max(0.02, 0.5*(1-4*done))); err != nil {
-			return nil, 0, err
-		}
+		done := (float64(t.Epoch) + float64(max(round, 0))/float64(rounds)) / epochs
 		// The plants move while the networks learn. Neither touches the other's data, so the order cannot matter.
-		var moving sync.WaitGroup
-		moving.Go(actors.move)
-		if step > 0 {
-			learner.learn(memory, lastRate+(firstRate-lastRate)*(1+math.Cos(math.Pi*done))/2)
+		var playing sync.WaitGroup
+		troupe.play(&playing, t.learner.online, max(lastExplore, firstExplore*(1-4*done)))
+		for k := 0; round >= 0 && k < roundSteps; k++ {
+			loss += t.learner.learn(t.memory, lastRate+(firstRate-lastRate)*(1+math.Cos(math.Pi*done))/2)
+			t.Step, since = t.Step+1, since+1
 		}
-		moving.Wait()
-		actors.remember(memory)
-
-		if step > 0 && (options.Steps-step)%trialSteps == 0 {
-			candidate := learner.freeze(design, qnet.Training{Seed: options.Seed, Steps: step})
-			cost, err := heldOutCost(candidate, env)
-			if err != nil {
-				return nil, 0, err
-			}
-			if cost < bestCost {
-				best, bestCost = candidate, cost
-			}
+		playing.Wait()
+		if err := troupe.remember(t.memory); err != nil {
+			return err
 		}
-		if options.Progress != nil && step > 0 && (step%100 == 0 || step == options.Steps) {
-			options.Progress(step, bestCost)
+		if round >= 0 && (round+1)*pointsInEpoch/rounds > round*pointsInEpoch/rounds {
+			t.Curve = append(t.Curve, Point{t.Step, stage, troupe.takeCost(), loss / float64(since), math.NaN(), math.NaN()})
+			loss, since = 0, 0
+		}
+		if t.options.Progress != nil && round%16 == 0 {
+			t.options.Progress(done, stage)
 		}
 	}
-	if best == nil {
-		return nil, 0, errors.New("the policy was never in charge of a run; try flyball campaign --set mode=fallback to see why")
-	}
-	return best, bestCost, nil
+	return nil
 }
 
-// heldOutCost plays the runs of the lowest seeds, which the actors never draw.
-func heldOutCost(candidate *qnet.Frozen, env Environment) (float64, error) {
-	var total, seconds float64
-	for seed := range uint64(heldOutRuns) {
-		run, err := env(seed)
-		if err != nil {
-			return 0, err
-		}
-		p := run.Truth().Plant()
-		learned, err := candidate.Bind(p)
-		if err != nil {
-			return 0, err
-		}
-		speeds := make([]float64, len(p.Movers))
-		for o := run.Observation(); o != nil; o = run.Observation() {
-			learned.Propose(o, speeds)
-			if cost, inCharge := play(run, speeds); inCharge {
-				total, seconds = total+cost, seconds+1
-			}
+// examine tries the networks after an epoch, and moves on to the next unless they have failed the gate of their stage.
+func (t *trainer) examine(ctx context.Context) (err error) {
+	stage, point := stageOf(t.Epoch), &t.Curve[len(t.Curve)-1]
+	candidate := t.learner.freeze(t.design, qnet.Training{Seed: t.options.Seed, Steps: t.Step, Settings: t.settings()})
+	if point.HeldOut, err = heldOutCost(ctx, candidate, t.env); err != nil {
+		return err
+	}
+	if stage == Mastery {
+		if point.HeldOut < t.BestCost {
+			t.BestCost = point.HeldOut
+			t.Best, err = candidate.Encode()
+		} else {
+			candidate, err = qnet.Parse(t.Best)
 		}
 	}
-	return total / seconds, nil
+	if err != nil || stageOf(t.Epoch+1) == stage {
+		t.Epoch++
+		return err
+	}
+
+	failures, err := gate(ctx, candidate, t.env, stage, t.options.GateRuns)
+	switch point.Violations = float64(len(failures)); {
+	case err != nil:
+		return err
+	case len(failures) == 0:
+		t.Gates = append(t.Gates, qnet.Gate{Stage: stage.String(), Step: candidate.Training.Steps, Runs: t.options.GateRuns})
+		t.Epoch, t.Retries = t.Epoch+1, 0
+	case t.Retries == mostRetries:
+		return fmt.Errorf("after %d more epochs, %d of %d runs still fail the gate of the stage %q, the first because %w; train with more steps, or widen the limits",
+			mostRetries, len(failures), t.options.GateRuns, stage, failures[0])
+	default:
+		t.Retries, t.BestCost = t.Retries+1, math.Inf(1)
+	}
+	return nil
+}
+
+func (t *trainer) settings() map[string]float64 {
+	return map[string]float64{
+		"planned_steps": float64(t.options.Steps), "batch": batchSize, "plants": shards * shardSize,
+		"discount": discount, "return_steps": returnSteps, "first_rate": firstRate, "last_rate": lastRate, "target_share": targetShare,
+		"huber": huber, "margin": margin, "critical_priority": criticalPriority,
+	}
 }

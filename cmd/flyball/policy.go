@@ -1,0 +1,230 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/account"
+	"github.com/flyball-control/flyball/policy/registry"
+	"github.com/flyball-control/flyball/sim"
+)
+
+func policyCommand() *cobra.Command {
+	return group("policy", "List, certify, activate, import and evaluate policies",
+		listCommand(), showCommand(), certifyCommand(), activateCommand(), rollbackCommand(), importCommand(), evalCommand())
+}
+
+// loadWithPolicy returns a site as it would be with the policy of a hash or a path or, for "", its active one.
+func loadWithPolicy(path string, overrides []string, name string) (*site.Site, error) {
+	s, err := site.LoadWithoutPolicy(path, overrides)
+	if err != nil {
+		return nil, err
+	}
+	p, err := findPolicy(s, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.With(p)
+}
+
+func findPolicy(s *site.Site, name string) (*registry.Policy, error) {
+	if name != "" {
+		return s.Policies.Find(name)
+	}
+	p, err := s.Policies.Active()
+	if err != nil {
+		return nil, fmt.Errorf("%w; make a policy with flyball train", err)
+	}
+	return p, nil
+}
+
+func listCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list SITE", Short: "List the site's policies, and the activations so far", Args: cli.Args(1, 1)}
+	overrides := cli.SetFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.LoadWithoutPolicy(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		all, listErr := s.Policies.List()
+		w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		fmt.Fprintln(w, "POLICY\tACTIVE\tCERTIFIED FOR\tFILE")
+		for _, p := range all {
+			certificate, err := s.Policies.Certificate(p)
+			listErr = errors.Join(listErr, err)
+			var circuits []string
+			for _, circuit := range s.Plant.Circuits {
+				if certificate.Proof(circuit) != nil {
+					circuits = append(circuits, circuit.Circuit)
+				}
+			}
+			active := map[bool]string{true: "yes", false: "no"}[p.Path == string(s.Policies)]
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", registry.Short(p.Hash), active, cmp.Or(strings.Join(circuits, ", "), "nothing"), p.Path)
+		}
+		history, err := s.Policies.History()
+		if len(history) > 0 {
+			fmt.Fprintln(w, "\nACTIVATED\tIN PLACE OF\tWHEN\tBY\tREASON")
+		}
+		for _, a := range history {
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", registry.Short(a.New), cmp.Or(registry.Short(a.Old), "none"), a.Time.Local().Format(time.DateTime), a.Who, a.Reason)
+		}
+		return cli.Failed(errors.Join(w.Flush(), listErr, err))
+	}
+	return cmd
+}
+
+func showCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "show SITE [POLICY]", Short: "Show a policy's hash, inputs, training and certificate",
+		Long: "Show a policy's hash, inputs, training and certificate. POLICY is a hash or a path; without it, the active one.", Args: cli.Args(1, 2),
+	}
+	overrides := cli.SetFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.LoadWithoutPolicy(args[0], *overrides)
+		if err != nil {
+			return err
+		}
+		p, err := findPolicy(s, append(args, "")[1])
+		if err != nil {
+			return err
+		}
+		w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		fmt.Fprintf(w, "file\t%s\nsha256\t%s\nfilters\tlevel %v, power %v\n", p.Path, p.Hash, p.Filters.Level, p.Filters.Power)
+		fmt.Fprintf(w, "training\tseed %d, step %d%s\n", p.Training.Seed, p.Training.Steps, pairs(p.Training.Settings))
+		for _, gate := range p.Training.Gates {
+			fmt.Fprintf(w, "gate\t%s: %d runs without a violation, at step %d\n", gate.Stage, gate.Runs, gate.Step)
+		}
+		for _, agent := range p.Agents {
+			fmt.Fprintf(w, "mover\t%s, with layers of %v\n  inputs\t%s\n", agent.Mover, agent.Network.Sizes(), agent.DescribeInputs())
+			if agent.Speeds != nil {
+				fmt.Fprintf(w, "  speeds\t%v\n", agent.Speeds)
+			} else {
+				fmt.Fprintf(w, "  increments\t%v L/s\n", agent.Increments)
+			}
+			if from := p.Training.Imported[agent.Mover]; from != "" {
+				fmt.Fprintf(w, "  imported\tfrom the file with sha256 %s\n", from)
+			}
+		}
+		certificate, err := s.Policies.Certificate(p)
+		for _, circuit := range s.Plant.Circuits {
+			if proof := certificate.Proof(circuit); proof != nil {
+				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Circuit, proof.Issued.Format(time.DateOnly), pairs(proof.Figures))
+			} else {
+				fmt.Fprintf(w, "uncertified\tfor %s\n", circuit.Circuit)
+			}
+		}
+		return cli.Failed(errors.Join(w.Flush(), err))
+	}
+	return cmd
+}
+
+func pairs(figures map[string]float64) (text string) {
+	for _, key := range slices.Sorted(maps.Keys(figures)) {
+		text += fmt.Sprintf(", %s %v", key, figures[key])
+	}
+	return text
+}
+
+func certifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "certify SITE [POLICY]",
+		Short: "Put a policy through the gated campaigns, for the present plant file",
+		Long: "Put a policy through the gated campaigns on every circuit of the present plant file, and store its certificate.\n" +
+			"POLICY is a hash or a path; without it, the active one. The exit status is 1 if it fails on a circuit that the site can select.",
+		Args: cli.Args(1, 2),
+	}
+	overrides := cli.SetFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := loadWithPolicy(args[0], *overrides, append(args, "")[1])
+		if err != nil {
+			return err
+		}
+		return cli.Failed(certify(cmd, s, cmd.Printf))
+	}
+	return cmd
+}
+
+func certify(cmd *cobra.Command, s *site.Site, printf func(string, ...any)) error {
+	verdicts, err := sim.Certify(cmd.Context(), s)
+	if err != nil {
+		return err
+	}
+	for _, v := range verdicts {
+		if printf("%-12s", v.Circuit+" "); v.Figures != nil {
+			printf("CV %.2f%% (the fallback %.2f%%), travel %.2f (%.2f), overridden %.2f%%: ", v.Figures["cv_percent"], v.Figures["fallback_cv_percent"],
+				v.Figures["travel_per_minute"], v.Figures["fallback_travel_per_minute"], v.Figures["overridden_percent"])
+		}
+		if v.Failure != nil {
+			printf("FAILED, because %v\n", v.Failure)
+		} else {
+			printf("certified\n")
+		}
+	}
+	if err := s.Policies.Certified(s.Policy, s.Selectable()); err != nil {
+		return fmt.Errorf("%w; train a policy for this plant with flyball train, or use the mode fallback", err)
+	}
+	return nil
+}
+
+func activateCommand() *cobra.Command {
+	return activation(&cobra.Command{
+		Use:   "activate SITE POLICY",
+		Short: "Make a policy, by its hash or path, the active one",
+		Long:  "Make a policy, by its hash or path, the active one. A running controller changes over at once, without a bump.\nFor the mode auto it must be certified.",
+		Args:  cli.Args(2, 2),
+	}, func(r registry.Registry, args []string) (*registry.Policy, error) { return r.Find(args[1]) })
+}
+
+func rollbackCommand() *cobra.Command {
+	return activation(&cobra.Command{Use: "rollback SITE", Short: "Undo the latest activation", Args: cli.Args(1, 1)},
+		func(r registry.Registry, _ []string) (*registry.Policy, error) { return r.Previous() })
+}
+
+func activation(cmd *cobra.Command, choose func(registry.Registry, []string) (*registry.Policy, error)) *cobra.Command {
+	overrides := cli.SetFlag(cmd)
+	reload := panel.Command{Action: panel.Reload}
+	cmd.Flags().StringVar(&reload.Reason, "reason", "", "record this `TEXT` with the change")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := site.LoadWithoutPolicy(args[0], *overrides)
+		if err := errors.Join(err, reload.Check()); err != nil {
+			return err
+		}
+		p, err := choose(s.Policies, args)
+		if err == nil {
+			s, err = s.With(p)
+		}
+		if err != nil {
+			return err
+		}
+		if err := s.Allows(s.Control.Mode); err != nil {
+			return cli.Failed(err)
+		}
+		if active, err := s.Policies.Active(); err == nil && active.Hash == p.Hash && cmd.Name() != "rollback" {
+			cmd.Printf("the policy %s is active already\n", registry.Short(p.Hash))
+			return nil
+		}
+		record := registry.Activation{Time: time.Now().UTC().Truncate(time.Second), Who: account.Own(), Reason: reload.Reason, Rollback: cmd.Name() == "rollback"}
+		return cli.Failed(s.Policies.Activate(p, record, func() error {
+			done, err := panel.Client{StateDir: s.StateDir}.Command(cmd.Context(), reload)
+			if errors.Is(err, panel.ErrNotRunning) {
+				done, err = "the policy "+registry.Short(p.Hash)+" is active; no controller is running", nil
+			}
+			if err == nil {
+				cmd.Println(done)
+			}
+			return err
+		}))
+	}
+	return cmd
+}

@@ -1,0 +1,60 @@
+//go:build reference
+
+package main
+
+import (
+	"encoding/csv"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+)
+
+const onnxFolder = "../../../shared/data/onnx"
+
+func run(t *testing.T, args ...string) string {
+	t.Helper()
+	var out strings.Builder
+	root := rootCommand()
+	root.SetArgs(args)
+	if root.SetOut(&out); root.ExecuteContext(t.Context()) != nil {
+		t.FailNow()
+	}
+	return out.String()
+}
+
+// TestPyTorchExportsGiveTheirValues evaluates each file as it is, and again after it has been imported into a policy.
+func TestPyTorchExportsGiveTheirValues(t *testing.T) {
+	inputs := filepath.Join(onnxFolder, "expected.csv")
+	text, err := os.ReadFile(inputs)
+	models, _ := filepath.Glob(filepath.Join(onnxFolder, "*.onnx"))
+	want, _ := csv.NewReader(strings.NewReader(string(text))).ReadAll()
+	if err != nil || len(models) < 3 || len(want) < 20 {
+		t.Fatal(models, err)
+	}
+	for _, model := range models {
+		imported := run(t, "policy", "import", sitetest.Write(t, "cip"), model, "--mover=return",
+			"--inputs=level_error/1.5,net_flow,side_flow,inflow,outflow,imbalance,lag/15,delay/15")
+		worst := 0.0
+		for _, path := range []string{model, strings.TrimSpace(imported)} {
+			got, _ := csv.NewReader(strings.NewReader(run(t, "policy", "eval", path, inputs, "--mover=return"))).ReadAll()
+			if len(got) != len(want) || strings.Join(got[0], ",") != strings.Join(want[0][8:], ",") {
+				t.Fatalf("%s gave %v", path, got)
+			}
+			for row := 1; row < len(want); row++ {
+				for column, cell := range got[row] {
+					a, _ := strconv.ParseFloat(cell, 64)
+					b, _ := strconv.ParseFloat(want[row][8+column], 64)
+					worst = max(worst, math.Abs(a-b))
+				}
+			}
+		}
+		if t.Logf("%s is off by at most %.1g", filepath.Base(model), worst); !(worst <= 1e-5) {
+			t.Fail()
+		}
+	}
+}

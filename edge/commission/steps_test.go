@@ -1,0 +1,101 @@
+package commission
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/identify"
+)
+
+// stepTest plays a step test for a described plant on a true one, with a missed scan now and then. Upset may change the truth in each second.
+func stepTest(described, real *plant.Plant, seed uint64, upset func(second int, truth *plant.Model)) (trend *identify.Trend, levels, flows plant.Band) {
+	rng, truth := rand.New(rand.NewPCG(seed, 1)), plant.NewModel(real, 0.1)
+	s := newStepper(described, []float64{150}, 1)
+	s.refit = func(trend *identify.Trend) <-chan *plant.Plant {
+		fitted := make(chan *plant.Plant, 1)
+		fitted <- identify.Rough(described, trend)
+		return fitted
+	}
+	levels = plant.Band{Low: 150, High: 150}
+	for second, elapsed := 0, 1; !s.done(); {
+		var powers []float64
+		for i, m := range truth.Movers {
+			powers = append(powers, real.Movers[i].PowerAt(m.Speed, m.Flow)*(1+0.01*rng.NormFloat64()))
+		}
+		speeds := s.next(elapsed, []float64{truth.Stores[0].Level + 0.75*rng.NormFloat64()}, powers)
+		elapsed = 1 + rng.IntN(50)/49
+		for range 10 * elapsed {
+			upset(second, truth)
+			truth.Step(speeds)
+			levels = plant.Band{Low: min(levels.Low, truth.Stores[0].Level), High: max(levels.High, truth.Stores[0].Level)}
+			flows.High = max(flows.High, truth.Movers[0].Flow)
+		}
+		second += elapsed
+	}
+	return s.trend, levels, flows
+}
+
+// TestStepTestFindsPlantsUnlikeItsDescription draws gains, lags, delays, curves, coupling and density at random.
+func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
+	for seed := range uint64(8) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			rng := rand.New(rand.NewPCG(seed, 2))
+			between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
+			described, real := planttest.Circuit(t, []string{"storage", "mixing", "uht"}[seed%3]), planttest.Circuit(t, "storage")
+			lag, curve, coupling, density := between(2, 30), between(0.9, 1.3), between(0, 0.2), between(0.8, 1.2)
+			for i := range real.Movers {
+				m := &real.Movers[i]
+				m.Gain, m.Lag, m.Curve, m.Coupling[1-i] = between(2.6, 5)+2*float64(i), lag*between(0.8, 1.2), curve, coupling
+				m.Power = plant.PowerLaw{Shutoff: density, PerFlow: 0.45 * density}
+			}
+			real.Movers[0].Delay = between(0, 40)
+
+			trend, levels, flows := stepTest(described, real, seed, func(int, *plant.Model) {})
+			result, err := identify.Fit(described, trend)
+			if t.Logf("the level went over %.0f, and the supply up to %.2f L/s", levels, flows.High); err != nil || levels.Low < 110 || levels.High > 190 || flows.High > 3 {
+				t.Fatal(err)
+			}
+			for _, e := range result.Estimates {
+				i := real.Mover(e.Mover)
+				m := &real.Movers[i]
+				want, ok := map[string]float64{identify.Gain: m.Gain, identify.Lag: m.Lag, identify.Delay: m.Delay, identify.Curve: m.Curve, identify.Shutoff: m.Power.Shutoff, identify.PerFlow: m.Power.PerFlow}[e.Name]
+				if !ok {
+					want = m.Coupling[1-i]
+				}
+				slack := 0.02
+				if strings.HasPrefix(e.Name, "power") { // with a short lag, each of the two can stand in for the other
+					slack = 0.08
+				}
+				if miss := math.Abs(e.Value - want); miss > 4*e.Sigma+slack*want || e.Name == identify.Gain && miss > 0.04*want {
+					t.Errorf("%+v, want %v", e, want)
+				}
+			}
+		})
+	}
+}
+
+func TestUpsetSpoilsAStepTest(t *testing.T) {
+	for name, upset := range map[string]func(second int, truth *plant.Model){
+		"a small leak for 20 s": func(second int, truth *plant.Model) {
+			if truth.Stores[0].Side = 0; second/20 == 20 {
+				truth.Stores[0].Side = -0.25
+			}
+		},
+		"a valve that costs 7.5%": func(second int, truth *plant.Model) { truth.Movers[1].Gain = 1 - 0.075*float64(min(second/500, 1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := planttest.Circuit(t, "mixing")
+			trend, _, _ := stepTest(p, p, 1, upset)
+			if _, err := identify.Fit(p, trend); err == nil || !strings.Contains(err.Error(), "an upset") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}

@@ -1,0 +1,216 @@
+package commission
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/plant/identify"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// abortMargin is the share of the width of a store's limits, inside them, at which a step test is given up.
+const abortMargin = 0.1
+
+// StepTest moves a plant whose model is not yet known, behind the guard, and records a trend that determines one.
+type StepTest struct {
+	Site     *site.Site
+	Speed    float64 // scans in a period
+	MaxSpeed float64 // of a mover
+	Reason   string
+	// Progress is called beside the scan with the periods done, or with why the test has not begun.
+	Progress func(periods int, waiting string)
+
+	guard   safety.Guard
+	watcher *Watcher
+	stepper *stepper
+	armed   bool // the run request has been seen off
+	failed  int  // scans in a row
+	stalled atomic.Bool
+}
+
+// Run asks for consent, waits for a rising edge of the run request, and carries the test out. However it ends, the safe
+// values are written. It returns the trend and the file in the state folder that holds it, even if there is an error.
+func (t *StepTest) Run(ctx context.Context, consent func() bool) (trend *identify.Trend, path string, err error) {
+	s := t.Site
+	t.guard = newGuard(s, t.MaxSpeed)
+	narrow := *s.Control.Plant
+	narrow.Stores = slices.Clone(narrow.Stores)
+	for k := range narrow.Stores {
+		limits := &narrow.Stores[k].Limits
+		*limits = limits.Inset(abortMargin * limits.Width())
+	}
+	t.guard.Plant = &narrow
+
+	d := drive{site: s, subject: "step test", intent: "step every mover of circuit " + narrow.Circuit, reason: t.Reason, configs: s.Bank()}
+	d.prepare = func() error { return edge.CheckIdle(s) }
+	err = d.run(ctx, consent, func(w *Watcher) (string, error) {
+		t.watcher = w
+		err := t.scan(ctx)
+		if t.stepper == nil {
+			return "", err
+		}
+		w.bank.WriteSafe() // at once; run sees to it that they are confirmed
+		trend, path = t.stepper.trend, filepath.Join(s.StateDir, time.Now().UTC().Format("step-test-20060102T150405Z.csv"))
+		text := trend.CSV(s.Control.Plant)
+		return fmt.Sprintf("; its trend is %s, with the SHA-256 %x", filepath.Base(path), sha256.Sum256(text)), errors.Join(err, renameio.WriteFile(path, text, 0o644))
+	})
+	return trend, path, err
+}
+
+func (t *StepTest) scan(ctx context.Context) error {
+	type progress struct {
+		periods int
+		waiting string
+	}
+	shown := make(chan progress, 1) // a terminal can block for ever
+	defer close(shown)
+	go func() {
+		for p := range shown {
+			t.Progress(p.periods, p.waiting)
+		}
+	}()
+	w, clock := t.watcher, edge.NewClock(t.Speed)
+	w.Settle(ctx)
+	watchdog := safety.StartWatchdog(func() {
+		t.stalled.Store(true)
+		w.bank.WriteSafe()
+	})
+	defer watchdog.Stop()
+
+	values := make([]float64, len(t.Site.Outputs))
+	for t.stepper == nil || !t.stepper.done() {
+		elapsed, _ := clock.Wait(ctx)
+		if ctx.Err() != nil {
+			return errors.New("it was interrupted")
+		}
+		w.Poll()
+		var now progress
+		var forced safety.Forced
+		var err error
+		if t.stepper == nil {
+			now.waiting, err = t.await()
+			elapsed = 1
+		}
+		if err == nil && t.stepper != nil {
+			forced, err = t.decide(elapsed, values)
+			now.periods = t.stepper.trend.Len()
+		}
+		if watchdog.Starved() || t.stalled.Load() {
+			err = errors.New("the scan stalled")
+		}
+		if err == nil {
+			err = t.write(forced, values)
+		}
+		if err != nil {
+			return errors.Join(err, w.Err())
+		}
+		if watchdog.Starved() {
+			t.stalled.Store(true)
+		}
+		watchdog.Feed()
+		select {
+		case shown <- now:
+		default:
+		}
+	}
+	return nil
+}
+
+// await begins the test on a rising edge of the run request, and otherwise says what it is waiting for.
+func (t *StepTest) await() (waiting string, err error) {
+	c, samples := &t.Site.Control, t.watcher.samples
+	request, wasArmed := samples[c.Request], t.armed
+	switch t.armed = request.Quality == fieldbus.Good && request.Value == 0; {
+	case request.Quality != fieldbus.Good:
+		return fmt.Sprint(c.Tags[c.Request], " is ", request.Quality, ": ", cmp.Or(t.watcher.Err(), errors.New("check its wiring"))), nil
+	case t.armed:
+		return "waiting for " + c.Tags[c.Request] + " to come on", nil
+	case !wasArmed:
+		return c.Tags[c.Request] + " is on, and must go off first", nil
+	}
+	for _, permissive := range c.Permissives {
+		if slices.ContainsFunc(permissive.Inputs, func(k int) bool { return samples[k].Quality != fieldbus.Good }) || !permissive.Holds(samples) {
+			return "", errors.New("permissive " + permissive.Unmet())
+		}
+	}
+	levels := t.readings(c.Level)
+	for s, store := range c.Plant.Stores {
+		if middle := store.Limits.Inset(store.Limits.Width() / 4); !middle.Contains(levels[s]) {
+			return "", fmt.Errorf("%s is at %.1f L; a test needs room both ways, so bring it to between %v and %v L, as with flyball io write", store.Name, levels[s], middle.Low, middle.High)
+		}
+	}
+	t.stepper = newStepper(c.Plant, levels, t.MaxSpeed)
+	return "", nil
+}
+
+// readings returns the values of some inputs, with NaN for those that are bad or not wired.
+func (t *StepTest) readings(inputs []int) (values []float64) {
+	for _, k := range inputs {
+		if values = append(values, math.NaN()); k != safety.Unwired && t.watcher.samples[k].Quality == fieldbus.Good {
+			values[len(values)-1] = t.watcher.samples[k].Value
+		}
+	}
+	return values
+}
+
+// decide returns the outputs of one scan of the test. An input that the guard needs may be bad for as long as a controller would bridge it.
+func (t *StepTest) decide(elapsed int, values []float64) (safety.Forced, error) {
+	c, w := &t.Site.Control, t.watcher
+	speeds := t.stepper.next(elapsed, t.readings(c.Level), t.readings(c.Power))
+	if t.failed++; !slices.ContainsFunc(c.Needed(), func(k int) bool { return w.samples[k].Quality != fieldbus.Good }) {
+		t.failed = 0
+	}
+	samples := w.lastGood
+	switch circuit := float64(1 + slices.Index(c.Circuits, c.Plant)); {
+	case t.failed >= safety.Patience:
+		return safety.Forced{}, fmt.Errorf("an input that it needs was bad in %d scans in a row; see flyball io read", t.failed)
+	case samples[c.Request].Value == 0:
+		return safety.Forced{}, errors.New("the run request went off")
+	case len(c.Circuits) > 0 && samples[c.Selector].Value != circuit:
+		return safety.Forced{}, fmt.Errorf("%s is %v, and circuit %s is %v; select it, or add --set circuit=NAME", c.Tags[c.Selector], samples[c.Selector].Value, c.Plant.Circuit, circuit)
+	}
+	t.Site.Wiring.Fill(values, speeds, func(mover int) bool { return speeds[mover] > 0 }, true)
+	forced, err := t.guard.Pass(values, samples)
+	if err != nil {
+		return forced, fmt.Errorf("the guard stopped it: %w", err)
+	}
+	return forced, nil
+}
+
+// write tells a PLC that the controller is ready, and then that it is running.
+func (t *StepTest) write(forced safety.Forced, values []float64) error {
+	const stopped, running = 1, 3
+	forced.Fill(values)
+	tell := func(output int, value float64) {
+		if output != safety.Unwired {
+			values[output] = value
+		}
+	}
+	if tell(t.Site.Status.State, running); t.stepper == nil {
+		tell(t.Site.Status.State, stopped)
+		tell(t.Site.Status.Ready, 1)
+	}
+	for d, err := range t.watcher.bank.Write(values, nil) {
+		err = cmp.Or(t.watcher.errs[d], err)
+		// Outputs that have dropped must not come back by themselves, and a failed write would spoil the trend.
+		dropped := t.Site.Devices[d].Moves && (errors.Is(err, fieldbus.ErrOutputsDropped) || err != nil && t.failed == 0)
+		if errors.Is(err, buslock.ErrBusy) || dropped && t.stepper != nil {
+			return fmt.Errorf("%s: %w", t.Site.Devices[d].Name, err)
+		}
+	}
+	return nil
+}

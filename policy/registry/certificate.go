@@ -1,0 +1,93 @@
+package registry
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// CertificateFormat is the version of the certificate file that this release reads and writes.
+const CertificateFormat = 1
+
+// Certificate says on which plants a policy has passed its gated campaigns.
+// It guards against mistakes. It is not signed, so whoever can change the site's files can write one.
+type Certificate struct {
+	Format   int     `json:"format"`
+	Policy   string  `json:"policy"` // its hash
+	Circuits []Proof `json:"circuits"`
+}
+
+// Proof is a policy's result on one circuit.
+type Proof struct {
+	Circuit string             `json:"circuit"`
+	Plant   string             `json:"plant"` // its fingerprint, which covers its figures, limits and period
+	Issued  time.Time          `json:"issued"`
+	Figures map[string]float64 `json:"figures"`
+}
+
+// Certificate returns a policy's certificate, which has no circuits if there is none.
+func (r Registry) Certificate(p *Policy) (*Certificate, error) {
+	path, c := r.file(p.Hash, ".cert"), &Certificate{Format: CertificateFormat, Policy: p.Hash}
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
+	var stored Certificate
+	if err == nil {
+		err = json.Unmarshal(text, &stored)
+	}
+	if err == nil && (stored.Format != CertificateFormat || stored.Policy != p.Hash) {
+		err = fmt.Errorf("it is not a certificate of format %d for this policy", CertificateFormat)
+	}
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", path, err)
+	}
+	return &stored, nil
+}
+
+// Proof returns the proof for a plant as it is now described, or nil.
+func (c *Certificate) Proof(p *plant.Plant) *Proof {
+	fingerprint := p.Fingerprint()
+	if k := slices.IndexFunc(c.Circuits, func(proof Proof) bool { return proof.Plant == fingerprint }); k >= 0 {
+		return &c.Circuits[k]
+	}
+	return nil
+}
+
+// Certified returns nil if a policy's certificate covers every one of some circuits.
+func (r Registry) Certified(p *Policy, circuits []*plant.Plant) error {
+	c, err := r.Certificate(p)
+	if err != nil {
+		return err
+	}
+	for _, circuit := range circuits {
+		switch {
+		case c.Proof(circuit) != nil:
+		case slices.ContainsFunc(c.Circuits, func(proof Proof) bool { return proof.Circuit == circuit.Circuit }):
+			return fmt.Errorf("the policy %s was certified for circuit %s before the plant file was changed", Short(p.Hash), circuit.Circuit)
+		default:
+			return fmt.Errorf("the policy %s is not certified for circuit %s", Short(p.Hash), circuit.Circuit)
+		}
+	}
+	return nil
+}
+
+// Certify records the outcome on some plants: the proofs of those that were passed, and nothing for the rest.
+// What it says of other plants stays, so that going back to an earlier plant file needs no new campaigns.
+func (r Registry) Certify(p *Policy, tried []*plant.Plant, proofs []Proof) error {
+	c, _ := r.Certificate(p) // a damaged one is replaced
+	c.Circuits = append(slices.DeleteFunc(c.Circuits, func(old Proof) bool {
+		return slices.ContainsFunc(tried, func(p *plant.Plant) bool { return p.Fingerprint() == old.Plant })
+	}), proofs...)
+	text, err := json.MarshalIndent(c, "", " ")
+	if err != nil {
+		return err
+	}
+	return write(r.file(p.Hash, ".cert"), append(text, '\n'))
+}

@@ -1,0 +1,120 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// ResultFormat is the version of a saved result that this release reads and writes.
+const ResultFormat = 1
+
+// Result is a campaign's figures, seed by seed.
+type Result struct {
+	Format     int          `json:"format"`
+	Controller string       `json:"controller"` // who proposed
+	Circuit    string       `json:"circuit"`
+	Plant      string       `json:"plant"` // its fingerprint
+	Scorer     plant.Scorer `json:"scorer"`
+	FirstSeed  uint64       `json:"first_seed"`
+	// Figures has a value for each seed, under the JSON keys of Score or Throughput.
+	Figures map[string][]float64 `json:"figures"`
+	// Levels is the first store with limits, in each second of the first seed.
+	Levels []float64 `json:"levels"`
+}
+
+// add takes a Score or a Throughput.
+func (r *Result) add(score any) {
+	for field, value := range reflect.ValueOf(score).Fields() {
+		key := field.Tag.Get("json")
+		r.Figures[key] = append(r.Figures[key], value.Convert(reflect.TypeFor[float64]()).Float())
+	}
+}
+
+// Seeds returns the number of runs.
+func (r *Result) Seeds() int { return len(r.Figures["overridden_percent"]) }
+
+// Summary returns each figure's mean over the seeds or, for violations, their sum.
+func (r *Result) Summary() map[string]float64 {
+	summary := map[string]float64{}
+	for key, values := range r.Figures {
+		if summary[key] = floats.Sum(values); !strings.HasSuffix(key, "_violations") {
+			summary[key] /= float64(len(values))
+		}
+	}
+	return summary
+}
+
+// Violations returns the seconds in which a volume or a flow was outside its limits.
+func (r *Result) Violations() int {
+	return int(floats.Sum(r.Figures["volume_violations"]) + floats.Sum(r.Figures["flow_violations"]))
+}
+
+// Estimate is a mean, and half the width of its 95% confidence interval. That is NaN for a single run.
+type Estimate struct{ Mean, Margin float64 }
+
+func estimate(mean, variance, freedom float64) Estimate {
+	if !(freedom > 0) {
+		return Estimate{mean, math.NaN()}
+	}
+	return Estimate{mean, math.Sqrt(variance) * distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)}
+}
+
+func estimateOf(values []float64) Estimate {
+	mean, variance := stat.MeanVariance(values, nil)
+	return estimate(mean, variance/float64(len(values)), float64(len(values)-1))
+}
+
+// Estimate returns a figure's mean.
+func (r *Result) Estimate(key string) Estimate { return estimateOf(r.Figures[key]) }
+
+// Less returns by how much a figure is greater here than in another result. Runs with
+// the same seeds meet the same upsets, so they are compared in pairs, which is far sharper.
+func (r *Result) Less(other *Result, key string) Estimate {
+	a, b := r.Figures[key], other.Figures[key]
+	if r.FirstSeed == other.FirstSeed && len(a) == len(b) {
+		return estimateOf(floats.SubTo(make([]float64, len(a)), a, b))
+	}
+	meanA, varianceA := stat.MeanVariance(a, nil)
+	meanB, varianceB := stat.MeanVariance(b, nil)
+	return estimate(meanA-meanB, varianceA/float64(len(a))+varianceB/float64(len(b)), float64(min(len(a), len(b))-1))
+}
+
+// Save writes the result to a file.
+func (r *Result) Save(path string) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, append(text, '\n'), 0o644)
+}
+
+// LoadResult is the inverse of Save, for a result that is to be compared with one by the given scorer.
+func LoadResult(path string, scorer plant.Scorer) (*Result, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	r, like := new(Result), Result{Figures: map[string][]float64{}}
+	whole := json.Unmarshal(text, r) == nil && r.Format == ResultFormat && r.Seeds() > 0
+	if like.add(map[plant.Scorer]any{plant.Regulation: Score{}, plant.Throughput: Throughput{}}[scorer]); whole && r.Scorer != scorer {
+		return nil, fmt.Errorf("%s was scored for %s and this plant is for %s; give a result of this plant", path, r.Scorer, scorer)
+	}
+	for key := range like.Figures {
+		whole = whole && len(r.Figures[key]) == r.Seeds()
+	}
+	if !whole {
+		return nil, fmt.Errorf("%s is not a whole result of format %d; make one with flyball campaign --save", path, ResultFormat)
+	}
+	return r, nil
+}

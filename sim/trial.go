@@ -1,0 +1,65 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Trial is a loop that is held to the projector's promise from start to stop.
+// A plant that is strained beyond its envelope may trip, and must only not run dry or over.
+type Trial struct {
+	*Loop
+	strained bool
+	failure  error
+}
+
+// NewTrial returns a trial whose run has been requested.
+func NewTrial(config control.Config, process *Process, strained bool) *Trial {
+	t := &Trial{Loop: NewLoop(config, process), strained: strained}
+	t.Request = true
+	return t
+}
+
+func (t *Trial) failf(format string, args ...any) {
+	if t.failure == nil {
+		t.failure = fmt.Errorf("after %v s on circuit %s, %s", t.Process.Time(), t.config.Plant.Circuit, fmt.Sprintf(format, args...))
+	}
+}
+
+// watch judges the period that has just passed.
+func (t *Trial) watch() {
+	p, scan := t.config.Plant, &t.Scan
+	for _, s := range p.Order {
+		store, level := &p.Stores[s], t.Process.Stores[s].Level
+		drawnDown := store.Demand != plant.Demand{} && !t.Request && level < store.Limits.Low
+		if t.strained && (level >= store.Capacity || level <= 0 && !p.MayEmpty(s)) || !t.strained && !store.Limits.Contains(level) && !drawnDown {
+			t.failf("%s is at %.1f L", store.Name, level)
+		}
+	}
+	if t.strained {
+		return
+	}
+	for i := range p.Movers {
+		if m, flow := &p.Movers[i], t.Process.Movers[i].Flow; m.Paced && (flow > m.Limits.High || scan.State == audit.Running && flow < m.Limits.Low) {
+			t.failf("%s is at %.2f L/s", m.Name, flow)
+		}
+	}
+	if scan.State == audit.Tripped || t.Request && (scan.State == audit.Stopping || scan.Mode != t.config.Mode) {
+		t.failf("the controller is %s in mode %s: %s", scan.State, scan.Mode, scan.Cause)
+	}
+}
+
+// Finish drops the run request, follows the plant until it is at rest, and returns the first failure of the trial.
+func (t *Trial) Finish() error {
+	now := t.Process.Time()
+	// The envelope bounds the side flow after a stop request more tightly than upsets do.
+	t.Process.Upsets = slices.DeleteFunc(t.Process.Upsets, func(u Upset) bool { return u.Store != plant.Outside || u.Start > now })
+	for t.Request = false; t.Scan.State.Active() || t.controller.Belief.Unsettled(); t.watch() {
+		t.Step(nil)
+	}
+	return t.failure
+}
