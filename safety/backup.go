@@ -36,8 +36,9 @@ const concession = 0.75
 // towards the limit run as slowly as they may and the rest as fast. The others do the worst that they may.
 type backup struct {
 	store   int
-	side    float64 // +1 guards the upper limit and -1 the lower
-	name    string  // of the constraint that it guards
+	side    float64    // +1 guards the upper limit and -1 the lower
+	name    string     // of the constraint that it guards
+	limits  plant.Band // of the store, up to its ceiling
 	speeds  []float64
 	demands []float64 // the steady flows at those speeds
 	terms   []term
@@ -155,6 +156,7 @@ func speedFor(p *plant.Plant, mover int, flow, way float64) float64 {
 func (pl *plan) newBackup(p *plant.Plant, store int, side float64) backup {
 	b := backup{
 		store: store, side: side, name: p.Stores[store].Name + " high", drift: -p.Stores[store].Demand.Range.Low,
+		limits: plant.Band{Low: p.Stores[store].Limits.Low, High: Ceiling(p, store)},
 		speeds: make([]float64, len(p.Movers)), demands: make([]float64, len(p.Movers)),
 	}
 	if side < 0 {

@@ -31,7 +31,7 @@ func Check(p *plant.Plant) *Refusal {
 		refusal.Layout = true
 		return refusal
 	}
-	for _, check := range []func(*plant.Plant) *Refusal{checkFlows, checkAuthority, checkSetpoints, checkTrip} {
+	for _, check := range []func(*plant.Plant) *Refusal{checkFlows, checkAuthority, checkSetpoints} {
 		if refusal := check(p); refusal != nil {
 			return refusal
 		}
@@ -160,27 +160,26 @@ func checkSetpoints(p *plant.Plant) *Refusal {
 		return nil
 	}
 	key := "envelope.gain"
-	if found.remedy != nil {
-		key = "stores." + p.Stores[found.remedy.store].Name + ".limits"
+	if b := found.remedy; b != nil {
+		store, ceiling := &p.Stores[b.store], Ceiling(p, b.store)
+		if key = "stores." + store.Name + ".limits"; b.side > 0 && ceiling < store.Limits.High {
+			return refuse(p, "stores."+store.Name+".setpoint", "up to %.1f L are still on their way after a trip, so the level must stay under %.1f L, and the plant cannot %s at this setpoint without risking that; lower it, and the lower limit if need be",
+				store.Capacity-ceiling, ceiling, moment)
+		}
 	}
 	return refuse(p, key, "the plant cannot %s at its setpoints without risking %q; widen that limit, move the setpoint away from it, or narrow the envelope", moment, found.name)
 }
 
-// checkTrip bounds what is still on its way when a trip finds a store at its upper limit.
-func checkTrip(p *plant.Plant) *Refusal {
-	for s, store := range p.Stores {
-		coming := 0.0
-		for i := range p.Movers {
-			if m := &p.Movers[i]; m.To == s {
-				coming += m.MostFlow(p.Envelope.Gain)*(m.Lag+m.Delay) + m.Gain*(1+p.Envelope.Gain)*m.RampTime()/(m.Curve+1)
-			}
-		}
-		if !store.Source() && store.Limits.High+coming > store.Capacity {
-			return refuse(p, "stores."+store.Name+".limits", "up to %.1f L are still on their way after a trip, which could overflow the capacity of %v; lower the upper limit to %v",
-				coming, store.Capacity, math.Floor(store.Capacity-coming))
+// Ceiling returns the highest level that the projector allows a store: its upper limit or,
+// if that is lower, the level from which all that can be on its way at a trip still fits its capacity.
+func Ceiling(p *plant.Plant, store int) float64 {
+	coming := 0.0
+	for i := range p.Movers {
+		if m := &p.Movers[i]; m.To == store {
+			coming += m.MostFlow(p.Envelope.Gain)*(m.Lag+m.Delay) + m.Gain*(1+p.Envelope.Gain)*m.RampTime()/(m.Curve+1)
 		}
 	}
-	return nil
+	return min(p.Stores[store].Limits.High, p.Stores[store].Capacity-coming)
 }
 
 func gainKey(p *plant.Plant, mover int) string {

@@ -129,8 +129,7 @@ func (f *forecaster) test(action []float64, t *trial) breach {
 }
 
 func (f *forecaster) newCourse(b *backup, margin float64) course {
-	limits, level := f.plant.Stores[b.store].Limits, f.belief.Levels[b.store]
-	limits = limits.Inset(f.belief.jitter[b.store] + margin*levelMargin*limits.Width())
+	limits, level := b.limits.Inset(f.belief.jitter[b.store]+margin*levelMargin*b.limits.Width()), f.belief.Levels[b.store]
 	in, out := f.belief.straying(b.store)
 	c := course{backup: b, room: limits.High - level.High - in, floor: -level.High}
 	if b.side < 0 {

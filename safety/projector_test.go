@@ -227,3 +227,25 @@ func BenchmarkProjectBulk(b *testing.B) {
 		projector.Project([]float64{1, 1, 1, 1, 1}, Running)
 	}
 }
+
+func TestLevelIsKeptWhereATripCannotOverflowIt(t *testing.T) {
+	p := planttest.Circuit(t, "mixing")
+	p.Stores[0].Capacity = 285
+	projector, commands := steady(p, 150)
+	truth := plant.NewModel(p, 0.1)
+	truth.Movers[0].Gain = 1 + p.Envelope.Gain
+	for range 3000 {
+		truth.Move(commands)
+	}
+	for range 300 {
+		projector.belief.Observe(0, truth.Stores[0].Level-p.Envelope.LevelError)
+		commands = speedsOf(projector.Project([]float64{1, 0}, Running).Outputs)
+		projector.belief.Advance(commands)
+		for range 10 {
+			truth.Step(commands)
+		}
+	}
+	if coming, _ := truth.Coasting(0); truth.Stores[0].Level+coming > 285 || truth.Stores[0].Level+coming < 260 {
+		t.Errorf("the tank holds %v L, and %v L are on their way", truth.Stores[0].Level, coming)
+	}
+}

@@ -73,6 +73,13 @@ func printControl(w io.Writer, s *site.Site) {
 			fmt.Fprintf(w, "%s\tis kept to speeds of %.2f to %.2f, which the stores at both its ends can bear\n", m.Name, speeds.Low, speeds.High)
 		}
 	}
+	for _, p := range s.Selectable() {
+		for _, k := range p.Order {
+			if store, ceiling := &p.Stores[k], safety.Ceiling(p, k); ceiling < store.Limits.High {
+				fmt.Fprintf(w, "%s\tis kept under %.1f L on circuit %s, so that what is on its way after a trip fits\n", store.Name, ceiling, p.Circuit)
+			}
+		}
+	}
 	for n, interlock := range c.Interlocks {
 		fmt.Fprintf(w, "interlock\t%s, with the cause %d\n", interlock.Text, int(control.FirstInterlock)+n)
 	}

@@ -20,7 +20,7 @@ func TestRigCommissioning(t *testing.T) {
 	for name, change := range map[string]string{
 		"quick":  `{"supply_gain": 4.4, "return_gain": 6.5, "lag": 3.5, "delay": 9, "curve": 1.15}`,
 		"middle": `{"supply_gain": 2.9, "return_gain": 5.3, "lag": 12, "delay": 14, "curve": 1.15}`,
-		"far":    `{"supply_gain": 3.5, "return_gain": 4.6, "lag": 15, "delay": 26, "curve": 1.15, "coupling": 0.05, "density": 1.1}`,
+		"far":    `{"supply_gain": 3.5, "return_gain": 4.6, "lag": 10, "delay": 25, "curve": 1.15, "coupling": 0.05, "density": 1.1}`,
 	} {
 		all.run(name, func(t *testing.T) {
 			flyball := func(args ...string) {

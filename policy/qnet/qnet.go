@@ -67,9 +67,9 @@ type Input struct {
 	Scale    float64 `json:"scale"`
 }
 
-// headroom keeps a paced mover's demand this share of its upper limit inside what the envelope allows,
-// so that the policy does not lean on the projector.
-const headroom = 0.007
+// headroom returns the share of its upper limit by which a paced mover's demand is kept inside what the envelope allows,
+// so that the policy does not lean on the projector. A quick flow needs more, since it follows the other movers' ramps.
+func headroom(m *plant.Mover) float64 { return max(0.007, -0.035*math.Expm1(-plant.Period/m.Lag)) }
 
 // FlowUnit is the flow by which a store's inputs, increments and costs are scaled: half its throughput.
 func FlowUnit(p *plant.Plant, store int) float64 { return p.Throughput(store) / 2 }
@@ -87,9 +87,9 @@ func StoreOf(m *plant.Mover) int {
 
 // Design returns the inputs and actions of a policy for a plant, without networks.
 func Design(p *plant.Plant, usePower bool) *Frozen {
-	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.23}}
+	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.15}}
 	if usePower {
-		f.Filters.Power = 0.65
+		f.Filters = Filters{Level: 0.23, Power: 0.65}
 	}
 	for i := range p.Movers {
 		m := &p.Movers[i]
@@ -164,7 +164,7 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 		agent.store = StoreOf(m)
 		if m.Paced {
 			safe := p.SafeDemand(agent.mover)
-			agent.demands = safe.Inset(min(headroom*m.Limits.High, safe.Width()/2))
+			agent.demands = safe.Inset(min(headroom(m)*m.Limits.High, safe.Width()/2))
 		}
 		for _, input := range agent.Inputs {
 			agent.quantities = append(agent.quantities, slices.Index(quantityNames[:], input.Quantity))

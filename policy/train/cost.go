@@ -59,7 +59,7 @@ func movePrice(design *qnet.Frozen, m *plant.Mover) float64 {
 		price *= pacedMoveScale / float64(freeMoveScale)
 	}
 	if design.Filters.Power == 0 {
-		price *= 2.3
+		price *= 2.1
 	}
 	return price
 }
