@@ -74,7 +74,9 @@ func (s *scanner) takeRequests(scan *audit.Scan) (taken []*request) {
 			r.Target, r.old = "", string(s.controller.State)
 		case panel.Mode:
 			order.Target, r.old, r.new = strings.ToLower(r.Target), string(s.controller.Mode), strings.ToLower(r.Target)
-			r.refusal = s.site.Allows(audit.Mode(order.Target))
+			if err := s.site.Allows(audit.Mode(order.Target)); err != nil {
+				r.refusal = fmt.Errorf("%w; the controller learns of new files from flyball reload", err)
+			}
 		case panel.Move:
 			order.Target, order.Value, r.new = r.Target, r.Value, fmt.Sprint(r.Value)
 			if i := s.site.Control.Plant.Mover(r.Target); i != plant.Outside {

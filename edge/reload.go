@@ -43,12 +43,12 @@ func bankConfigs(s *site.Site, observing bool) []bank.Config {
 	return configs
 }
 
-// swapsPolicy takes up a reload in which nothing but the policy has changed, which need not wait for the run to end.
+// swapsPolicy takes up a reload in which nothing but the policy or its certificate has changed, which need not wait for the run to end.
 // It fills in the order that tells the decision function, or the request's refusal.
 func (s *scanner) swapsPolicy(r *request, order *audit.Order) bool {
 	next := r.next
-	if next.Policy == nil || s.site.Policy != nil && s.site.Policy.Hash == next.Policy.Hash ||
-		next.Effective != s.site.Effective || !bytes.Equal(next.Plant.Text, s.site.Plant.Text) {
+	same := next.Policy == nil || s.site.Policy != nil && s.site.Policy.Hash == next.Policy.Hash && (s.site.Uncertified == nil) == (next.Uncertified == nil)
+	if same || next.Effective != s.site.Effective || !bytes.Equal(next.Plant.Text, s.site.Plant.Text) {
 		return false
 	}
 	if r.refusal = next.Allows(s.controller.Chosen); r.refusal != nil {

@@ -66,7 +66,11 @@ func drawPlant(circuits []*plant.Plant, stage train.Stage, rng *rand.Rand) *plan
 			m.Lag = lagStretch * (lagShare*lagA.Movers[i].Lag + (1-lagShare)*lagB.Movers[i].Lag)
 			m.Delay = delayStretch * (delayShare*delayA.Movers[i].Delay + (1-delayShare)*delayB.Movers[i].Delay)
 		}
-		if safety.Check(&p) == nil {
+		// On a plant with less room than any in the file, the projector would do too much of the work.
+		cramped := func(s int) bool {
+			return !slices.ContainsFunc(circuits, func(c *plant.Plant) bool { return safety.Ceiling(c, s) <= safety.Ceiling(&p, s) })
+		}
+		if !slices.ContainsFunc(p.Order, cramped) && safety.Check(&p) == nil {
 			return &p
 		}
 	}

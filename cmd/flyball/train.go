@@ -45,13 +45,13 @@ func trainCommand() *cobra.Command {
 			design.UseSpeeds()
 		}
 		// All that decides the outcome names the checkpoint, so another training neither resumes nor replaces it.
-		identity := fmt.Sprint(train.CheckpointFormat, options.Seed, options.Steps, design.Filters, *speeds, s.Control.Signals)
+		identity := fmt.Append(nil, train.CheckpointFormat, options.Seed, options.Steps, design.Filters, *speeds, s.Control.Signals)
 		for _, p := range s.Plant.Circuits {
-			if identity += p.Fingerprint(); !p.Continuous() {
+			if identity = append(identity, p.Fingerprint()...); !p.Continuous() {
 				return fmt.Errorf(`%w; run this plant with mode = "fallback"`, qnet.ErrNotContinuous)
 			}
 		}
-		work := filepath.Join(filepath.Dir(string(s.Policies)), "training-"+registry.Short(registry.Hash([]byte(identity))))
+		work := filepath.Join(filepath.Dir(string(s.Policies)), "training-"+registry.Short(registry.Hash(identity)))
 		p, err := trainPolicy(cmd, s, design, options, work)
 		if err != nil {
 			return err

@@ -13,8 +13,8 @@ import (
 )
 
 // stepTest plays a step test for a described plant on a true one, with a missed scan now and then. Upset may change the truth in each second.
-func stepTest(described, real *plant.Plant, seed uint64, upset func(second int, truth *plant.Model)) (trend *identify.Trend, levels, flows plant.Band) {
-	rng, truth := rand.New(rand.NewPCG(seed, 1)), plant.NewModel(real, 0.1)
+func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int, truth *plant.Model)) (trend *identify.Trend, levels, flows plant.Band) {
+	rng, truth := rand.New(rand.NewPCG(seed, 1)), plant.NewModel(actual, 0.1)
 	s := newStepper(described, []float64{150}, 1)
 	s.refit = func(trend *identify.Trend) <-chan *plant.Plant {
 		fitted := make(chan *plant.Plant, 1)
@@ -25,7 +25,7 @@ func stepTest(described, real *plant.Plant, seed uint64, upset func(second int, 
 	for second, elapsed := 0, 1; !s.done(); {
 		var powers []float64
 		for i, m := range truth.Movers {
-			powers = append(powers, real.Movers[i].PowerAt(m.Speed, m.Flow)*(1+0.01*rng.NormFloat64()))
+			powers = append(powers, actual.Movers[i].PowerAt(m.Speed, m.Flow)*(1+0.01*rng.NormFloat64()))
 		}
 		speeds := s.next(elapsed, []float64{truth.Stores[0].Level + 0.75*rng.NormFloat64()}, powers)
 		elapsed = 1 + rng.IntN(50)/49
@@ -47,23 +47,23 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(seed, 2))
 			between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
-			described, real := planttest.Circuit(t, []string{"storage", "mixing", "uht"}[seed%3]), planttest.Circuit(t, "storage")
+			described, actual := planttest.Circuit(t, []string{"storage", "mixing", "uht"}[seed%3]), planttest.Circuit(t, "storage")
 			lag, curve, coupling, density := between(2, 30), between(0.9, 1.3), between(0, 0.2), between(0.8, 1.2)
-			for i := range real.Movers {
-				m := &real.Movers[i]
+			for i := range actual.Movers {
+				m := &actual.Movers[i]
 				m.Gain, m.Lag, m.Curve, m.Coupling[1-i] = between(2.6, 5)+2*float64(i), lag*between(0.8, 1.2), curve, coupling
 				m.Power = plant.PowerLaw{Shutoff: density, PerFlow: 0.45 * density}
 			}
-			real.Movers[0].Delay = between(0, 40)
+			actual.Movers[0].Delay = between(0, 40)
 
-			trend, levels, flows := stepTest(described, real, seed, func(int, *plant.Model) {})
+			trend, levels, flows := stepTest(described, actual, seed, func(int, *plant.Model) {})
 			result, err := identify.Fit(described, trend)
 			if t.Logf("the level went over %.0f, and the supply up to %.2f L/s", levels, flows.High); err != nil || levels.Low < 110 || levels.High > 190 || flows.High > 3 {
 				t.Fatal(err)
 			}
 			for _, e := range result.Estimates {
-				i := real.Mover(e.Mover)
-				m := &real.Movers[i]
+				i := actual.Mover(e.Mover)
+				m := &actual.Movers[i]
 				want, ok := map[string]float64{identify.Gain: m.Gain, identify.Lag: m.Lag, identify.Delay: m.Delay, identify.Curve: m.Curve, identify.Shutoff: m.Power.Shutoff, identify.PerFlow: m.Power.PerFlow}[e.Name]
 				if !ok {
 					want = m.Coupling[1-i]

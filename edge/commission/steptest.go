@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -39,6 +40,8 @@ type StepTest struct {
 	stepper *stepper
 	armed   bool // the run request has been seen off
 	failed  int  // scans in a row
+	lastRaw [plant.MaxStores]uint64
+	sameFor [plant.MaxStores]int // scans in a row
 	stalled atomic.Bool
 }
 
@@ -183,12 +186,33 @@ func (t *StepTest) decide(elapsed int, values []float64) (safety.Forced, error) 
 	case len(c.Circuits) > 0 && samples[c.Selector].Value != circuit:
 		return safety.Forced{}, fmt.Errorf("%s is %v, and circuit %s is %v; select it, or add --set circuit=NAME", c.Tags[c.Selector], samples[c.Selector].Value, c.Plant.Circuit, circuit)
 	}
+	if err := t.checkLevels(); err != nil {
+		return safety.Forced{}, err
+	}
 	t.Site.Wiring.Fill(values, speeds, func(mover int) bool { return speeds[mover] > 0 }, true)
 	forced, err := t.guard.Pass(values, samples)
 	if err != nil {
 		return forced, fmt.Errorf("the guard stopped it: %w", err)
 	}
 	return forced, nil
+}
+
+// checkLevels gives up on a level that is out of bounds either way, or frozen. The guard alone would go on filling a store that reads empty.
+func (t *StepTest) checkLevels() error {
+	c := &t.Site.Control
+	for s, k := range c.Level {
+		sample, store := t.watcher.lastGood[k], &t.guard.Plant.Stores[s]
+		if t.sameFor[s]++; sample.Raw != t.lastRaw[s] {
+			t.sameFor[s], t.lastRaw[s] = 1, sample.Raw
+		}
+		if !store.Limits.Contains(sample.Value) {
+			return fmt.Errorf("%s reads %.1f L, outside the %v to %v L that a test keeps to", c.Tags[k], sample.Value, store.Limits.Low, store.Limits.High)
+		}
+		if c.FrozenAfter[s] > 0 && t.sameFor[s] >= c.FrozenAfter[s] {
+			return errors.New(c.Tags[k] + " is frozen")
+		}
+	}
+	return nil
 }
 
 // write tells a PLC that the controller is ready, and then that it is running.

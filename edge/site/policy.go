@@ -53,7 +53,7 @@ func (s *Site) With(p *registry.Policy) (*Site, error) {
 func (s *Site) Allows(mode audit.Mode) error {
 	switch {
 	case mode.Learned() && s.NoPolicy != nil:
-		return fmt.Errorf("the site has no policy (%w); give it one, and reload", s.NoPolicy)
+		return fmt.Errorf("the site has no policy (%w); give it one", s.NoPolicy)
 	case mode == audit.Auto && s.Uncertified != nil:
 		return fmt.Errorf("%w; run flyball policy certify %s, or use the mode shadow or fallback", s.Uncertified, s.Source.Path)
 	}

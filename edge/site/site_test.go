@@ -78,7 +78,7 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"plant.toml", `limits = [1.5, 3.0]`, `limits = [1.8, 2.5]`, "widen the limits or lower envelope.gain"},
 		{"plant.toml", `return = { gain = 4.2`, `return = { gain = 3.2`, `on circuit uht, nothing can prevent "tank high"`},
 		{"site.toml", `"return_healthy"]`, `"return_helthy"]`, "there is no input bit return_helthy"},
-		{"site.toml", `"return_healthy"]`, `"levle < 280"]`, "there is no input levle"},
+		{"site.toml", `"return_healthy"]`, `"lvl < 280"]`, "there is no input lvl"},
 		{"site.toml", `"return_healthy"]`, `"level = 280"]`, "write a condition that is true or false"},
 		{"site.toml", `"return_healthy"]`, `"not valve_open"]`, "there is no input valve_open"},
 		{"site.toml", "# [alarms]", `[alarms.hihg]`, "there is no such alarm"},

@@ -23,12 +23,8 @@ type node struct {
 	attributes      map[string]message
 }
 
-func (n *node) integer(name string, unsaid int64) int64 {
-	if a, ok := n.attributes[name]; ok {
-		return int64(a.last(attributeInt).number)
-	}
-	return unsaid
-}
+// integer returns an attribute, all of which default to 0.
+func (n *node) integer(name string) int64 { return int64(n.attributes[name].last(attributeInt).number) }
 
 func (n *node) scale(name string) float64 {
 	if a, ok := n.attributes[name]; ok {
@@ -59,7 +55,7 @@ func (im *importer) apply(n *node) error {
 	im.current = out
 	switch n.operator {
 	case "Cast":
-		if to := n.integer("to", 0); to != typeFloat && !im.chosen {
+		if to := n.integer("to"); to != typeFloat && !im.chosen {
 			return fmt.Errorf("it casts to the ONNX data type %d; export the model in float32", to)
 		}
 	case "Relu":
@@ -68,7 +64,7 @@ func (im *importer) apply(n *node) error {
 		}
 		im.layers, im.open = append(im.layers, im.open), nil
 	case "ArgMax":
-		if axis := n.integer("axis", 0); axis != 1 && axis != -1 || n.integer("select_last_index", 0) != 0 {
+		if axis := n.integer("axis"); axis != 1 && axis != -1 || n.integer("select_last_index") != 0 {
 			return errors.New("its ArgMax must take the first largest value along axis 1")
 		}
 		im.chosen = true
@@ -111,10 +107,10 @@ func (im *importer) multiply(n *node) error {
 	if err != nil {
 		return err
 	}
-	if n.integer("transA", 0) != 0 {
+	if n.integer("transA") != 0 {
 		return errors.New("transA is not supported")
 	}
-	if n.integer("transB", 0) != 0 {
+	if n.integer("transB") != 0 {
 		weights = weights.T()
 	}
 	inputs, _ := weights.Dims()

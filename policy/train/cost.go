@@ -54,12 +54,12 @@ const (
 // movePrice evens out the travel that pays: a slow mover rewards large moves more, and so does not knowing the flows from power.
 func movePrice(design *qnet.Frozen, m *plant.Mover) float64 {
 	const usualLag = 10
-	price := freeMoveScale * math.Pow(plant.Band{Low: 0.3, High: 3}.Clamp(m.Lag/usualLag), 2.0/3)
+	price := freeMoveScale * math.Pow(plant.Band{Low: 0.3, High: 3}.Clamp(m.Lag/usualLag), 0.63)
 	if m.Paced {
 		price *= pacedMoveScale / float64(freeMoveScale)
 	}
 	if design.Filters.Power == 0 {
-		price *= 2.1
+		price *= 2
 	}
 	return price
 }

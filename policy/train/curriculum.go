@@ -33,7 +33,7 @@ const (
 	epochs = 16
 	// mostRetries is how often a stage's last epoch is repeated for the sake of its gate.
 	mostRetries = 8
-	heldOutRuns = 96
+	heldOutRuns = 192
 )
 
 // stageOf gives the stages 1, 2, 4 and 9 epochs.
@@ -86,7 +86,7 @@ func rehearse(candidate *qnet.Frozen, run Run, each func(parts costs)) error {
 func heldOutCost(ctx context.Context, candidate *qnet.Frozen, env Environment) (float64, error) {
 	type sum struct{ cost, seconds float64 }
 	runs, err := cores.Map(ctx, heldOutRuns, func(k int) (s sum, err error) {
-		err = rehearse(candidate, env(Coordination, uint64(k)), func(parts costs) { s = sum{s.cost + parts.total(Mastery), s.seconds + 1} })
+		err = rehearse(candidate, env(Robustness, uint64(k)), func(parts costs) { s = sum{s.cost + parts.total(Mastery), s.seconds + 1} })
 		return s, err
 	})
 	var all sum

@@ -1,0 +1,44 @@
+package bench_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/edge/commission"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/fault"
+)
+
+// Each fault comes while the supply gives its first pulse.
+func TestStepTestEndsSafelyOnAFault(t *testing.T) {
+	const speed = 50
+	for want, f := range map[string]bench.Fault{
+		"level is frozen":                 {Kind: fault.Stuck, Target: "level"},
+		"level reads 0.0 L":               {Kind: fault.Force, Target: "level"},
+		"interlock estop_released is off": {Kind: fault.Force, Target: "estop_released"},
+		"that a test keeps to":            {Kind: fault.SideFlow, Target: "tank", Size: 2},
+		"io":                              {Kind: fault.Reboot, Target: "io", Seconds: 3},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			s := sitetest.Load(t, "devices.io.url=tcp://"+sitetest.FreeAddress(t))
+			if f.Start = 8; f.Seconds == 0 {
+				f.Seconds = 1e6
+			}
+			plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1e6, Scenario: []bench.Fault{f}})
+			servers, err := plant.Listen(false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer servers.Close()
+			go servers.Serve(t.Context()) //nolint:errcheck // the test fails without it
+			test := commission.StepTest{Site: s, Speed: speed, MaxSpeed: 1, Progress: func(int, string) {}}
+			trend, _, err := test.Run(t.Context(), func() bool { return true })
+			if err == nil || !strings.Contains(err.Error(), want) || trend.Len() > 100 || slices.Max(plant.Outputs()) > 0 {
+				t.Errorf("the outputs are %v; %v", plant.Outputs(), err)
+			}
+		})
+	}
+}
