@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
@@ -111,24 +114,48 @@ func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string
 	return result, stderr.String(), r.path
 }
 
+var rigSeeds = flag.Int("rig-seeds", 1, "washes on each circuit in TestRigBenchmark; its targets are for means over 20")
+
 func TestRigBenchmark(t *testing.T) {
-	for circuit, halfThePapers := range map[string]float64{"storage": 1.45, "mixing": 2.55, "uht": 2.65} {
-		t.Run(circuit, func(t *testing.T) {
-			t.Parallel()
-			result, _, _ := onRig(t, "rtu", circuit, 20)
-			if score := result.Score; score.VolumeMean == 0 || score.Violations() > 0 || score.CVPercent >= halfThePapers {
-				t.Errorf("the score is %+v", score)
+	t.Parallel()
+	const atOnce = 4 // on each circuit
+	circuits := together{T: t}
+	defer circuits.Wait()
+	for circuit, mostCV := range map[string]float64{"storage": 0.65, "mixing": 0.72, "uht": 1} {
+		circuits.run(circuit, func(t *testing.T) {
+			cvs, travels, seeds := make([]float64, *rigSeeds), make([]float64, *rigSeeds), together{T: t}
+			for k := range *rigSeeds {
+				seeds.run(fmt.Sprint(100+k), func(t *testing.T) {
+					score := benchmarkWash(t, circuit, 100+k)
+					cvs[k], travels[k] = score.CVPercent, score.TravelPerMinute
+				})
+				if (k+1)%atOnce == 0 {
+					seeds.Wait()
+				}
 			}
-			armed := slices.IndexFunc(result.Events, func(e rigEvent) bool { return e.Watchdog == 1 })
-			driven := slices.IndexFunc(result.Events, func(e rigEvent) bool { return e.Pumps != nil })
-			if armed < 0 || armed > driven {
-				t.Error("the watchdog was not armed before the first output")
-			}
-			if perScan := result.Requests / result.Polls; perScan > 2.2 {
-				t.Errorf("%v requests a scan", perScan)
+			seeds.Wait()
+			cv, travel, slack := stat.Mean(cvs, nil), stat.Mean(travels, nil), max(1, 1.5-float64(*rigSeeds)/40)
+			if t.Logf("the mean CV is %.3f%% at a travel of %.3f", cv, travel); cv > slack*mostCV || travel > slack*0.45 {
+				t.Fail()
 			}
 		})
 	}
+}
+
+func benchmarkWash(t *testing.T, circuit string, seed int) sim.Score {
+	result, log, _ := onRig(t, "rtu", circuit, 20, fmt.Sprint("--seed=", seed))
+	if score := result.Score; score.VolumeMean == 0 || score.Violations() > 0 || strings.Contains(log, "mode=fallback") {
+		t.Errorf("the score is %+v", score)
+	}
+	armed := slices.IndexFunc(result.Events, func(e rigEvent) bool { return e.Watchdog == 1 })
+	driven := slices.IndexFunc(result.Events, func(e rigEvent) bool { return e.Pumps != nil })
+	if armed < 0 || armed > driven {
+		t.Error("the watchdog was not armed before the first output")
+	}
+	if perScan := result.Requests / result.Polls; perScan > 2.2 {
+		t.Errorf("%v requests a scan", perScan)
+	}
+	return result.Score
 }
 
 // TestRigWireFaults runs in real time, since bus timeouts do. The runs mostly sleep, so they all go at once.

@@ -39,6 +39,7 @@ type Series struct {
 // Panel is one plot.
 type Panel struct {
 	Title, X, Y string
+	Log         bool     // the Y axis is logarithmic, and leaves out what is not above zero
 	Names       []string // if set, they label the X axis at 0, 1 and so on
 	Series      []Series
 }
@@ -78,7 +79,7 @@ func (panel *Panel) plot() (*plot.Plot, error) {
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 230}, color.Gray{Y: 230}
 	p.Add(grid)
 	for _, s := range panel.Series {
-		points := s.points()
+		points := s.points(panel.Log)
 		if len(points) == 0 {
 			continue
 		}
@@ -104,6 +105,9 @@ func (panel *Panel) plot() (*plot.Plot, error) {
 			p.Legend.Add(s.Label, shown)
 		}
 	}
+	if panel.Log && p.Y.Min > 0 && p.Y.Min < p.Y.Max {
+		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	}
 	if panel.Names != nil {
 		p.NominalX(panel.Names...)
 		p.X.Min, p.X.Max = -0.5, float64(len(panel.Names))-0.5
@@ -113,9 +117,9 @@ func (panel *Panel) plot() (*plot.Plot, error) {
 	return p, nil
 }
 
-func (s *Series) points() (points plotter.XYs) {
+func (s *Series) points(positive bool) (points plotter.XYs) {
 	for k := range s.Y {
-		if sum := s.X[k] + s.Y[k]; !math.IsNaN(sum) && !math.IsInf(sum, 0) {
+		if sum := s.X[k] + s.Y[k]; !math.IsNaN(sum) && !math.IsInf(sum, 0) && (s.Y[k] > 0 || !positive) {
 			points = append(points, plotter.XY{X: s.X[k], Y: s.Y[k]})
 		}
 	}

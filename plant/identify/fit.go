@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/flyball-control/flyball/plant"
@@ -53,6 +54,7 @@ func Rough(described *plant.Plant, trend *Trend) *plant.Plant {
 func Fit(described *plant.Plant, trend *Trend) (*Result, error) {
 	pr := newProblem(described, trend)
 	pr.search()
+	pr = align(described, pr)
 	free, freeSigmas := pr.values(), pr.sigmas()
 	// One at a time, because figures that stand in for each other can each look needless while the other is free.
 	for sigmas := freeSigmas; ; sigmas = pr.sigmas() {
@@ -96,6 +98,33 @@ func Fit(described *plant.Plant, trend *Trend) (*Result, error) {
 		return r, err
 	}
 	return r, undetermined
+}
+
+// align moves the speeds by whole periods against the readings, if that fits clearly better.
+// A logger may stamp a command with the end of the time for which it stood, or sample it late.
+func align(described *plant.Plant, fitted *problem) *problem {
+	const furthest, clearly = 5, 25 // periods; a fall in the squared misses of five sigmas
+	meanSquare := func(pr *problem) (float64, float64) {
+		misses := pr.misses(nil)
+		return floats.Dot(misses, misses) / float64(len(misses)), float64(len(misses))
+	}
+	best := fitted
+	for _, way := range []int{1, -1} {
+		for periods := 1; periods <= furthest; periods++ {
+			trial := newProblem(described, fitted.trend.advanced(way*periods))
+			if len(trial.unknowns) != len(best.unknowns) {
+				break
+			}
+			trial.set(best.values())
+			trial.descend(100)
+			was, _ := meanSquare(best)
+			if is, count := meanSquare(trial); !((was-is)*count > clearly*was) {
+				break
+			}
+			best = trial
+		}
+	}
+	return best
 }
 
 // check refuses an estimate that is too uncertain for the projector to rely on.

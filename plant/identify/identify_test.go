@@ -75,6 +75,10 @@ func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
 	slices.Reverse(backwards)
 	for name, source := range map[string]Source{
 		"plain": {Path: write(t, plainHeader, rows, plainLine)},
+		"commands logged late": {Path: write(t, plainHeader, rows, func(second int, r row) string {
+			copy(r[1:3], rows[max(second-3, 0)][1:3])
+			return plainLine(second, r)
+		})},
 		"no power": {Path: write(t, "t,volume,supply_command,return_command\n", rows, func(second int, r row) string {
 			return fmt.Sprintf("%d,%.2f,%.4f,%.4f\n", second, r[0], r[1], r[2])
 		})},

@@ -23,6 +23,7 @@ type Source struct {
 
 // signal is one column's readings.
 type signal struct {
+	name     string
 	column   int
 	scale    float64
 	within   plant.Band
@@ -63,7 +64,7 @@ func (r *reader) find(names []string, needed bool, units map[string]float64, our
 	if err != nil {
 		return nil, err
 	}
-	s := &signal{column: column, scale: units[strings.ToLower(r.Unit(column))], within: within}
+	s := &signal{name: names[slices.IndexFunc(names, func(name string) bool { return r.Has(name) })], column: column, scale: units[strings.ToLower(r.Unit(column))], within: within}
 	if s.scale == 0 {
 		return nil, r.Errorf(column, "the unit %q is not known for this signal; convert it to %s", r.Unit(column), ours)
 	}
@@ -75,7 +76,7 @@ func (r *reader) find(names []string, needed bool, units map[string]float64, our
 // Rows may come in any order and at any intervals, and cells may be empty.
 func Read(p *plant.Plant, source Source) (_ *Trend, err error) {
 	r := &reader{Source: source}
-	timeNames := r.names("time", "timestamp", "datetime", "date/time", "unix_time", "seconds", "t", "date")
+	timeNames := []string{cmp.Or(source.Columns["time"], "time"), "timestamp", "datetime", "date/time", "seconds", "t", "unix_time", "date"}
 	if r.Table, err = table.Open(source.Path, timeNames...); err != nil {
 		return nil, err
 	}
@@ -137,7 +138,7 @@ func (r *reader) resample(t *Trend, levels, speeds, powers []*signal) error {
 	for _, s := range r.signals {
 		slices.SortStableFunc(s.readings, func(a, b reading) int { return cmp.Compare(a.seconds, b.seconds) })
 		if len(s.readings) == 0 && !slices.Contains(powers, s) {
-			return r.Errorf(s.column, "the column has no values; export the trend again")
+			return fmt.Errorf("%s: the column %q has no values; export the trend again", r.Path, s.name)
 		}
 	}
 	for k, s := range slices.Concat(levels, speeds) {

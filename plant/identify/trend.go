@@ -51,6 +51,18 @@ func (t *Trend) Clone() *Trend {
 	return &Trend{slices.Clone(t.Levels), slices.Clone(t.Powers), slices.Clone(t.Speeds), t.Measured}
 }
 
+// advanced returns the trend with its speeds so many periods earlier.
+func (t *Trend) advanced(periods int) *Trend {
+	moved := t.Clone()
+	for i, speeds := range t.Speeds {
+		moved.Speeds[i] = make([]float64, len(speeds))
+		for k := range speeds {
+			moved.Speeds[i][k] = speeds[min(max(k+periods, 0), len(speeds)-1)]
+		}
+	}
+	return moved
+}
+
 // CSV returns a trend of commands as a file that Read takes.
 func (t *Trend) CSV(p *plant.Plant) []byte {
 	text := []byte("time")

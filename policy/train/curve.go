@@ -15,8 +15,8 @@ import (
 func WriteCurves(path string, curve []Point) error {
 	text := []byte("step,stage,cost,loss,held_out_cost,gate_failures\n")
 	panels := []figure.Panel{
-		{Title: "Cost of a second: the line while exploring, and the marks on held-out plants", X: "gradient steps", Y: "cost"},
-		{Title: "Mean temporal-difference error", X: "gradient steps", Y: "error"},
+		{Title: "Cost of a second: the line while exploring, and the marks on held-out plants", X: "gradient steps", Y: "cost", Log: true},
+		{Title: "Mean temporal-difference error", X: "gradient steps", Y: "error", Log: true},
 	}
 	for stage := range finished {
 		costs, losses := figure.Series{Label: stage.String(), Colour: int(stage)}, figure.Series{Label: stage.String(), Colour: int(stage)}
