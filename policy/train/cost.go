@@ -44,8 +44,8 @@ func (c costs) total(stage Stage) float64 {
 // Scales within the parts, for flows in qnet.FlowUnit against levels in qnet.LevelUnit.
 const (
 	flowErrorScale = 9
-	pacedMoveScale = 18
-	freeMoveScale  = 11
+	pacedMoveScale = 19
+	freeMoveScale  = 11.5
 	beyondScale    = 10 // of the square of an excess, as a share of the margin
 	overrideCost   = 1
 	flowScale      = 0.1
@@ -54,12 +54,12 @@ const (
 // movePrice evens out the travel that pays: a slow mover rewards large moves more, and so does not knowing the flows from power.
 func movePrice(design *qnet.Frozen, m *plant.Mover) float64 {
 	const usualLag = 10
-	price := freeMoveScale * math.Pow(plant.Band{Low: 0.3, High: 3}.Clamp(m.Lag/usualLag), 0.63)
+	price := freeMoveScale * math.Pow(plant.Band{Low: 0.3, High: 3}.Clamp(m.Lag/usualLag), 0.72)
 	if m.Paced {
-		price *= pacedMoveScale / float64(freeMoveScale)
+		price *= pacedMoveScale / freeMoveScale
 	}
 	if design.Filters.Power == 0 {
-		price *= 2
+		price *= 1.9
 	}
 	return price
 }
