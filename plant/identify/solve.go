@@ -77,7 +77,7 @@ func (pr *problem) descend(steps int) float64 {
 				pr.set(from)
 			}
 		}
-		if !(before-cost > 1e-3+1e-6*cost) {
+		if !(before-cost > 1e-4*cost) {
 			break
 		}
 	}

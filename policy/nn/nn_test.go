@@ -18,7 +18,7 @@ func random(rng *rand.Rand, n int) []float32 {
 func TestKernelsAgreeWithTheDefinition(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 200 {
-		rows, depth, width := 1+rng.IntN(30), 1+rng.IntN(70), lanes*(1+rng.IntN(9))
+		rows, depth, width := 1+rng.IntN(30), 1+rng.IntN(70), lanes*(1+rng.IntN(22))
 		a := operand{random(rng, rows*depth), depth, 1}
 		if rng.IntN(2) == 0 {
 			a.rowStep, a.colStep = 1, rows

@@ -28,6 +28,9 @@ func tiles4x64(out *float32, step int, a *float32, rowStep, colStep int, b, bias
 //go:noescape
 func tiles8x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
 
+//go:noescape
+func tiles1x256(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+
 // productFast covers the product with the largest tiles that fit.
 func productFast(out []float32, a operand, b, bias []float32, rows, depth int, floor float32) bool {
 	if !hasFMA {
@@ -49,6 +52,9 @@ func productFast(out []float32, a operand, b, bias []float32, rows, depth int, f
 		for c := 0; c < width; {
 			to, from, weights, sums, columns := &out[r*width+c], &a.data[r*a.rowStep], &b[c], &bias[c], lanes
 			switch fits := width-c >= wide; {
+			case height == 1 && hasAVX512 && width-c >= 4*wide:
+				columns = 4 * wide
+				tiles1x256(to, step, from, rowStep, colStep, weights, sums, depth, done, floor)
 			case height == 1 && fits:
 				columns = wide
 				tiles1x64(to, step, from, rowStep, colStep, weights, sums, depth, done, floor)

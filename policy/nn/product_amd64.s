@@ -236,3 +236,46 @@ next:
 	JNZ  tile
 	VZEROUPPER
 	RET
+
+#define SUM4(offset, s0, s1, s2, s3) \
+	VFMADD231PS (offset)(DX), Z20, s0; \
+	VFMADD231PS (offset+64)(DX), Z20, s1; \
+	VFMADD231PS (offset+128)(DX), Z20, s2; \
+	VFMADD231PS (offset+192)(DX), Z20, s3
+
+#define NEXT4(s0, s1, s2, s3) \
+	LOAD4(BX, s0, s1, s2, s3); \
+	ADDQ $256, BX
+
+// Its weights do not fit the first cache, and it reads them in one stream.
+TEXT ·tiles1x256(SB), NOSPLIT, $0-76
+	ARGUMENTS
+	VBROADCASTSS floor+72(FP), Z21
+	MOVQ         $256, R11 // PUT4 goes along the row
+
+tile:
+	REWIND
+	MOVQ AX, BX
+	NEXT4(Z0, Z1, Z2, Z3)
+	NEXT4(Z4, Z5, Z6, Z7)
+	NEXT4(Z8, Z9, Z10, Z11)
+	NEXT4(Z12, Z13, Z14, Z15)
+
+next:
+	VBROADCASTSS (SI), Z20
+	SUM4(0, Z0, Z1, Z2, Z3)
+	SUM4(256, Z4, Z5, Z6, Z7)
+	SUM4(512, Z8, Z9, Z10, Z11)
+	SUM4(768, Z12, Z13, Z14, Z15)
+	DEEPER(next)
+
+	PUT4(Z0, Z1, Z2, Z3)
+	PUT4(Z4, Z5, Z6, Z7)
+	PUT4(Z8, Z9, Z10, Z11)
+	PUT4(Z12, Z13, Z14, Z15)
+	LEAQ -1024(DI)(R10*1), DI
+	ADDQ R8, R12
+	DECQ R15
+	JNZ  tile
+	VZEROUPPER
+	RET
