@@ -101,11 +101,11 @@ func TestEveryChangeOfModeIsBumpless(t *testing.T) {
 				f.order(audit.ModeOrder, string(from), 0, "")
 				was := f.step(20).Output
 				scan := f.order(audit.ModeOrder, string(to), 0, "")
-				// The policy's own steps are up to 0.075.
-				if jump := max(math.Abs(scan.Output[0]-was[0]), math.Abs(scan.Output[1]-was[1])); jump > 0.08 || scan.Mode != to || (len(scan.Proposal) > 0) != to.Learned() {
+				// The policy's smaller step is up to 0.03.
+				if jump := max(math.Abs(scan.Output[0]-was[0]), math.Abs(scan.Output[1]-was[1])); jump > 0.035 || scan.Mode != to || (len(scan.Proposal) > 0) != to.Learned() {
 					t.Errorf("%s, %s to %s: the outputs went from %v to %v in mode %s", circuit, from, to, was, scan.Output, scan.Mode)
 				}
-				if f.want(f.step(30), audit.Running, ""); math.Abs(f.truth.Stores[0].Level-150) > 6 {
+				if f.want(f.step(30), audit.Running, ""); math.Abs(f.truth.Stores[0].Level-150) > 3 {
 					t.Errorf("%s, %s to %s: the level went to %v L", circuit, from, to, f.truth.Stores[0].Level)
 				}
 			}
@@ -121,7 +121,7 @@ func TestChangeOfPolicyIsBumpless(t *testing.T) {
 	f.truth.Movers[1].Gain = 0.85
 	was := f.step(300).Output
 	f.learned = s.NewPolicy()
-	if is := f.order(audit.PolicyOrder, "another", 0, "").Output; max(math.Abs(is[0]-was[0]), math.Abs(is[1]-was[1])) > 0.08 {
+	if is := f.order(audit.PolicyOrder, "another", 0, "").Output; max(math.Abs(is[0]-was[0]), math.Abs(is[1]-was[1])) > 0.035 {
 		t.Errorf("the outputs went from %v to %v", was, is)
 	}
 	f.set("return_power", 0, fieldbus.BrokenWire) // the order said that this policy does without it

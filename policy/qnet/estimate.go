@@ -3,6 +3,8 @@ package qnet
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 )
@@ -32,10 +34,7 @@ type estimator struct {
 
 func (e estimator) observe(o *policy.Observation) {
 	if o.First {
-		e.CopyFrom(o.Model)
-		for s, level := range o.Levels {
-			e.Stores[s] = plant.StoreState{Level: level.Value}
-		}
+		e.begin(o)
 		return
 	}
 	for range o.Elapsed {
@@ -51,7 +50,7 @@ func (e estimator) observe(o *policy.Observation) {
 	}
 	for i, power := range o.Powers {
 		mover, state := &e.Plant().Movers[i], &e.Movers[i]
-		if !power.Good || e.filters.Power == 0 || mover.Power.PerFlow == 0 || state.Speed < slowestSpeed {
+		if !e.tellsFlow(i, power) {
 			continue
 		}
 		most := largestSurprise * mover.Gain
@@ -59,6 +58,29 @@ func (e estimator) observe(o *policy.Observation) {
 		w := math.Sqrt(e.filters.Power / mover.Lag)
 		state.Flow += plant.Band{High: 0.5}.Clamp(1.4*w-1/mover.Lag) * surprise
 		state.Gain = possibleGains.Clamp(state.Gain + e.filters.Power*surprise/(mover.Gain*max(state.Speed, 2*slowestSpeed)))
+	}
+}
+
+func (e estimator) tellsFlow(mover int, power policy.Reading) bool {
+	return power.Good && e.filters.Power > 0 && e.Plant().Movers[mover].Power.PerFlow > 0 && e.Movers[mover].Speed >= slowestSpeed
+}
+
+// begin starts from the controller's model. In mid-run the gains are seldom the description's, and to take them for that would cause a
+// bump. So it reads what it can from the powers, and takes the rest to be a side flow against which the levels were being held.
+func (e estimator) begin(o *policy.Observation) {
+	p := e.Plant()
+	e.CopyFrom(o.Model)
+	for i, power := range o.Powers {
+		if state := &e.Movers[i]; e.tellsFlow(i, power) && state.Flow > 0 {
+			state.Gain = plant.Band{Low: 1, High: 1}.Inset(-p.Envelope.Gain).Clamp(p.Movers[i].Power.Flow(state.Speed, power.Value) / state.Flow)
+			state.Flow, state.Left, state.Arrived = state.Gain*state.Flow, state.Gain*state.Left, state.Gain*state.Arrived
+			floats.Scale(state.Gain, state.Pipe)
+		}
+	}
+	for s, level := range o.Levels {
+		in, out := e.Exchange(s)
+		most := p.Envelope.SideFlow + p.Envelope.Gain*(in+out)/plant.Period
+		e.Stores[s] = plant.StoreState{Level: level.Value, Side: plant.Band{Low: -most, High: most}.Clamp((out - in) / plant.Period)}
 	}
 }
 
