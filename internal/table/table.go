@@ -101,9 +101,6 @@ func (t *Table) Err() error {
 	return t.err
 }
 
-// Line returns the line on which the present row begins.
-func (t *Table) Line() int { return t.row.line }
-
 // Text returns a cell of the present row, without the spaces around it.
 func (t *Table) Text(column int) string {
 	if column >= len(t.row.cells) {

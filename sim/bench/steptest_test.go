@@ -1,9 +1,11 @@
 package bench_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
@@ -27,7 +29,7 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 			if f.Start = 8; f.Seconds == 0 {
 				f.Seconds = 1e6
 			}
-			plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1e6, Scenario: []bench.Fault{f}})
+			plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1000, Scenario: []bench.Fault{f}})
 			servers, err := plant.Listen(false)
 			if err != nil {
 				t.Fatal(err)
@@ -35,7 +37,9 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 			defer servers.Close()
 			go servers.Serve(t.Context()) //nolint:errcheck // the test fails without it
 			test := commission.StepTest{Site: s, Speed: speed, MaxSpeed: 1, Progress: func(int, string) {}}
-			trend, _, err := test.Run(t.Context(), func() bool { return true })
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			trend, _, err := test.Run(ctx, func() bool { return true })
 			if err == nil || !strings.Contains(err.Error(), want) || trend.Len() > 100 || slices.Max(plant.Outputs()) > 0 {
 				t.Errorf("the outputs are %v; %v", plant.Outputs(), err)
 			}
