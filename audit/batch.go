@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -20,7 +21,11 @@ type Batch struct {
 	Prev   Head   `json:"prev"`
 	Head   Head   `json:"head"`
 	Signed string `json:"signed"` // Head as a signed note; empty only before the point where a history forks
-	Data   []byte `json:"data"`   // one Zstandard frame of records, each after its length as a varint
+	Data   []byte `json:"data"`   // Zstandard frames of records, each after its length as a varint
+
+	// If Pack was given a snapshot first, Data[Documents[0]:Documents[1]] is a frame that holds only its
+	// plant, site and policy. It is the same from run to run, so a store need keep it only once.
+	Documents [2]int `json:"-"`
 }
 
 // The codecs hold megabytes of tables, so they are shared and made on first use.
@@ -47,7 +52,18 @@ func Pack(prev Head, entries []Entry) (Batch, error) {
 		return Batch{}, err
 	}
 	last := entries[len(entries)-1]
-	return Batch{Prev: prev, Head: last.Head, Signed: last.Signed, Data: z.EncodeAll(plain, nil)}, nil
+	b := Batch{Prev: prev, Head: last.Head, Signed: last.Signed}
+	if s := entries[0].Record.Snapshot; s != nil {
+		var documents encoder
+		documents.text(s.Plant, s.Site, s.Policy)
+		before, after, _ := bytes.Cut(plain, documents.b)
+		b.Data = z.EncodeAll(before, nil)
+		b.Documents[0] = len(b.Data)
+		b.Data = z.EncodeAll(documents.b, b.Data)
+		b.Documents[1], plain = len(b.Data), after
+	}
+	b.Data = z.EncodeAll(plain, b.Data)
+	return b, nil
 }
 
 // Unpack returns the batch's entries, at least one, having checked that they lead from Prev to Head.

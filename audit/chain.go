@@ -45,7 +45,18 @@ func (h Head) Next(encoded []byte) Head {
 	return next
 }
 
-func (h Head) noteText() string { return fmt.Sprintf("flyball head v1\n%d\n%x\n", h.Seq, h.Hash) }
+// HeadPrefix opens every signed head, and so finds them in a file that is too damaged to be read otherwise.
+const HeadPrefix = "flyball head v1\n"
+
+const headForm = HeadPrefix + "%d\n%x\n"
+
+func (h Head) noteText() string { return fmt.Sprintf(headForm, h.Seq, h.Hash) }
+
+// OpenHead reads a signed head, and reports whether the key signed it.
+func OpenHead(signed string, key Key) (h Head, ok bool) {
+	ok = key.scan(signed, headForm, &h)
+	return h, ok
+}
 
 // Sign returns the head as a signed [note].
 func (h Head) Sign(signer note.Signer) (string, error) {
@@ -55,11 +66,11 @@ func (h Head) Sign(signer note.Signer) (string, error) {
 
 // Verify reports whether signed is this head, signed with the key and nothing else.
 func (h Head) Verify(signed string, key Key) error {
-	n, err := note.Open([]byte(signed), key.verifiers)
-	if err != nil || len(n.UnverifiedSigs) > 0 {
+	text, ok := key.open(signed)
+	if !ok {
 		return fmt.Errorf("the signature at record %d was not made with the controller's key", h.Seq)
 	}
-	if n.Text != h.noteText() {
+	if text != h.noteText() {
 		return fmt.Errorf("the records up to %d are not those that the controller signed", h.Seq)
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 const MaxLineSize = 7 * MaxRecordSize
 
 // Export writes a history as JSON Lines. Several histories may follow one another in a file.
-func Export(w io.Writer, name, key string, entries iter.Seq2[Entry, error]) error {
+func Export(w io.Writer, h History, entries iter.Seq2[Entry, error]) error {
 	out := json.NewEncoder(w)
 	var held *line // until we know whether it is the last
 	for e, err := range entries {
@@ -28,9 +28,9 @@ func Export(w io.Writer, name, key string, entries iter.Seq2[Entry, error]) erro
 		if err != nil {
 			return err
 		}
-		held = &line{Controller: name, Key: key, Hash: e.Head.Hash, Signed: e.Signed}
+		held = &line{Controller: h.Name, Key: h.Key, Cut: h.Cut, Hash: e.Head.Hash, Signed: e.Signed}
 		held.setRecord(e.Record)
-		key = ""
+		h.Key, h.Cut = "", ""
 	}
 	if held == nil {
 		return nil
@@ -41,8 +41,7 @@ func Export(w io.Writer, name, key string, entries iter.Seq2[Entry, error]) erro
 
 // Section is the lines of one history in an export.
 type Section struct {
-	Name string
-	Key  string // empty if the line that held it is gone
+	History // its Key is empty if the line that held it is gone
 
 	file       io.ReaderAt
 	start, end int64 // offsets
@@ -59,10 +58,10 @@ func Sections(file io.ReaderAt) ([]Section, error) {
 	for n := 1; lines.Scan(); n++ {
 		text := lines.Bytes()
 		if len(sections) == 0 || bytes.Contains(text, []byte(`"key"`)) {
-			var l struct{ Controller, Key string }
+			var l struct{ Controller, Key, Cut string }
 			if json.Unmarshal(text, &l) == nil && historyName.MatchString(l.Controller) && !seen[l.Controller] {
 				seen[l.Controller] = true
-				s := Section{Name: l.Controller, Key: l.Key, file: file, end: math.MaxInt64, firstLine: 1}
+				s := Section{History: History{l.Controller, l.Key, l.Cut}, file: file, end: math.MaxInt64, firstLine: 1}
 				if len(sections) > 0 {
 					sections[len(sections)-1].end, s.start, s.firstLine = offset, offset, n
 				}
@@ -105,7 +104,7 @@ func (s Section) Entries() iter.Seq2[Entry, error] {
 			}
 			want := line{Controller: s.Name}
 			if n == s.firstLine {
-				want.Key = s.Key
+				want.Key, want.Cut = s.Key, s.Cut
 			}
 			e, err := want.parse(bytes.TrimSpace(lines.Bytes()))
 			if err != nil {
@@ -125,7 +124,7 @@ func (s Section) Entries() iter.Seq2[Entry, error] {
 	}
 }
 
-// parse completes a line, whose controller and key are known, from text.
+// parse completes a line, whose controller, key and cut are known, from text.
 //
 // encoding/json overlooks unknown, repeated, missing and miscapitalised keys, by which a line could show
 // another reader something that the hash does not cover. So the text is compared with what Export would write.

@@ -17,7 +17,7 @@ import (
 func exportLines(t *testing.T, key audit.Key, entries []audit.Entry) []string {
 	t.Helper()
 	var out strings.Builder
-	audittest.Must(t, audit.Export(&out, key.Controller(), key.String(), audittest.Stream(entries)))
+	audittest.Must(t, audit.Export(&out, audit.History{Name: key.Controller(), Key: key.String()}, audittest.Stream(entries)))
 	return slices.Collect(strings.Lines(out.String()))
 }
 
@@ -31,7 +31,7 @@ func sections(t *testing.T, lines []string) []audit.Section {
 func verifyLines(t *testing.T, lines []string, trusted ...audit.Key) audit.Verification {
 	t.Helper()
 	s := sections(t, lines)[0]
-	return audit.Verify(s.Name, s.Key, s.Entries(), trusted...)
+	return audit.Verify(s.History, s.Entries(), trusted...)
 }
 
 // twelve is signed at records 4, 8 and 12.
@@ -172,7 +172,30 @@ func TestVerdicts(t *testing.T) {
 			}
 		})
 	}
-	if v := audit.Verify("cip-1", chain.Key.String(), audittest.Stream(nil)); v.OK() {
+	if v := audit.Verify(audit.History{Name: "cip-1", Key: chain.Key.String()}, audittest.Stream(nil)); v.OK() {
 		t.Errorf("an empty history passes: %v", v)
+	}
+}
+
+func TestAHistoryBeginsOnlyAtASignedCut(t *testing.T) {
+	chain, forger := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-1", 2)
+	all := twelve(t, chain)
+	cut := func(signer audittest.Chain, after int) string {
+		c, err := audit.SignCut(all[after-1].Head, 2, signer.Signer)
+		audittest.Must(t, err)
+		return c.Signed
+	}
+	for signed, want := range map[string]string{
+		cut(chain, 4):  "verified. The signed history reaches record 12, at 2026-03-01T06:00:09Z. It begins with record 5, at 2026-03-01T06:00:02Z: the records up to 4 have left the controller's journal, those from 3 on with no known receipt",
+		"":             "bad record is 1: record 5 stands where record 1 belongs",
+		cut(chain, 2):  "bad record is 3: record 5 stands where record 3 belongs",
+		cut(forger, 4): "was not signed with the controller's key",
+		all[3].Signed:  "was not signed with the controller's key",
+	} {
+		var out strings.Builder
+		audittest.Must(t, audit.Export(&out, audit.History{Name: "cip-1", Key: chain.Key.String(), Cut: signed}, audittest.Stream(all[4:])))
+		if got := verifyLines(t, []string{out.String()}).String(); !strings.Contains(got, want) {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
 	}
 }

@@ -24,6 +24,7 @@ type line struct {
 	Event      *eventJSON    `json:"event,omitempty"`
 	Hash       Hash          `json:"hash"`
 	Key        string        `json:"key,omitempty"`    // on a history's first line
+	Cut        string        `json:"cut,omitempty"`    // there too, unless that is record 1
 	Signed     string        `json:"signed,omitempty"` // on some lines, and always on the last
 	Last       bool          `json:"last,omitempty"`   // shows a file that was cut short just after a signature
 }

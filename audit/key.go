@@ -80,3 +80,20 @@ func (k Key) Controller() string { return k.name }
 
 // String returns the form that ParseKey reads.
 func (k Key) String() string { return k.text }
+
+// open returns the text of a note that is signed with the key and nothing else.
+func (k Key) open(signed string) (text string, ok bool) {
+	n, err := note.Open([]byte(signed), k.verifiers)
+	if err != nil || len(n.UnverifiedSigs) > 0 {
+		return "", false
+	}
+	return n.Text, true
+}
+
+// scan is open for a note that holds a head, and then any further values.
+func (k Key) scan(signed, form string, head *Head, more ...any) bool {
+	text, ok := k.open(signed)
+	var hash []byte
+	_, err := fmt.Sscanf(text, form, append([]any{&head.Seq, &hash}, more...)...)
+	return ok && err == nil && copy(head.Hash[:], hash) == len(head.Hash)
+}

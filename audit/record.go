@@ -62,6 +62,9 @@ const (
 	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; a PolicyEvent before the scan holds it
 )
 
+// StopOrdered is the Cause of a scan in which a StopOrder ends a run.
+const StopOrdered = "a stop was ordered"
+
 // Faults is a set of things that went wrong outside the decision function.
 type Faults uint16
 
@@ -118,12 +121,12 @@ func ParseMode(name string) (Mode, error) {
 // Learned reports whether the learned policy is asked in a mode.
 func (m Mode) Learned() bool { return m == Auto || m == Shadow }
 
-// Snapshot opens each boot and each run, and holds all that is needed to read and replay the scans after it.
+// Snapshot opens each boot, each run and each idle day, and holds all that is needed to read and replay the scans after it.
 // A run is its snapshot and the scans up to and including the first that is not Active.
 type Snapshot struct {
 	Controller string
 	Build      string
-	Run        string // the ID of the run that the next scan starts; empty at a boot
+	Run        string // the ID of the run that the next scan starts; empty if it starts none
 	Circuit    string
 	Period     time.Duration
 	Inputs     []Input
@@ -178,5 +181,7 @@ const (
 	AlarmEvent    EventKind = "alarm"    // an alarm changed its state
 	PolicyEvent   EventKind = "policy"   // another policy takes over between two snapshots
 	GapEvent      EventKind = "gap"      // records were lost before they reached the disk
-	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal
+	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal, or the journal was damaged
+	CutEvent      EventKind = "cut"      // the oldest records were removed from the journal
+	ClockEvent    EventKind = "clock"    // the wall clock stepped
 )

@@ -13,10 +13,13 @@ import (
 // Verification is the outcome of checking one history.
 type Verification struct {
 	Controller    string
-	Signed        uint64    // records 1 to Signed are intact and covered by a good signature
-	SignedWall    time.Time // of record Signed, by the controller's clock
+	Cut           Cut       // where the history begins
+	Began         time.Time // of its first record, by the controller's clock
+	Signed        uint64    // the records after Cut and up to Signed are intact and covered by a good signature; 0 if none is
+	SignedWall    time.Time // of record Signed
 	SignerChecked bool      // the history's key is one of those given
 	Simulated     bool      // at least one record is marked so
+	Missing       uint64    // records between an earlier history of the same key in this log, and Cut
 	FirstBad      uint64    // 0 if there is no problem, or it lies in no one record
 	Problem       string    // empty if there is none
 }
@@ -41,6 +44,12 @@ func (v Verification) String() string {
 		return s.String()
 	}
 	fmt.Fprintf(&s, " The signed history reaches record %d, at %s.", v.Signed, v.SignedWall.UTC().Format(time.RFC3339))
+	if v.Cut.Head.Seq > 0 {
+		fmt.Fprintf(&s, " It begins with record %d, at %s: %v.", v.Cut.Head.Seq+1, v.Began.UTC().Format(time.RFC3339), v.Cut)
+	}
+	if v.Missing > 0 {
+		fmt.Fprintf(&s, " This log lacks the %d before it.", v.Missing)
+	}
 	if v.SignerChecked {
 		s.WriteString(" The signer matches a given key.")
 	} else {
@@ -53,17 +62,17 @@ func (v Verification) String() string {
 }
 
 // Verify checks a whole history, up to its first problem. An error from entries is a problem with the next record.
-// name and key are what the log claims. If any keys are trusted, the history's must be one of them.
-func Verify(name, key string, entries iter.Seq2[Entry, error], trusted ...Key) Verification {
-	v := Verification{Controller: name}
-	if bad, err := v.check(key, entries, trusted); err != nil {
+// If any keys are trusted, the history's must be one of them.
+func Verify(h History, entries iter.Seq2[Entry, error], trusted ...Key) Verification {
+	v := Verification{Controller: h.Name}
+	if bad, err := v.check(h, entries, trusted); err != nil {
 		v.FirstBad, v.Problem = bad, err.Error()
 	}
 	return v
 }
 
-func (v *Verification) check(keyText string, entries iter.Seq2[Entry, error], trusted []Key) (bad uint64, err error) {
-	key, err := ParseKey(keyText)
+func (v *Verification) check(h History, entries iter.Seq2[Entry, error], trusted []Key) (bad uint64, err error) {
+	key, err := ParseKey(h.Key)
 	if err != nil {
 		return 1, errors.New("the history does not open with the controller's public key")
 	}
@@ -74,7 +83,10 @@ func (v *Verification) check(keyText string, entries iter.Seq2[Entry, error], tr
 	if len(trusted) > 0 && !v.SignerChecked {
 		return 1, fmt.Errorf("the history's key, %s, is not a given key", key)
 	}
-	head := Origin(key)
+	if v.Cut, err = OpenCut(h.Cut, key); err != nil {
+		return 1, err
+	}
+	head, covered := v.Cut.Head, v.Cut.Head.Seq
 	for e, err := range entries {
 		if err != nil {
 			return head.Seq + 1, err
@@ -86,17 +98,20 @@ func (v *Verification) check(keyText string, entries iter.Seq2[Entry, error], tr
 		if e.Head != head {
 			return head.Seq, errors.New("it does not match its hash")
 		}
+		if head.Seq == v.Cut.Head.Seq+1 {
+			v.Began = e.Record.Wall
+		}
 		v.Simulated = v.Simulated || e.Record.Simulated
 		if e.Signed == "" {
 			continue
 		}
 		if err := head.Verify(e.Signed, key); err != nil {
-			return v.Signed + 1, err
+			return covered + 1, err
 		}
-		v.Signed, v.SignedWall = head.Seq, e.Record.Wall
+		covered, v.Signed, v.SignedWall = head.Seq, head.Seq, e.Record.Wall
 	}
-	if head.Seq > v.Signed {
-		return v.Signed + 1, fmt.Errorf("no signature covers records %d to %d", v.Signed+1, head.Seq)
+	if head.Seq > covered {
+		return covered + 1, fmt.Errorf("no signature covers records %d to %d", covered+1, head.Seq)
 	}
 	return 0, nil
 }

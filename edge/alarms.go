@@ -17,6 +17,9 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
+// longBacklog is ten minutes of records, which outlasts a restart of the broker's machine.
+const longBacklog = 600
+
 // watched is one of a site's alarms at work.
 type watched struct {
 	alarm.Alarm
@@ -86,6 +89,8 @@ type findings struct {
 	controller *control.Controller
 	deviceErrs []error
 	diskErr    error
+	shortage   error  // of room for the journal
+	backlog    uint64 // records that await a receipt
 }
 
 func (a *annunciator) update(f *findings) {
@@ -109,6 +114,10 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		return f.State == audit.Tripped, false
 	case site.JournalAlarm:
 		return f.diskErr != nil, false
+	case site.SpaceAlarm:
+		return f.shortage != nil, false
+	case site.BacklogAlarm:
+		return f.backlog > longBacklog, false
 	case site.FallbackAlarm:
 		return f.State.Active() && f.Mode != f.controller.Chosen, false
 	case site.RefusedAlarm: // until the request is withdrawn
@@ -140,6 +149,8 @@ func (f *findings) detail(a *site.Alarm) string {
 		return f.controller.Trip.Text
 	case site.JournalAlarm:
 		return f.diskErr.Error()
+	case site.SpaceAlarm:
+		return f.shortage.Error()
 	case site.FallbackAlarm, site.RefusedAlarm:
 		return strings.TrimPrefix(f.Cause, control.StartRefused)
 	case site.OverrideAlarm:

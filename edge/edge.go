@@ -70,7 +70,7 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	left, err := bootLatch(s, j.Recovered())
+	left, err := bootLatch(s, j.Recovered(), j.Repaired())
 	if err == nil { // at once, so that a crash from here on finds it
 		err = writeLatch(s.StateDir)(newStoredLatch(s, left))
 	}
@@ -98,9 +98,10 @@ func (c *Controller) Run(ctx context.Context) error {
 	defer stopBeside()
 	var background sync.WaitGroup
 	var shipper *ship.Shipper
-	if url := s.booted.MQTT; url != "" {
-		shipper = ship.New(url, c.journal, options.Log)
+	if broker := s.booted.MQTT; broker.URL != "" {
+		shipper = ship.New(broker, c.journal, options.Log)
 		background.Go(func() { shipper.Run(beside) })
+		background.Go(func() { s.live.Run(beside, broker, options.Log) })
 	}
 	if options.Scanned != nil {
 		go func() {

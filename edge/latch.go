@@ -85,8 +85,8 @@ func (l storedLatch) modeOn(s *site.Site) audit.Mode {
 	return l.Mode
 }
 
-// bootLatch returns the latch with which a controller boots. Recovered says that the previous one did not close its journal.
-func bootLatch(s *site.Site, recovered bool) (control.Latch, error) {
+// bootLatch returns the latch with which a controller boots. Recovered and repaired are what its journal says of the previous one.
+func bootLatch(s *site.Site, recovered bool, repaired string) (control.Latch, error) {
 	l, err := readLatch(s.StateDir)
 	damaged := func(text string) {
 		l.Moving, l.Trip = true, control.Cause{Code: control.StateDamaged, Text: text}
@@ -102,6 +102,8 @@ func bootLatch(s *site.Site, recovered bool) (control.Latch, error) {
 		damaged("the controller did not shut down, and its saved state is missing")
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return l.Latch, err
+	case repaired != "" && l.Trip.Code == control.NoTrip:
+		damaged(repaired)
 	}
 	// Whoever starts a controller on a site that says observe must be able to count on it.
 	if l.Mode = l.modeOn(s); s.Control.Mode == audit.Observe {

@@ -47,6 +47,7 @@ func operate(t *testing.T, prepare func(*bench), work func(s shift), overrides .
 			if cancel(); <-ended != nil {
 				t.Error("the controller failed")
 			}
+			s.wantReplayed(t)
 		}()
 		time.Sleep(2500 * time.Millisecond)
 		work(s)
@@ -282,7 +283,7 @@ func TestLatchDecidesTheBoot(t *testing.T) {
 		if c.text != "" && os.WriteFile(filepath.Join(s.StateDir, latchFile), []byte(c.text), 0o644) != nil {
 			t.Fatal("the latch was not written")
 		}
-		latch, err := bootLatch(s, c.recovered)
+		latch, err := bootLatch(s, c.recovered, "")
 		booted := control.New(s.Control)
 		if booted.Resume(latch); err != nil || booted.Mode != c.mode || booted.Trip.Code != c.trip {
 			t.Errorf("%s: mode %s and trip %+v; %v", name, booted.Mode, booted.Trip, err)

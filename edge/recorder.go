@@ -2,6 +2,7 @@ package edge
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"runtime/debug"
@@ -9,15 +10,19 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// keeper is the journal. Neither method waits for the disk.
+// keeper is the journal. No method waits for the disk.
 type keeper interface {
 	Append(audit.Record)
+	Retain(journal.Retention)
 	Err() error
+	Shortage() error
+	Backlog() uint64
 }
 
 // recorder tells the journal of every scan, and people of what has changed.
@@ -26,7 +31,10 @@ type recorder struct {
 	options Options
 	keeper  keeper
 
-	stamp       audit.Record // the times and the mark of the present scan
+	stamp       audit.Record              // the times and the mark of the present scan
+	wall        func(time.Time) time.Time // what the wall clock showed at a moment
+	scannedAt   time.Time                 // on the monotonic clock
+	snapshotAt  time.Duration             // in plant time
 	build       string
 	failures    []failures // by device
 	requestSeen bool       // the run request has been read in this boot
@@ -37,9 +45,11 @@ type recorder struct {
 }
 
 func newRecorder(s *site.Site, options Options, j keeper) *recorder {
+	now := time.Now()
 	r := &recorder{
 		site: s, options: options, keeper: j,
-		stamp: audit.Record{Wall: time.Now(), Simulated: s.Simulated}, build: Build(),
+		wall: func(t time.Time) time.Time { return t.Round(0) }, scannedAt: now,
+		stamp: audit.Record{Wall: now.Round(0), Simulated: s.Simulated}, build: Build(),
 		notices: make(chan func(), 256), delivered: make(chan struct{}),
 	}
 	go func() {
@@ -81,34 +91,39 @@ func (r *recorder) log(level slog.Level, message string, args ...any) {
 }
 
 // advance moves the stamp to a new scan.
-func (r *recorder) advance(wall time.Time, elapsed int, simulated bool) {
-	r.stamp.Wall = wall
+func (r *recorder) advance(now time.Time, elapsed int, simulated bool) {
+	expected := r.stamp.Wall.Add(now.Sub(r.scannedAt))
+	r.stamp.Wall, r.scannedAt = r.wall(now), now
 	r.stamp.Plant += time.Duration(elapsed) * site.Period
 	// A rehearsal must not pass for a real run because the site file forgot to say so.
 	if simulated && !r.stamp.Simulated {
 		r.stamp.Simulated = true
 		r.log(slog.LevelWarn, "a coupler is a simulation, so the records are marked as simulated")
 	}
+	if step := r.stamp.Wall.Sub(expected); step.Abs() > time.Second {
+		from, to := expected.UTC().Format(time.RFC3339), r.stamp.Wall.UTC().Format(time.RFC3339)
+		r.event(slog.LevelWarn, &audit.Event{
+			Kind: audit.ClockEvent, Old: from, New: to, Text: fmt.Sprintf("the wall clock stepped by %v, from %s to %s", step.Round(time.Second), from, to),
+		})
+	}
 }
 
-// snapshot opens a boot or a run, given the decision function's state before the next scan.
-func (r *recorder) snapshot(state, circuit string, run bool) {
-	s := r.site
-	snapshot := &audit.Snapshot{
-		Controller: s.Name, Build: r.build, Circuit: circuit, Period: site.Period,
-		Inputs: s.Inputs, Plant: string(s.Plant.Text), Site: s.Effective, State: state,
+// backlog counts the records that are waiting for a collector, if the site has one.
+func (r *recorder) backlog() uint64 {
+	if r.site.MQTT.URL == "" {
+		return 0
 	}
-	if run {
+	return r.keeper.Backlog()
+}
+
+// snapshot opens a boot, a run or an idle day, given the decision function's state before the next scan.
+func (r *recorder) snapshot(state, circuit string, run bool) {
+	snapshot := r.site.Snapshot(state, circuit)
+	if snapshot.Build = r.build; run {
 		snapshot.Run = r.stamp.Wall.UTC().Format("20060102T150405.000Z")
 	}
-	for _, mover := range s.Control.Plant.Movers {
-		snapshot.Movers = append(snapshot.Movers, mover.Name)
-	}
-	if s.Policy != nil {
-		snapshot.Policy, snapshot.PolicyHash = string(s.Policy.Text), s.Policy.Hash
-	}
 	record := r.stamp
-	record.Snapshot = snapshot
+	record.Snapshot, r.snapshotAt = snapshot, r.stamp.Plant
 	r.keeper.Append(record)
 }
 

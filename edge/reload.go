@@ -19,7 +19,7 @@ func reload(booted *site.Site) (*site.Site, error) {
 		err = errors.Join(next.CheckFiles(), next.Allows(next.Control.Mode))
 	}
 	if err == nil && (next.Name != booted.Name || next.StateDir != booted.StateDir || next.MQTT != booted.MQTT || next.Simulated != booted.Simulated) {
-		err = errors.New("a change of name, state_dir, simulated or mqtt.url needs a restart")
+		err = errors.New("a change of name, state_dir, simulated or [mqtt] needs a restart")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the old files stay in use, because %w", err)
@@ -74,6 +74,7 @@ func (s *scanner) adopt(next *site.Site, latch control.Latch) {
 	s.failures = make([]failures, len(next.Devices))
 	s.controller.Resume(latch)
 	s.alarms.define(next)
+	s.keeper.Retain(next.Retention)
 	s.latch.keep(next, s.controller.Latch())
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
@@ -24,6 +25,8 @@ import (
 // policyBudget is the wall time after which a policy's proposal is too late to use.
 const policyBudget = 250 * time.Millisecond
 
+const snapshotEvery = 24 * time.Hour
+
 // scanner is what lasts from one scan to the next, outside the decision function.
 type scanner struct {
 	// Other goroutines use these.
@@ -32,6 +35,7 @@ type scanner struct {
 	requests chan *request
 	status   atomic.Pointer[panel.Status]
 	scanned  chan struct{} // holds a token when a scan has completed since one was last taken
+	live     *ship.Live
 	writer   writer
 
 	open       func(s *site.Site, observing bool) (*bank.Bank, error)
@@ -55,6 +59,7 @@ func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, lef
 		open: openBank, recorder: newRecorder(s, options, j),
 	}
 	scanner.alarms.recorder = scanner.recorder
+	scanner.live = ship.NewLive(s.Name, scanner.published)
 	scanner.adopt(s, left)
 	return scanner
 }
@@ -159,7 +164,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if err := s.foreign(writeErrs); err != nil {
 		return err
 	}
-	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr}, requests)
+	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr, s.keeper.Shortage(), s.backlog()}, requests)
 }
 
 // noteFaults completes the scan's faults, and returns what is wrong with the disk, if anything.
@@ -187,8 +192,13 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 		s.carryOut(r, f.Orders)
 	}
 	s.alarms.update(f)
-	s.status.Store(s.describe(f.Scan))
+	s.status.Store(s.describe(f))
+	s.live.Refresh()
 	err := s.rearrange()
+	// A journal is cut only at a snapshot, so one that sees no run needs them too.
+	if s.stamp.Plant-s.snapshotAt >= snapshotEvery && !s.controller.State.Active() {
+		s.snapshot(s.controller.Save(), s.controller.Circuit, false)
+	}
 	for _, r := range requests {
 		r.answer <- panel.Answer{Text: r.done, Refused: r.refusal != nil}
 	}

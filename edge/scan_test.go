@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
@@ -36,6 +37,7 @@ type bench struct {
 
 	onRead  func(scan int) error
 	onWrite func(scan int) error
+	backlog atomic.Uint64
 	saving  atomic.Pointer[func(storedLatch) error]
 
 	mu      sync.Mutex
@@ -123,7 +125,10 @@ func (b *bench) Append(r audit.Record) {
 	b.records = append(b.records, r)
 }
 
-func (b *bench) Err() error { return nil }
+func (b *bench) Err() error               { return nil }
+func (b *bench) Shortage() error          { return nil }
+func (b *bench) Backlog() uint64          { return b.backlog.Load() }
+func (b *bench) Retain(journal.Retention) {}
 
 func (b *bench) scans() (scans []*audit.Scan) {
 	for _, r := range b.records {

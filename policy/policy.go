@@ -14,6 +14,12 @@ type Policy interface {
 	Propose(o *Observation, speeds []float64)
 }
 
+// Tied is a policy that picks among actions, so that the last bit of a sum can change its proposal by a whole step.
+type Tied interface {
+	// Ties yields each proposal that the latest Propose could have made on a CPU that rounds differently.
+	Ties(yield func(speeds []float64) bool)
+}
+
 // Observation is what a policy is shown in one scan. It must not change or keep it.
 type Observation struct {
 	First    bool      // a run begins, or the policy takes one over: forget what came before

@@ -19,10 +19,10 @@ import (
 
 // CollectConfig is what Collect needs.
 type CollectConfig struct {
-	URL   string       // of the broker: tcp:// or ssl://
-	Path  string       // of the archive, which is created if need be
-	Trust []string     // paths of the public keys whose records are taken
-	Log   *slog.Logger // nil is silent
+	Broker link.Broker  // the same as ship.Broker
+	Path   string       // of the archive, which is created if need be
+	Trust  []string     // paths of the public keys whose records are taken
+	Log    *slog.Logger // nil is silent
 
 	// Each, if set, is called once: when the archive is open, and when the collector first listens to the broker.
 	Opened, Ready func()
@@ -31,8 +31,7 @@ type CollectConfig struct {
 // Collect stores what controllers ship until ctx ends, and then returns nil.
 // It returns an error at once if cfg is wrong. It outlasts a failing broker or disk, and logs them.
 func Collect(ctx context.Context, cfg CollectConfig) error {
-	broker, err := link.ParseURL(cfg.URL)
-	if err != nil {
+	if err := cfg.Broker.CheckFiles(); err != nil {
 		return err
 	}
 	keys, err := audit.ReadKeys(cfg.Trust...)
@@ -56,7 +55,7 @@ func Collect(ctx context.Context, cfg CollectConfig) error {
 		cfg.Opened()
 	}
 	var ready sync.Once
-	link.Keep(ctx, broker, topics, c.log, func(error) {}, func(ctx context.Context, conn *link.Conn) error {
+	link.Keep(ctx, link.Client{Broker: cfg.Broker, Topics: topics, Log: c.log}, func(ctx context.Context, conn *link.Conn) error {
 		if cfg.Ready != nil {
 			ready.Do(cfg.Ready)
 		}
@@ -80,47 +79,109 @@ func newCollector(db *logdb.DB, keys []audit.Key, log *slog.Logger) *collector {
 	return c
 }
 
+// One commit takes the offers that are waiting, up to either limit. With a sync for each, a disk would serve only some hundred controllers.
+const (
+	groupOffers = 256
+	groupBytes  = 1 << 20
+)
+
+// job is one message on a controller's topic, which anyone may have sent, on its way to a receipt.
+type job struct {
+	controller string
+	offer      link.Offer
+	key        audit.Key
+	cut        audit.Cut     // the key's origin, unless the offer has one
+	entries    []audit.Entry // verified
+	placement
+	tips []audit.Head
+	err  error
+}
+
 func (c *collector) serve(ctx context.Context, conn *link.Conn) error {
 	for {
-		select {
-		case m := <-conn.Inbox():
-			controller := link.ControllerOf(m.Topic())
-			if _, ours := c.refusal[controller]; !ours {
-				continue
+		var jobs []*job
+		for size := 0; len(jobs) == 0 || len(conn.Inbox()) > 0 && len(jobs) < groupOffers && size < groupBytes; {
+			select {
+			case m := <-conn.Inbox():
+				controller := link.ControllerOf(m.Topic())
+				if _, ours := c.refusal[controller]; ours {
+					jobs, size = append(jobs, c.admit(controller, m.Payload())), size+len(m.Payload())
+				}
+			case <-ctx.Done():
+				return context.Cause(ctx)
 			}
-			if err := conn.Publish(ctx, link.ReceiptTopic(controller), c.answer(controller, m.Payload())); err != nil {
+		}
+		c.commit(jobs)
+		for _, j := range jobs {
+			if err := conn.Publish(ctx, link.ReceiptTopic(j.controller), c.receipt(j)); err != nil {
 				return err
 			}
-		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
 	}
 }
 
-// answer deals with one message on a controller's topic, which anyone may have sent.
-func (c *collector) answer(controller string, payload []byte) link.Receipt {
-	var offer link.Offer
-	err := json.Unmarshal(payload, &offer)
-	receipt := link.Receipt{Round: fmt.Sprintf("%.64s", offer.Round), Head: offer.Head()}
-	key, trusted := c.trusted[offer.Key]
-	switch {
+// admit checks all that can be checked of a message without the archive.
+func (c *collector) admit(controller string, payload []byte) *job {
+	j := &job{controller: controller}
+	err := json.Unmarshal(payload, &j.offer)
+	switch j.key = c.trusted[j.offer.Key]; {
 	case err != nil:
-		err = errors.New("the message is not an offer")
-	case !trusted || key.Controller() != controller:
-		err = errors.New("the key is not trusted; if the controller has a new controller.pub, add it to --trust")
-	case offer.Batch == nil:
-		receipt.Held, receipt.Tips, err = c.position(key, offer.Ask)
-	default:
-		receipt.Held, err = c.store(key, *offer.Batch)
-	}
-	if err != nil {
-		receipt.Held, receipt.Refused = false, err.Error()
-		if c.refusal[controller] != receipt.Refused {
-			c.log.Warn("refused an offer", "controller", controller, "reason", err)
+		j.err = errors.New("the message is not an offer")
+	case j.key.Controller() != controller:
+		j.err = errors.New("the key is not trusted; if the controller has a new controller.pub, add it to --trust")
+	case j.offer.Batch != nil:
+		if j.cut, j.err = audit.OpenCut(j.offer.Cut, j.key); j.err == nil {
+			j.entries, j.err = j.offer.Batch.Verify(j.key)
 		}
-		c.refusal[controller] = receipt.Refused
-	} else if offer.Batch != nil && receipt.Held {
-		c.refusal[controller] = ""
+	}
+	return j
+}
+
+// commit carries out the jobs in one transaction. If that fails it tries each alone, so that none is held up by another.
+func (c *collector) commit(jobs []*job) {
+	err := c.db.Update(func(tx logdb.Tx) (err error) {
+		for _, j := range jobs {
+			switch {
+			case err != nil || j.err != nil:
+			case j.offer.Batch == nil:
+				j.held, j.tips, err = position(tx.Queries, j.key, j.offer.Ask)
+			default:
+				j.placement, err = place(tx, j.key, j.cut, j.offer.Batch.Prev, j.entries)
+			}
+		}
+		return err
+	})
+	for i := 0; err != nil && i < len(jobs); i++ {
+		// A disk that is locked or failing would make each of them wait for the same answer.
+		if len(jobs) > 1 && !logdb.IsTransient(err) {
+			c.commit(jobs[i : i+1])
+		} else {
+			jobs[i].err = cmp.Or(jobs[i].err, fmt.Errorf("the archive cannot be written: %w", err))
+		}
+	}
+}
+
+// receipt answers a job that has been committed, and logs what is news.
+func (c *collector) receipt(j *job) link.Receipt {
+	receipt := link.Receipt{Round: fmt.Sprintf("%.64s", j.offer.Round), Head: j.offer.Head()}
+	if j.err != nil {
+		if receipt.Refused = j.err.Error(); c.refusal[j.controller] != receipt.Refused {
+			c.log.Warn("refused an offer", "controller", j.controller, "reason", j.err)
+		}
+		c.refusal[j.controller] = receipt.Refused
+		return receipt
+	}
+	if receipt.Held, receipt.Tips = j.held, j.tips; j.offer.Batch != nil && j.held {
+		c.refusal[j.controller] = ""
+	}
+	switch {
+	case j.forkedAt > 0:
+		c.log.Error("a controller has signed two conflicting histories, and both are kept; was it restored from an old copy?",
+			"controller", j.controller, "from_record", j.forkedAt, "kept_as", j.created)
+	case j.created != "" && j.cut.Signed != "":
+		c.log.Warn("began a history that lacks its earlier records", "controller", j.controller, "kept_as", j.created, "because", j.cut.String())
+	case j.created != "":
+		c.log.Info("began a history", "controller", j.controller, "kept_as", j.created, "key", j.key.String())
 	}
 	return receipt
 }

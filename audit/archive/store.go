@@ -2,7 +2,6 @@ package archive
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/flyball-control/flyball/audit"
@@ -10,9 +9,10 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/logdb"
 )
 
-// branch is a history that one key has signed. A key has more than one only after a fork.
+// branch is a history that one key has signed. A key has more than one only after a fork, or a loss on the way.
 type branch struct {
 	name string
+	cut  string
 	tip  audit.Head
 }
 
@@ -26,72 +26,50 @@ func branches(q logdb.Queries, key audit.Key) (own []branch, nextName string, er
 		if h.Key != key.String() {
 			continue
 		}
-		tip, err := q.Tip(h.Name, key)
+		tip, err := q.Tip(h.Name, audit.Origin(key)) // a history is made with its first batch
 		if err != nil {
 			return nil, "", err
 		}
-		own = append(own, branch{h.Name, tip})
+		own = append(own, branch{h.Name, h.Cut, tip})
 	}
 	return own, audit.HistoryName(key.Controller(), len(all)+1), nil
 }
 
-// holder returns the name of a branch that passes through a head, or "".
-func holder(q logdb.Queries, own []branch, head audit.Head) (string, error) {
+// holder returns a branch that passes through a head, or one with no name.
+func holder(q logdb.Queries, own []branch, head audit.Head) (branch, error) {
 	for _, b := range own {
 		if b.tip == head {
-			return b.name, nil
+			return b, nil
 		}
 		if held, err := q.Holds(b.name, head); held || err != nil {
-			return b.name, err
+			return b, err
 		}
 	}
-	return "", nil
+	return branch{}, nil
 }
 
 // position says whether the archive holds a head, and where the key's histories end.
-func (c *collector) position(key audit.Key, head audit.Head) (held bool, tips []audit.Head, err error) {
-	own, _, err := branches(c.db.Queries, key)
+func position(q logdb.Queries, key audit.Key, head audit.Head) (held bool, tips []audit.Head, err error) {
+	own, _, err := branches(q, key)
 	if err != nil {
 		return false, nil, err
 	}
+	slices.SortFunc(own, func(a, b branch) int { return cmp.Compare(b.tip.Seq, a.tip.Seq) })
 	for _, b := range own[:min(len(own), link.MaxTips)] {
 		tips = append(tips, b.tip)
 	}
-	name, err := holder(c.db.Queries, own, head)
-	return name != "", tips, err
-}
-
-// store reports whether the archive holds a batch on return. It does not if records before it are missing.
-func (c *collector) store(key audit.Key, b audit.Batch) (bool, error) {
-	entries, err := b.Verify(key)
-	if err != nil {
-		return false, err
-	}
-	var p placement
-	if err := c.db.Update(func(tx logdb.Tx) (err error) {
-		p, err = place(tx, key, b.Prev, entries)
-		return err
-	}); err != nil {
-		return false, fmt.Errorf("the archive cannot be written: %w", err)
-	}
-	switch {
-	case p.forkedAt > 0:
-		c.log.Error("a controller has signed two conflicting histories, and both are kept; was it restored from an old copy?",
-			"controller", key.Controller(), "from_record", p.forkedAt, "kept_as", p.created)
-	case p.created != "":
-		c.log.Info("began a history", "controller", key.Controller(), "kept_as", p.created, "key", key.String())
-	}
-	return p.held, nil
+	b, err := holder(q, own, head)
+	return b.name != "", tips, err
 }
 
 type placement struct {
-	held     bool
+	held     bool   // the archive has the batch; it does not take one if records before it are missing
 	created  string // the name of a new history
 	forkedAt uint64 // its first record that conflicts with an older one
 }
 
 // place stores those of the verified entries after prev that the archive lacks.
-func place(tx logdb.Tx, key audit.Key, prev audit.Head, entries []audit.Entry) (placement, error) {
+func place(tx logdb.Tx, key audit.Key, cut audit.Cut, prev audit.Head, entries []audit.Entry) (placement, error) {
 	own, newName, err := branches(tx.Queries, key)
 	if err != nil {
 		return placement{}, err
@@ -107,46 +85,54 @@ func place(tx logdb.Tx, key audit.Key, prev audit.Head, entries []audit.Entry) (
 			return placement{held: true}, tx.Append(b.name, b.tip, entries[i:])
 		}
 	}
-	if name, err := holder(tx.Queries, own, heads[len(entries)]); name != "" || err != nil {
+	if b, err := holder(tx.Queries, own, heads[len(entries)]); b.name != "" || err != nil {
 		return placement{held: true}, err
 	}
 
-	// The entries extend no history and repeat none. They start one if the archive has all that comes before them.
+	// The entries extend no history and repeat none. They start one if the archive has all that comes before them,
+	// or the controller has signed that it no longer has that.
 	parent, err := holder(tx.Queries, own, prev)
-	if err != nil || parent == "" && prev != audit.Origin(key) {
+	if err != nil || parent.name == "" && prev != cut.Head {
 		return placement{}, err
+	}
+	if parent.name != "" {
+		if cut, err = audit.OpenCut(parent.cut, key); err != nil {
+			return placement{}, err
+		}
 	}
 	p := placement{held: true, created: newName}
 	for _, b := range own {
-		shared, err := sharedLength(tx, b.name, prev.Seq, entries)
+		at, err := conflict(tx, b.name, prev.Seq, entries)
 		if err != nil {
 			return placement{}, err
 		}
-		p.forkedAt = max(p.forkedAt, prev.Seq+shared+1)
+		p.forkedAt = max(p.forkedAt, at)
 	}
-	if err := tx.AddHistory(newName, key, p.forkedAt); err != nil {
+	if err := tx.AddHistory(audit.History{Name: newName, Key: key.String(), Cut: cut.Signed}, p.forkedAt); err != nil {
 		return placement{}, err
 	}
-	if err := copyHistory(tx, parent, newName, prev.Seq); err != nil {
+	if err := copyHistory(tx, parent.name, newName, cut.Head.Seq, prev.Seq); err != nil {
 		return placement{}, err
 	}
 	return p, tx.Append(newName, prev, entries)
 }
 
-// sharedLength counts the leading entries that a history also has after the given record.
-func sharedLength(tx logdb.Tx, name string, after uint64, entries []audit.Entry) (n uint64, err error) {
+// conflict returns the first of the entries after a record in whose place a history has another, or 0.
+func conflict(tx logdb.Tx, name string, after uint64, entries []audit.Entry) (uint64, error) {
 	for e, err := range tx.Entries(name, after) {
-		if err != nil || n == uint64(len(entries)) || e.Head != entries[n].Head {
-			return n, err
+		if err != nil || e.Head.Seq-after > uint64(len(entries)) {
+			return 0, err
 		}
-		n++
+		if e.Head != entries[e.Head.Seq-after-1].Head {
+			return e.Head.Seq, nil
+		}
 	}
-	return n, nil
+	return 0, nil
 }
 
-// copyHistory copies records 1 to last, so that each side of a fork can be read and verified alone.
-func copyHistory(tx logdb.Tx, from, to string, last uint64) error {
-	for done := uint64(0); done < last; {
+// copyHistory copies the records after done and up to last, so that each side of a fork can be read and verified alone.
+func copyHistory(tx logdb.Tx, from, to string, done, last uint64) error {
+	for done < last {
 		b, err := tx.Batch(from, done+1)
 		entries, unpackErr := b.Unpack()
 		if err := cmp.Or(err, unpackErr); err != nil {

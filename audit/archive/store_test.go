@@ -42,6 +42,12 @@ func (b bench) offer(key audit.Key, batch audit.Batch) link.Receipt {
 	return b.answer("cip-1", payload)
 }
 
+func (b bench) answer(controller string, payload []byte) link.Receipt {
+	j := b.admit(controller, payload)
+	b.commit([]*job{j})
+	return b.receipt(j)
+}
+
 func (b bench) wantHeld(key audit.Key, batch audit.Batch, want bool) {
 	b.Helper()
 	if r := b.offer(key, batch); r.Held != want || r.Refused != "" || r.Head != batch.Head {
@@ -154,5 +160,57 @@ func TestCollectLeavesOtherDatabasesAlone(t *testing.T) {
 	_, err := b.sql().Exec(`CREATE TABLE recipes (name)`)
 	must(t, err)
 	key := new(audittest.NewChain(t, "cip-1", 1)).KeyFile(t)
-	audittest.WantError(t, Collect(t.Context(), CollectConfig{URL: "tcp://127.0.0.1:1", Path: b.path, Trust: []string{key}}), "not a Flyball")
+	audittest.WantError(t, Collect(t.Context(), CollectConfig{Broker: link.Broker{URL: "tcp://127.0.0.1:1"}, Path: b.path, Trust: []string{key}}), "not a Flyball")
+}
+
+func TestOneControllersFailureHoldsUpNoOther(t *testing.T) {
+	one, two := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-2", 2)
+	b := newBench(t, one.Key, two.Key)
+	_, err := b.sql().Exec(`CREATE TRIGGER broken AFTER INSERT ON batches WHEN new.controller = 'cip-2' BEGIN SELECT raise(FAIL, 'broken'); END`)
+	must(t, err)
+	var jobs []*job
+	for _, chain := range []*audittest.Chain{&one, &two, &one} {
+		payload, err := json.Marshal(link.Offer{Key: chain.Key.String(), Batch: new(chain.Batch(t, audittest.Scan(0)))})
+		must(t, err)
+		jobs = append(jobs, b.admit(chain.Key.Controller(), payload))
+	}
+	b.commit(jobs)
+	for k, j := range jobs {
+		if r := b.receipt(j); r.Held != (k != 1) {
+			t.Errorf("offer %d got the receipt %+v", k, r)
+		}
+	}
+	b.wantHistories("cip-1 2")
+}
+
+func TestHistoryAfterACut(t *testing.T) {
+	for delivered, want := range map[uint64]string{
+		2: "cip-1 2|cip-1~2 8",
+		4: "cip-1 2|cip-1~2 8 a collector gave its receipt for records 3 to 4, and they are gone",
+	} {
+		chain, forger := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-1", 2)
+		b := newBench(t, chain.Key)
+		b.wantHeld(chain.Key, chain.Batch(t, audittest.Scans(0, 2)...), true)
+		chain.Add(t, audittest.Scans(2, 5)...)
+		batch := chain.Batch(t, audittest.Snapshot("a", 0), audittest.Scan(6))
+		offer := func(signer audittest.Chain) link.Receipt {
+			cut, err := audit.SignCut(batch.Prev, delivered, signer.Signer)
+			must(t, err)
+			payload, err := json.Marshal(link.Offer{Key: chain.Key.String(), Batch: &batch, Cut: cut.Signed})
+			must(t, err)
+			return b.answer("cip-1", payload)
+		}
+		b.wantHeld(chain.Key, batch, false)
+		if forged, signed := offer(forger), offer(chain); forged.Refused == "" || !signed.Held {
+			t.Fatalf("a forged cut got %+v, and a signed one %+v", forged, signed)
+		}
+		restored := chain
+		b.wantHeld(chain.Key, chain.Batch(t, audittest.Scan(7)), true)
+		b.wantHistories(want)
+		if logged := b.logged.String(); strings.Contains(logged, "conflicting") || !strings.Contains(logged, "lacks its earlier records") {
+			t.Errorf("the collector logged %s", logged)
+		}
+		b.wantHeld(chain.Key, restored.Batch(t, audittest.Event("restored")), true)
+		b.wantHistories("cip-1 2|cip-1~2 8 conflict|cip-1~3 8 conflict")
+	}
 }

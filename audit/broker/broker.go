@@ -22,9 +22,9 @@ type Broker struct {
 	url    string
 }
 
-// Addr returns the address at which Start would serve a URL. It refuses one that promises TLS or a password.
-func Addr(url string) (string, error) {
-	b, err := link.ParseURL(url)
+// Addr returns the address at which Start would serve a broker's URL. It refuses one that promises TLS or a password.
+func Addr(broker link.Broker) (string, error) {
+	b, err := broker.Endpoint()
 	if err == nil && (b.TLS || b.HasCredentials()) {
 		err = errors.New("the embedded broker has no TLS and no passwords; give it a plain tcp:// URL, or use a broker of your own")
 	}

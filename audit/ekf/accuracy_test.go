@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/audit/runs/runstest"
 	"github.com/flyball-control/flyball/fieldbus"
@@ -22,7 +23,7 @@ type score struct {
 
 func (s *score) add(t *testing.T, run *runstest.Run) {
 	t.Helper()
-	for flow, err := range runs.Flows(runstest.Log(run.Records...)) {
+	for flow, err := range runs.Flows(runstest.Log(run.Records...), logfile.Filter{}) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -184,4 +185,23 @@ func TestStartWhileCoasting(t *testing.T) {
 		s.add(t, run)
 	}
 	s.check(t, 97, 0.12)
+}
+
+// The slowest circuit is still coasting when the next run starts on another.
+func TestChangeOfCircuit(t *testing.T) {
+	for _, circuit := range []string{"storage", "mixing"} {
+		var s score
+		for seed := range uint64(5) {
+			before := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seconds: 1})
+			before.Scan(1).State = audit.Tripped
+			run := runstest.Simulate(t, runstest.Scenario{Circuit: circuit, Seed: seed, Upsets: true, Meddle: func(second int, m *plant.Model) {
+				if second < 60 {
+					m.Stores[0].Side = 0.5 * math.Exp(-float64(second)/20)
+				}
+			}})
+			run.Records = append(before.Records[:4], run.Records[1:]...)
+			s.add(t, run)
+		}
+		s.check(t, 97, 0.12)
+	}
 }

@@ -1,10 +1,6 @@
 package ekf
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "math"
 
 // term is the slope of a reading along one state.
 type term struct {
@@ -54,26 +50,26 @@ func (f *filter) absorb(signal int, innovation, variance float64, terms [3]term)
 	if math.IsNaN(innovation) {
 		return
 	}
-	gain, own := f.project(terms[:])
+	gain, own := f.project(&terms)
 	perSigma := 1 / math.Sqrt(variance+own)
-	floats.Scale(perSigma, gain)
+	innovation *= perSigma
+	x := f.x[:len(gain)]
+	for i := range gain {
+		gain[i] *= perSigma
+		x[i] += innovation * gain[i]
+	}
 	for k := range terms {
 		terms[k].slope *= perSigma
 	}
-	floats.AddScaled(f.x, innovation*perSigma, gain)
-	for i, g := range gain {
-		floats.AddScaled(f.cov.row(i), -g, gain)
-	}
-	f.tape.updates = append(f.tape.updates, update{signal, terms, innovation * perSigma})
+	f.cov.shrink(gain)
+	f.tape.updates = append(f.tape.updates, update{signal, terms, innovation})
 }
 
 // project puts on the tape the covariance of every state with a value that has the given slopes.
 // It returns that and the value's variance.
-func (f *filter) project(terms []term) (row []float64, variance float64) {
+func (f *filter) project(terms *[3]term) (row []float64, variance float64) {
 	row = f.tape.vector(len(f.x))
-	for _, t := range terms {
-		floats.AddScaled(row, t.slope, f.cov.row(t.state))
-	}
+	f.cov.mix(row, terms)
 	for _, t := range terms {
 		variance += t.slope * row[t.state]
 	}

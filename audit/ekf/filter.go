@@ -58,6 +58,7 @@ type filter struct {
 	stores []storeStates
 	movers []moverStates
 	late   int // the state for how late commands act
+	states int // not counting those that only fill the last lanes
 
 	x       []float64
 	cov     symmetric
@@ -109,6 +110,9 @@ func newFilter(series *Series) *filter {
 		}
 		f.movers = append(f.movers, at)
 	}
+	for f.states = len(f.x); len(f.x)%lanes != 0; {
+		state(0, 1)
+	}
 	f.cov, f.noise = newSymmetric(len(f.x)), make([]float64, len(f.x))
 	for i, spread := range spreads {
 		f.cov.widen(i, spread)
@@ -117,10 +121,10 @@ func newFilter(series *Series) *filter {
 }
 
 // flow returns a mover's real flow, and its slopes along the states.
-func (f *filter) flow(mover int) (float64, [2]term) {
+func (f *filter) flow(mover int) (float64, [3]term) {
 	at := &f.movers[mover]
 	flow := f.x[at.flow] / f.x[at.scale]
-	return flow, [2]term{{at.flow, 1 / f.x[at.scale]}, {at.scale, -flow / f.x[at.scale]}}
+	return flow, [3]term{{at.flow, 1 / f.x[at.scale]}, {at.scale, -flow / f.x[at.scale]}}
 }
 
 // checkpoint is a copy of a filter's state.

@@ -118,7 +118,7 @@ func (f *filter) carry(i, step int, share, unmodelled float64) {
 	m, at := &f.plant.Movers[i], &f.movers[i]
 	_, terms := f.flow(i)
 	send := func(state int, seconds float64) {
-		for _, t := range terms {
+		for _, t := range terms[:2] {
 			f.slope(state, t.state, seconds*t.slope)
 		}
 		f.x[state] += seconds * unmodelled

@@ -53,7 +53,9 @@ func (f *filter) predict(series *Series, step int) {
 func (f *filter) spread(first int) int {
 	f.cov.transform(f.tape.factors[first:])
 	for i, sigma := range f.noise {
-		f.cov.widen(i, sigma)
+		if sigma != 0 {
+			f.cov.widen(i, sigma)
+		}
 	}
 	clear(f.noise)
 	return len(f.tape.factors)

@@ -12,10 +12,12 @@ import (
 // Estimate is a reconstructed value with its standard deviation.
 type Estimate struct{ Value, Sigma float64 }
 
-// Band returns the interval that holds the true value 95% of the time.
+// Reach returns how far from Value the true value lies, at most, 95% of the time.
+func (e Estimate) Reach() float64 { return 1.96 * e.Sigma }
+
+// Band returns the interval that Reach spans.
 func (e Estimate) Band() plant.Band {
-	const sigmas = 1.96
-	return plant.Band{Low: e.Value - sigmas*e.Sigma, High: e.Value + sigmas*e.Sigma}
+	return plant.Band{Low: e.Value - e.Reach(), High: e.Value + e.Reach()}
 }
 
 // Result is a run as reconstructed. It is only as good as its Fits say.
@@ -23,7 +25,16 @@ type Result struct {
 	Levels [][]Estimate // by store, then by step
 	Flows  [][]Estimate // by mover, then by step; measured at the mover, before any delay
 	Fits   []Fit        // each store's level, then each mover's speed and power
+
+	Nominal   [][]float64 // by mover, then by step: the flow that the description's gain would give at the same speeds
+	Converged []int       // by mover: the step from which the forward pass alone knew its flow to ConvergedShare; -1 for never
 }
+
+// A flow has converged once its 95% band is within this share of it, either way, for convergedFor steps.
+const (
+	ConvergedShare = 0.1
+	convergedFor   = 10
+)
 
 // PowerFit returns the fit of a mover's power signal.
 func (r *Result) PowerFit(mover int) *Fit { return &r.Fits[len(r.Levels)+2*mover+1] }
@@ -45,6 +56,12 @@ func Smooth(series *Series) *Result { return smooth(series, blockSteps) }
 
 func smooth(series *Series, block int) *Result {
 	s := newSmoother(series)
+	spare := tapes.Get().(*tape)
+	s.tape = *spare
+	defer func() {
+		*spare = s.tape
+		tapes.Put(spare)
+	}()
 	var start *anchor
 	for from := 0; ; from += block {
 		if from+block+lookahead >= series.Len() {
@@ -77,6 +94,7 @@ type smoother struct {
 	series  *Series
 	result  *Result
 	outputs [][]Estimate // the levels, then the flows
+	known   []int        // by mover: the step since which its flow has been known well enough
 
 	// What later readings say about the present state: its mean moves by cov·pull,
 	// and its covariance shrinks by cov·weight·cov.
@@ -90,7 +108,10 @@ func newSmoother(series *Series) *smoother {
 	n := len(f.x)
 	s := &smoother{
 		filter: f, series: series, result: &Result{Fits: newFits(series.plant)},
-		pull: make([]float64, n), weight: newSymmetric(n), product: make([]float64, n),
+		pull: make([]float64, n), weight: newSymmetric(n), product: make([]float64, n), known: make([]int, len(f.movers)),
+	}
+	for range f.movers {
+		s.result.Nominal, s.result.Converged = append(s.result.Nominal, make([]float64, series.Len())), append(s.result.Converged, -1)
 	}
 	for range len(f.stores) + len(f.movers) {
 		s.outputs = append(s.outputs, make([]Estimate, series.Len()))
@@ -114,18 +135,29 @@ func (s *smoother) forwards(from, to int, score bool) {
 			}
 		}
 		for k, at := range s.stores {
-			s.result.Levels[k][step] = s.filtered(s.x[at.level], term{at.level, 1})
+			s.result.Levels[k][step] = s.filtered(s.x[at.level], [3]term{{at.level, 1}})
 		}
 		for i := range s.movers {
-			flow, terms := s.flow(i)
-			s.result.Flows[i][step] = s.filtered(flow, terms[:]...)
+			e := s.filtered(s.flow(i))
+			s.result.Flows[i][step], s.result.Nominal[i][step] = e, s.nominal[i]
+			if score && s.result.Converged[i] < 0 {
+				s.converge(i, step, e)
+			}
 		}
 	}
 }
 
+func (s *smoother) converge(mover, step int, e Estimate) {
+	if !(e.Reach() < ConvergedShare*e.Value) {
+		s.known[mover] = step + 1
+	} else if step-s.known[mover] == convergedFor {
+		s.result.Converged[mover] = s.known[mover]
+	}
+}
+
 // filtered returns the forward estimate of a value that has the given slopes.
-func (s *smoother) filtered(value float64, terms ...term) Estimate {
-	_, variance := s.project(terms)
+func (s *smoother) filtered(value float64, terms [3]term) Estimate {
+	_, variance := s.project(&terms)
 	return Estimate{value, math.Sqrt(max(variance, 0))}
 }
 
@@ -175,8 +207,9 @@ func (s *smoother) unabsorb(u update, gain []float64) {
 			continue
 		}
 		floats.AddScaled(s.weight.row(t.state), -t.slope, s.product)
+		column := s.weight.data[t.state:]
 		for i, p := range s.product {
-			s.weight.data[i*s.weight.n+t.state] -= t.slope * p
+			column[i*s.weight.n] -= t.slope * p
 		}
 	}
 }

@@ -156,7 +156,7 @@ func BenchmarkForwardStep(b *testing.B) {
 		b.StartTimer()
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*blockSteps), "ns/step")
-	b.ReportMetric(float64(len(s.x)), "states")
+	b.ReportMetric(float64(s.states), "states")
 }
 
 func BenchmarkSmooth(b *testing.B) {

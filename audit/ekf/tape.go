@@ -1,6 +1,9 @@
 package ekf
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // tape holds what the forward pass leaves for the backward one, which takes it off from the end.
 // Its buffers are reused from block to block.
@@ -11,16 +14,18 @@ type tape struct {
 	marks   []mark    // one for each step
 }
 
+// tapes holds empty tapes, which take megabytes to grow.
+var tapes = sync.Pool{New: func() any { return new(tape) }}
+
 // mark is how much the tape held when a step began.
 type mark struct{ factors, updates int }
 
 func (t *tape) beginStep() { t.marks = append(t.marks, mark{len(t.factors), len(t.updates)}) }
 
-// vector appends n zeros and returns them.
+// vector appends n elements, for the caller to fill in.
 func (t *tape) vector(n int) []float64 {
 	end := len(t.vectors)
 	t.vectors = slices.Grow(t.vectors, n)[:end+n]
-	clear(t.vectors[end:])
 	return t.vectors[end:]
 }
 

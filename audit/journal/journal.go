@@ -29,12 +29,17 @@ type Journal struct {
 	name      string
 	simulated bool
 	recovered bool
+	repaired  string
 	path      string
 	lock      *flock.Flock
 	key       audit.Key
 	signer    note.Signer
 	db        *logdb.DB
-	update    func(func(logdb.Tx) error) error // db.Update, unless a test makes the disk fail
+	disk      Disk
+
+	// Only the goroutine that writes uses these.
+	last  audit.Record // the latest stored
+	noted uint64       // delivered, as the disk has it
 
 	wake, closing, done chan struct{}
 
@@ -48,6 +53,10 @@ type Journal struct {
 	writeErr    error
 	snapshotErr error // the latest snapshot could not be encoded
 	closed      bool
+	retention   Retention
+	cut         audit.Cut
+	delivered   uint64
+	shortage    error
 }
 
 // Append takes ownership of a record and all that it points to, and gives it the next sequence number.
@@ -113,6 +122,9 @@ func (j *Journal) Sync(ctx context.Context) (audit.Head, error) {
 // Recovered reports whether the previous process ended without closing the journal.
 func (j *Journal) Recovered() bool { return j.recovered }
 
+// Repaired says what Open did about a damaged journal, or is empty.
+func (j *Journal) Repaired() string { return j.repaired }
+
 // Key returns the controller's public key.
 func (j *Journal) Key() audit.Key { return j.key }
 
@@ -125,7 +137,7 @@ func (j *Journal) Head() (audit.Head, <-chan struct{}) {
 
 // Holds reports whether the journal's chain passes through a head.
 func (j *Journal) Holds(head audit.Head) (bool, error) {
-	if head == audit.Origin(j.key) {
+	if head == j.Start().Head {
 		return true, nil
 	}
 	return j.db.Holds(j.name, head)
@@ -155,5 +167,7 @@ func (j *Journal) Close() error {
 	if lost := j.appended - j.settled; lost > 0 {
 		return errors.Join(fmt.Errorf("records lost: %d: %w", lost, j.writeErr), j.release())
 	}
-	return errors.Join(j.db.SetInUse(j.name, false), j.release())
+	return errors.Join(j.db.Update(func(tx logdb.Tx) error {
+		return errors.Join(tx.SetDelivered(j.name, j.Delivered()), tx.SetInUse(j.name, false))
+	}), j.release())
 }

@@ -22,15 +22,26 @@ import (
 
 var must = audittest.Must
 
+// fakeDisk is a disk of 100 GB.
+type fakeDisk struct {
+	write func(func() error) error
+	used  atomic.Int64
+}
+
+func (d *fakeDisk) Write(transaction func() error) error {
+	if d.write == nil {
+		return transaction()
+	}
+	return d.write(transaction)
+}
+
+func (d *fakeDisk) Space(string) (free, size int64) { return 100<<30 - d.used.Load(), 100 << 30 }
+
 // start opens a journal whose writes pass through disk, unless that is nil.
 func start(t *testing.T, dir string, disk func(write func() error) error) *Journal {
 	t.Helper()
-	j, err := open(dir, "cip-1", true)
+	j, err := OpenOn(&fakeDisk{write: disk}, dir, "cip-1", true)
 	must(t, err)
-	if disk != nil {
-		j.update = func(f func(logdb.Tx) error) error { return disk(func() error { return j.db.Update(f) }) }
-	}
-	go j.write()
 	return j
 }
 
@@ -46,7 +57,7 @@ func stored(t *testing.T, dir string) []string {
 	log, err := logfile.Open(dir)
 	must(t, err)
 	defer log.Close()
-	v, err := log.Verify("cip-1", filepath.Join(dir, PublicKeyFile))
+	v, err := log.Verify("cip-1", audittest.ReadKey(t, dir, PublicKeyFile))
 	if err != nil || !v.OK() {
 		t.Fatal(v, err)
 	}
@@ -59,6 +70,7 @@ func stored(t *testing.T, dir string) []string {
 			words = append(words, fmt.Sprint(r.Plant.Seconds()))
 		case r.Snapshot != nil:
 			words = append(words, r.Snapshot.Run)
+		case r.Event.Kind == audit.ClockEvent: // a fake clock is years behind the scans
 		default:
 			words = append(words, fmt.Sprint(r.Event.Kind, ":", strings.Split(r.Event.Text, ",")[0]))
 		}
@@ -238,6 +250,27 @@ func TestSnapshotTooLargeToStore(t *testing.T) {
 	wantWords(t, stored(t, dir), "gap:records lost: 1|small")
 }
 
+func exec(query string) func(dir string) error {
+	return func(dir string) error {
+		db, err := sql.Open("sqlite", filepath.Join(dir, logdb.JournalFile))
+		if err == nil {
+			defer db.Close()
+			_, err = db.Exec(query)
+		}
+		return err
+	}
+}
+
+func threeBatches(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	for n := range 3 {
+		j := start(t, dir, nil)
+		j.Append(audittest.Scan(n))
+		must(t, j.Close())
+	}
+	return dir
+}
+
 func TestOpenRefuses(t *testing.T) {
 	other := t.TempDir()
 	must(t, start(t, other, nil).Close())
@@ -248,15 +281,6 @@ func TestOpenRefuses(t *testing.T) {
 		return func(dir string) error {
 			data, err := os.ReadFile(filepath.Join(other, from))
 			return errors.Join(err, os.WriteFile(filepath.Join(dir, name), data, 0o600))
-		}
-	}
-	exec := func(query string) func(string) error {
-		return func(dir string) error {
-			db, err := sql.Open("sqlite", filepath.Join(dir, logdb.JournalFile))
-			must(t, err)
-			defer db.Close()
-			_, err = db.Exec(query)
-			return err
 		}
 	}
 	for name, c := range map[string]struct {
@@ -270,21 +294,11 @@ func TestOpenRefuses(t *testing.T) {
 		"another public key": {swap(PublicKeyFile, PublicKeyFile), "does not match"},
 		"readable key":       {func(dir string) error { return os.Chmod(filepath.Join(dir, privateKeyFile), 0o644) }, "chmod"},
 		"not a database":     {swap(logdb.JournalFile, PublicKeyFile), "keep it as evidence"},
-		"garbled batch":      {exec(`UPDATE batches SET records = x'00' WHERE last_seq = 3`), "records 3 to 3 cannot be read"},
-		"unsigned batch":     {exec(`UPDATE batches SET signed_head = ''`), "signature at record 1"},
-		"removed batch":      {exec(`DELETE FROM batches WHERE last_seq = 1`), "record 2 does not follow"},
-		"newer format":       {exec(`PRAGMA user_version = 2`), "newer release"},
+		"newer format":       {exec(`PRAGMA user_version = 3`), "newer release"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			j := start(t, dir, nil)
-			for n := range 3 {
-				e, err := audit.Link(j.head, new(audittest.Scan(n)))
-				if err != nil || !j.commit(draft{prev: j.head, entries: []audit.Entry{e}}) {
-					t.Fatal(err, j.Err())
-				}
-			}
-			must(t, errors.Join(j.Close(), c.damage(dir)))
+			dir := threeBatches(t)
+			must(t, c.damage(dir))
 			for range 2 { // the first refusal must not have changed or locked anything
 				_, err := Open(dir, "cip-1", false)
 				audittest.WantError(t, err, c.want)
@@ -303,12 +317,16 @@ func TestOpenRefuses(t *testing.T) {
 }
 
 func BenchmarkAppend(b *testing.B) {
-	j, err := open(b.TempDir(), "cip-1", false)
-	must(b, err)
-	defer j.db.Close()
+	j := &Journal{}
 	r := audittest.Scan(0)
 	for b.Loop() {
 		j.Append(r)
 		j.queue.pop()
 	}
+}
+
+// The shared codecs make their channels when they are first used, which must not be under one test's fake clock.
+func init() {
+	b, _ := audit.Pack(audit.Head{}, []audit.Entry{{Record: new(audit.Record), Head: audit.Head{Seq: 1}}})
+	_, _ = b.Unpack()
 }

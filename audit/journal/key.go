@@ -32,7 +32,7 @@ func (j *Journal) identify(dir string) (logdb.History, error) {
 	private, public := filepath.Join(dir, privateKeyFile), filepath.Join(dir, PublicKeyFile)
 	histories, err := j.db.Histories()
 	if err != nil {
-		return none, fmt.Errorf("%s is damaged: %w; %s", j.path, err, startAfresh)
+		return none, err
 	}
 	fresh := len(histories) == 0
 	switch {
@@ -57,12 +57,12 @@ func (j *Journal) identify(dir string) (logdb.History, error) {
 	if owner := j.key.Controller(); owner != j.name {
 		return none, fmt.Errorf("%s belongs to the controller %q, not %q; use that name again, or %s", dir, owner, j.name, startAfresh)
 	}
-	history := logdb.History{Name: j.name, Key: j.key.String()}
+	history := logdb.History{History: audit.History{Name: j.name, Key: j.key.String()}}
 	if fresh {
-		if err := j.db.Update(func(tx logdb.Tx) error { return tx.AddHistory(j.name, j.key, 0) }); err != nil {
+		if err := j.db.Update(func(tx logdb.Tx) error { return tx.AddHistory(history.History, 0) }); err != nil {
 			return none, fmt.Errorf("%s: %w", j.path, err)
 		}
-	} else if history.InUse = histories[0].InUse; history != histories[0] {
+	} else if history.InUse, history.Cut = histories[0].InUse, histories[0].Cut; history != histories[0] {
 		return none, fmt.Errorf("%s is not the key that signed %s; put that one back, or %s", private, j.path, startAfresh)
 	}
 	if missing(public) {

@@ -23,16 +23,14 @@ const startAfresh = "move the state folder aside, keep it as evidence, and enrol
 
 // Open opens the journal in a state folder, and makes the folder, the key and the journal the first time.
 // If simulated is true, every record is marked so. Only one Journal can have a folder open.
+//
+// If the newest records are damaged, the journal is kept under another name and a new one goes on from it.
 func Open(stateDir, controller string, simulated bool) (*Journal, error) {
-	j, err := open(stateDir, controller, simulated)
-	if err != nil {
-		return nil, err
-	}
-	go j.write()
-	return j, nil
+	return OpenOn(RealDisk{}, stateDir, controller, simulated)
 }
 
-func open(stateDir, controller string, simulated bool) (_ *Journal, err error) {
+// OpenOn is Open with every write of records passing through a Disk.
+func OpenOn(disk Disk, stateDir, controller string, simulated bool) (_ *Journal, err error) {
 	if err := audit.CheckName(controller); err != nil {
 		return nil, err
 	}
@@ -41,7 +39,7 @@ func open(stateDir, controller string, simulated bool) (_ *Journal, err error) {
 		return nil, err
 	}
 	j := &Journal{
-		name: controller, simulated: simulated,
+		name: controller, simulated: simulated, disk: disk,
 		path: filepath.Join(stateDir, logdb.JournalFile), lock: flock.New(filepath.Join(stateDir, lockFile)),
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{}),
 	}
@@ -55,51 +53,83 @@ func open(stateDir, controller string, simulated bool) (_ *Journal, err error) {
 			err = errors.Join(err, j.release())
 		}
 	}()
-	if j.db, err = logdb.Open(j.path); err != nil {
-		return nil, fmt.Errorf("%w; if the journal is damaged, %s", err, startAfresh)
+	err = j.load(stateDir)
+	if _, damaged := errors.AsType[damage](err); damaged || logdb.IsDamaged(err) {
+		if j.db != nil {
+			j.db.Close()
+			j.db = nil
+		}
+		if err = j.repair(stateDir, err); err == nil {
+			err = j.load(stateDir)
+		}
 	}
-	j.update = j.db.Update
-	history, err := j.identify(stateDir)
 	if err != nil {
 		return nil, err
 	}
-	if j.head, err = j.checkTail(); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; %s", j.path, err, startAfresh)
+	say := func(kind audit.EventKind, format string, args ...any) {
+		j.Append(audit.Record{Wall: time.Now(), Event: &audit.Event{Kind: kind, Text: fmt.Sprintf(format, args...)}})
 	}
-	if err := j.db.SetInUse(controller, true); err != nil {
-		return nil, fmt.Errorf("%s: %w", j.path, err)
+	if j.recovered {
+		say(audit.RecoveryEvent, "the previous process did not close the journal; whatever it had not stored after record %d is lost", j.head.Seq)
 	}
-	if j.recovered = history.InUse; j.recovered {
-		j.Append(audit.Record{Wall: time.Now(), Event: &audit.Event{Kind: audit.RecoveryEvent, Text: fmt.Sprintf(
-			"the previous process did not close the journal; whatever it had not stored after record %d is lost", j.head.Seq)}})
+	if back := time.Until(j.last.Wall); back > time.Second {
+		say(audit.ClockEvent, "the wall clock is %v behind the previous record; check the time and the clock's battery", back.Round(time.Second))
 	}
+	go j.write()
 	return j, nil
 }
 
-// checkTail returns the last head, having checked that the newest records lead to it and that we signed it.
-func (j *Journal) checkTail() (audit.Head, error) {
-	tip, err := j.db.Tip(j.name, j.key)
-	if err != nil {
-		return audit.Head{}, err
+func (j *Journal) load(stateDir string) (err error) {
+	if j.db, err = logdb.Open(j.path); err != nil {
+		return err
 	}
-	after := tip.Seq - min(tip.Seq, tailRecords)
-	head, first := audit.Origin(j.key), true
+	history, err := j.identify(stateDir)
+	if err != nil {
+		return err
+	}
+	if err = j.checkTail(history.Cut); err != nil && !logdb.IsTransient(err) {
+		return damage{err}
+	}
+	if err == nil {
+		j.delivered, err = j.db.Delivered(j.name)
+	}
+	if j.noted, j.recovered = j.delivered, history.InUse; err == nil {
+		err = j.db.SetInUse(j.name, true)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.path, err)
+	}
+	return nil
+}
+
+// checkTail finds the last head, and checks that the newest records lead to it and that we signed it.
+func (j *Journal) checkTail(cut string) (err error) {
+	if j.cut, err = audit.OpenCut(cut, j.key); err != nil {
+		return err
+	}
+	tip, err := j.db.Tip(j.name, j.cut.Head)
+	if err != nil {
+		return err
+	}
+	after, first := tip.Seq-min(tip.Seq, tailRecords), true
+	j.head = j.cut.Head
 	for b, err := range j.db.Batches(j.name, after) {
 		if err != nil {
-			return audit.Head{}, err
+			return err
 		}
-		if first && 0 < b.Prev.Seq && b.Prev.Seq <= after {
-			head = b.Prev
+		if first && j.head.Seq < b.Prev.Seq && b.Prev.Seq <= after {
+			j.head = b.Prev
 		}
-		if b.Prev != head {
-			return audit.Head{}, fmt.Errorf("record %d does not follow the one before it", b.Prev.Seq+1)
+		if b.Prev != j.head {
+			return fmt.Errorf("record %d does not follow the one before it", b.Prev.Seq+1)
 		}
-		if _, err := b.Verify(j.key); err != nil {
-			return audit.Head{}, err
+		entries, err := b.Verify(j.key)
+		if err != nil {
+			return err
 		}
-		head, first = b.Head, false
+		j.head, j.last, first = b.Head, *entries[len(entries)-1].Record, false
 	}
-	return head, nil
+	return nil
 }
 
 func (j *Journal) release() error {

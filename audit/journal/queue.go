@@ -74,6 +74,9 @@ func (q *queue) lose(it item) {
 	}
 }
 
+// atSnapshot reports whether the oldest item is a snapshot.
+func (q *queue) atSnapshot() bool { return len(q.items) > 0 && q.items[0].record.Snapshot != nil }
+
 // pop removes the oldest item.
 func (q *queue) pop() (item, bool) {
 	if len(q.items) == 0 {

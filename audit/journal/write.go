@@ -18,12 +18,16 @@ const (
 	batchBytes   = 1 << 20
 )
 
+// noteEvery is how far the receipts move before the disk is told, which spares it a page in most writes.
+const noteEvery = 64
+
 // draft is records that have their place in the chain and are not known to be stored.
 // It is retried unchanged, because a write that reported failure may have reached the disk.
 type draft struct {
 	prev    audit.Head
 	entries []audit.Entry
-	count   uint64 // of appended records that it accounts for
+	count   uint64     // of appended records that it accounts for
+	cut     *audit.Cut // to be made in the same transaction
 }
 
 // write runs until Close.
@@ -31,7 +35,7 @@ func (j *Journal) write() {
 	defer close(j.done)
 	var d draft
 	for {
-		if j.drain(&d) {
+		if j.drain(&d, true) {
 			select {
 			case <-j.wake:
 			case <-j.closing:
@@ -40,14 +44,17 @@ func (j *Journal) write() {
 		select {
 		case <-time.After(rest):
 		case <-j.closing:
-			j.drain(&d)
+			j.drain(&d, false)
 			return
 		}
 	}
 }
 
 // drain stores d and then the queue, and reports whether it got to the end. If not, d is what failed.
-func (j *Journal) drain(d *draft) bool {
+func (j *Journal) drain(d *draft, survey bool) bool {
+	if survey && len(d.entries) == 0 {
+		*d = j.survey()
+	}
 	for {
 		if len(d.entries) == 0 {
 			*d = j.nextDraft()
@@ -67,7 +74,11 @@ func (j *Journal) nextDraft() draft {
 	d := draft{prev: head}
 	for size := 0; len(d.entries) < batchRecords && size < batchBytes; {
 		j.mu.Lock()
-		it, ok := j.queue.pop()
+		var it item
+		var ok bool
+		if len(d.entries) == 0 || !j.queue.atSnapshot() { // which opens a batch, so that the journal can be cut there
+			it, ok = j.queue.pop()
+		}
 		j.mu.Unlock()
 		if !ok {
 			break
@@ -104,15 +115,17 @@ func (j *Journal) link(prev audit.Head, it item) audit.Entry {
 	return e
 }
 
-// commit stores a draft, and tells Err, Head and Sync how that went.
+// commit stores a draft, and tells Err, Head and Sync how that went. It reports whether the draft is done with.
 func (j *Journal) commit(d draft) bool {
 	j.mu.Lock()
 	j.writing = time.Now()
+	start, delivered := j.cut.Head, j.delivered
 	j.mu.Unlock()
 
 	last := &d.entries[len(d.entries)-1]
-	err := j.update(func(tx logdb.Tx) error {
-		tip, err := tx.Tip(j.name, j.key)
+	var cutErr error
+	store := func(tx logdb.Tx) error {
+		tip, err := tx.Tip(j.name, start)
 		if err != nil || tip == last.Head {
 			return err
 		}
@@ -122,17 +135,34 @@ func (j *Journal) commit(d draft) bool {
 		if last.Signed, err = last.Head.Sign(j.signer); err != nil {
 			return err
 		}
+		if d.cut != nil {
+			if cutErr = tx.Cut(j.name, *d.cut); cutErr != nil {
+				return cutErr
+			}
+		}
+		if delivered < j.noted || delivered >= j.noted+noteEvery {
+			if j.noted, err = delivered, tx.SetDelivered(j.name, delivered); err != nil {
+				return err
+			}
+		}
 		return tx.Append(j.name, d.prev, d.entries)
-	})
+	}
+	err := j.disk.Write(func() error { return j.db.Update(store) })
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.writing, j.writeErr = time.Time{}, nil
+	if cutErr != nil { // it was never committed, and damage among old records must not hold up new ones
+		j.shortage = j.cannotCut(cutErr)
+		return true
+	}
 	if err != nil {
 		j.writeErr = fmt.Errorf("%s: %w; check the disk and its free space", j.path, err)
 		return false
 	}
-	j.head, j.settled = last.Head, j.settled+d.count
+	if j.head, j.settled, j.last = last.Head, j.settled+d.count, *last.Record; d.cut != nil {
+		j.cut = *d.cut
+	}
 	close(j.changed)
 	j.changed = make(chan struct{})
 	return true

@@ -16,7 +16,7 @@ const day = 86400
 
 // A log is written as a controller writes it: each record is a signed batch of its own until it is merged.
 func BenchmarkLog(b *testing.B) {
-	for _, c := range []struct{ days, snapshotsADay int }{{1, 1}, {1, 24}, {10, 1}} {
+	for _, c := range []struct{ days, snapshotsADay int }{{1, 1}, {1, 100}, {10, 1}} {
 		b.Run(fmt.Sprintf("days=%d/snapshots=%d", c.days, c.snapshotsADay), func(b *testing.B) {
 			dir := b.TempDir()
 			path, export, count := filepath.Join(dir, "journal.db"), filepath.Join(dir, "log.jsonl"), c.days*day
@@ -29,7 +29,7 @@ func BenchmarkLog(b *testing.B) {
 			log := open(b, path)
 			f, err := os.Create(export)
 			must(b, err)
-			must(b, log.WriteJSONL(f))
+			must(b, log.WriteJSONL(f, log.Controllers()))
 			must(b, f.Close())
 
 			for _, file := range []string{path, export} {
@@ -44,15 +44,16 @@ func BenchmarkLog(b *testing.B) {
 					b.ReportMetric(float64(info.Size())/float64(count), "B/record")
 				})
 			}
-			exporting := func(write func(*logfile.Log, io.Writer) error) func(*testing.B) {
-				return func(b *testing.B) {
-					for b.Loop() {
-						must(b, write(log, io.Discard))
-					}
+			b.Run("export.jsonl", func(b *testing.B) {
+				for b.Loop() {
+					must(b, log.WriteJSONL(io.Discard, log.Controllers()))
 				}
-			}
-			b.Run("export.jsonl", exporting((*logfile.Log).WriteJSONL))
-			b.Run("export.csv", exporting((*logfile.Log).WriteCSV))
+			})
+			b.Run("export.csv", func(b *testing.B) {
+				for b.Loop() {
+					must(b, log.WriteCSV(io.Discard, log.Controllers(), logfile.Filter{}))
+				}
+			})
 		})
 	}
 }

@@ -14,15 +14,15 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// WriteCSV writes every history for a spreadsheet, one record a line. It cannot be verified afterwards.
+// WriteCSV writes what a filter takes of some histories for a spreadsheet, one record a line. It cannot be verified afterwards.
 // Each tag and mover has its own columns, and a value that is not good is left blank.
-func (l *Log) WriteCSV(w io.Writer) error {
+func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 	// The header needs every name, so a first pass finds them. The second stops where the first did.
 	var s sheet
 	s.addColumns("", fixedColumns[:]...)
-	counts := make([]int, len(l.histories))
-	for i, h := range l.histories {
-		for r, err := range l.Records(h.name) {
+	counts := make([]int, len(histories))
+	for i, h := range histories {
+		for r, err := range l.Records(h) {
 			if err != nil {
 				return err
 			}
@@ -35,18 +35,26 @@ func (l *Log) WriteCSV(w io.Writer) error {
 	if err := out.Write(s.header); err != nil {
 		return err
 	}
-	for i, h := range l.histories {
+	for i, h := range histories {
 		s.use(&audit.Snapshot{})
 		left := counts[i]
-		for r, err := range l.Records(h.name) {
+		for r, err := range l.Records(h) {
 			if left--; left < 0 {
 				break
 			}
 			if err != nil {
 				return err
 			}
-			if err := out.Write(s.row(h.name, r)); err != nil {
-				return err
+			if r.Snapshot != nil {
+				s.use(r.Snapshot)
+			}
+			if filter.Takes(r.Wall, s.run) {
+				if err := out.Write(s.row(h, r)); err != nil {
+					return err
+				}
+			}
+			if r.Scan != nil && !r.Scan.State.Active() {
+				s.run = ""
 			}
 		}
 	}
@@ -91,14 +99,14 @@ func (s *sheet) addColumns(name string, suffixes ...string) int {
 		}
 		s.first[group] = len(s.header)
 		for _, suffix := range suffixes {
-			s.header = append(s.header, text(name+suffix))
+			s.header = append(s.header, Cell(name+suffix))
 		}
 	}
 	return s.first[group]
 }
 
 func (s *sheet) use(snapshot *audit.Snapshot) {
-	s.run, s.circuit, s.inputs, s.movers = text(snapshot.Run), text(snapshot.Circuit), nil, nil
+	s.run, s.circuit, s.inputs, s.movers = snapshot.Run, Cell(snapshot.Circuit), nil, nil
 	for _, in := range snapshot.Inputs {
 		s.inputs = append(s.inputs, s.addColumns(in.Tag, "_value", "_raw", "_quality"))
 	}
@@ -108,31 +116,25 @@ func (s *sheet) use(snapshot *audit.Snapshot) {
 }
 
 func (s *sheet) row(controller string, r *audit.Record) []string {
-	if r.Snapshot != nil {
-		s.use(r.Snapshot)
-	}
 	row := make([]string, len(s.header))
-	row[colController], row[colSeq] = text(controller), strconv.FormatUint(r.Seq, 10)
+	row[colController], row[colSeq] = Cell(controller), strconv.FormatUint(r.Seq, 10)
 	row[colUnixTime], row[colPlantTime] = number(float64(r.Wall.UnixMicro())/1e6), seconds(r.Plant)
-	row[colSimulated], row[colRun], row[colCircuit] = strconv.FormatBool(r.Simulated), s.run, s.circuit
+	row[colSimulated], row[colRun], row[colCircuit] = strconv.FormatBool(r.Simulated), Cell(s.run), s.circuit
 	switch {
 	case r.Snapshot != nil:
-		row[colKind], row[colText] = "snapshot", text(fmt.Sprintf("build %s, policy %s", r.Snapshot.Build, r.Snapshot.PolicyHash))
+		row[colKind], row[colText] = "snapshot", Cell(fmt.Sprintf("build %s, policy %s", r.Snapshot.Build, r.Snapshot.PolicyHash))
 	case r.Event != nil:
-		row[colKind], row[colText] = "event", text(fmt.Sprintf("%s: %s", r.Event.Kind, r.Event.Text))
+		row[colKind], row[colText] = "event", Cell(fmt.Sprintf("%s: %s", r.Event.Kind, r.Event.Text))
 	default:
-		row[colKind], row[colText] = "scan", text(r.Scan.Cause)
+		row[colKind], row[colText] = "scan", Cell(r.Scan.Cause)
 		s.fillScan(row, r.Scan)
-		if !r.Scan.State.Active() {
-			s.run = ""
-		}
 	}
 	return row
 }
 
 func (s *sheet) fillScan(row []string, scan *audit.Scan) {
 	copy(row[colState:], []string{
-		text(string(scan.State)), text(string(scan.Mode)), text(scan.Intervention), strconv.Itoa(int(scan.Faults)), strconv.Itoa(scan.Elapsed),
+		Cell(string(scan.State)), Cell(string(scan.Mode)), Cell(scan.Intervention), strconv.Itoa(int(scan.Faults)), strconv.Itoa(scan.Elapsed),
 		seconds(scan.Late), seconds(scan.Read), seconds(scan.Decide), seconds(scan.Write),
 	})
 	for i, col := range s.inputs[:min(len(s.inputs), len(scan.Inputs))] {
@@ -160,8 +162,8 @@ func seconds(d time.Duration) string { return number(float64(d.Microseconds()) /
 // formulaStart also looks after semicolons, where spreadsheets in many locales begin a new cell.
 var formulaStart = regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@])`)
 
-// text keeps a cell on one line, and puts an apostrophe before whatever a spreadsheet would run.
-func text(s string) string {
+// Cell keeps a text on one line, and puts an apostrophe before whatever a spreadsheet would run.
+func Cell(s string) string {
 	s = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
 			return ' '

@@ -27,6 +27,7 @@ type history struct {
 	name, key string
 	entries   iter.Seq2[audit.Entry, error]
 	verify    func(trusted []audit.Key) (audit.Verification, error)
+	export    func(io.Writer) error
 }
 
 // Open opens a log for reading.
@@ -74,7 +75,10 @@ func (l *Log) openDatabase() error {
 	}
 	for _, h := range stored {
 		l.histories = append(l.histories, history{h.Name, h.Key, db.Entries(h.Name, 0),
-			func(trusted []audit.Key) (audit.Verification, error) { return db.Verify(h, trusted) }})
+			func(trusted []audit.Key) (audit.Verification, error) { return db.Verify(h.Name, trusted) },
+			func(w io.Writer) error {
+				return db.View(h.Name, func(tx logdb.Tx, h logdb.History) error { return audit.Export(w, h.History, tx.Entries(h.Name, 0)) })
+			}})
 	}
 	return nil
 }
@@ -95,8 +99,9 @@ func (l *Log) openExport() error {
 	for _, s := range sections {
 		l.histories = append(l.histories, history{s.Name, s.Key, s.Entries(),
 			func(trusted []audit.Key) (audit.Verification, error) {
-				return audit.Verify(s.Name, s.Key, s.Entries(), trusted...), nil
-			}})
+				return audit.Verify(s.History, s.Entries(), trusted...), nil
+			},
+			func(w io.Writer) error { return audit.Export(w, s.History, s.Entries()) }})
 	}
 	return nil
 }
@@ -139,40 +144,80 @@ func (l *Log) Records(controller string) iter.Seq2[*audit.Record, error] {
 	}
 }
 
-// Verify checks a controller's history, and its signer too if any paths of public keys are given.
+// Verify checks a controller's history, and its signer too if any keys are trusted.
 // An error means that the check could not be made. A bad log is not an error.
-func (l *Log) Verify(controller string, keyPaths ...string) (audit.Verification, error) {
+func (l *Log) Verify(controller string, trusted ...audit.Key) (audit.Verification, error) {
 	h, err := l.find(controller)
 	if err != nil {
 		return audit.Verification{}, err
 	}
-	trusted, err := audit.ReadKeys(keyPaths...)
-	if err != nil {
-		return audit.Verification{}, err
-	}
 	v, err := h.verify(trusted)
+	if err == nil && v.OK() {
+		err = l.place(&v, h)
+	}
 	if err != nil {
 		return audit.Verification{}, fmt.Errorf("%s: %w", l.path, err)
-	}
-	for _, other := range l.histories {
-		if v.OK() && other.key == h.key && other.name != h.name {
-			v.Problem = fmt.Sprintf("the same key signed a conflicting history, %s, as happens when a controller is restored from an old copy", other.name)
-		}
 	}
 	return v, nil
 }
 
-// WriteJSONL writes every history as JSON Lines, which Open reads and Verify checks.
-func (l *Log) WriteJSONL(w io.Writer) error {
+// Verified checks a controller's history and returns its records. If the check is OK they end where
+// it did, though the log may have grown since. Otherwise they are whatever can be read, and prove nothing.
+func (l *Log) Verified(controller string, trusted ...audit.Key) (audit.Verification, iter.Seq2[*audit.Record, error], error) {
+	v, err := l.Verify(controller, trusted...)
+	return v, func(yield func(*audit.Record, error) bool) {
+		for rec, err := range l.Records(controller) {
+			if !yield(rec, err) || err == nil && v.OK() && rec.Seq == v.Signed {
+				return
+			}
+		}
+	}, err
+}
+
+// place holds a good history against the others of its key. They may follow one another, across records that were lost on the way.
+func (l *Log) place(v *audit.Verification, h history) error {
+	var before uint64 // where the nearest earlier one ends
+	for _, other := range l.histories {
+		if other.key != h.key || other.name == h.name {
+			continue
+		}
+		switch o, err := other.verify(nil); {
+		case err != nil:
+			return err
+		case o.Cut.Head.Seq >= v.Signed:
+		case o.Cut.Head.Seq < v.Cut.Head.Seq && o.Signed <= v.Cut.Head.Seq:
+			before = max(before, o.Signed)
+		default:
+			v.Problem = fmt.Sprintf("the same key signed a conflicting history, %s, as happens when a controller is restored from an old copy", other.name)
+			return nil
+		}
+	}
+	if before == 0 {
+		return nil
+	}
+	if v.Missing = v.Cut.Head.Seq - before; v.Cut.Delivered > before {
+		v.FirstBad, v.Problem = before+1, fmt.Sprintf("a collector gave its receipt for records %d to %d, and they are gone", before+1, v.Cut.Delivered)
+	}
+	return nil
+}
+
+// WriteJSONL writes histories as JSON Lines, which Open reads and Verify checks.
+func (l *Log) WriteJSONL(w io.Writer, histories []string) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	for _, h := range l.histories {
-		if err := audit.Export(out, h.name, h.key, h.entries); err != nil {
+		if !slices.Contains(histories, h.name) {
+			continue
+		}
+		if err := h.export(out); err != nil {
 			out.Flush() // what came before the damage is still worth having
 			return fmt.Errorf("exporting %s from %s: %w", h.name, l.path, err)
 		}
 	}
 	return out.Flush()
 }
+
+// Path returns the path of the file that holds the log.
+func (l *Log) Path() string { return l.path }
 
 // Close closes the log.
 func (l *Log) Close() error { return l.file.Close() }

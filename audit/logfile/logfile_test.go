@@ -30,7 +30,7 @@ func store(tb testing.TB, path string, chain *audittest.Chain, length, count int
 	must(tb, err)
 	defer db.Close()
 	name := chain.Key.Controller()
-	must(tb, db.Update(func(tx logdb.Tx) error { return tx.AddHistory(name, chain.Key, 0) }))
+	must(tb, db.Update(func(tx logdb.Tx) error { return tx.AddHistory(audit.History{Name: name, Key: chain.Key.String()}, 0) }))
 	for n := 0; n < count; {
 		must(tb, db.Update(func(tx logdb.Tx) error {
 			for end := min(count, n+1000*length); n < end; {
@@ -49,7 +49,7 @@ func store(tb testing.TB, path string, chain *audittest.Chain, length, count int
 func storeAll(t *testing.T, chain *audittest.Chain, records ...audit.Record) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "archive.db")
-	store(t, path, chain, 2, len(records), func(n int) audit.Record { return records[n] })
+	store(t, path, chain, 1, len(records), func(n int) audit.Record { return records[n] })
 	return path
 }
 
@@ -95,13 +95,20 @@ func TestFirstFormatStillVerifies(t *testing.T) {
 	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
 	want, err := os.ReadFile(filepath.Join(dir, "export.jsonl"))
 	must(t, err)
-	for _, path := range []string{dir, filepath.Join(dir, "journal.db"), filepath.Join(dir, "export.jsonl")} {
+	migrated := filepath.Join(t.TempDir(), "journal.db")
+	must(t, os.CopyFS(filepath.Dir(migrated), os.DirFS("testdata/v1")))
+	db, err := logdb.Open(migrated)
+	must(t, errors.Join(err, db.Close()))
+	if got := query(t, migrated, `PRAGMA user_version`); got != "2" {
+		t.Errorf("a writer left it in format %s", got)
+	}
+	for _, path := range []string{dir, filepath.Join(dir, "journal.db"), filepath.Join(dir, "export.jsonl"), migrated} {
 		log := open(t, path)
-		if v, err := log.Verify("cip-1", filepath.Join(dir, "controller.pub")); err != nil || !v.OK() || !v.SignerChecked || v.Signed != 10 {
+		if v, err := log.Verify("cip-1", audittest.ReadKey(t, dir, "controller.pub")); err != nil || !v.OK() || !v.SignerChecked || v.Signed != 10 {
 			t.Errorf("%s: %v, %v", path, v, err)
 		}
 		var got bytes.Buffer
-		must(t, log.WriteJSONL(&got))
+		must(t, log.WriteJSONL(&got, log.Controllers()))
 		if diff := cmp.Diff(string(want), got.String()); diff != "" {
 			t.Errorf("%s: %s", path, diff)
 		}
@@ -119,19 +126,23 @@ func TestTablesFollowTheRecords(t *testing.T) {
 	}
 }
 
+// The batches end at records 1, 5, 8, 9 and 10.
 func TestTamperedDatabase(t *testing.T) {
 	for edit, want := range map[string]string{
-		`DELETE FROM batches WHERE last_seq = 2`:                                         "bad record is 1: record 3 stands",
-		`DELETE FROM batches WHERE last_seq = 6`:                                         "bad record is 5: record 7 stands",
-		`DELETE FROM batches WHERE last_seq = 10`:                                        "table runs disagrees",
-		`UPDATE batches SET records = unhex(hex(records) || '00') WHERE last_seq = 6`:    "bad record is 5: the batch of records 5 to 6",
-		`UPDATE batches SET last_seq = 12 WHERE last_seq = 4`:                            "bad record is 3",
-		`UPDATE batches SET signed_head = '' WHERE last_seq = 10`:                        "no signature covers records 9 to 10",
-		`UPDATE batches SET hash = x'00' WHERE last_seq = 4`:                             "bad record is 3",
+		`DELETE FROM batches WHERE last_seq = 1`:                                         "bad record is 1: record 2 stands",
+		`DELETE FROM batches WHERE last_seq = 8`:                                         "bad record is 6: record 9 stands",
+		`DELETE FROM batches WHERE last_seq >= 9`:                                        "table runs disagrees",
+		`UPDATE batches SET records = unhex(hex(records) || '00') WHERE last_seq = 8`:    "bad record is 6: the batch of records 6 to 8",
+		`UPDATE batches SET last_seq = 12 WHERE last_seq = 5`:                            "bad record is 2",
+		`UPDATE batches SET signed_head = '' WHERE last_seq = 10`:                        "no signature covers records 10 to 10",
+		`UPDATE batches SET hash = x'00' WHERE last_seq = 5`:                             "bad record is 2",
 		`UPDATE histories SET public_key = ''`:                                           "bad record is 1",
 		`UPDATE runs SET end_state = 'stopped' WHERE run = 'a'`:                          "table runs disagrees with the signed records at seq 2",
 		`DELETE FROM events`:                                                             "table events disagrees with the signed records at seq 8",
 		`INSERT INTO events VALUES ('cip-9', 3, 0, 0, 'device', '', '', '', '', '', '')`: "table events disagrees with the signed records at seq 3",
+		`UPDATE documents SET frame = substr(frame, 2)`:                                  "bad record is 1",
+		`DELETE FROM snapshots WHERE seq = 9`:                                            "bad record is 9",
+		`UPDATE retention SET cut = 'x'`:                                                 "bad record is 1: the removal",
 		`DROP TABLE events`:                                                              "table events cannot be compared",
 	} {
 		t.Run(edit, func(t *testing.T) {
@@ -153,7 +164,7 @@ func TestSeveralControllersInOneFile(t *testing.T) {
 		t.Errorf("batches were not merged: their count and first end are %s", got)
 	}
 	var lines bytes.Buffer
-	must(t, open(t, path).WriteJSONL(&lines))
+	must(t, open(t, path).WriteJSONL(&lines, []string{"cip-1", "cip-2"}))
 	export := filepath.Join(t.TempDir(), "log.jsonl")
 	must(t, os.WriteFile(export, lines.Bytes(), 0o600))
 
@@ -162,7 +173,7 @@ func TestSeveralControllersInOneFile(t *testing.T) {
 			t.Fatalf("got the controllers %q", got)
 		}
 		for name, want := range map[string]bool{"cip-1": false, "cip-2": true} {
-			if v, err := log.Verify(name, two.KeyFile(t)); err != nil || v.OK() != want {
+			if v, err := log.Verify(name, two.Key); err != nil || v.OK() != want {
 				t.Errorf("with the key of cip-2: %v, %v", v, err)
 			}
 		}
@@ -174,7 +185,7 @@ func TestSeveralControllersInOneFile(t *testing.T) {
 		}
 		_, err := log.Verify("cip-3")
 		audittest.WantError(t, err, `no controller "cip-3"`)
-		_, err = log.Verify("cip-1", export)
+		_, err = audit.ReadKeys(export)
 		audittest.WantError(t, err, "not a controller's public key")
 	}
 }
@@ -212,7 +223,7 @@ func TestCSV(t *testing.T) {
 	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), audittest.Snapshot("a", 0), audittest.Scan(0), renamed, bad)
 
 	var out bytes.Buffer
-	must(t, open(t, path).WriteCSV(&out))
+	must(t, open(t, path).WriteCSV(&out, []string{"cip-1"}, logfile.Filter{}))
 	if lines := strings.Count(out.String(), "\n"); lines != 5 {
 		t.Errorf("4 records and a header take %d lines", lines)
 	}
@@ -229,5 +240,21 @@ func TestCSV(t *testing.T) {
 	}
 	if got := rows[1][slices.Index(rows[0], "unix_time")]; got != "1772344800" {
 		t.Errorf("unix_time is %s", got)
+	}
+}
+
+func TestAPolicyIsStoredOnce(t *testing.T) {
+	const runs, policySize = 20, 200 << 10
+	path := filepath.Join(t.TempDir(), "archive.db")
+	store(t, path, new(audittest.NewChain(t, "cip-1", 1)), 1, 10*runs, func(n int) audit.Record {
+		if n%10 == 0 {
+			return audittest.Snapshot(strings.Repeat("a", n+1), policySize)
+		}
+		return audittest.Scan(n)
+	})
+	v, err := open(t, path).Verify("cip-1")
+	info, statErr := os.Stat(path)
+	if must(t, errors.Join(err, statErr)); !v.OK() || info.Size() > 2*policySize {
+		t.Errorf("%d bytes: %v", info.Size(), v)
 	}
 }

@@ -15,9 +15,10 @@ const (
 	commandHeight = 130
 )
 
-// chart is one plot against time, with its origin at the top left.
+// chart is one plot, with its origin at the top left.
 type chart struct {
 	Title, Note    string
+	Simulated      bool
 	Width, Height  int
 	XTicks, YTicks []tick
 	Limits, Ideal  []tick
@@ -39,8 +40,10 @@ func (c chart) Outer() int { return c.Height + 56 }
 // Foot is the baseline of the time labels.
 func (c chart) Foot() int { return c.Height + 32 }
 
+// newChart begins a plot against a run's time.
 func newChart(title, note string, f frame, t timeline) chart {
-	c := chart{Title: title, Note: note, Width: plotWidth, Height: f.height, Unseen: f.shade(t.unseen, true), Idle: f.shade(t.running, false)}
+	c := emptyChart(title, note, f)
+	c.Unseen, c.Idle = f.shade(t.unseen, true), f.shade(t.running, false)
 	for _, every := range []int{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800} {
 		if f.steps <= 10*every {
 			for step := 0; step < f.steps; step += every {
@@ -49,6 +52,11 @@ func newChart(title, note string, f frame, t timeline) chart {
 			break
 		}
 	}
+	return c
+}
+
+func emptyChart(title, note string, f frame) chart {
+	c := chart{Title: title, Note: note, Width: plotWidth, Height: f.height}
 	every := roundStep(f.span.Width() * 50 / float64(f.height))
 	for k := range 10 {
 		if value := (math.Ceil(f.span.Low/every) + float64(k)) * every; f.span.Contains(value) {
@@ -111,5 +119,20 @@ func commandChart(name string, series *ekf.Series, mover int, t timeline) chart 
 	c.Line = f.line(f.extremes(func(step int) float64 { return 100 * series.At(step).Commands[mover] }))
 	c.Readings = f.line(f.extremes(func(step int) float64 { return 100 * series.At(step).Speeds[mover] }))
 	c.Limits = []tick{f.tick(0), f.tick(100)}
+	return c
+}
+
+// gainChart draws a gain against the number of the run.
+func gainChart(g *gainTrend) chart {
+	f := frame{steps: len(g.estimates), height: commandHeight + 40}
+	low := f.extremes(func(run int) float64 { return g.estimates[run].Band().Low })
+	high := f.extremes(func(run int) float64 { return g.estimates[run].Band().High })
+	f.span = cover(cover(plant.Band{Low: 0.85 * g.Described, High: 1.15 * g.Described}, low), high)
+	c := emptyChart(g.Name, "gain in L/s, run by run; the dashes mark the described gain", f)
+	c.Line, c.Band = f.line(f.extremes(func(run int) float64 { return g.estimates[run].Value })), f.area(low, high)
+	c.Limits = []tick{f.tick(g.Described)}
+	for run, every := 0, int(roundStep(max(float64(f.steps)/10, 1))); run < f.steps; run += every {
+		c.XTicks = append(c.XTicks, tick{f.x(run), strconv.Itoa(run + 1)})
+	}
 	return c
 }

@@ -2,6 +2,8 @@ package report
 
 import (
 	"bufio"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,24 +14,29 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 )
 
-// WriteFile is Write from the path of a log to the path of a page, which it replaces atomically or not at all.
-func WriteFile(path, logPath string, keyPaths ...string) (*Summary, error) {
-	if err := checkTarget(path, append([]string{logPath}, keyPaths...)); err != nil {
+// WriteFile verifies a log, judges its runs and writes the page, which it replaces atomically or not at all.
+// A bad log or a bad run is a verdict; an error means that there is no report.
+func WriteFile(ctx context.Context, path string, log *logfile.Log, options Options) (*Summary, error) {
+	if err := checkTarget(path, log.Path()); err != nil {
 		return nil, err
 	}
-	log, err := logfile.Open(logPath)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s; choose a folder that exists and is writable: %w", path, err)
 	}
 	defer file.Cleanup() //nolint:errcheck // a temporary file that stays behind does no harm
 
+	spool, err := os.CreateTemp(filepath.Dir(path), ".sections-")
+	if err != nil {
+		return nil, err
+	}
+	defer spool.Close()
+	p := page{Options: options, spool: spool}
+	if err := errors.Join(os.Remove(spool.Name()), p.addLog(ctx, log)); err != nil {
+		return nil, err
+	}
 	buffer := bufio.NewWriter(file)
-	summary, err := Write(buffer, log, keyPaths...)
+	summary, err := p.write(buffer)
 	if err != nil {
 		return nil, err
 	}
@@ -44,15 +51,13 @@ func WriteFile(path, logPath string, keyPaths ...string) (*Summary, error) {
 
 // checkTarget keeps the page off the evidence. The rule on the name also
 // covers what lies inside a state folder or beside a database, or is yet to be made there.
-func checkTarget(path string, inputs []string) error {
+func checkTarget(path, logPath string) error {
 	if ext := strings.ToLower(filepath.Ext(path)); ext != ".html" && ext != ".htm" {
 		return fmt.Errorf("%s could be a log or a key; give the report a name that ends in .html", path)
 	}
 	if target, err := os.Stat(path); err == nil {
-		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(target, info) {
-				return fmt.Errorf("%s is the input %s; give the report another name", path, input)
-			}
+		if info, err := os.Stat(logPath); err == nil && os.SameFile(target, info) {
+			return fmt.Errorf("%s is the log itself; give the report another name", path)
 		}
 	}
 	return nil

@@ -23,6 +23,8 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 	switch run.End {
 	case runs.Tripped:
 		r.find(Fail, "aborted by a trip: %s", cmp.Or(run.Cause, "no cause is recorded"))
+	case runs.Aborted:
+		r.find(Fail, "aborted: a person stopped it while it was still requested")
 	case runs.Restarted:
 		r.find(Fail, "aborted: the controller restarted in mid-run, after record %d", run.LastSeq)
 	case runs.Unfinished:
@@ -39,9 +41,11 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 		"the calibration of the sensors and of the plant description: flows are reconstructed, not metered")
 }
 
-func (r *Result) judgeTimeline(t timeline) {
-	if n, _ := tally(t.running); n == 0 {
-		r.find(Inconclusive, "the run never reached the running state")
+func (r *Result) judgeTimeline(run *runs.Run, t timeline) {
+	if n, _ := tally(t.running); n == 0 && run.End == runs.Stopped && !run.Lost && run.Err == nil {
+		r.find(Fail, "aborted: it was stopped before its flows were established")
+	} else if n == 0 {
+		r.find(Inconclusive, "the run is not seen to reach the running state")
 	}
 	unseen, first := tally(t.unseen)
 	if unseen > 0 {
@@ -77,7 +81,7 @@ func (r *Result) judgeTrend(tr *trend, plausible bool) {
 	describe := func(steps, first int) string {
 		return fmt.Sprintf("its limits of %v to %v %s for %s, first at %s; at worst %s ± %s %s at %s",
 			tr.limits.Low, tr.limits.High, tr.unit, seconds(steps), clock(first),
-			rounded(worst.Value, tr.limits.High), rounded(worst.Band().Width()/2, tr.limits.High), tr.unit, clock(tr.worst))
+			rounded(worst.Value, tr.limits.High), rounded(worst.Reach(), tr.limits.High), tr.unit, clock(tr.worst))
 	}
 	beyond, firstBeyond := tally(tr.beyond)
 	doubtful, firstDoubt := tally(tr.doubtful)

@@ -1,16 +1,22 @@
 package report
 
 import (
-	"io"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/audit/runs/runstest"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -72,10 +78,117 @@ func TestPageShowsTheRun(t *testing.T) {
 func TestUnseenTimeIsNotGoodTime(t *testing.T) {
 	r := runstest.Simulate(t, runstest.Scenario{})
 	r.Drop(300, 71, false)
-	var p page
-	p.add(intact, runstest.Log(r.Records...))
-	if level := p.Sections[0].Figures[0]; level.InLimits < 89.5 || level.InLimits > 90.5 || level.InIdeal != level.InLimits {
+	if level := sectionOf(t, r).Figures[0]; level.InLimits < 89.5 || level.InLimits > 90.5 || level.InIdeal != level.InLimits {
 		t.Errorf("with a tenth of the run lost: %+v", level)
+	}
+	r = runstest.Simulate(t, runstest.Scenario{})
+	r.Drop(300, 1, true)
+	if s := sectionOf(t, r); s.Figures[0].InLimits != 99.8 || s.Verdict != Pass {
+		t.Errorf("with one scan skipped: %v, %+v", s.Verdict, s.Figures[0])
+	}
+}
+
+func sectionOf(t *testing.T, r *runstest.Run) (s *section) {
+	for run, err := range runs.Split(runstest.Log(r.Records...), logfile.Filter{}, nil) {
+		s = newSection(must(run, err)(t), intact, true)
+	}
+	return s
+}
+
+func TestDynamicsAgreeWithTheTruth(t *testing.T) {
+	r := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Meddle: supplyGain(0.78, 300, 400)})
+	s := sectionOf(t, r)
+	var supply, drain []float64
+	settled, outside := -1, 0
+	for second, flows := range r.Flows {
+		if scan := r.Scan(second); scan.State == audit.Running {
+			if supply, drain = append(supply, scan.Output[0]), append(drain, scan.Output[1]); settled < 0 {
+				settled = second
+			}
+			if flows[0] < 1.8 {
+				outside++
+			}
+		}
+	}
+	if f := s.Figures[1]; f.Settled != settled || outside < 50 || math.Abs(float64(f.LongestOut-outside)) > 10 || f.Converged < 5 || f.Converged > 60 {
+		t.Errorf("the flow settled at %d s and was then low for %d s, and the report has %+v", settled, outside, f)
+	}
+	if want := []correlation{{"supply", "return", stat.Correlation(supply, drain, nil)}}; !slices.Equal(s.Correlations, want) {
+		t.Errorf("got %v, want %v", s.Correlations, want)
+	}
+	if s := sectionOf(t, runstest.Simulate(t, runstest.Scenario{NoPower: true})); s.Figures[1].Converged != -1 || s.Gains != nil {
+		t.Errorf("without power the filter converges at %d and gives the gains %v", s.Figures[1].Converged, s.Gains)
+	}
+}
+
+// washes returns so many, eight hours apart, whose supply pump loses a share of its gain in each.
+func washes(t testing.TB, count int, wear float64) (records []*audit.Record) {
+	for n := range count {
+		r := runstest.Simulate(t, runstest.Scenario{Seed: uint64(n), Seconds: 300, Differ: func(p *plant.Plant) { p.Movers[0].Gain *= 1 - wear*float64(n) }})
+		r.Records[1].Snapshot.Run = fmt.Sprint("wash-", n)
+		for _, rec := range r.Records {
+			rec.Wall, rec.Plant = rec.Wall.Add(time.Duration(n)*8*time.Hour), rec.Plant+time.Duration(n)*8*time.Hour
+		}
+		records = append(records, r.Records[min(n, 1):]...)
+	}
+	return records
+}
+
+func TestGainsAreFollowedFromWashToWash(t *testing.T) {
+	const count, wear = 12, 0.015
+	summary, html := render(t, intact, washes(t, count, wear)...)
+	for n, run := range summary.Runs {
+		if want := 2.6 * (1 - wear*float64(n)); !run.Gains[0].Band().Contains(want) || run.Gains[0].Reach() > 0.25 || !run.Gains[1].Band().Contains(5.8) {
+			t.Errorf("wash %d has the gains %v, and the supply's is %.2f", n, run.Gains, want)
+		}
+	}
+	if len(summary.Notices) != 1 || !strings.Contains(summary.Notices[0], "supply has changed its gain by -1") || summary.Reasons != nil || !strings.Contains(html, "run by run") {
+		t.Errorf("got:\n%v", summary)
+	}
+	if summary, _ := render(t, intact, washes(t, count, 0)...); summary.Notices != nil {
+		t.Errorf("without wear: %q", summary.Notices)
+	}
+}
+
+func TestFiltersChooseRunsAndChangeNoFigure(t *testing.T) {
+	records := append(washes(t, 6, 0), gapEvent())
+	records[len(records)-1].Wall = records[len(records)-2].Wall
+	all, html := render(t, intact, records...)
+	if strings.Count(html, `<tr class="day">`) != 2 || strings.Count(html, "<section") != 6 || all.Verdict != Inconclusive {
+		t.Errorf("want six runs on two days, and a gap:\n%v", all)
+	}
+	for _, c := range []struct {
+		filter   logfile.Filter
+		from, to int
+		verdict  Verdict
+	}{
+		{logfile.Filter{Runs: []string{"wash-2"}}, 2, 3, Pass},
+		{logfile.Filter{Runs: []string{"wash-2", "wash-9"}}, 2, 3, Inconclusive},
+		{logfile.Filter{From: all.Runs[1].Began, To: all.Runs[3].Began}, 1, 3, Pass},
+		{logfile.Filter{From: all.Runs[4].Began.Add(time.Second)}, 5, 6, Inconclusive},
+	} {
+		got, html := renderWith(t, Options{Filter: c.filter, IndexOnly: true}, intact, records...)
+		if diff := cmp.Diff(all.Runs[c.from:c.to], got.Runs); diff != "" || got.Verdict != c.verdict || strings.Contains(html, "<section") || !strings.Contains(html, c.filter.String()) {
+			t.Errorf("%v: %v\n%s", c.filter, got, diff)
+		}
+	}
+}
+
+func TestAlarmsCrowdOutNoActionAndTheTripsOwnIsInItsRun(t *testing.T) {
+	r := runstest.Simulate(t, runstest.Scenario{})
+	r.Scan(300).State = audit.Tripped
+	records, last := slices.Clone(r.Records[:302]), r.Records[302]
+	event := func(kind audit.EventKind, subject string) *audit.Record {
+		return &audit.Record{Plant: last.Plant, Event: &audit.Event{Kind: kind, Subject: subject, Who: "uid 7", New: "second-policy"}}
+	}
+	for range runs.MaxNotes {
+		records = append(records, event(audit.AlarmEvent, "chatter"))
+	}
+	_, html := render(t, intact, append(records, event(audit.PolicyEvent, ""), last, event(audit.ActionEvent, "ack all"), event(audit.AlarmEvent, "trip"))...)
+	for _, want := range []string{`uid 7<td class="word">ack all`, "Not shown: 1 more", "then SHA-256 <code>second-policy"} {
+		if !strings.Contains(html, want) || strings.Contains(html, "outside any run") {
+			t.Errorf("the run's section lacks %q", want)
+		}
 	}
 }
 
@@ -95,9 +208,14 @@ func TestLongPlotKeepsOneStepExcursions(t *testing.T) {
 func TestWriteFile(t *testing.T) {
 	dir := runstest.Journal(t, runstest.Simulate(t, runstest.Scenario{Seconds: 100}).Records)
 	key, out := filepath.Join(dir, journal.PublicKeyFile), filepath.Join(t.TempDir(), "report.html")
-	check := func(want Verdict, log string, keys ...string) {
+	write := func(out, path, key string) (*Summary, error) {
+		log := must(logfile.Open(path))(t)
+		defer log.Close()
+		return WriteFile(t.Context(), out, log, Options{Trusted: must(audit.ReadKeys(key))(t)})
+	}
+	check := func(want Verdict, log, key string) {
 		t.Helper()
-		summary := must(WriteFile(out, log, keys...))(t)
+		summary := must(write(out, log, key))(t)
 		if html := string(must(os.ReadFile(out))(t)); summary.Verdict != want || !strings.Contains(html, "report: "+want.String()) {
 			t.Errorf("want %v, got:\n%v", want, summary)
 		}
@@ -108,7 +226,7 @@ func TestWriteFile(t *testing.T) {
 	log := must(logfile.Open(dir))(t)
 	defer log.Close()
 	var export strings.Builder
-	if err := log.WriteJSONL(&export); err != nil {
+	if err := log.WriteJSONL(&export, log.Controllers()); err != nil {
 		t.Fatal(err)
 	}
 	edited := filepath.Join(t.TempDir(), "edited.html")
@@ -119,27 +237,11 @@ func TestWriteFile(t *testing.T) {
 
 	for _, target := range []string{edited, key} {
 		before := must(os.ReadFile(target))(t)
-		if _, err := WriteFile(target, edited, key); err == nil || !slices.Equal(before, must(os.ReadFile(target))(t)) {
+		if _, err := write(target, edited, key); err == nil || !slices.Equal(before, must(os.ReadFile(target))(t)) {
 			t.Errorf("writing over %s: %v", target, err)
 		}
 	}
-	if _, err := WriteFile(out, dir, "missing.pub"); err == nil || len(must(os.ReadDir(filepath.Dir(out)))(t)) != 1 {
-		t.Errorf("with a missing key: error %v, or a temporary file stayed", err)
-	}
-}
-
-// BenchmarkWrite verifies, smooths and reports a journal on the disk.
-func BenchmarkWrite(b *testing.B) {
-	for name, seconds := range map[string]int{"wash": 720, "day": 86400} {
-		b.Run(name, func(b *testing.B) {
-			run := runstest.Simulate(b, runstest.Scenario{Circuit: "mixing", Seconds: seconds, Upsets: true})
-			log := must(logfile.Open(runstest.Journal(b, run.Records)))(b)
-			defer log.Close()
-			_, html := render(b, intact, run.Records...)
-			for b.Loop() {
-				must(Write(io.Discard, log))(b)
-			}
-			b.ReportMetric(float64(len(html))/1000, "kB/page")
-		})
+	if _, err := WriteFile(t.Context(), out, log, Options{Filter: logfile.Filter{Controllers: []string{"other"}}}); err == nil || len(must(os.ReadDir(filepath.Dir(out)))(t)) != 1 {
+		t.Errorf("with an unknown controller: error %v, or a temporary file stayed", err)
 	}
 }

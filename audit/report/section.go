@@ -9,24 +9,19 @@ import (
 // section is one run's part of the page.
 type section struct {
 	Result
-	Chain                             audit.Verification
-	Plant, Circuit, Build, PolicyHash string
-	FirstSeq, LastSeq                 uint64
-	Steps, Running, Scans, MoreNotes  int
-	Figures                           []figures
-	Charts                            []chart
-	Fits                              []ekf.Fit
-	Notes                             []runs.Note
-	Interventions                     []runs.Intervention
+	Run          *runs.Run
+	Chain        audit.Verification
+	Running      int // steps
+	Figures      []figures
+	Correlations []correlation
+	Charts       []chart
+	Fits         []ekf.Fit
 }
 
-func newSection(run *runs.Run, chain audit.Verification) *section {
-	s := &section{
-		Result: Result{Controller: chain.Controller, ID: run.ID, Began: run.Began, Simulated: run.Simulated},
-		Chain:  chain, Circuit: run.Snapshot.Circuit, Build: run.Snapshot.Build, PolicyHash: run.Snapshot.PolicyHash,
-		FirstSeq: run.FirstSeq, LastSeq: run.LastSeq, Scans: len(run.Scans),
-		Notes: run.Notes, MoreNotes: run.MoreNotes, Interventions: run.Interventions,
-	}
+func newSection(run *runs.Run, chain audit.Verification, draw bool) *section {
+	s := &section{Run: run, Chain: chain, Result: Result{
+		Controller: chain.Controller, ID: run.ID, Seq: run.FirstSeq, Circuit: run.Snapshot.Circuit, Began: run.Began, Simulated: run.Simulated,
+	}}
 	s.judgeRecords(run, chain)
 	if len(run.Scans) == 0 {
 		s.find(Inconclusive, "the run has no scan that can be judged")
@@ -34,27 +29,46 @@ func newSection(run *runs.Run, chain audit.Verification) *section {
 	}
 
 	result, t := ekf.Smooth(run.Series), newTimeline(run)
-	s.Plant, s.Steps, s.Fits = run.Plant.Name, run.Series.Len()-1, result.Fits
+	s.Steps, s.Fits = run.Series.Len()-1, result.Fits
 	s.Running, _ = tally(t.running)
-	s.judgeTimeline(t)
+	s.judgeTimeline(run, t)
 	plausible := s.judgeFits(result.Fits)
-	for k, tr := range newTrends(run.Plant, result, t) {
+	trends := newTrends(run.Plant, result, t)
+	for k, tr := range trends {
 		s.judgeTrend(tr, plausible)
 		if f, ok := tr.figures(t); ok {
-			s.Figures = append(s.Figures, f)
+			if s.Figures = append(s.Figures, f); k < len(run.Plant.Stores) {
+				s.CV = max(s.CV, f.CV)
+			}
 		}
-		var readings func(step int) float64
-		if k < len(run.Plant.Stores) {
-			readings = func(step int) float64 { return run.Series.At(step).Levels[k] }
-		}
-		s.Charts = append(s.Charts, trendChart(tr, readings, t))
 	}
-	for i, m := range run.Plant.Movers {
-		s.Charts = append(s.Charts, commandChart(m.Name, run.Series, i, t))
+	if plausible && chain.OK() {
+		s.Gains = gains(run.Plant, result, t)
 	}
 	s.notePower(run.Plant, result)
 	if len(s.Reasons) == 0 {
 		s.find(Pass, "every level and paced flow kept its limits, with its whole 95%% band")
 	}
+	if draw {
+		s.draw(trends, t)
+	}
 	return s
+}
+
+func (s *section) draw(trends []*trend, t timeline) {
+	p, series := s.Run.Plant, s.Run.Series
+	s.Correlations = correlations(p, series, t)
+	for k, tr := range trends {
+		var readings func(step int) float64
+		if k < len(p.Stores) {
+			readings = func(step int) float64 { return series.At(step).Levels[k] }
+		}
+		s.Charts = append(s.Charts, trendChart(tr, readings, t))
+	}
+	for i, m := range p.Movers {
+		s.Charts = append(s.Charts, commandChart(m.Name, series, i, t))
+	}
+	for k := range s.Charts {
+		s.Charts[k].Simulated = s.Simulated
+	}
 }

@@ -12,13 +12,14 @@ const bridged = 5
 // timeline says what was going on in each step of a run.
 type timeline struct {
 	running []bool
+	read    []bool // it has a good reading
 	unseen  []bool // in a stretch without a good reading that is too long to bridge
 	missed  int    // steps without a good reading, bridged or not
 }
 
 func newTimeline(run *runs.Run) timeline {
 	steps := run.Series.Len()
-	t := timeline{running: make([]bool, steps), unseen: make([]bool, steps)}
+	t := timeline{running: make([]bool, steps), read: make([]bool, steps), unseen: make([]bool, steps)}
 	from := 0 // the step after the latest good reading
 	seen := func(step int) {
 		t.missed += step - from
@@ -34,6 +35,7 @@ func newTimeline(run *runs.Run) timeline {
 		}
 		fill(t.running[scan.Step:until], scan.State == audit.Running)
 		if !scan.Blind {
+			t.read[scan.Step] = true
 			seen(scan.Step)
 		}
 	}

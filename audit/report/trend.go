@@ -19,7 +19,8 @@ type trend struct {
 	estimates     []ekf.Estimate
 	limited       bool
 	limits, ideal plant.Band
-	onlyRunning   bool // the limits hold while running rather than from start to stop
+	onlyRunning   bool // it is a flow, whose limits hold while running rather than from start to stop
+	converged     int  // of a flow: see ekf.Result
 
 	// By step: the whole band lies beyond a limit; the band straddles one, or is vague.
 	beyond, doubtful []bool
@@ -38,7 +39,7 @@ func newTrends(p *plant.Plant, result *ekf.Result, t timeline) (trends []*trend)
 	for i, m := range p.Movers {
 		trends = append(trends, &trend{
 			name: m.Name + " flow", unit: "L/s", estimates: result.Flows[i],
-			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true,
+			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true, converged: result.Converged[i],
 		})
 	}
 	for _, tr := range trends {
@@ -59,7 +60,7 @@ func (tr *trend) compare(t timeline) {
 		switch band := e.Band(); {
 		case band.High < tr.limits.Low || band.Low > tr.limits.High:
 			tr.beyond[step] = true
-		case tr.onlyRunning && band.Width()/2 > vagueShare*math.Abs(e.Value):
+		case tr.onlyRunning && e.Reach() > vagueShare*math.Abs(e.Value):
 			tr.doubtful[step] = true
 			tr.vague++
 		case tr.limits.Contains(band.Low) && tr.limits.Contains(band.High):
@@ -80,7 +81,10 @@ type figures struct {
 	CV                    float64
 	Limited               bool
 	Limits, Ideal         plant.Band
-	InLimits, InIdeal     float64 // of the estimate; time that was not seen counts as outside
+	InLimits, InIdeal     float64 // of the estimate; a step without a good reading counts as outside
+	Settled, LongestOut   int
+	Flow                  bool
+	Converged             int
 }
 
 func (tr *trend) figures(t timeline) (f figures, ok bool) {
@@ -89,11 +93,11 @@ func (tr *trend) figures(t timeline) (f figures, ok bool) {
 	values := make([]float64, 0, running)
 	var inLimits, inIdeal int
 	for step, e := range tr.estimates {
-		if !t.running[step] || t.unseen[step] {
+		if !t.running[step] || !t.read[step] {
 			continue
 		}
 		values = append(values, e.Value)
-		f.Low, f.High, f.Band = min(f.Low, e.Value), max(f.High, e.Value), f.Band+e.Band().Width()/2
+		f.Low, f.High, f.Band = min(f.Low, e.Value), max(f.High, e.Value), f.Band+e.Reach()
 		if tr.limits.Contains(e.Value) {
 			inLimits++
 		}
@@ -109,5 +113,7 @@ func (tr *trend) figures(t timeline) (f figures, ok bool) {
 	mean, deviation := stat.PopMeanStdDev(values, nil)
 	f.Mean, f.CV, f.Band = mean, 100*deviation/math.Abs(mean), f.Band/float64(len(values))
 	f.InLimits, f.InIdeal = share(inLimits), share(inIdeal)
+	f.Settled, f.LongestOut = tr.settling(t)
+	f.Flow, f.Converged = tr.onlyRunning, tr.converged
 	return f, true
 }

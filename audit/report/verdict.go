@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -56,6 +56,11 @@ func (j *Judgement) find(v Verdict, format string, args ...any) {
 type Result struct {
 	Judgement
 	Controller, ID string
+	Seq            uint64 // of its first record
+	Circuit        string
+	Steps          int
+	CV             float64 // in percent: the largest of its levels' while running
+	Gains          []Gain
 	Began          time.Time
 	Simulated      bool
 	Unchecked      []string // what the verdict does not cover
@@ -65,8 +70,9 @@ type Result struct {
 // its own reasons, which concern the log as a whole. A log without a run does not pass.
 type Summary struct {
 	Judgement
-	Runs      []Result
-	Simulated bool // any record is marked so
+	Runs      []Result // by when they began
+	Notices   []string // worth a look, and no part of the verdict
+	Simulated bool     // any record is marked so
 }
 
 // String gives each run's verdict and reasons, and then the log's, in lines that are safe to show on a terminal.
@@ -84,14 +90,12 @@ func (s *Summary) String() string {
 	for _, run := range s.Runs {
 		add(run.Controller+" run "+run.ID, run.Simulated, run.Judgement)
 	}
+	for _, notice := range s.Notices {
+		lines = append(lines, "notice: "+notice)
+	}
 	add("overall", s.Simulated, s.Judgement)
 	for i, line := range lines {
-		lines[i] = strings.Map(func(r rune) rune {
-			if unicode.IsPrint(r) {
-				return r
-			}
-			return ' '
-		}, line)
+		lines[i] = printable.Line(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"flag"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,13 +17,18 @@ var intact = audit.Verification{Controller: "station-1", Signed: 1, SignerChecke
 
 func render(tb testing.TB, chain audit.Verification, records ...*audit.Record) (*Summary, string) {
 	tb.Helper()
-	var p page
-	var html strings.Builder
-	p.add(chain, runstest.Log(records...))
-	summary, err := p.write(&html)
-	if err != nil {
+	return renderWith(tb, Options{}, chain, records...)
+}
+
+func renderWith(tb testing.TB, options Options, chain audit.Verification, records ...*audit.Record) (*Summary, string) {
+	tb.Helper()
+	p := page{Options: options, spool: must(os.CreateTemp(tb.TempDir(), ""))(tb)}
+	defer p.spool.(*os.File).Close()
+	if err := p.add(tb.Context(), chain, runstest.Log(records...)); err != nil {
 		tb.Fatal(err)
 	}
+	var html strings.Builder
+	summary := must(p.write(&html))(tb)
 	return summary, html.String()
 }
 
@@ -37,6 +44,8 @@ func supplyGain(gain float64, from, to int) func(int, *plant.Model) {
 func gapEvent() *audit.Record {
 	return &audit.Record{Event: &audit.Event{Kind: audit.GapEvent, Text: "the disk was full"}}
 }
+
+var washCount = flag.Int("washes", 30, "of each kind in TestGoodWashesPassAndBadOnesNever")
 
 func TestVerdicts(t *testing.T) {
 	type run = runstest.Run
@@ -71,7 +80,8 @@ func TestVerdicts(t *testing.T) {
 		{"restarted", scenario{}, func(r *run) { r.Records = append(r.Records[:300], &audit.Record{Snapshot: r.Records[0].Snapshot}) }, Fail, "restarted"},
 		{"on the limit", scenario{Meddle: supplyGain(0.71, 200, 400)}, nil, Inconclusive, "may have been outside"},
 		{"no power", scenario{NoPower: true}, nil, Inconclusive, "drive power"},
-		{"never running", scenario{Seconds: 5}, nil, Inconclusive, "never reached"},
+		{"never running", scenario{Seconds: 5}, nil, Fail, "before its flows were established"},
+		{"stopped by a person", scenario{}, func(r *run) { r.Scan(720).Cause = audit.StopOrdered }, Fail, "a person stopped it"},
 		{"log ends", scenario{}, func(r *run) { r.Records = r.Records[:300] }, Inconclusive, "does not hold the run's end"},
 		{"snapshot alone", scenario{}, func(r *run) { r.Records = r.Records[:2] }, Inconclusive, "no scan"},
 		{"gap event", scenario{}, func(r *run) { r.Records = slices.Insert(r.Records, 300, gapEvent()) }, Inconclusive, "were lost"},
@@ -120,6 +130,7 @@ func TestTheLogAsAWhole(t *testing.T) {
 	}{
 		{"holds no run", intact, good[:1], Inconclusive, 0},
 		{"whole run may be missing", intact, append(slices.Clone(good), gapEvent()), Inconclusive, Pass},
+		{"12 records before station-1 never reached", audit.Verification{Controller: "station-1", Signed: 1, Missing: 12}, good, Inconclusive, Pass},
 		{"no snapshot comes before", intact, good[5:], Inconclusive, 0},
 		{"first bad record is 7", broken, good, Fail, Fail},
 		{"first bad record is 7", broken, nil, Fail, 0},
@@ -135,10 +146,10 @@ func TestTheLogAsAWhole(t *testing.T) {
 	}
 }
 
-// Each wash has the benchmark's upsets. In the bad ones the supply falls short by 3 to 30%: for 30 s, from mid-run on, or throughout.
+// These washes run under a controller that neither makes up for a shortfall nor trips on one, so only the audit can catch it.
+// Each has the benchmark's upsets. In the bad ones the supply falls short by 3 to 30%: for 30 s, from mid-run on, or throughout.
 func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
-	const washes = 30
-	passed := map[string]int{}
+	washes, passed := *washCount, map[string]int{}
 	for seed := range washes {
 		s := runstest.Scenario{Circuit: []string{"storage", "mixing", "uht"}[seed%3], Seed: uint64(seed), Upsets: true}
 		passes := func(kind string, s runstest.Scenario) {
@@ -154,7 +165,7 @@ func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 			}
 		}
 		passes("good", s)
-		gain, until := (1.45-0.4*float64(seed)/washes)/2.13, 720
+		gain, until := (1.45-0.4*float64(seed)/float64(washes))/2.13, 720
 		if s.Circuit == "storage" {
 			until = 330
 		}
@@ -163,7 +174,7 @@ func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 		s.Meddle, s.Upsets, s.Differ = nil, false, func(p *plant.Plant) { p.Movers[0].Gain *= gain; p.Movers[1].Gain *= gain }
 		passes("worn", s)
 	}
-	if passed["good"] != washes || len(passed) != 1 {
-		t.Errorf("of %d each, these passed: %v", washes, passed)
+	if t.Logf("of %d each, these passed: %v", washes, passed); passed["good"] != washes || len(passed) != 1 {
+		t.Fail()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
@@ -22,12 +23,16 @@ type builder struct {
 	seconds float64
 	state   audit.State
 	mode    audit.Mode
+	ordered bool // a person began the stop
 }
 
 func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested float64) *builder {
 	b := &builder{step: -1, Run: &Run{
 		ID: id, Snapshot: *snapshot, Began: first.Wall, FirstSeq: first.Seq, LastSeq: first.Seq, Simulated: first.Simulated,
 	}}
+	if snapshot.PolicyHash != "" {
+		b.Policies = []string{snapshot.PolicyHash}
+	}
 	var err error
 	if b.Plant, b.wiring, err = understand(snapshot); err != nil {
 		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
@@ -46,9 +51,28 @@ func (b *builder) add(rec *audit.Record) {
 	case rec.Scan != nil:
 		b.scan(rec)
 	case rec.Event != nil:
-		b.Lost = b.Lost || rec.Event.Kind == audit.GapEvent
-		b.note(rec, string(rec.Event.Kind), rec.Event.Text)
+		b.event(rec)
 	}
+}
+
+func (b *builder) event(rec *audit.Record) {
+	notes := &b.Notes
+	switch rec.Event.Kind {
+	case audit.GapEvent:
+		b.Lost = true
+	case audit.AlarmEvent:
+		notes = &b.Alarms
+	case audit.ActionEvent:
+		notes = &b.Actions
+	case audit.PolicyEvent:
+		b.Policies = append(b.Policies, rec.Event.New)
+	}
+	notes.Add(rec, max(b.step, 0), *rec.Event)
+}
+
+// trails reports whether a record is an alarm or an action of the run's last scan, which come after it.
+func (b *builder) trails(rec *audit.Record) bool {
+	return rec.Event != nil && (rec.Event.Kind == audit.AlarmEvent || rec.Event.Kind == audit.ActionEvent) && rec.Plant.Seconds() == b.seconds
 }
 
 func (b *builder) scan(rec *audit.Record) {
@@ -68,6 +92,7 @@ func (b *builder) scan(rec *audit.Record) {
 	if scan.State != b.state {
 		b.note(rec, "state", string(scan.State)+cause)
 		b.Cause, cause = scan.Cause, ""
+		b.ordered = b.ordered || strings.HasPrefix(scan.Cause, audit.StopOrdered)
 	}
 	if scan.Mode != b.mode {
 		b.note(rec, "mode", string(scan.Mode)+cause)
@@ -77,6 +102,8 @@ func (b *builder) scan(rec *audit.Record) {
 		b.intervened(scan.Intervention)
 	}
 	switch {
+	case scan.State == audit.Stopped && b.ordered:
+		b.End = Aborted
 	case scan.State == audit.Stopped:
 		b.End = Stopped
 	case !scan.State.Active():
@@ -133,12 +160,8 @@ func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 	return nil
 }
 
-func (b *builder) note(rec *audit.Record, kind, text string) {
-	if len(b.Notes) == MaxNotes {
-		b.MoreNotes++
-		return
-	}
-	b.Notes = append(b.Notes, Note{rec.Seq, rec.Wall, max(b.step, 0), kind, text})
+func (b *builder) note(rec *audit.Record, kind audit.EventKind, text string) {
+	b.Notes.Add(rec, b.step, audit.Event{Kind: kind, Text: text})
 }
 
 func (b *builder) intervened(constraint string) {

@@ -10,12 +10,22 @@ import (
 	"strconv"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/logfile"
 )
 
-// WriteCSV writes Flows with the columns unix_time and, for each mover, NAME_flow and NAME_flow_sigma.
+// WriteCSV writes the Flows of one controller's histories, with the columns unix_time and, for each mover, NAME_flow and NAME_flow_sigma.
 // A mover's cells are empty in the runs of a plant without it. The records are read twice.
 // It calls warn for each run whose figures need care.
-func WriteCSV(w io.Writer, records iter.Seq2[*audit.Record, error], warn func(string)) error {
+func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter logfile.Filter, warn func(string)) error {
+	records := func(yield func(*audit.Record, error) bool) {
+		for _, history := range histories {
+			for rec, err := range history {
+				if !yield(rec, err) {
+					return
+				}
+			}
+		}
+	}
 	movers, err := moverNames(records)
 	if err != nil {
 		return err
@@ -28,7 +38,7 @@ func WriteCSV(w io.Writer, records iter.Seq2[*audit.Record, error], warn func(st
 	err = out.Write(row)
 
 	var run *Run
-	for flow, failure := range Flows(records) {
+	for flow, failure := range Flows(records, filter) {
 		if err = cmp.Or(err, failure); err != nil {
 			break
 		}
@@ -49,7 +59,9 @@ func WriteCSV(w io.Writer, records iter.Seq2[*audit.Record, error], warn func(st
 		}
 		err = out.Write(row)
 	}
-	out.Flush()
+	if out.Flush(); err == nil && run == nil && !filter.Whole() {
+		err = fmt.Errorf("no run matches the choice: %v", filter)
+	}
 	return cmp.Or(err, out.Error())
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/logfile"
 )
 
 // Flow is the reconstructed flows at the moment when one scan read its inputs.
@@ -16,11 +17,11 @@ type Flow struct {
 	Consistent bool           // the filter agreed with the run's readings, so the sigmas hold
 }
 
-// Flows yields the flows for every scan of every run in one controller's records.
+// Flows yields the flows for every scan of every run that a filter takes of one controller's records.
 // It ends with an error at the first run that cannot be reconstructed to its end.
-func Flows(records iter.Seq2[*audit.Record, error]) iter.Seq2[Flow, error] {
+func Flows(records iter.Seq2[*audit.Record, error], filter logfile.Filter) iter.Seq2[Flow, error] {
 	return func(yield func(Flow, error) bool) {
-		for run, err := range Split(records, nil) {
+		for run, err := range Split(records, filter, nil) {
 			if err != nil {
 				yield(Flow{}, err)
 				return

@@ -25,10 +25,10 @@ type Run struct {
 	Cause string // what the last scan gave as the reason for a change of state
 	Lost  bool   // some of its records are missing
 
-	Scans         []Scan
-	Notes         []Note // the first MaxNotes
-	MoreNotes     int    // how many came after those
-	Interventions []Intervention
+	Scans                  []Scan
+	Notes, Alarms, Actions Notes    // kept apart, so that a flood of alarms cannot crowd out a person's action
+	Policies               []string // the hash of each, in the order in which they took over
+	Interventions          []Intervention
 
 	// Err says why Scans and Series stop short of the run's end, if they do.
 	// Plant and Series are nil if the snapshot could not be understood.
@@ -45,6 +45,7 @@ const (
 	Unfinished End = iota // the log does not say
 	Stopped
 	Tripped
+	Aborted   // a person ordered the stop, with the run request still on
 	Restarted // the controller booted again with the run still open
 )
 
@@ -57,15 +58,30 @@ type Scan struct {
 	Blind bool // it had no good reading
 }
 
-// MaxNotes bounds the notes, and the kinds of intervention, that a run keeps.
+// MaxNotes bounds the notes of each kind, and the kinds of intervention, that a run keeps.
 const MaxNotes = 200
+
+// Notes is the first MaxNotes of some kind.
+type Notes struct {
+	First []Note
+	More  int // how many came after those
+}
+
+// Add notes a record's event.
+func (n *Notes) Add(rec *audit.Record, step int, event audit.Event) {
+	if event.Document = ""; len(n.First) < MaxNotes {
+		n.First = append(n.First, Note{rec.Seq, rec.Wall, step, event})
+	} else {
+		n.More++
+	}
+}
 
 // Note is a change of state or mode, or an event.
 type Note struct {
-	Seq        uint64
-	Wall       time.Time
-	Step       int
-	Kind, Text string
+	Seq  uint64
+	Wall time.Time
+	Step int
+	audit.Event
 }
 
 // Intervention counts the scans in which one constraint changed the action.

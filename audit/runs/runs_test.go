@@ -3,6 +3,7 @@ package runs_test
 import (
 	"encoding/csv"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -27,7 +28,7 @@ func short(t *testing.T) *runstest.Run {
 
 func split(t *testing.T, records ...*audit.Record) (all []*runs.Run) {
 	t.Helper()
-	for run, err := range runs.Split(runstest.Log(records...), nil) {
+	for run, err := range runs.Split(runstest.Log(records...), logfile.Filter{}, nil) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -107,7 +108,7 @@ func TestReadErrorComesAfterTheOpenRun(t *testing.T) {
 		yield(nil, torn)
 	}
 	scans, last := 0, error(nil)
-	for _, err := range runs.Flows(records) {
+	for _, err := range runs.Flows(records, logfile.Filter{}) {
 		if last = err; err == nil {
 			scans++
 		}
@@ -125,7 +126,7 @@ func TestCSVHasARowForEveryScanAndColumnsForEveryMover(t *testing.T) {
 	var out strings.Builder
 	var warnings []string
 	log := runstest.Log(slices.Concat(first.Records, second.Records)...)
-	if err := runs.WriteCSV(&out, log, func(text string) { warnings = append(warnings, text) }); err != nil {
+	if err := runs.WriteCSV(&out, []iter.Seq2[*audit.Record, error]{log}, logfile.Filter{}, func(text string) { warnings = append(warnings, text) }); err != nil {
 		t.Fatal(err)
 	}
 	rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
@@ -155,7 +156,7 @@ func TestVerifiedEndsWhereTheCheckDid(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	chain, records, err := runs.Verified(log, "station-1")
+	chain, records, err := log.Verified("station-1")
 	if err != nil || !chain.OK() {
 		t.Fatal(chain, err)
 	}

@@ -7,25 +7,26 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/logfile"
 )
 
-// Split yields the runs in one controller's records, holding only one at a time.
+// Split yields the runs in one controller's records, holding only one at a time. The filter takes a run by when it began.
 // A run that is open when the records end or fail is yielded as Unfinished; an error comes last.
-// If between is not nil, it is given the records of events that belong to no run.
-func Split(records iter.Seq2[*audit.Record, error], between func(*audit.Record)) iter.Seq2[*Run, error] {
+// If between is not nil, it is given the records of events that it takes and that belong to no run.
+func Split(records iter.Seq2[*audit.Record, error], filter logfile.Filter, between func(*audit.Record)) iter.Seq2[*Run, error] {
 	return func(yield func(*Run, error) bool) {
-		s := splitter{between: between, rested: math.Inf(1)}
+		s := splitter{filter: filter, between: between, rested: math.Inf(1)}
 		var failure error
 		for rec, err := range records {
 			var ended *Run
 			if err == nil {
 				ended, err = s.take(rec)
 			}
-			if failure = err; failure != nil {
-				break
-			}
 			if ended != nil && !yield(ended, nil) {
 				return
+			}
+			if failure = err; failure != nil {
+				break
 			}
 		}
 		if open := s.close(); open != nil && !yield(open, nil) {
@@ -38,9 +39,11 @@ func Split(records iter.Seq2[*audit.Record, error], between func(*audit.Record))
 }
 
 type splitter struct {
+	filter   logfile.Filter
 	between  func(*audit.Record)
 	snapshot *audit.Snapshot // the latest
 	open     *builder
+	passing  bool // over a run that the filter leaves out
 
 	clock  time.Duration // the latest record's plant time
 	rested float64       // seconds since the movers may last have been driven; +Inf if the log shows no such time
@@ -54,34 +57,42 @@ func (s *splitter) take(rec *audit.Record) (ended *Run, err error) {
 		rec.Event != nil && rec.Event.Kind == audit.GapEvent {
 		s.rested = 0
 	}
-	switch {
-	case rec.Snapshot != nil:
-		s.snapshot = rec.Snapshot
-		if s.open != nil && rec.Snapshot.Run == "" {
+	if s.open != nil && (rec.Snapshot != nil || s.open.End != Unfinished && !s.open.trails(rec)) {
+		if s.open.End == Unfinished && rec.Snapshot.Run == "" {
 			s.open.End = Restarted
 		}
 		ended = s.close()
-		if rec.Snapshot.Run != "" {
-			s.open = newBuilder(rec.Snapshot.Run, rec.Snapshot, rec, s.rested)
+	}
+	switch {
+	case rec.Snapshot != nil:
+		if s.snapshot, s.passing = rec.Snapshot, false; rec.Snapshot.Run != "" {
+			s.begin(rec.Snapshot.Run, rec, s.rested)
 		}
-		return ended, nil
-	case s.open == nil && rec.Scan != nil && rec.Scan.State.Active():
+	case s.open != nil:
+		s.open.add(rec)
+	case s.passing:
+		s.passing = rec.Scan == nil || rec.Scan.State.Active()
+	case rec.Scan != nil && rec.Scan.State.Active():
 		if s.snapshot == nil {
 			return nil, fmt.Errorf("record %d is in a run, but no snapshot comes before it; export the log from a snapshot on", rec.Seq)
 		}
 		// The run's own snapshot is lost. It must still be seen, so the latest one stands in.
-		s.open = newBuilder(fmt.Sprintf("unnamed-%d", rec.Seq), s.snapshot, rec, 0)
-		s.open.Lost = true
-	case s.open == nil:
-		if rec.Event != nil && s.between != nil {
-			s.between(rec)
+		if s.begin(fmt.Sprintf("unnamed-%d", rec.Seq), rec, 0); s.open != nil {
+			s.open.Lost = true
+			s.open.add(rec)
 		}
-		return nil, nil
 	}
-	if s.open.add(rec); s.open.End != Unfinished {
-		return s.close(), nil
+	// A gap in a run that is left out may have swallowed the next one.
+	if s.open == nil && rec.Event != nil && (!s.passing || rec.Event.Kind == audit.GapEvent) && s.between != nil && s.filter.Takes(rec.Wall, "") {
+		s.between(rec)
 	}
-	return nil, nil
+	return ended, nil
+}
+
+func (s *splitter) begin(id string, first *audit.Record, rested float64) {
+	if s.passing = !s.filter.Takes(first.Wall, id); !s.passing {
+		s.open = newBuilder(id, s.snapshot, first, rested)
+	}
 }
 
 func (s *splitter) close() *Run {

@@ -111,12 +111,13 @@ func (r *round) locate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.sent = audit.Origin(r.journal.Key())
+	// Receipts for what has left the journal cannot be checked, and stand.
+	delivered := audit.Head{Seq: min(r.journal.Delivered(), r.journal.Start().Head.Seq)}
 	if receipt.Held && ask.Seq > 0 {
-		r.sent = ask
+		delivered = ask
 	}
 	for _, tip := range receipt.Tips[:min(len(receipt.Tips), link.MaxTips)] {
-		if tip.Seq <= r.sent.Seq {
+		if tip.Seq <= delivered.Seq {
 			continue
 		}
 		ours, err := r.journal.Holds(tip)
@@ -124,10 +125,11 @@ func (r *round) locate(ctx context.Context) error {
 			return err
 		}
 		if ours {
-			r.sent = tip
+			delivered = tip
 		}
 	}
-	r.setDelivered(r.sent)
+	r.sent = delivered
+	r.setDelivered(delivered)
 	return nil
 }
 
@@ -143,7 +145,7 @@ func (r *round) ask(ctx context.Context, head audit.Head) (link.Receipt, error) 
 			if err := r.offer(ctx, link.Offer{Ask: head}); err != nil {
 				return link.Receipt{}, err
 			}
-			again.Reset(r.patience)
+			again.Reset(r.patience * time.Duration(min(asked, 5))) // a collector that is only behind has a whole fleet asking
 		case m := <-r.conn.Inbox():
 			if receipt, ours, err := r.read(m.Payload()); ours {
 				return receipt, err
@@ -163,12 +165,17 @@ func (r *round) windowOpen() bool {
 }
 
 func (r *round) sendNext(ctx context.Context) error {
-	b, err := r.journal.Batch(r.sent.Seq + 1)
+	start := r.journal.Start()
+	b, err := r.journal.Batch(max(r.sent.Seq, start.Head.Seq) + 1)
 	if err != nil {
 		return err
 	}
 	r.sent, r.inFlight = b.Head, append(r.inFlight, flight{b.Head, len(b.Data)})
-	return r.offer(ctx, link.Offer{Batch: &b})
+	offer := link.Offer{Batch: &b}
+	if b.Prev == start.Head {
+		offer.Cut = start.Signed
+	}
+	return r.offer(ctx, offer)
 }
 
 func (r *round) offer(ctx context.Context, o link.Offer) error {

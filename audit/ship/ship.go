@@ -1,6 +1,6 @@
-// Package ship sends a journal to a collector over MQTT.
+// Package ship sends a journal to a collector over MQTT, and live values to whoever listens.
 //
-// It keeps no state of its own. It asks what the collector holds and goes on from there,
+// A Shipper asks what the collector holds and goes on from there,
 // so a restart of either side or of the broker, and even an emptied archive, all look the same.
 package ship
 
@@ -14,20 +14,27 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/link"
-	"github.com/flyball-control/flyball/audit/journal"
 )
 
-// CheckURL reports whether url names a broker, as tcp://HOST:PORT or ssl://HOST:PORT. The error never quotes it.
-func CheckURL(url string) error {
-	_, err := link.ParseURL(url)
-	return err
+// Broker says how to reach an MQTT broker.
+type Broker = link.Broker
+
+// Journal is what a Shipper needs of a *journal.Journal, which describes each method.
+type Journal interface {
+	Key() audit.Key
+	Start() audit.Cut
+	Head() (audit.Head, <-chan struct{})
+	Holds(audit.Head) (bool, error)
+	Batch(seq uint64) (audit.Batch, error)
+	Sync(context.Context) (audit.Head, error)
+	Delivered() uint64
+	SetDelivered(seq uint64)
 }
 
 // Shipper ships one journal.
 type Shipper struct {
-	broker  link.Broker
-	urlErr  error
-	journal *journal.Journal
+	broker  Broker
+	journal Journal
 	log     *slog.Logger
 
 	patience time.Duration // for an answer, before asking again
@@ -40,31 +47,22 @@ type Shipper struct {
 }
 
 // New returns a Shipper that does nothing until Run. A nil log is silent.
-func New(url string, j *journal.Journal, log *slog.Logger) *Shipper {
-	s := &Shipper{
-		journal: j, log: cmp.Or(log, slog.New(slog.DiscardHandler)),
+func New(broker Broker, j Journal, log *slog.Logger) *Shipper {
+	return &Shipper{
+		broker: broker, journal: j, log: cmp.Or(log, slog.New(slog.DiscardHandler)),
 		patience: time.Second, recheck: 5 * time.Second, changed: make(chan struct{}),
 	}
-	s.broker, s.urlErr = link.ParseURL(url)
-	return s
 }
 
 // Run ships until ctx ends, and retries whatever fails. Call it once, and let it return before closing the journal.
 func (s *Shipper) Run(ctx context.Context) {
-	if s.urlErr != nil {
-		s.log.Error("the journal is not being shipped", "error", s.urlErr)
-		return
-	}
 	topics := []string{link.ReceiptTopic(s.journal.Key().Controller())}
-	link.Keep(ctx, s.broker, topics, s.log, func(err error) { s.setObstacle(err) }, s.serve)
+	link.Keep(ctx, link.Client{Broker: s.broker, Topics: topics, Log: s.log, Failed: func(err error) { s.setObstacle(err) }}, s.serve)
 }
 
 // Flush waits until the collector has stored all that was appended to the journal before the call.
 // It needs Run to be running and the journal to be open. If ctx ends first, the error says what stood in the way.
 func (s *Shipper) Flush(ctx context.Context) error {
-	if s.urlErr != nil {
-		return s.urlErr
-	}
 	target, err := s.journal.Sync(ctx)
 	if err != nil {
 		return err
@@ -88,6 +86,7 @@ func (s *Shipper) Flush(ctx context.Context) error {
 }
 
 func (s *Shipper) setDelivered(head audit.Head) {
+	s.journal.SetDelivered(head.Seq)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.delivered = head

@@ -35,13 +35,14 @@ const name = "line.1_cip-A"
 // controller is a journal and its running shipper.
 type controller struct {
 	*Shipper
-	t      *testing.T
-	dir    string
-	logged bytes.Buffer // read it after stop
-	stop   func()
+	t       *testing.T
+	dir     string
+	journal *journal.Journal
+	logged  bytes.Buffer // read it after stop
+	stop    func()
 }
 
-func background(t *testing.T, run func(context.Context)) (stop func()) {
+func background(t testing.TB, run func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { run(ctx) })
@@ -52,10 +53,14 @@ func background(t *testing.T, run func(context.Context)) (stop func()) {
 }
 
 func startController(t *testing.T, url, dir string) *controller {
+	return startWith(t, Broker{URL: url}, dir)
+}
+
+func startWith(t *testing.T, broker Broker, dir string) *controller {
 	j, err := journal.Open(dir, name, false)
 	must(t, err)
-	c := &controller{t: t, dir: dir}
-	c.Shipper = New(url, j, slog.New(slog.NewTextHandler(&c.logged, nil)))
+	c := &controller{t: t, dir: dir, journal: j}
+	c.Shipper = New(broker, j, slog.New(slog.NewTextHandler(&c.logged, nil)))
 	c.patience, c.recheck = 100*time.Millisecond, 100*time.Millisecond
 	c.stop = background(t, func(ctx context.Context) {
 		c.Run(ctx)
@@ -67,8 +72,12 @@ func startController(t *testing.T, url, dir string) *controller {
 }
 
 func (c *controller) collect(url, path string) (stop func()) {
+	return c.collectWith(Broker{URL: url}, path)
+}
+
+func (c *controller) collectWith(broker Broker, path string) (stop func()) {
 	return background(c.t, func(ctx context.Context) {
-		if err := archive.Collect(ctx, archive.CollectConfig{URL: url, Path: path, Trust: []string{filepath.Join(c.dir, journal.PublicKeyFile)}}); err != nil {
+		if err := archive.Collect(ctx, archive.CollectConfig{Broker: broker, Path: path, Trust: []string{filepath.Join(c.dir, journal.PublicKeyFile)}}); err != nil {
 			c.t.Error(err)
 		}
 	})
@@ -254,11 +263,13 @@ func TestPasswordIsUsedAndNeverShown(t *testing.T) {
 	t.Parallel()
 	addr, passwords := freeAddr(t), filepath.Join(t.TempDir(), "passwords")
 	must(t, exec.Command(peer.Program(t, "mosquitto_passwd"), "-c", "-b", passwords, "plant", "s3cret/@").Run())
-	mosquitto(t, addr, "password_file "+passwords)
+	peer.Mosquitto(t, addr, "password_file "+passwords)
 
 	url := "tcp://plant:s3cret%2F%40@" + addr
 	right, wrong := startController(t, url, t.TempDir()), startController(t, "tcp://plant:s3cret@"+addr, t.TempDir())
-	right.collect(url, filepath.Join(t.TempDir(), "archive.db"))
+	password := filepath.Join(t.TempDir(), "password")
+	must(t, os.WriteFile(password, []byte("s3cret/@\r\n"), 0o600))
+	right.collectWith(Broker{URL: "tcp://plant@" + addr, PasswordFile: password}, filepath.Join(t.TempDir(), "archive.db"))
 	right.append(audittest.Scan(0))
 	wrong.append(audittest.Scan(0))
 	right.flush()
@@ -286,14 +297,49 @@ func TestRunEndsWhileTheBrokerHangs(t *testing.T) {
 
 func TestCheckURL(t *testing.T) {
 	for _, url := range []string{"tcp://127.0.0.1:1883", "ssl://user:s3cret@broker.example", "tcp://[::1]/"} {
-		must(t, CheckURL(url))
+		must(t, Broker{URL: url}.CheckFiles())
 	}
 	for _, url := range []string{
 		"", "127.0.0.1:1883", "ws://user:s3cret@host", "tcp://", "tcp://host:99999", "user:s3cret@host",
 		"tcp://user:s3cret%zz@host", "tcp://user:s3cret/x@host", "tcp://user:1/s3cret@host", "tcp://user:1#s3cret@host", "tcp://host?password=s3cret",
 	} {
-		if err := CheckURL(url); err == nil || strings.Contains(err.Error(), "s3cret") {
+		if err := (Broker{URL: url}).CheckFiles(); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q gives %v", url, err)
 		}
+	}
+}
+
+// Each run takes some 30 KB, so a journal of 400 KB holds about ten.
+func (c *controller) runs(from, to int) {
+	for n := from; n < to; n++ {
+		c.append(audittest.Snapshot(fmt.Sprint(n), 0), audittest.Event(noise(48<<10)), audittest.Scan(n))
+		_, err := c.journal.Sync(c.t.Context())
+		must(c.t, err)
+	}
+}
+
+func TestRetentionLeavesTheArchiveWholeOrSaysWhatItLacks(t *testing.T) {
+	t.Parallel()
+	addr, path := freeAddr(t), filepath.Join(t.TempDir(), "archive.db")
+	embedded(t, addr)
+	c := startController(t, "tcp://"+addr, t.TempDir())
+	c.journal.Retain(journal.Retention{Keep: 150 << 10, Limit: 400 << 10})
+	stop := c.collect("tcp://"+addr, path)
+	for n := range 6 {
+		c.runs(n, n+1)
+		c.flush()
+	}
+	stop()
+	whole, v := read(t, path, name)
+	if cut := c.journal.Start(); cut.Head.Seq == 0 || cut.Delivered != cut.Head.Seq || !v.OK() || whole[0].Seq != 1 {
+		t.Fatalf("with a collector the journal's cut is %q, and the archive: %v", cut, v)
+	}
+
+	c.runs(6, 24)
+	c.collect("tcp://"+addr, path)
+	c.flush()
+	after, w := read(t, path, name+"~2")
+	if !w.OK() || w.Missing == 0 || w.Missing != after[0].Seq-1-v.Signed || w.Cut.Delivered != v.Signed || after[0].Snapshot == nil {
+		t.Errorf("the archive reached %d before the outage, and then: %v", v.Signed, w)
 	}
 }

@@ -3,49 +3,47 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/internal/printable"
 )
 
 func flowsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "flows LOG",
 		Short: "Print the reconstructed flows of every run as CSV",
-		Long: `Verifies the log, and prints a row for every scan of every run: unix_time in seconds, and for
-each mover NAME_flow and NAME_flow_sigma in L/s. LOG is a state folder, an archive or a JSON Lines export.`,
-		Args: cli.Args(1, 1),
+		Long: "Verifies one controller's log, and prints a row for every scan of every run: unix_time in seconds, and for\n" +
+			"each mover NAME_flow and NAME_flow_sigma in L/s. " + aboutLogs,
 	}
-	controller := cmd.Flags().String("controller", "", "the `NAME` of the controller, if the log holds several")
-	keys := cmd.Flags().StringArray("key", nil, "the path of a public `KEY` that may have signed the log; repeatable")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		log, err := logfile.Open(args[0])
-		if err != nil {
-			return err
+	cmd.RunE = new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd).run(func(cmd *cobra.Command, log chosenLog) error {
+		if len(log.histories) == 0 {
+			return fmt.Errorf("%s holds no records yet", cmd.Flags().Arg(0))
 		}
-		defer log.Close()
-		switch names := log.Controllers(); {
-		case *controller != "":
-		case len(names) == 0:
-			return fmt.Errorf("%s holds no records yet", args[0])
-		case len(names) == 1:
-			*controller = names[0]
-		default:
-			return fmt.Errorf("%s holds the controllers %q; choose one with --controller", args[0], names)
+		remark := func(text string) { cmd.PrintErrln(printable.Line(text)) }
+		controller, _, _ := strings.Cut(log.histories[0], "~")
+		for _, history := range log.histories {
+			if name, _, _ := strings.Cut(history, "~"); name != controller {
+				return fmt.Errorf("%s holds the controllers %q; choose one with --controller", cmd.Flags().Arg(0), log.histories)
+			}
 		}
-		chain, records, err := runs.Verified(log, *controller, *keys...)
-		if err != nil {
-			return err
+		var histories []iter.Seq2[*audit.Record, error]
+		for _, history := range log.histories {
+			chain, records, err := log.Verified(history, log.trusted...)
+			if err != nil {
+				return err
+			}
+			if remark(chain.String()); !chain.OK() {
+				return cli.Failed(errors.New("no flows are given from a log that does not verify; flyball audit report shows what it holds"))
+			}
+			histories = append(histories, records)
 		}
-		if !chain.OK() {
-			return cli.Failed(errors.New(chain.String() + "\nNo flows are given from a log that does not verify; flyball audit report shows what it holds."))
-		}
-		remark := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) }
-		remark(chain.String())
-		return cli.Failed(runs.WriteCSV(cmd.OutOrStdout(), records, remark))
-	}
+		return cli.Failed(runs.WriteCSV(cmd.OutOrStdout(), histories, log.filter, remark))
+	})
 	return cmd
 }

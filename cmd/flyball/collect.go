@@ -22,7 +22,7 @@ func collectCommand() *cobra.Command {
 			"Prints \"ready\" once it is listening. KEY is the controller.pub from a controller's state folder.",
 		Example: "  flyball collect --mqtt tcp://127.0.0.1:1883 --archive archive.db --trust keys/*.pub",
 		RunE: func(cmd *cobra.Command, moreKeys []string) error {
-			if cfg.URL == "" || cfg.Path == "" || len(cfg.Trust) == 0 {
+			if cfg.Broker.URL == "" || cfg.Path == "" || len(cfg.Trust) == 0 {
 				return fmt.Errorf("usage: %s", cmd.UseLine())
 			}
 			cfg.Trust = append(cfg.Trust, moreKeys...)
@@ -33,7 +33,7 @@ func collectCommand() *cobra.Command {
 			if !embed {
 				return archive.Collect(cmd.Context(), cfg)
 			}
-			addr, err := broker.Addr(cfg.URL)
+			addr, err := broker.Addr(cfg.Broker)
 			if err != nil {
 				return err
 			}
@@ -47,14 +47,18 @@ func collectCommand() *cobra.Command {
 				return err
 			}
 			defer b.Close()
-			cfg.URL = b.URL()
-			cfg.Log.Info("the embedded broker is open to whoever can reach it", "url", cfg.URL)
+			cfg.Broker.URL = b.URL()
+			cfg.Log.Info("the embedded broker is open to whoever can reach it", "url", cfg.Broker.URL)
 			return archive.Collect(cmd.Context(), cfg)
 		},
 	}
-	cmd.Flags().StringVar(&cfg.URL, "mqtt", "", "the broker's `URL`: tcp://HOST:PORT or ssl://HOST:PORT")
+	cmd.Flags().StringVar(&cfg.Broker.URL, "mqtt", "", "the broker's `URL`: tcp://HOST:PORT or ssl://HOST:PORT")
 	cmd.Flags().StringVar(&cfg.Path, "archive", "", "the SQLite `FILE` to store in; created if need be")
 	cmd.Flags().StringArrayVar(&cfg.Trust, "trust", nil, "take records signed with this public `KEY`; repeat it, or list more keys after it")
+	cmd.Flags().StringVar(&cfg.Broker.PasswordFile, "password-file", "", "the `FILE` with the password of the user in the URL, as in ssl://USER@HOST")
+	cmd.Flags().StringVar(&cfg.Broker.CA, "ca", "", "the PEM `FILE` of whoever signed the broker's certificate, if the system does not know them")
+	cmd.Flags().StringVar(&cfg.Broker.Certificate, "certificate", "", "the PEM `FILE` of the collector's own certificate, if the broker asks for one")
+	cmd.Flags().StringVar(&cfg.Broker.Key, "certificate-key", "", "the PEM `FILE` of that certificate's private key")
 	cmd.Flags().BoolVar(&embed, "embed-broker", false, "run a broker, without passwords or TLS, at the --mqtt address")
 	return cmd
 }

@@ -33,7 +33,7 @@ func demoCommand() *cobra.Command {
 	mqtt := cmd.Flags().String("mqtt", "", "use the broker at `URL` in place of the embedded one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *mqtt != "" {
-			if err := ship.CheckURL(*mqtt); err != nil {
+			if err := (ship.Broker{URL: *mqtt}).CheckFiles(); err != nil {
 				return fmt.Errorf("--mqtt: %w", err)
 			}
 		}

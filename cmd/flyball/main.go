@@ -28,7 +28,7 @@ func rootCommand() *cobra.Command {
 		identifyCommand(), campaignCommand(), trainCommand(), policyCommand(),
 		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(), ackCommand(), shelveCommand(), reloadCommand(),
 		collectCommand(),
-		group("audit", "Verify, export and report on a log", verifyCommand(), exportCommand(), flowsCommand(), reportCommand()),
+		group("audit", "Verify, export, replay and report on a log", verifyCommand(), exportCommand(), replayCommand(), flowsCommand(), reportCommand()),
 	)
 	return root
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -16,7 +17,9 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
@@ -28,6 +31,9 @@ const asDaemon = "FLYBALLD_TEST_AS_DAEMON"
 func TestMain(m *testing.M) {
 	if os.Getenv(asDaemon) != "" {
 		main()
+	}
+	if os.Getenv(asCollector) != "" {
+		collect(os.Args[1], os.Args[2], os.Args[3])
 	}
 	os.Exit(m.Run())
 }
@@ -129,7 +135,7 @@ func scans(t *testing.T, path string) []*audit.Record {
 	return slices.DeleteFunc(records(t, path), func(r *audit.Record) bool { return r.Scan == nil })
 }
 
-// records verifies a site's journal and returns all of it.
+// records verifies and replays a site's journal, and returns all of it.
 func records(t *testing.T, path string) (all []*audit.Record) {
 	t.Helper()
 	state := filepath.Join(filepath.Dir(path), "state")
@@ -138,7 +144,16 @@ func records(t *testing.T, path string) (all []*audit.Record) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	if chain, err := log.Verify("cip-1", filepath.Join(state, "controller.pub")); err != nil || !chain.OK() {
+	keys, err := audit.ReadKeys(filepath.Join(state, "controller.pub"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for s, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records("cip-1")) {
+		if err != nil || s.Problem != "" {
+			t.Errorf("it does not replay: %v, %v", cmp.Or(s, new(replay.Stretch)).Problem, err)
+		}
+	}
+	if chain, err := log.Verify("cip-1", keys...); err != nil || !chain.OK() {
 		t.Fatalf("%v, %v", chain, err)
 	}
 	for record, err := range log.Records("cip-1") {

@@ -91,5 +91,5 @@ func (c *Controller) started() bool {
 			}
 		}
 	}
-	return c.projector.Passes(c.Commands, safety.Running)
+	return c.Passes(c.Commands)
 }

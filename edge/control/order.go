@@ -13,7 +13,7 @@ func (c *Controller) obey(scan *audit.Scan, order *audit.Order) (refusal string)
 	switch order.Kind {
 	case audit.StopOrder:
 		if c.Armed = false; c.State == audit.Starting || c.State == audit.Running {
-			c.stop(scan, Cause{NoTrip, "a stop was ordered"})
+			c.stop(scan, Cause{NoTrip, audit.StopOrdered})
 		}
 		return ""
 	case audit.ResetOrder:

@@ -68,6 +68,17 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	return &c.observation
 }
 
+// Observation returns what any policy would be shown in the scan that Sense has begun, or nil if nothing is to be decided.
+func (c *Controller) Observation() *policy.Observation {
+	if !c.deciding() {
+		return nil
+	}
+	return &c.observation
+}
+
+// Passes reports whether, in that scan, the projector would let a running plant have these speeds.
+func (c *Controller) Passes(speeds []float64) bool { return c.projector.Passes(speeds, safety.Running) }
+
 func (c *Controller) charge() safety.Charge {
 	switch {
 	case c.State.Active() && c.scans > 0:

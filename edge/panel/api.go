@@ -37,13 +37,23 @@ type Status struct {
 	Reloading    bool     `json:"reloading"`    // new files wait for the run to end
 	Stores       []Store  `json:"stores"`
 	Movers       []Mover  `json:"movers"`
-	Alarms       []Alarm  `json:"alarms"` // all but the normal and the suppressed, the most urgent first
+	Tags         []Tag    `json:"tags"`    // every input
+	Backlog      uint64   `json:"backlog"` // records that await a collector's receipt
+	Alarms       []Alarm  `json:"alarms"`  // all but the normal and the suppressed, the most urgent first
 }
 
 // Store is a store's level.
 type Store struct {
 	Name    string   `json:"name"`
 	Level   *float64 `json:"level"` // nil unless the quality is good
+	Quality string   `json:"quality"`
+}
+
+// Tag is an input after validation.
+type Tag struct {
+	Name    string   `json:"name"`
+	Value   *float64 `json:"value"` // nil unless the quality is good
+	Unit    string   `json:"unit,omitempty"`
 	Quality string   `json:"quality"`
 }
 

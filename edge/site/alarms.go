@@ -24,6 +24,8 @@ const (
 	TripAlarm
 	FallbackAlarm
 	JournalAlarm
+	SpaceAlarm
+	BacklogAlarm
 	RefusedAlarm
 	OverrideAlarm
 	OverrunAlarm
@@ -117,6 +119,8 @@ func (w *wirer) builtInAlarms() (all []Alarm) {
 	}
 	add(TripAlarm, 0, "trip", "the controller has tripped", alarm.High, 0, 0).Essential = true
 	add(JournalAlarm, 0, "journal", "records cannot be stored, so no run can start", alarm.High, 0, steady)
+	add(SpaceAlarm, 0, "journal_space", "the journal is running out of room", alarm.Medium, 0, steady)
+	add(BacklogAlarm, 0, "journal_backlog", "records are not reaching the archive; check the broker and the collector", alarm.Low, steady, steady)
 	add(FallbackAlarm, 0, "fallback", "the PID has had to take over from the policy", alarm.Medium, 0, 0)
 	add(RefusedAlarm, 0, "start_refused", "a run was requested and did not start", alarm.Low, 0, 0)
 	add(OverrideAlarm, 0, "override", "the projector keeps changing the action", alarm.Low, 30*Period, steady).While = Running

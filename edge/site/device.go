@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -65,8 +64,13 @@ func (d *Device) CheckFiles() error {
 	return nil
 }
 
-// CheckFiles is Device.CheckFiles for every device.
+// CheckFiles is Device.CheckFiles for every device, and for the broker.
 func (s *Site) CheckFiles() error {
+	if s.MQTT.URL != "" {
+		if err := s.MQTT.CheckFiles(); err != nil {
+			return fmt.Errorf("%s: mqtt: %w", s.Source.Path, err)
+		}
+	}
 	for _, d := range s.Devices {
 		if err := d.CheckFiles(); err != nil {
 			return err
@@ -206,19 +210,7 @@ func (r *reader) opcua(name string, t *deviceTable) *opcua.Config {
 		t.ServerCertificate = cmp.Or(t.ServerCertificate, "certificates/"+name+".pem")
 		t.Certificate, t.Key = cmp.Or(t.Certificate, "certificates/flyball.crt"), cmp.Or(t.Key, "certificates/flyball.key")
 	}
-	// A path, or one of the service's systemd credentials.
-	file := func(setting, path string) string {
-		if credential, ok := strings.CutPrefix(path, "credential:"); ok {
-			if !filepath.IsLocal(credential) {
-				r.Problemf(key+"."+setting, "%q cannot name a credential; use the name that the unit's LoadCredential= gives it", credential)
-			}
-			return filepath.Join(cmp.Or(os.Getenv("CREDENTIALS_DIRECTORY"), "/$CREDENTIALS_DIRECTORY"), credential)
-		}
-		if path == "" {
-			return ""
-		}
-		return r.path(key+"."+setting, path)
-	}
+	file := func(setting, path string) string { return r.secretPath(key+"."+setting, path) }
 	c.ServerCertificate, c.Certificate, c.Key = file("server_certificate", t.ServerCertificate), file("certificate", t.Certificate), file("key", t.Key)
 	c.PasswordFile, c.UserCertificate, c.UserKey = file("password_file", t.PasswordFile), file("user_certificate", t.UserCertificate), file("user_key", t.UserKey)
 	return c

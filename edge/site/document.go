@@ -12,8 +12,16 @@ type document struct {
 	StateDir  string `toml:"state_dir"`
 
 	MQTT struct {
-		URL string `toml:"url"`
+		URL          string `toml:"url"`
+		PasswordFile string `toml:"password_file,omitempty"`
+		CA           string `toml:"ca,omitempty"`
+		Certificate  string `toml:"certificate,omitempty"`
+		Key          string `toml:"key,omitempty"`
 	} `toml:"mqtt"`
+	Journal struct {
+		KeepMB  int `toml:"keep_mb"`
+		LimitMB int `toml:"limit_mb"`
+	} `toml:"journal"`
 	Panel struct {
 		Listen string `toml:"listen"`
 	} `toml:"panel"`

@@ -32,6 +32,15 @@ func (s *Site) Selectable() []*plant.Plant {
 
 // With returns the site as it would be with a policy, if that fits it.
 func (s *Site) With(p *registry.Policy) (*Site, error) {
+	with, err := s.Fit(p)
+	if err == nil {
+		with.Uncertified = s.Policies.Certified(p, s.Selectable())
+	}
+	return with, err
+}
+
+// Fit is With, without looking for a certificate.
+func (s *Site) Fit(p *registry.Policy) (*Site, error) {
 	with := *s
 	with.Policy, with.NoPolicy, with.Control.PolicyNeeds = p, nil, nil
 	for _, circuit := range s.Selectable() {
@@ -45,7 +54,6 @@ func (s *Site) With(p *registry.Policy) (*Site, error) {
 		}
 		with.Control.PolicyNeeds = s.Control.Power
 	}
-	with.Uncertified = s.Policies.Certified(p, s.Selectable())
 	return &with, nil
 }
 

@@ -4,15 +4,18 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
@@ -25,14 +28,18 @@ import (
 // Format is the version of site.toml that this release reads.
 const Format = 1
 
-const defaultStateDir = "state"
+const (
+	defaultStateDir = "state"
+	defaultKeepMB   = 1024
+)
 
 // Site is a valid site with the files that it names. Its paths can be opened as they are.
 type Site struct {
 	Name      string
 	Simulated bool
 	StateDir  string
-	MQTT      string // the broker's URL, or empty
+	MQTT      ship.Broker // its URL is empty if the journal stays local
+	Retention journal.Retention
 
 	PlantPath string
 	Plant     *plant.Description
@@ -108,7 +115,7 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 func (source Source) load(depth depth) (_ *Site, err error) {
 	path, text, overrides := source.Path, []byte(source.Text), source.Overrides
 	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: defaultStateDir}}
-	r.site.Source = source
+	r.site.Source, r.doc.Journal.KeepMB = source, defaultKeepMB
 	if r.site.AbsolutePath, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
@@ -157,6 +164,20 @@ func (r *reader) path(key, path string) string {
 	return resolve(r.dir, path)
 }
 
+// secretPath resolves an optional path, or finds one of the service's systemd credentials.
+func (r *reader) secretPath(key, path string) string {
+	if credential, ok := strings.CutPrefix(path, "credential:"); ok {
+		if !filepath.IsLocal(credential) {
+			r.Problemf(key, "%q cannot name a credential; use the name that the unit's LoadCredential= gives it", credential)
+		}
+		return filepath.Join(cmp.Or(os.Getenv("CREDENTIALS_DIRECTORY"), "/$CREDENTIALS_DIRECTORY"), credential)
+	}
+	if path == "" {
+		return ""
+	}
+	return r.path(key, path)
+}
+
 func resolve(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -166,7 +187,7 @@ func resolve(dir, path string) string {
 
 func (r *reader) general() {
 	s, doc := &r.site, &r.doc
-	s.Name, s.Simulated, s.MQTT = doc.Name, doc.Simulated, doc.MQTT.URL
+	s.Name, s.Simulated = doc.Name, doc.Simulated
 	s.StateDir, s.Policies = r.path("state_dir", doc.StateDir), registry.Registry(r.path("policy", doc.Policy))
 	if err := audit.CheckName(doc.Name); err != nil {
 		r.Problemf("name", "%v", err)
@@ -175,14 +196,26 @@ func (r *reader) general() {
 	if s.Control.Mode, err = audit.ParseMode(doc.Mode); err != nil {
 		r.Problemf("mode", "%v", err)
 	}
-	if s.MQTT != "" {
-		if err := ship.CheckURL(s.MQTT); err != nil {
-			r.Problemf("mqtt.url", "%v", err)
-		}
-	}
+	r.evidence()
 	if doc.Panel.Listen != "" {
 		r.Problemf("panel.listen", "this release has no panel; leave it empty")
 	}
+}
+
+// evidence reads where the records go, and how long they stay.
+func (r *reader) evidence() {
+	s, mqtt, sizes := &r.site, r.doc.MQTT, r.doc.Journal
+	s.MQTT = ship.Broker{
+		URL: mqtt.URL, PasswordFile: r.secretPath("mqtt.password_file", mqtt.PasswordFile), CA: r.secretPath("mqtt.ca", mqtt.CA),
+		Certificate: r.secretPath("mqtt.certificate", mqtt.Certificate), Key: r.secretPath("mqtt.key", mqtt.Key),
+	}
+	if _, err := s.MQTT.Endpoint(); err != nil && mqtt.URL != "" {
+		r.Problemf("mqtt.url", "%v", err)
+	}
+	const mostMB = 1 << 20
+	r.Between("journal.keep_mb", float64(sizes.KeepMB), 0, mostMB, "the size beyond which records with a receipt are removed, or 0 for never")
+	r.Between("journal.limit_mb", float64(sizes.LimitMB), 0, mostMB, "the size beyond which even records without a receipt are removed, or 0 for never")
+	s.Retention = journal.Retention{Keep: int64(sizes.KeepMB) << 20, Limit: int64(sizes.LimitMB) << 20}
 }
 
 // plant returns the mistakes of the plant file, and notes those of the site file.

@@ -6,7 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+
+	"github.com/flyball-control/flyball/internal/secret"
 )
 
 // credentials are the contents of a Config's files. Those that it does not use are zero.
@@ -45,7 +46,7 @@ func (c Config) load() (*credentials, error) {
 	}
 	note("certificate and key", err, "to have a new pair made, "+trustRemedy+" with neither file there")
 	if c.PasswordFile != "" {
-		creds.password, err = loadPassword(c.PasswordFile)
+		creds.password, err = secret.Read(c.PasswordFile)
 		note("password_file", err, "put the password in it, alone on one line")
 	}
 	if c.UserCertificate != "" {
@@ -53,20 +54,6 @@ func (c Config) load() (*credentials, error) {
 		note("user_certificate and user_key", err, "use the pair that the server has for this user")
 	}
 	return &creds, errors.Join(errs...)
-}
-
-func loadPassword(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	password := bytes.TrimRight(data, "\r\n")
-	switch {
-	case err != nil:
-		return nil, err
-	case len(password) == 0:
-		return nil, fmt.Errorf("%s is empty", path)
-	case bytes.ContainsAny(password, "\r\n"):
-		return nil, fmt.Errorf("%s has several lines", path)
-	}
-	return password, nil
 }
 
 // checkPin compares the first certificate of a chain with the pin, if there is one.

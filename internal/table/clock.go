@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -155,4 +156,19 @@ func parseAny(layouts []string, text string) (time.Time, bool) {
 		}
 	}
 	return time.Time{}, false
+}
+
+// Moment reads a date, with or without a time of day, as a cell might hold it. It is in UTC unless it has an offset.
+func Moment(text string) (t time.Time, wholeDay bool, err error) {
+	switch times, valid, spelled := parseTime(plain(strings.TrimSpace(text))); {
+	case valid == [2]bool{} || spelled == timeOfDay:
+		err = fmt.Errorf("%.64q is not a date; write it as 2024-01-31, or as 2024-01-31 13:45", text)
+	case valid == [2]bool{true, true} && !times[dayFirst].Equal(times[monthFirst]):
+		err = fmt.Errorf("%.64q may have the day or the month first; write it as 2024-01-31", text)
+	case valid[dayFirst]:
+		t = times[dayFirst]
+	default:
+		t = times[monthFirst]
+	}
+	return t, !strings.Contains(text, ":"), err
 }

@@ -194,7 +194,7 @@ func (e *Encoder) Inputs(agent int, inputs []float32) {
 	}
 }
 
-// Act fills speeds with the result of each agent's choice. It is called at most once after each Observe.
+// Act fills speeds with the result of each agent's choice. It moves the demands, which Observe sets.
 func (e *Encoder) Act(choices []int, speeds []float64) {
 	changed := false
 	for k := range e.agents {

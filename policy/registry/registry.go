@@ -49,6 +49,11 @@ func Read(path string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Parse(path, text)
+}
+
+// Parse reads the text of a policy file.
+func Parse(path string, text []byte) (*Policy, error) {
 	frozen, err := qnet.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

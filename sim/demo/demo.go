@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/audit/archive"
 	"github.com/flyball-control/flyball/audit/broker"
 	"github.com/flyball-control/flyball/audit/journal"
+	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
@@ -86,7 +87,7 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 		return nil, err
 	}
 	collect := archive.CollectConfig{
-		URL: options.MQTT, Path: filepath.Join(dir, ArchiveFile), Log: options.Log,
+		Broker: s.MQTT, Path: filepath.Join(dir, ArchiveFile), Log: options.Log,
 		Trust: []string{filepath.Join(s.StateDir, journal.PublicKeyFile)},
 	}
 	truth, err := operate(ctx, s, collect, options)
@@ -94,11 +95,20 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 		return nil, err
 	}
 
-	result := &Result{Circuit: s.Control.Plant.Circuit}
-	if result.Audit, err = report.WriteFile(filepath.Join(dir, ReportFile), collect.Path, collect.Trust...); err != nil {
+	keys, err := audit.ReadKeys(collect.Trust...)
+	if err != nil {
 		return nil, err
 	}
-	return result, truth.compare(collect.Path, s.Name, result)
+	log, err := logfile.Open(collect.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	result := &Result{Circuit: s.Control.Plant.Circuit}
+	if result.Audit, err = report.WriteFile(ctx, filepath.Join(dir, ReportFile), log, report.Options{Trusted: keys}); err != nil {
+		return nil, err
+	}
+	return result, truth.compare(log, s.Name, result)
 }
 
 // operate runs the plant, the controller and the collector until the run has ended.

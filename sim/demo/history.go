@@ -46,15 +46,10 @@ func (h *history) latest() (runTime, level float64) {
 }
 
 // compare scores the run, and the flows that the auditor makes of the archive. The simulator must have ended.
-func (h *history) compare(archivePath, controller string, result *Result) error {
-	log, err := logfile.Open(archivePath)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
+func (h *history) compare(log *logfile.Log, controller string, result *Result) error {
 	var run *runs.Run
 	var errorSum, covered, count float64
-	for flow, err := range runs.Flows(log.Records(controller)) {
+	for flow, err := range runs.Flows(log.Records(controller), logfile.Filter{}) {
 		if err != nil {
 			return err
 		}

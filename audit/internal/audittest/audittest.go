@@ -191,3 +191,11 @@ func All[T any](tb testing.TB, seq iter.Seq2[T, error]) []T {
 	}
 	return all
 }
+
+// ReadKey reads a public key from a file.
+func ReadKey(tb testing.TB, path ...string) audit.Key {
+	tb.Helper()
+	keys, err := audit.ReadKeys(filepath.Join(path...))
+	Must(tb, err)
+	return keys[0]
+}

@@ -29,13 +29,25 @@ type Conn struct {
 	inbox  chan mqtt.Message
 }
 
-// Keep connects, subscribes to the topics and calls use, over and over until ctx ends.
-// The context given to use ends with the connection. Each failure goes to failed, and the first of an outage to log.
-func Keep(ctx context.Context, b Broker, topics []string, log *slog.Logger, failed func(error), use func(context.Context, *Conn) error) {
-	wait, down := firstRetry, false
+// Will is what the broker retains on a client's will topic when its connection ends, however it ends.
+const Will = "false"
+
+// Client is one user of a broker.
+type Client struct {
+	Broker Broker
+	Topics []string     // to subscribe to
+	Will   string       // a topic, or empty
+	Log    *slog.Logger // is told of the first failure of an outage, and of its end
+	Failed func(error)  // if set, is told of each
+}
+
+// Keep connects, subscribes and calls use, over and over until ctx ends. The context given to use ends with the connection.
+func Keep(ctx context.Context, client Client, use func(context.Context, *Conn) error) {
+	b, _ := client.Broker.Endpoint() // a bad one fails each session
+	wait, down, log := firstRetry, false, client.Log
 	for {
 		began := time.Now()
-		err := session(ctx, b, topics, func(ctx context.Context, c *Conn) error {
+		err := client.session(ctx, func(ctx context.Context, c *Conn) error {
 			if down {
 				log.Info("connected to the broker", "broker", b.String())
 			}
@@ -45,7 +57,9 @@ func Keep(ctx context.Context, b Broker, topics []string, log *slog.Logger, fail
 		if ctx.Err() != nil {
 			return
 		}
-		failed(fmt.Errorf("broker %s: %w", b, err))
+		if client.Failed != nil {
+			client.Failed(fmt.Errorf("broker %s: %w", b, err))
+		}
 		if !down {
 			log.Warn("no connection to the broker; retrying", "broker", b.String(), "error", err)
 		}
@@ -60,7 +74,11 @@ func Keep(ctx context.Context, b Broker, topics []string, log *slog.Logger, fail
 	}
 }
 
-func session(ctx context.Context, b Broker, topics []string, use func(context.Context, *Conn) error) error {
+func (client Client) session(ctx context.Context, use func(context.Context, *Conn) error) error {
+	b, err := client.Broker.load()
+	if err != nil {
+		return err
+	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	c := &Conn{inbox: make(chan mqtt.Message, inboxLength)}
@@ -77,26 +95,26 @@ func session(ctx context.Context, b Broker, topics []string, use func(context.Co
 			}
 		})
 	options.MaxIncomingPacketSize = MaxMessageSize
-	if b.user != nil {
-		options.Username = b.user.Username()
-		options.Password, _ = b.user.Password()
+	options.Username, options.Password = b.user.Username(), b.password
+	if client.Will != "" { // the broker sends it after one and a half times the keep-alive of silence
+		options.SetWill(client.Will, Will, 0, true).SetKeepAlive(10 * time.Second)
 	}
 	c.client = mqtt.NewClient(options)
 	if err := await(ctx, c.client.Connect); err != nil {
 		return err
 	}
-	if err := c.subscribe(ctx, topics); err != nil {
+	if err := c.subscribe(ctx, client.Topics); err != nil {
 		return err
 	}
 	return use(ctx, c)
 }
 
 // dial returns a socket that closes when ctx ends, which is what stops paho's goroutines.
-func (b Broker) dial(ctx context.Context) (net.Conn, error) {
+func (b access) dial(ctx context.Context) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: connectTimeout}
 	dial := dialer.DialContext
 	if b.TLS {
-		dial = (&tls.Dialer{NetDialer: dialer}).DialContext
+		dial = (&tls.Dialer{NetDialer: dialer, Config: b.tls}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", b.Addr)
 	if err == nil {
@@ -133,11 +151,20 @@ func (c *Conn) Inbox() <-chan mqtt.Message { return c.inbox }
 
 // Publish writes a message as JSON to the socket. That does not mean that anyone will get it.
 func (c *Conn) Publish(ctx context.Context, topic string, message any) error {
+	return c.publish(ctx, topic, false, message)
+}
+
+// Retain is Publish for a message that the broker is to give to later subscribers too.
+func (c *Conn) Retain(ctx context.Context, topic string, message any) error {
+	return c.publish(ctx, topic, true, message)
+}
+
+func (c *Conn) publish(ctx context.Context, topic string, retained bool, message any) error {
 	payload, err := json.Marshal(message)
 	if err != nil {
 		return err
 	}
-	return await(ctx, func() mqtt.Token { return c.client.Publish(topic, 0, false, payload) })
+	return await(ctx, func() mqtt.Token { return c.client.Publish(topic, 0, retained, payload) })
 }
 
 // await ends with ctx, although paho can block for 30 s before it even returns a token.

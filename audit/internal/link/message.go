@@ -15,11 +15,14 @@ const MaxMessageSize = audit.MaxBatchSize * 3 / 2
 
 const topicPrefix = "flyball/v1/"
 
-// OfferTopic is where a controller publishes. A valid name is one level of a topic, and never a wildcard.
-func OfferTopic(controller string) string { return topicPrefix + controller + "/offer" }
+// Topic returns one of a controller's topics. A valid name is one level of a topic, and never a wildcard.
+func Topic(controller, leaf string) string { return topicPrefix + controller + "/" + leaf }
+
+// OfferTopic is where a controller sends its records.
+func OfferTopic(controller string) string { return Topic(controller, "offer") }
 
 // ReceiptTopic is where a collector answers.
-func ReceiptTopic(controller string) string { return topicPrefix + controller + "/receipt" }
+func ReceiptTopic(controller string) string { return Topic(controller, "receipt") }
 
 // ControllerOf returns the name in either topic.
 func ControllerOf(topic string) string {
@@ -33,6 +36,7 @@ type Offer struct {
 	Key   string       `json:"key"`
 	Ask   audit.Head   `json:"ask,omitzero"` // ignored if there is a batch
 	Batch *audit.Batch `json:"batch,omitempty"`
+	Cut   string       `json:"cut,omitempty"` // signed, if the journal begins with this batch and not with record 1
 }
 
 // Head returns the head that the offer is about.

@@ -1,6 +1,11 @@
 package logdb
 
-import "github.com/flyball-control/flyball/audit"
+import (
+	"crypto/sha256"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit"
+)
 
 // mergeAfter is how many records gather before their batches become one.
 // A batch of one scan costs more for its signature than for the scan, and does not compress.
@@ -12,6 +17,12 @@ func (tx Tx) Append(name string, prev audit.Head, entries []audit.Entry) error {
 	if err != nil {
 		return err
 	}
+	// A snapshot stays at the front of its batch, where a journal can be cut.
+	if entries[0].Record.Snapshot != nil {
+		if err := tx.merge(name, prev.Seq, 1); err != nil {
+			return err
+		}
+	}
 	if err := tx.insert(name, b); err != nil {
 		return err
 	}
@@ -21,22 +32,33 @@ func (tx Tx) Append(name string, prev audit.Head, entries []audit.Entry) error {
 			return err
 		}
 	}
-	return tx.merge(name, b.Head.Seq)
+	return tx.merge(name, b.Head.Seq, mergeAfter)
 }
 
 func (tx Tx) insert(name string, b audit.Batch) error {
+	if from, to := b.Documents[0], b.Documents[1]; to > 0 {
+		hash := sha256.Sum256(b.Data[from:to])
+		// It is written again only if the stored one is damaged, so that new records never depend on old damage.
+		if _, err := tx.sql.Exec(`INSERT INTO documents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET frame = ?2 WHERE frame != ?2`, hash[:], b.Data[from:to]); err != nil {
+			return err
+		}
+		if _, err := tx.sql.Exec(`REPLACE INTO snapshots VALUES (?, ?, ?, ?)`, name, b.Prev.Seq+1, hash[:], from); err != nil {
+			return err
+		}
+		b.Data = slices.Delete(b.Data, from, to)
+	}
 	_, err := tx.sql.Exec(`INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		name, b.Prev.Seq+1, b.Head.Seq, b.Prev.Hash[:], b.Head.Hash[:], b.Signed, b.Data)
 	return err
 }
 
-// merge replaces the newest batches by one, once they hold enough records.
-func (tx Tx) merge(name string, tip uint64) error {
+// merge replaces the newest batches by one, if they hold at least so many records.
+func (tx Tx) merge(name string, tip, least uint64) error {
 	var merged uint64
 	if err := tx.sql.QueryRow(`SELECT merged_seq FROM histories WHERE controller = ?`, name).Scan(&merged); err != nil {
 		return err
 	}
-	if tip < merged+mergeAfter {
+	if tip < merged+least {
 		return nil
 	}
 	if b, ok := tx.join(name, merged); ok && b.Head.Seq == tip {

@@ -2,6 +2,7 @@
 package logdb
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ const JournalFile = "journal.db"
 
 const (
 	applicationID = 0x466c7962 // "Flyb"
-	schemaVersion = 1
+	schemaVersion = 2
 )
 
 const schema = `
@@ -41,6 +42,29 @@ CREATE TABLE batches (
 	PRIMARY KEY (controller, last_seq)
 ) STRICT;`
 
+// secondSchema is what format 2 adds.
+const secondSchema = `
+CREATE TABLE snapshots (         -- those that open a batch
+	controller TEXT NOT NULL,
+	seq        INTEGER NOT NULL,
+	document   BLOB NOT NULL,    -- the hash of the frame that was left out of the batch's records
+	at         INTEGER NOT NULL, -- the offset where it belongs
+	PRIMARY KEY (controller, seq)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE documents (
+	hash  BLOB PRIMARY KEY,
+	frame BLOB NOT NULL
+) STRICT;
+CREATE TABLE retention (
+	controller    TEXT PRIMARY KEY,
+	cut           TEXT NOT NULL DEFAULT '',  -- the signed note after which the history begins
+	delivered_seq INTEGER NOT NULL DEFAULT 0 -- in a journal: the last record known to have a receipt
+) STRICT, WITHOUT ROWID;`
+
+// noSecondSchema stands in for those tables in a query of a file in format 1, which a reader must not change.
+const noSecondSchema = `WITH snapshots (controller, seq, document, at) AS (SELECT 0, 0, 0, 0 WHERE false),
+	documents (hash, frame) AS (SELECT 0, 0 WHERE false), retention (controller, cut) AS (SELECT 0, 0 WHERE false) `
+
 // DB is a journal or an archive. It is safe for concurrent use.
 type DB struct {
 	Queries
@@ -54,6 +78,7 @@ type Queries struct {
 		Query(query string, args ...any) (*sql.Rows, error)
 		QueryRow(query string, args ...any) *sql.Row
 	}
+	with string // noSecondSchema, or empty
 }
 
 // Tx is a transaction.
@@ -77,21 +102,33 @@ var ErrNotDatabase = errors.New("not a database")
 
 // OpenReadOnly opens a file that exists, and that another process may be writing.
 func OpenReadOnly(path string) (*DB, error) {
-	db, err := open(path, "mode=ro", (*DB).checkFormat)
+	db, err := open(path, "mode=ro", (*DB).adapt)
 	switch resultCode(err) {
 	case sqlite3.SQLITE_NOTADB:
 		return nil, fmt.Errorf("%s: %w", path, ErrNotDatabase)
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY:
 		// In a folder that we may not write, SQLite cannot make its side files. If there are none, there is no writer.
 		if _, statErr := os.Stat(path + "-wal"); errors.Is(statErr, fs.ErrNotExist) {
-			return open(path, "mode=ro&immutable=1", (*DB).checkFormat)
+			return open(path, "mode=ro&immutable=1", (*DB).adapt)
 		}
 	}
 	return db, err
 }
 
-// IsDamaged reports whether an error says that SQLite found a file corrupt.
-func IsDamaged(err error) bool { return resultCode(err) == sqlite3.SQLITE_CORRUPT }
+// IsDamaged reports whether an error says that SQLite found a file corrupt, or no database at all.
+func IsDamaged(err error) bool {
+	return resultCode(err) == sqlite3.SQLITE_CORRUPT || resultCode(err) == sqlite3.SQLITE_NOTADB
+}
+
+// IsTransient reports whether SQLite failed on a lock, memory or the disk, and not on what the file holds.
+func IsTransient(err error) bool {
+	switch resultCode(err) {
+	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL,
+		sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PROTOCOL:
+		return true
+	}
+	return false
+}
 
 func resultCode(err error) int {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
@@ -110,7 +147,7 @@ func open(path, options string, ready func(*DB) error) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{Queries{pool}, pool}
+	db := &DB{Queries{sql: pool}, pool}
 	if err := ready(db); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -125,12 +162,18 @@ func (db *DB) prepare() error {
 		if err := tx.sql.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&objects); err != nil {
 			return err
 		}
+		version := 1
 		if objects == 0 {
 			if _, err := tx.sql.Exec(schema + indexSchema("main") + fmt.Sprintf("PRAGMA application_id = %d;", applicationID)); err != nil {
 				return err
 			}
-		} else if err := tx.checkFormat(); err != nil {
+		} else if err := tx.checkFormat(&version); err != nil {
 			return err
+		}
+		if version == 1 {
+			if _, err := tx.sql.Exec(secondSchema); err != nil {
+				return err
+			}
 		}
 		// This is written at every opening for the sake of its sync. A killed process can leave
 		// a commit that is readable but not on the disk yet, and nothing may be shipped or receipted from that.
@@ -150,32 +193,55 @@ func (db *DB) prepare() error {
 	return nil
 }
 
-func (q Queries) checkFormat() error {
-	var id, version int
-	if err := q.sql.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &version); err != nil {
+// adapt readies a file for reading, whichever format it has.
+func (db *DB) adapt() error {
+	var version int
+	err := db.checkFormat(&version)
+	if version == 1 {
+		db.with = noSecondSchema
+	}
+	return err
+}
+
+func (q Queries) checkFormat(version *int) error {
+	var id int
+	if err := q.sql.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, version); err != nil {
 		return err
 	}
 	if id != applicationID {
 		return errors.New("not a Flyball journal or archive; check the path")
 	}
-	if version != schemaVersion {
-		return fmt.Errorf("its tables are in format %d, and this release knows format %d; use a newer release", version, schemaVersion)
+	if *version < 1 || *version > schemaVersion {
+		return fmt.Errorf("its tables are in format %d, and this release knows format %d; use a newer release", *version, schemaVersion)
 	}
 	return nil
 }
 
 // Update runs f in a transaction. If it returns nil, all that f wrote is on the disk.
 // After an error either none or all of it is, so whoever retries must look first.
-func (db *DB) Update(f func(Tx) error) error {
+func (db *DB) Update(f func(Tx) error) error { return db.transact(f, (*sql.Tx).Commit) }
+
+func (db *DB) transact(f func(Tx) error, end func(*sql.Tx) error) error {
 	tx, err := db.pool.Begin()
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // It does nothing after Commit, and otherwise f's error matters more.
-	if err := f(Tx{Queries{tx}}); err != nil {
+	defer tx.Rollback() //nolint:errcheck // It does nothing after the end, and otherwise f's error matters more.
+	if err := f(Tx{Queries{tx, db.with}}); err != nil {
 		return err
 	}
-	return tx.Commit()
+	return end(tx)
+}
+
+// View gives f a history as it stands at one moment, even while its oldest records are being removed. Nothing that f writes is kept.
+func (db *DB) View(name string, f func(Tx, History) error) error {
+	return db.transact(func(tx Tx) error {
+		found, err := tx.histories(`controller = ?`, name)
+		if err != nil || len(found) == 0 {
+			return cmp.Or(err, fmt.Errorf("the history %s has gone", name))
+		}
+		return f(tx, found[0])
+	}, (*sql.Tx).Rollback)
 }
 
 // Close closes the file.

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/flyball-control/flyball/audit"
 )
 
-// History is one chain in a DB. Its name and key are only what the file claims.
+// History is one chain in a DB.
 type History struct {
-	Name  string
-	Key   string
+	audit.History
 	InUse bool // a controller has opened it and not closed it
 }
 
@@ -26,7 +26,8 @@ func (q Queries) HistoriesOf(controller string) ([]History, error) {
 }
 
 func (q Queries) histories(where string, args ...any) ([]History, error) {
-	rows, err := q.sql.Query(`SELECT controller, public_key, in_use FROM histories WHERE `+where+` ORDER BY controller`, args...)
+	rows, err := q.sql.Query(q.with+`SELECT controller, public_key, coalesce(cut, ''), in_use
+		FROM histories LEFT JOIN retention USING (controller) WHERE `+where+` ORDER BY controller`, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func (q Queries) histories(where string, args ...any) ([]History, error) {
 	var all []History
 	for rows.Next() {
 		var h History
-		if err := rows.Scan(&h.Name, &h.Key, &h.InUse); err != nil {
+		if err := rows.Scan(&h.Name, &h.Key, &h.Cut, &h.InUse); err != nil {
 			return nil, err
 		}
 		all = append(all, h)
@@ -43,29 +44,32 @@ func (q Queries) histories(where string, args ...any) ([]History, error) {
 }
 
 // AddHistory starts an empty history. forkedAt is 0 unless it conflicts with another.
-func (tx Tx) AddHistory(name string, key audit.Key, forkedAt uint64) error {
-	_, err := tx.sql.Exec(`INSERT INTO histories (controller, public_key, forked_at) VALUES (?, ?, nullif(?, 0))`, name, key.String(), forkedAt)
+func (tx Tx) AddHistory(h audit.History, forkedAt uint64) error {
+	_, err := tx.sql.Exec(`INSERT INTO histories (controller, public_key, forked_at) VALUES (?, ?, nullif(?, 0))`, h.Name, h.Key, forkedAt)
+	if err == nil {
+		_, err = tx.sql.Exec(`INSERT INTO retention (controller, cut) VALUES (?, ?)`, h.Name, h.Cut)
+	}
 	return err
 }
 
 // SetInUse records that a controller has opened a history, or has closed it with nothing lost.
-func (db *DB) SetInUse(name string, inUse bool) error {
-	_, err := db.sql.Exec(`UPDATE histories SET in_use = ? WHERE controller = ?`, inUse, name)
+func (q Queries) SetInUse(name string, inUse bool) error {
+	_, err := q.sql.Exec(`UPDATE histories SET in_use = ? WHERE controller = ?`, inUse, name)
 	return err
 }
 
-// Tip returns the head of a history's last record, or the key's origin if it has none.
-func (q Queries) Tip(name string, key audit.Key) (audit.Head, error) {
+// Tip returns the head of a history's last record, or start if it has none.
+func (q Queries) Tip(name string, start audit.Head) (audit.Head, error) {
 	var tip audit.Head
 	err := q.sql.QueryRow(`SELECT last_seq, hash FROM batches WHERE controller = ? ORDER BY last_seq DESC LIMIT 1`, name).
 		Scan(&tip.Seq, (*hashColumn)(&tip.Hash))
 	if errors.Is(err, sql.ErrNoRows) {
-		return audit.Origin(key), nil
+		return start, nil
 	}
 	return tip, err
 }
 
-// Holds reports whether a history passes through a head after its origin.
+// Holds reports whether a history passes through a head after its start.
 func (q Queries) Holds(name string, head audit.Head) (bool, error) {
 	if head.Seq == 0 || head.Seq > maxSeq {
 		return false, nil
@@ -83,8 +87,9 @@ const maxSeq = 1<<63 - 1
 // They come from one moment, even while the file is being written.
 func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error] {
 	return func(yield func(audit.Batch, error) bool) {
-		rows, err := q.sql.Query(`SELECT first_seq - 1, prev_hash, last_seq, hash, signed_head, records
-			FROM batches WHERE controller = ? AND last_seq > ? ORDER BY last_seq`, name, after)
+		rows, err := q.sql.Query(q.with+`SELECT first_seq - 1, prev_hash, last_seq, b.hash, signed_head, records, coalesce(at, 0), frame
+			FROM batches b LEFT JOIN snapshots s ON s.controller = b.controller AND seq = first_seq LEFT JOIN documents d ON d.hash = document
+			WHERE b.controller = ? AND last_seq > ? ORDER BY last_seq`, name, after)
 		if err != nil {
 			yield(audit.Batch{}, err)
 			return
@@ -92,7 +97,10 @@ func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error
 		defer rows.Close()
 		for rows.Next() {
 			var b audit.Batch
-			err := rows.Scan(&b.Prev.Seq, (*hashColumn)(&b.Prev.Hash), &b.Head.Seq, (*hashColumn)(&b.Head.Hash), &b.Signed, &b.Data)
+			var at uint32
+			var frame []byte
+			err := rows.Scan(&b.Prev.Seq, (*hashColumn)(&b.Prev.Hash), &b.Head.Seq, (*hashColumn)(&b.Head.Hash), &b.Signed, &b.Data, &at, &frame)
+			b.Data = slices.Insert(b.Data, int(min(at, uint32(len(b.Data)))), frame...)
 			if !yield(b, err) || err != nil {
 				return
 			}

@@ -93,20 +93,22 @@ func (x *indexer) exec(query string, args ...any) error {
 }
 
 // Verify checks a history's records, and that the tables which users query agree with them.
-func (db *DB) Verify(h History, trusted []audit.Key) (audit.Verification, error) {
-	tx, err := db.pool.Begin()
-	if err != nil {
-		return audit.Verification{}, err
-	}
-	defer tx.Rollback() //nolint:errcheck // Only temporary tables were written, and this drops them.
+func (db *DB) Verify(name string, trusted []audit.Key) (v audit.Verification, err error) {
+	err = db.View(name, func(tx Tx, h History) error {
+		v, err = tx.verify(h, trusted)
+		return err
+	})
+	return v, err
+}
 
+func (tx Tx) verify(h History, trusted []audit.Key) (audit.Verification, error) {
 	// Temporary tables hide those of the same name, so the indexer builds a second copy to compare.
-	if _, err := tx.Exec(indexSchema("temp")); err != nil {
+	if _, err := tx.sql.Exec(indexSchema("temp")); err != nil {
 		return audit.Verification{}, err
 	}
-	index := indexer{tx: Tx{Queries{tx}}, name: h.Name}
+	index := indexer{tx: tx, name: h.Name}
 	var indexErr error
-	v := audit.Verify(h.Name, h.Key, func(yield func(audit.Entry, error) bool) {
+	v := audit.Verify(h.History, func(yield func(audit.Entry, error) bool) {
 		for e, err := range index.tx.Entries(h.Name, 0) {
 			if !yield(e, err) {
 				return
@@ -122,7 +124,7 @@ func (db *DB) Verify(h History, trusted []audit.Key) (audit.Verification, error)
 	for _, table := range []string{"runs", "events"} {
 		// Rows under a name that has no history count against every history, or nothing would check them.
 		var seq int64
-		err := tx.QueryRow(fmt.Sprintf(`
+		err := tx.sql.QueryRow(fmt.Sprintf(`
 			WITH stored AS (SELECT * FROM main.%[1]s WHERE controller = ?1 OR controller NOT IN (SELECT controller FROM histories))
 			SELECT seq FROM (SELECT * FROM stored EXCEPT SELECT * FROM temp.%[1]s)
 			UNION SELECT seq FROM (SELECT * FROM temp.%[1]s EXCEPT SELECT * FROM stored)

@@ -1,0 +1,116 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/internal/audittest"
+	"github.com/flyball-control/flyball/audit/internal/logdb"
+	"github.com/flyball-control/flyball/audit/logfile"
+)
+
+func rewrite(name string, change func([]byte) []byte) func(dir string) error {
+	return func(dir string) error {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		return errors.Join(err, os.WriteFile(filepath.Join(dir, name), change(data), 0o600))
+	}
+}
+
+// A write that the power cut short is at the end of the write-ahead log: partly there, or with any sector of it missing.
+func TestPowerFailsInMidWrite(t *testing.T) {
+	const wal, sector = logdb.JournalFile + "-wal", 512
+	dir := t.TempDir()
+	j := start(t, dir, nil)
+	defer j.Close()
+	var ends []int
+	for n := range 3 {
+		j.Append(audittest.Scan(n))
+		_, err := j.Sync(t.Context())
+		info, statErr := os.Stat(filepath.Join(dir, wal))
+		must(t, errors.Join(err, statErr))
+		ends = append(ends, int(info.Size()))
+	}
+	for seed := range uint64(20) {
+		image, random := t.TempDir(), rand.New(rand.NewPCG(seed, 1))
+		must(t, errors.Join(os.CopyFS(image, os.DirFS(dir)), os.Chmod(filepath.Join(image, privateKeyFile), 0o600)))
+		at := ends[1] + random.IntN(ends[2]-ends[1]-sector)
+		must(t, rewrite(wal, func(data []byte) []byte {
+			if seed%2 == 0 {
+				return data[:at]
+			}
+			copy(data[at:], bytes.Repeat([]byte{0xA5}, sector))
+			return data
+		})(image))
+		again := start(t, image, nil)
+		again.Append(audittest.Scan(9))
+		must(t, again.Close())
+		wantWords(t, stored(t, image), "0|1|recovery:the previous process did not close the journal; whatever it had not stored after record 2 is lost|9")
+	}
+}
+
+func TestDamageIsKeptAndTheChainGoesOn(t *testing.T) {
+	for name, damage := range map[string]func(dir string) error{
+		"garbled batch": exec(`UPDATE batches SET records = x'00' WHERE last_seq = 3`),
+		"bad signature": exec(`UPDATE batches SET signed_head = 'x' WHERE last_seq = 2`),
+		"removed batch": exec(`DELETE FROM batches WHERE last_seq = 1`),
+		"zeroed header": rewrite(logdb.JournalFile, func(data []byte) []byte { clear(data[:512]); return data }),
+		"garbled page":  rewrite(logdb.JournalFile, func(data []byte) []byte { copy(data[4096:], "garbage"); copy(data[8192:], "garbage"); return data }),
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := threeBatches(t)
+			j := start(t, dir, nil)
+			head, _ := j.Head()
+			must(t, errors.Join(j.Close(), damage(dir)))
+
+			j = start(t, dir, nil)
+			j.Append(audittest.Scan(9))
+			if must(t, j.Close()); j.Start().Head != head || !strings.Contains(j.Repaired(), "goes on after record 3") {
+				t.Errorf("it begins after %v, and says %q", j.Start().Head, j.Repaired())
+			}
+			if words := stored(t, dir); len(words) != 2 || !strings.HasPrefix(words[0], "recovery:the journal was damaged") {
+				t.Errorf("it holds %q", words)
+			}
+			kept, _ := filepath.Glob(filepath.Join(dir, "damaged-*", logdb.JournalFile))
+			if len(kept) != 1 || !strings.Contains(j.Repaired(), filepath.Base(filepath.Dir(kept[0]))) {
+				t.Fatalf("kept as %q", kept)
+			}
+			if log, err := logfile.Open(kept[0]); err == nil {
+				defer log.Close()
+				if v, _ := log.Verify("cip-1"); v.OK() {
+					t.Error("the damage was papered over")
+				}
+			}
+			j = start(t, dir, nil)
+			if must(t, j.Close()); j.Repaired() != "" {
+				t.Error("it was repaired again")
+			}
+		})
+	}
+}
+
+func TestClockThatWentBackBetweenBootsIsRecorded(t *testing.T) {
+	dir := t.TempDir()
+	for _, ahead := range []time.Duration{0, 0, time.Hour, 0} {
+		j := start(t, dir, nil)
+		j.Append(audit.Record{Wall: time.Now().Add(ahead), Event: &audit.Event{Kind: audit.DeviceEvent}})
+		must(t, j.Close())
+	}
+	log, err := logfile.Open(dir)
+	must(t, err)
+	defer log.Close()
+	var kinds []audit.EventKind
+	for _, r := range audittest.All(t, log.Records("cip-1")) {
+		kinds = append(kinds, r.Event.Kind)
+	}
+	if got := fmt.Sprint(kinds); got != "[device device device clock device]" {
+		t.Error(got)
+	}
+}

@@ -1,0 +1,100 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// A gain has moved when the medians of the first and the latest runs, up to gainRuns of each, differ by gainMoved and by more than their bands.
+const (
+	gainRuns  = 5
+	gainMoved = 0.05
+)
+
+// Gain is what a mover would deliver at full speed, in L/s, on average over one run.
+//
+// Each run's comes from its own readings. To carry it into the next as a belief
+// would let a good wash vouch for a bad one, and make a verdict depend on which runs were asked for.
+type Gain struct {
+	Mover     string
+	Described float64
+	ekf.Estimate
+}
+
+// gains leaves out a mover whose flow is too vague to say anything of its gain.
+func gains(p *plant.Plant, result *ekf.Result, t timeline) (all []Gain) {
+	for i, m := range p.Movers {
+		var flow, sigma, nominal float64
+		for step, e := range result.Flows[i] {
+			if t.running[step] && t.read[step] {
+				// The sigmas add, because most of the error is the power scale's, which is the same all through.
+				flow, sigma, nominal = flow+e.Value, sigma+e.Sigma, nominal+result.Nominal[i][step]
+			}
+		}
+		if e := (ekf.Estimate{Value: m.Gain * flow / nominal, Sigma: m.Gain * sigma / nominal}); e.Reach() <= vagueShare*e.Value {
+			all = append(all, Gain{m.Name, m.Gain, e})
+		}
+	}
+	return all
+}
+
+// gainTrend is one mover's gain on one circuit, from run to run.
+type gainTrend struct {
+	Name          string
+	Runs          int
+	Described     float64 // in the latest run
+	First, Latest ekf.Estimate
+	Change        float64 // in percent
+	Finding       string  // empty unless it has moved
+	Chart         *chart  // nil for a single run
+
+	estimates []ekf.Estimate
+}
+
+func followGains(results []Result) (trends []*gainTrend) {
+	byName := map[string]*gainTrend{}
+	for _, r := range results {
+		controller, _, _ := strings.Cut(r.Controller, "~")
+		for _, g := range r.Gains {
+			name := fmt.Sprintf("%s, circuit %s: %s", controller, r.Circuit, g.Mover)
+			if r.Simulated { // a rehearsal says nothing of the real pump
+				name += " (simulated)"
+			}
+			if byName[name] == nil {
+				byName[name] = &gainTrend{Name: name}
+				trends = append(trends, byName[name])
+			}
+			byName[name].Described, byName[name].estimates = g.Described, append(byName[name].estimates, g.Estimate)
+		}
+	}
+	for _, g := range trends {
+		g.sum()
+	}
+	return trends
+}
+
+func (g *gainTrend) sum() {
+	g.Runs = len(g.estimates)
+	n := min(gainRuns, max(g.Runs/2, 1))
+	g.First, g.Latest = median(g.estimates[:n]), median(g.estimates[g.Runs-n:])
+	g.Change = 100 * (g.Latest.Value/g.First.Value - 1)
+	if change := math.Abs(g.Latest.Value - g.First.Value); change > max(gainMoved*g.First.Value, g.First.Reach(), g.Latest.Reach()) {
+		g.Finding = fmt.Sprintf("has changed its gain by %+.0f%% in %s; look at the mover, its valves and its line", g.Change, count(g.Runs, "run"))
+	}
+	if g.Runs > 1 {
+		g.Chart = new(gainChart(g))
+	}
+	g.estimates = nil
+}
+
+func median(estimates []ekf.Estimate) ekf.Estimate {
+	sorted := slices.SortedFunc(slices.Values(estimates), func(a, b ekf.Estimate) int { return cmp.Compare(a.Value, b.Value) })
+	low, high := sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
+	return ekf.Estimate{Value: (low.Value + high.Value) / 2, Sigma: (low.Sigma + high.Sigma) / 2}
+}

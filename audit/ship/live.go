@@ -1,0 +1,76 @@
+package ship
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"time"
+
+	"github.com/flyball-control/flyball/audit/internal/link"
+	"github.com/flyball-control/flyball/internal/pause"
+)
+
+// liveGap is the least time between two messages of values, which only a simulation at speed comes near.
+const liveGap = 100 * time.Millisecond
+
+// Live publishes a controller's present state as plain JSON, for SCADA. None of it is evidence, and nothing is queued or repeated.
+type Live struct {
+	name  string
+	read  func() (values, alarms any)
+	fresh chan struct{}
+}
+
+// NewLive returns a Live that does nothing until Run. That calls read when Refresh has said that there is something new.
+func NewLive(controller string, read func() (values, alarms any)) *Live {
+	return &Live{controller, read, make(chan struct{}, 1)}
+}
+
+// Refresh never waits.
+func (l *Live) Refresh() {
+	select {
+	case l.fresh <- struct{}{}:
+	default:
+	}
+}
+
+// Run publishes until ctx ends. It has a connection of its own, so that a backlog of records does not delay an alarm.
+func (l *Live) Run(ctx context.Context, broker Broker, log *slog.Logger) {
+	online := link.Topic(l.name, "online")
+	link.Keep(ctx, link.Client{Broker: broker, Topics: []string{online}, Will: online, Log: log.With("for", "live values")}, l.serve)
+}
+
+func (l *Live) serve(ctx context.Context, conn *link.Conn) error {
+	online := link.Topic(l.name, "online")
+	var published []byte
+	for err := conn.Retain(ctx, online, true); ; {
+		if err != nil {
+			return err
+		}
+		select {
+		case m := <-conn.Inbox():
+			// A broker can take minutes to find that our previous connection is dead, and then sends its will.
+			if !m.Retained() && string(m.Payload()) == link.Will {
+				err = conn.Retain(ctx, online, true)
+			}
+		case <-l.fresh:
+			err = l.publish(ctx, conn, &published)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// publish retains the alarms, which change seldom, and not the values, so that no newcomer takes old ones for live.
+func (l *Live) publish(ctx context.Context, conn *link.Conn, published *[]byte) error {
+	values, alarms := l.read()
+	text, err := json.Marshal(alarms)
+	if err == nil && !bytes.Equal(text, *published) {
+		*published, err = text, conn.Retain(ctx, link.Topic(l.name, "alarms"), json.RawMessage(text))
+	}
+	if err == nil {
+		err = conn.Publish(ctx, link.Topic(l.name, "values"), values)
+	}
+	pause.For(ctx, liveGap)
+	return err
+}

@@ -1,0 +1,88 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy/registry"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// Snapshot returns all that Recorded needs, with a decision function's state and the circuit of its next run.
+func (s *Site) Snapshot(state, circuit string) *audit.Snapshot {
+	snapshot := &audit.Snapshot{
+		Controller: s.Name, Circuit: circuit, Period: Period, Inputs: s.Inputs, Plant: string(s.Plant.Text), Site: s.Effective, State: state,
+	}
+	for _, mover := range s.Control.Plant.Movers {
+		snapshot.Movers = append(snapshot.Movers, mover.Name)
+	}
+	if s.Policy != nil {
+		snapshot.Policy, snapshot.PolicyHash = string(s.Policy.Text), s.Policy.Hash
+	}
+	return snapshot
+}
+
+// Recorded returns as much of a site as its decisions depend on, from a snapshot alone: it has no devices and no paths.
+// A controller has run on it, so it is not judged again, and a stricter release still replays an older log.
+func Recorded(snapshot *audit.Snapshot) (*Site, error) {
+	var doc document
+	if err := toml.Unmarshal([]byte(snapshot.Site), &doc); err != nil {
+		return nil, err
+	}
+	if doc.Format != Format || snapshot.Period != Period {
+		return nil, fmt.Errorf("its site has format %d and a period of %v; use the release that wrote it", doc.Format, snapshot.Period)
+	}
+	description, err := plant.Parse("plant.toml", []byte(snapshot.Plant))
+	if err != nil {
+		return nil, err
+	}
+	s := &Site{Name: snapshot.Controller, Plant: description, Inputs: snapshot.Inputs}
+	c := &s.Control
+	if c.Plant, err = description.Circuit(doc.Circuit); err != nil {
+		return nil, err
+	}
+	for _, name := range doc.Run.Circuits {
+		p, circuitErr := description.Circuit(name)
+		c.Circuits, err = append(c.Circuits, p), errors.Join(err, circuitErr)
+	}
+
+	var tags []fieldbus.Tag
+	for _, input := range s.Inputs {
+		t := doc.Tags[input.Tag]
+		c.Tags = append(c.Tags, input.Tag)
+		tags = append(tags, fieldbus.Tag{Name: input.Tag, Area: fieldbus.Area(strings.ToLower(t.Area)), Type: fieldbus.Type(strings.ToLower(t.Type))})
+	}
+	conditions := func(texts []string) (all []safety.Condition) {
+		for _, text := range texts {
+			condition, conditionErr := safety.NewCondition(text, tags)
+			all, err = append(all, condition), errors.Join(err, conditionErr)
+		}
+		return all
+	}
+	input := func(tag string) int { return slices.Index(c.Tags, tag) } // or Unwired
+	c.Interlocks, c.Permissives = conditions(doc.Run.Interlocks), conditions(doc.Run.Permissives)
+	c.Request, c.Selector = input(doc.Run.Request), input(doc.Run.Circuit)
+	for _, store := range c.Plant.Stores {
+		t := doc.Stores[store.Name]
+		c.Level, c.FrozenAfter = append(c.Level, input(t.Level)), append(c.FrozenAfter, t.FrozenAfter)
+	}
+	for _, mover := range c.Plant.Movers {
+		t := doc.Movers[mover.Name]
+		c.Speed, c.Power = append(c.Speed, input(t.Speed)), append(c.Power, input(t.Power))
+	}
+	if err != nil || snapshot.Policy == "" {
+		return s, err
+	}
+	p, err := registry.Parse("its policy", []byte(snapshot.Policy))
+	if err != nil {
+		return nil, err
+	}
+	return s.Fit(p)
+}

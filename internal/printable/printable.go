@@ -1,0 +1,17 @@
+// Package printable keeps text from a log from acting on a terminal.
+package printable
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Line puts a space in the place of each line break and control character.
+func Line(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
