@@ -22,13 +22,16 @@ import (
 func (b *bench) wantReplayed(t *testing.T) {
 	t.Helper()
 	agreed := 0
-	for s := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(func(yield func(*audit.Record, error) bool) {
+	for s, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(func(yield func(*audit.Record, error) bool) {
 		for k, r := range b.records {
 			if r.Seq = uint64(k + 1); !yield(&r, nil) {
 				return
 			}
 		}
 	}) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if agreed += s.Agreed; s.Problem != "" {
 			t.Errorf("%s: %s", s.Name(), s.Problem)
 		}

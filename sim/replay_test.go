@@ -89,8 +89,12 @@ func oneWash(t *testing.T, overrides ...string) (records []*audit.Record) {
 	return records
 }
 
-func replayed(other *registry.Policy, records []*audit.Record) (all []*replay.Stretch) {
-	for s := range (replay.Replayer{Open: redo.Opener(other)}).Stretches(runstest.Log(records...)) {
+func replayed(t *testing.T, other *registry.Policy, records []*audit.Record) (all []*replay.Stretch) {
+	t.Helper()
+	for s, err := range (replay.Replayer{Open: redo.Opener(other)}).Stretches(runstest.Log(records...)) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		all = append(all, s)
 	}
 	return all
@@ -114,7 +118,7 @@ func TestReplayNamesTheFirstDecisionThatIsNotTheControllers(t *testing.T) {
 	} {
 		records, good := oneWash(t), oneWash(t)
 		alter(records[0].Snapshot, records[200])
-		got := replayed(nil, append(records, good...))
+		got := replayed(t, nil, append(records, good...))
 		if len(got) != 2 || !strings.Contains(got[0].Problem, want) || got[0].Skipped == 0 || got[1].Agreed != len(good)-1 {
 			t.Errorf("want %q and then a good run, got %q and %+v", want, got[0].Problem, got[len(got)-1])
 		}
@@ -139,12 +143,12 @@ func TestReplayAcceptsEitherSideOfATie(t *testing.T) {
 	// With no weights every action is as good as the first, which is to hold still.
 	tied := nudged(t, func(params []float32) { clear(params) })
 	records[0].Snapshot.Policy, records[0].Snapshot.PolicyHash = string(tied.Text), tied.Hash
-	if s := replayed(nil, records)[0]; s.Problem != "" {
+	if s := replayed(t, nil, records)[0]; s.Problem != "" {
 		t.Error(s.Problem)
 	}
 	other := nudged(t, func(params []float32) { slices.Reverse(params[:64]) })
 	records[0].Snapshot.Policy, records[0].Snapshot.PolicyHash = string(other.Text), other.Hash
-	if s := replayed(nil, records)[0]; !strings.Contains(s.Problem, "has the proposal") {
+	if s := replayed(t, nil, records)[0]; !strings.Contains(s.Problem, "has the proposal") {
 		t.Errorf("another policy passes for the recorded one: %q", s.Problem)
 	}
 }
@@ -160,14 +164,14 @@ func TestReplayShowsWhereAnotherPolicyDiffers(t *testing.T) {
 			moves, first = moves+1, cmp.Or(first, r.Seq)
 		}
 	}
-	if s := replayed(shipped, records)[0]; s.Compared != running || s.Differed != 0 || s.Problem != "" {
+	if s := replayed(t, shipped, records)[0]; s.Compared != running || s.Differed != 0 || s.Problem != "" {
 		t.Errorf("the policy differs from itself: %q", s.Comparison())
 	}
 	// It holds still, except to bring a demand back into its band.
-	if s := replayed(still, records)[0]; s.Differed < moves*9/10 || s.Differed > moves || s.First.Seq < first || s.Largest.Size < 0.01 || s.Problem != "" {
+	if s := replayed(t, still, records)[0]; s.Differed < moves*9/10 || s.Differed > moves || s.First.Seq < first || s.Largest.Size < 0.01 || s.Problem != "" {
 		t.Errorf("the policy moved in %d scans, from record %d: %q", moves, first, s.Comparison())
 	}
-	if s := replayed(shipped, oneWash(t, "mode=fallback"))[0]; s.Differed == 0 || s.Problem != "" {
+	if s := replayed(t, shipped, oneWash(t, "mode=fallback"))[0]; s.Differed == 0 || s.Problem != "" {
 		t.Errorf("against the PID: %q", s.Comparison())
 	}
 }

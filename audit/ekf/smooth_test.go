@@ -3,22 +3,27 @@ package ekf
 import (
 	"math"
 	"math/rand/v2"
+	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/flyball-control/flyball/internal/peer"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 )
 
-// wandering returns a series of random commands, in which one reading in ten is missing.
+// wandering returns a series of random commands, in which one reading in ten is missing, except in a benchmark.
 func wandering(tb testing.TB, circuit string, steps int) *Series {
 	tb.Helper()
 	p := planttest.Circuit(tb, circuit)
 	series, model, rng := NewSeries(p, math.Inf(1)), plant.NewModel(p, plant.Period), rand.New(rand.NewPCG(1, 1))
+	_, timed := tb.(*testing.B)
 	read := func(value, sigma float64) float64 {
-		if rng.IntN(10) == 0 {
+		if rng.IntN(10) == 0 && !timed {
 			return math.NaN()
 		}
 		return value + sigma*rng.NormFloat64()
@@ -145,8 +150,24 @@ func TestStepsDoNotAllocate(t *testing.T) {
 	}
 }
 
+// BenchmarkForwardStep times our filter, which also works out its Jacobians and keeps a tape, and then filterpy at the same size.
 func BenchmarkForwardStep(b *testing.B) {
-	s := newSmoother(wandering(b, "mixing", blockSteps))
+	for _, circuit := range []string{"storage", "mixing"} {
+		b.Run(circuit, func(b *testing.B) {
+			s := newSmoother(wandering(b, circuit, blockSteps))
+			ours := forwardRate(b, s)
+			out, err := exec.Command(peer.Python(b, "filterpy"), "testdata/filterpy_steps.py", strconv.Itoa(s.states), strconv.Itoa(len(s.result.Fits))).Output()
+			theirs, parseErr := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
+			if err != nil || parseErr != nil {
+				b.Fatal(err, parseErr)
+			}
+			b.ReportMetric(theirs, "filterpy-steps/s")
+			b.ReportMetric(ours/theirs, "times-filterpy")
+		})
+	}
+}
+
+func forwardRate(b *testing.B, s *smoother) float64 {
 	start := s.save()
 	for b.Loop() {
 		s.restore(start)
@@ -155,8 +176,10 @@ func BenchmarkForwardStep(b *testing.B) {
 		s.unwind(blockSteps)
 		b.StartTimer()
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*blockSteps), "ns/step")
+	rate := float64(b.N*blockSteps) / b.Elapsed().Seconds()
+	b.ReportMetric(rate, "steps/s")
 	b.ReportMetric(float64(s.states), "states")
+	return rate
 }
 
 func BenchmarkSmooth(b *testing.B) {

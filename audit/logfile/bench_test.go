@@ -20,7 +20,7 @@ func BenchmarkLog(b *testing.B) {
 		b.Run(fmt.Sprintf("days=%d/snapshots=%d", c.days, c.snapshotsADay), func(b *testing.B) {
 			dir := b.TempDir()
 			path, export, count := filepath.Join(dir, "journal.db"), filepath.Join(dir, "log.jsonl"), c.days*day
-			store(b, path, new(audittest.NewChain(b, "cip-1", 1)), 1, count, func(n int) audit.Record {
+			store(b, path, new(audittest.NewChain(b, "cip-1", 1)), count, func(n int) audit.Record {
 				if n%(day/c.snapshotsADay) == 0 {
 					return audittest.Snapshot(fmt.Sprint(n), 80<<10)
 				}

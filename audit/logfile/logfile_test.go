@@ -23,8 +23,8 @@ import (
 
 var must = audittest.Must
 
-// store adds a history to a file, in batches of the given length, and commits after every thousand batches.
-func store(tb testing.TB, path string, chain *audittest.Chain, length, count int, record func(n int) audit.Record) {
+// store adds a history to a file, each record in a batch of its own as at 1 Hz, and commits after every thousand.
+func store(tb testing.TB, path string, chain *audittest.Chain, count int, record func(n int) audit.Record) {
 	tb.Helper()
 	db, err := logdb.Open(path)
 	must(tb, err)
@@ -33,13 +33,9 @@ func store(tb testing.TB, path string, chain *audittest.Chain, length, count int
 	must(tb, db.Update(func(tx logdb.Tx) error { return tx.AddHistory(audit.History{Name: name, Key: chain.Key.String()}, 0) }))
 	for n := 0; n < count; {
 		must(tb, db.Update(func(tx logdb.Tx) error {
-			for end := min(count, n+1000*length); n < end; {
-				var records []audit.Record
-				for ; n < end && len(records) < length; n++ {
-					records = append(records, record(n))
-				}
+			for end := min(count, n+1000); n < end; n++ {
 				prev := chain.Head
-				must(tb, tx.Append(name, prev, chain.Add(tb, records...)))
+				must(tb, tx.Append(name, prev, chain.Add(tb, record(n))))
 			}
 			return nil
 		}))
@@ -49,7 +45,7 @@ func store(tb testing.TB, path string, chain *audittest.Chain, length, count int
 func storeAll(t *testing.T, chain *audittest.Chain, records ...audit.Record) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "archive.db")
-	store(t, path, chain, 1, len(records), func(n int) audit.Record { return records[n] })
+	store(t, path, chain, len(records), func(n int) audit.Record { return records[n] })
 	return path
 }
 
@@ -159,7 +155,7 @@ func TestTamperedDatabase(t *testing.T) {
 func TestSeveralControllersInOneFile(t *testing.T) {
 	one, two := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-2", 2)
 	path := storeAll(t, &one, threeRuns()...)
-	store(t, path, &two, 1, 600, audittest.Scan)
+	store(t, path, &two, 600, audittest.Scan)
 	if got := query(t, path, `SELECT count(*) || ' ' || min(last_seq) FROM batches WHERE controller = 'cip-2'`); got != "89 512" {
 		t.Errorf("batches were not merged: their count and first end are %s", got)
 	}
@@ -246,7 +242,7 @@ func TestCSV(t *testing.T) {
 func TestAPolicyIsStoredOnce(t *testing.T) {
 	const runs, policySize = 20, 200 << 10
 	path := filepath.Join(t.TempDir(), "archive.db")
-	store(t, path, new(audittest.NewChain(t, "cip-1", 1)), 1, 10*runs, func(n int) audit.Record {
+	store(t, path, new(audittest.NewChain(t, "cip-1", 1)), 10*runs, func(n int) audit.Record {
 		if n%10 == 0 {
 			return audittest.Snapshot(strings.Repeat("a", n+1), policySize)
 		}

@@ -11,10 +11,12 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// A gain has moved when the medians of the first and the latest runs, up to gainRuns of each, differ by gainMoved and by more than their bands.
+// A gain has moved when the medians of the first and the latest runs, from fewestRuns to gainRuns of each, differ
+// by gainMoved, by more than their bands, and by more than the scatter from one run to the next would explain.
 const (
-	gainRuns  = 5
-	gainMoved = 0.05
+	fewestRuns = 3
+	gainRuns   = 5
+	gainMoved  = 0.05
 )
 
 // Gain is what a mover would deliver at full speed, in L/s, on average over one run.
@@ -84,7 +86,12 @@ func (g *gainTrend) sum() {
 	n := min(gainRuns, max(g.Runs/2, 1))
 	g.First, g.Latest = median(g.estimates[:n]), median(g.estimates[g.Runs-n:])
 	g.Change = 100 * (g.Latest.Value/g.First.Value - 1)
-	if change := math.Abs(g.Latest.Value - g.First.Value); change > max(gainMoved*g.First.Value, g.First.Reach(), g.Latest.Reach()) {
+	var squares float64
+	for k, e := range g.estimates[1:] {
+		squares += (e.Value - g.estimates[k].Value) * (e.Value - g.estimates[k].Value)
+	}
+	chance := 3 * 1.25 * math.Sqrt(squares/float64((g.Runs-1)*n)) // three sigmas of the difference between two medians
+	if n >= fewestRuns && math.Abs(g.Latest.Value-g.First.Value) > max(gainMoved*g.First.Value, g.First.Reach(), g.Latest.Reach(), chance) {
 		g.Finding = fmt.Sprintf("has changed its gain by %+.0f%% in %s; look at the mover, its valves and its line", g.Change, count(g.Runs, "run"))
 	}
 	if g.Runs > 1 {

@@ -44,7 +44,10 @@ func exported(t *testing.T, path string, key ...audit.Key) string {
 	if v, err := log.Verify("cip-1", key...); err != nil || !v.OK() || len(log.Controllers()) != 1 {
 		t.Fatal(v, err, log.Controllers())
 	}
-	for r := range log.Records("cip-1") {
+	for r, err := range log.Records("cip-1") {
+		if err != nil {
+			t.Fatal(err)
+		}
 		encoded, _ := r.MarshalBinary()
 		all.Write(encoded)
 	}

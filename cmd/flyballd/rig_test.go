@@ -114,7 +114,7 @@ func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string
 	return result, stderr.String(), r.path
 }
 
-var rigSeeds = flag.Int("rig-seeds", 1, "washes on each circuit in TestRigBenchmark; its targets are for means over 20")
+var rigSeeds = flag.Int("rig-seeds", 1, "washes on each circuit in TestRigBenchmark and TestRigFlowsAreReconstructed; their targets are for means over 20")
 
 func TestRigBenchmark(t *testing.T) {
 	t.Parallel()
