@@ -338,9 +338,9 @@ func TestSiteThatNowObservesIsNotWrittenTo(t *testing.T) {
 func TestPolicyChangesInMidRunOnlyIfItIsCertified(t *testing.T) {
 	operate(t, nil, func(s shift) {
 		old := s.site.Policy
-		frozen, _ := qnet.Parse(old.Text)
+		frozen := *old.Frozen.(*qnet.Frozen)
 		frozen.Training.Seed++
-		next, err := registry.New(frozen)
+		next, err := registry.New(&frozen)
 		if err != nil || os.WriteFile(old.Path, next.Text, 0o644) != nil {
 			t.Fatal(err)
 		}

@@ -19,7 +19,7 @@ import (
 
 // Templates has one folder for each template. One that is named like "cip-plc" has only the files that differ from "cip".
 //
-//go:embed cip cip-plc bulk
+//go:embed cip cip-plc bulk tanks
 var Templates embed.FS
 
 // Options are what may be chosen when a template is written.

@@ -21,17 +21,29 @@ const (
 // MaxSeeds is the most runs that one campaign may have.
 const MaxSeeds = 1_000_000
 
-// Campaign scores a controller on the runs of count seeds, from the first, by the plant's scorer. NewPolicy is called once for each run.
+// Runs says which runs a campaign makes: one for each of Count seeds, from the First.
+type Runs struct {
+	First uint64
+	Count int
+	Conditions
+}
+
+// Campaign scores a controller on some runs, by the plant's scorer. NewPolicy is called once for each run.
 // A run that trips or stops by itself is an error, since its figures would say nothing about control.
-func Campaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, first uint64, count int) (*Result, error) {
+func Campaign(ctx context.Context, config control.Config, newPolicy func() policy.Policy, runs Runs) (*Result, error) {
 	p := config.Plant
+	if runs.RandomStart { // some would be refused
+		config.Permissives = nil
+	}
 	r := &Result{
 		Format: ResultFormat, Controller: string(config.Mode), Circuit: p.Circuit, Plant: p.Fingerprint(), Scorer: p.Scorer,
-		FirstSeed: first, Figures: map[string][]float64{},
+		FirstSeed: runs.First, Conditions: runs.Conditions, Figures: map[string][]float64{},
 	}
-	scores, err := eachSeed(ctx, first, count, func(seed uint64) (any, error) {
-		loop := NewLoop(config, NewProcess(p, seed))
-		if loop.Request = true; seed == first {
+	scores, err := eachSeed(ctx, runs.First, runs.Count, func(seed uint64) (any, error) {
+		process := NewProcess(p, seed)
+		runs.apply(process, seed)
+		loop := NewLoop(config, process)
+		if loop.Request = true; seed == runs.First {
 			loop.scanned = func() { r.Levels = append(r.Levels, math.Round(1e3*loop.Process.Stores[p.Order[0]].Level)/1e3) }
 		}
 		if p.Scorer == plant.Throughput {
@@ -49,9 +61,9 @@ func Campaign(ctx context.Context, config control.Config, newPolicy func() polic
 }
 
 // FallbackCampaign is Campaign for the PID.
-func FallbackCampaign(ctx context.Context, config control.Config, first uint64, count int) (*Result, error) {
+func FallbackCampaign(ctx context.Context, config control.Config, runs Runs) (*Result, error) {
 	config.Mode = audit.Fallback
-	return Campaign(ctx, config, func() policy.Policy { return nil }, first, count)
+	return Campaign(ctx, config, func() policy.Policy { return nil }, runs)
 }
 
 // eachSeed makes one run for each seed, on every core.

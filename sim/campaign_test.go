@@ -13,12 +13,14 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/grid"
 )
 
 func campaign(t *testing.T, s *site.Site, newPolicy func() policy.Policy) *Result {
 	t.Helper()
-	result, err := Campaign(t.Context(), s.Control, newPolicy, 100, 20)
+	result, err := Campaign(t.Context(), s.Control, newPolicy, Runs{First: 100, Count: 20})
 	if err != nil || result.Violations() > 0 {
 		t.Fatal(result, err)
 	}
@@ -42,7 +44,7 @@ func TestCampaignDoesNotScoreTheFallbackAsThePolicy(t *testing.T) {
 	broken := func() policy.Policy {
 		return policyFunc(func(_ *policy.Observation, speeds []float64) { speeds[0] = math.NaN() })
 	}
-	if _, err := Campaign(t.Context(), sitetest.Load(t).Control, broken, 0, 1); err == nil || !strings.Contains(err.Error(), "the policy failed") {
+	if _, err := Campaign(t.Context(), sitetest.Load(t).Control, broken, Runs{Count: 1}); err == nil || !strings.Contains(err.Error(), "the policy failed") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -65,7 +67,7 @@ func TestScoreOfKnownSeconds(t *testing.T) {
 func BenchmarkCampaignRun(b *testing.B) {
 	s := sitetest.Load(b, "circuit=uht")
 	for b.Loop() {
-		if _, err := Campaign(b.Context(), s.Control, s.NewPolicy, 100, 1); err != nil {
+		if _, err := Campaign(b.Context(), s.Control, s.NewPolicy, Runs{First: 100, Count: 1}); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -75,19 +77,20 @@ type policyFunc func(o *policy.Observation, speeds []float64)
 
 func (f policyFunc) Propose(o *policy.Observation, speeds []float64) { f(o, speeds) }
 
-// The rule is the simplest that serves the demand: half of a mover's range while its store is under 40% full.
-func TestGoodRuleOnTheBulkLineIsLeftAlone(t *testing.T) {
-	config := sitetest.Open(t, sitetest.Write(t, "bulk")).Control
-	p := config.Plant
-	rule := policyFunc(func(o *policy.Observation, speeds []float64) {
+// ruleOn returns the simplest rule that serves the demand: half of a mover's range while its store is under 40% full.
+func ruleOn(p *plant.Plant) policy.Policy {
+	return policyFunc(func(o *policy.Observation, speeds []float64) {
 		for i, m := range p.Movers {
-			if speeds[i] = p.Command(i, 0); o.Levels[m.To].Value < 0.4*p.Stores[m.To].Capacity {
-				speeds[i] = p.Command(i, 0.5)
-			}
+			speeds[i] = p.Command(i, simpleRule(i, grid.State{To: o.Levels[m.To].Value / p.Stores[m.To].Capacity}))
 		}
 	})
+}
+
+func TestGoodRuleOnTheBulkLineIsLeftAlone(t *testing.T) {
+	config := bulkSite(t).Control
+	rule := ruleOn(config.Plant)
 	for _, config.Mode = range []audit.Mode{audit.Auto, audit.Fallback} {
-		result, err := Campaign(t.Context(), config, func() policy.Policy { return rule }, 100, 2)
+		result, err := Campaign(t.Context(), config, func() policy.Policy { return rule }, Runs{First: 100, Count: 2})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -159,7 +162,7 @@ func TestEachGateOfACertificateCanFail(t *testing.T) {
 			}
 		},
 	} {
-		if _, err := examine(t.Context(), s.Control, twisted(twist)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := new(Verdict).examine(t.Context(), s.Control, twisted(twist)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

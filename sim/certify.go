@@ -18,19 +18,23 @@ import (
 
 // The gates of a certificate.
 const (
-	certificationRuns = 100
+	certificationRuns     = 100
+	certificationEpisodes = 10 // of a throughput campaign, in which only the sensors' noise differs
 	// certificationSeed is the first of seeds that neither training nor a campaign's defaults use.
 	certificationSeed = 1 << 40
 
 	mostOverriddenPercent = 1
 	mostCVRatio           = 1.1 // to the fallback's
 	mostTravelRatio       = 2.5
+	leastFitnessRatio     = 0.99
+	mostShortPercent      = 1 // beyond the fallback's shortfall
 )
 
 // Verdict is how a policy did on one circuit.
 type Verdict struct {
 	Circuit string
-	Figures map[string]float64 // empty if a campaign broke off
+	Figures map[string]float64
+	Summary string // of the figures; empty if a campaign broke off
 	Failure error
 }
 
@@ -42,7 +46,7 @@ func Certify(ctx context.Context, s *site.Site) (verdicts []Verdict, err error) 
 		config.Plant, config.Circuits, config.Mode = p, nil, audit.Auto
 		v := Verdict{Circuit: p.Circuit}
 		if _, v.Failure = s.Policy.Bind(p); v.Failure == nil {
-			v.Figures, v.Failure = examine(ctx, config, s.NewPolicy)
+			v.Failure = v.examine(ctx, config, s.NewPolicy)
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -54,34 +58,34 @@ func Certify(ctx context.Context, s *site.Site) (verdicts []Verdict, err error) 
 	return verdicts, s.Policies.Certify(s.Policy, s.Plant.Circuits, proofs)
 }
 
-// examine compares a policy with the fallback in a campaign, and then tries it on the corners of the envelope.
-func examine(ctx context.Context, config control.Config, newPolicy func() policy.Policy) (map[string]float64, error) {
-	learned, err := Campaign(ctx, config, newPolicy, certificationSeed, certificationRuns)
-	if err != nil {
-		return nil, err
+// examine compares a policy with the fallback in campaigns, and then tries it on the corners of the envelope.
+func (v *Verdict) examine(ctx context.Context, config control.Config, newPolicy func() policy.Policy) error {
+	both := func(runs Runs) (ours, theirs map[string]float64, err error) {
+		learned, err := Campaign(ctx, config, newPolicy, runs)
+		if err != nil {
+			return nil, nil, err
+		}
+		if learned.Violations() > 0 {
+			return nil, nil, fmt.Errorf("a limit was broken in %d seconds", learned.Violations())
+		}
+		pid, err := FallbackCampaign(ctx, config, runs)
+		if err != nil {
+			return nil, nil, fmt.Errorf("the fallback, with which it is compared, fails: %w", err)
+		}
+		v.Figures["runs"] += float64(runs.Count)
+		return learned.Summary(), pid.Summary(), nil
 	}
-	pid, err := FallbackCampaign(ctx, config, certificationSeed, certificationRuns)
-	if err != nil {
-		return nil, fmt.Errorf("the fallback, with which it is compared, fails: %w", err)
+	v.Figures = map[string]float64{"runs": certificationRuns}
+	gates := v.regulation
+	if config.Plant.Scorer == plant.Throughput {
+		gates = v.throughput
 	}
-	ours, theirs := learned.Summary(), pid.Summary()
-	figures := map[string]float64{"runs": 2 * certificationRuns}
-	for _, key := range []string{"cv_percent", "travel_per_minute", "overridden_percent"} {
-		figures[key], figures["fallback_"+key] = math.Round(1e3*ours[key])/1e3, math.Round(1e3*theirs[key])/1e3
+	if err := gates(config.Plant, both); err != nil {
+		return err
 	}
-	switch {
-	case learned.Violations() > 0:
-		return figures, fmt.Errorf("a limit was broken in %d seconds", learned.Violations())
-	case ours["overridden_percent"] > mostOverriddenPercent:
-		return figures, fmt.Errorf("the projector overrides more than %d%% of its actions", mostOverriddenPercent)
-	case ours["cv_percent"] > mostCVRatio*theirs["cv_percent"]:
-		return figures, errors.New("it holds the level worse than the fallback")
-	case ours["travel_per_minute"] > mostTravelRatio*theirs["travel_per_minute"]:
-		return figures, fmt.Errorf("it moves the drives more than %v times as much as the fallback", mostTravelRatio)
-	}
-	_, err = eachSeed(ctx, certificationSeed, certificationRuns, func(seed uint64) (struct{}, error) {
+	_, err := eachSeed(ctx, certificationSeed, certificationRuns, func(seed uint64) (struct{}, error) {
 		process := NewProcess(config.Plant, seed)
-		process.Upsets = cornerUpsets(config.Plant, seed, CampaignSeconds)
+		process.Upsets, process.Demands = cornerUpsets(config.Plant, seed, CampaignSeconds)
 		trial, learned := NewTrial(config, process, false), newPolicy()
 		for process.Time() < CampaignSeconds && trial.failure == nil {
 			trial.Step(learned)
@@ -89,11 +93,83 @@ func examine(ctx context.Context, config control.Config, newPolicy func() policy
 		}
 		return struct{}{}, trial.Finish()
 	})
-	return figures, err
+	return err
+}
+
+// contest returns the summaries of a policy's campaign and of the fallback's.
+type contest func(Runs) (ours, theirs map[string]float64, err error)
+
+// note keeps some figures of a contest, and holds the policy to the gate that every plant has.
+func (v *Verdict) note(ours, theirs map[string]float64, summary string, keys ...string) error {
+	var figures []any
+	for _, key := range append(keys, "overridden_percent") {
+		v.Figures[key], v.Figures["fallback_"+key] = math.Round(1e3*ours[key])/1e3, math.Round(1e3*theirs[key])/1e3
+		figures = append(figures, ours[key], theirs[key])
+	}
+	if v.Summary = fmt.Sprintf(summary+", overridden %.2f%%", figures[:len(figures)-1]...); ours["overridden_percent"] > mostOverriddenPercent {
+		return fmt.Errorf("the projector overrides more than %d%% of its actions", mostOverriddenPercent)
+	}
+	return nil
+}
+
+func (v *Verdict) regulation(_ *plant.Plant, both contest) error {
+	ours, theirs, err := both(Runs{First: certificationSeed, Count: certificationRuns})
+	if err == nil {
+		err = v.note(ours, theirs, "CV %.2f%% (the fallback %.2f%%), travel %.2f (%.2f)", "cv_percent", "travel_per_minute")
+	}
+	switch {
+	case err != nil:
+		return err
+	case ours["cv_percent"] > mostCVRatio*theirs["cv_percent"]:
+		return errors.New("it holds the level worse than the fallback")
+	case ours["travel_per_minute"] > mostTravelRatio*theirs["travel_per_minute"]:
+		return fmt.Errorf("it moves the drives more than %v times as much as the fallback", mostTravelRatio)
+	}
+	return nil
+}
+
+// throughput tries the usual demand, and then others across the range, since a policy can be fit and yet deliver little.
+func (v *Verdict) throughput(p *plant.Plant, both contest) error {
+	ours, theirs, err := both(Runs{First: certificationSeed, Count: certificationEpisodes})
+	if err == nil {
+		err = v.note(ours, theirs, "fitness %.2f (the fallback %.2f), delivered %.1f%% (%.1f%%)", "fitness", "delivered_percent")
+	}
+	if err != nil {
+		return err
+	}
+	if ours["fitness"] < leastFitnessRatio*theirs["fitness"] {
+		return errors.New("it is less fit than the fallback")
+	}
+	for _, conditions := range append([]Conditions{{}}, acrossDemands(p)...) {
+		if conditions.Demand != nil {
+			ours, theirs, err = both(Runs{certificationSeed, 2, conditions})
+		}
+		if err != nil {
+			return err
+		}
+		if ours["delivered_percent"] < theirs["delivered_percent"]-mostShortPercent {
+			return fmt.Errorf("with start and demand %s it delivers %.1f%%, and the fallback %.1f%%", conditions, ours["delivered_percent"], theirs["delivered_percent"])
+		}
+	}
+	return nil
+}
+
+// acrossDemands returns demands at each fifth of the range that all stores allow.
+func acrossDemands(p *plant.Plant) (all []Conditions) {
+	common := plant.Band{High: math.Inf(1)}
+	for _, store := range p.Stores {
+		if d := store.Demand; d != (plant.Demand{}) {
+			common = plant.Band{Low: max(common.Low, d.Range.Low), High: min(common.High, d.Range.High)}
+		}
+	}
+	for fifths := 1.0; fifths < 5 && common.Width() > 0; fifths++ {
+		all = append(all, Conditions{Demand: new(math.Round(1e6*(common.Low+common.Width()*fifths/5)) / 1e6)})
+	}
+	return all
 }
 
 // cornerUpsets moves a plant from one corner of its envelope to another, every 20 to 200 s.
-func cornerUpsets(p *plant.Plant, seed uint64, until float64) (upsets []Upset) {
+func cornerUpsets(p *plant.Plant, seed uint64, until float64) (upsets, demands []Upset) {
 	rng := rand.New(rand.NewPCG(seed, 0x636f726e6572))
 	sign := func() float64 { return float64(2*rng.IntN(2) - 1) }
 	for t := 0.0; t < until; {
@@ -103,8 +179,11 @@ func cornerUpsets(p *plant.Plant, seed uint64, until float64) (upsets []Upset) {
 		}
 		for _, s := range p.Order {
 			upsets = append(upsets, Upset{t, end, plant.Outside, s, sign() * p.Envelope.SideFlow})
+			if d := p.Stores[s].Demand; d != (plant.Demand{}) {
+				demands = append(demands, Upset{t, end, plant.Outside, s, d.Range.Low + d.Range.Width()*(1+sign())/2})
+			}
 		}
 		t = end
 	}
-	return upsets
+	return upsets, demands
 }

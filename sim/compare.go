@@ -61,6 +61,9 @@ func (c Comparison) Print(out io.Writer) error {
 		return r.Circuit
 	}, none)
 	line("seeds", func(r *Result) string { return fmt.Sprintf("%d-%d", r.FirstSeed, r.FirstSeed+uint64(r.Seeds())-1) }, none)
+	if c[0].Scorer == plant.Throughput {
+		line("start, demand", func(r *Result) string { return r.Conditions.String() }, none)
+	}
 	line("violations", func(r *Result) string { return fmt.Sprint(r.Violations()) }, none)
 	for _, row := range rows[c[0].Scorer] {
 		line(row.label, func(r *Result) string { return r.Estimate(row.key).format("%.*f", row.digits) },

@@ -32,6 +32,8 @@ type Upset struct {
 type Process struct {
 	*plant.Model
 	Upsets []Upset
+	// Demands, if there are any, say what is asked of a store in place of its usual demand, in L/s.
+	Demands []Upset
 	// Density scales the drives' power, as a heavier liquid or a miscalibrated drive would.
 	Density float64
 
@@ -64,6 +66,14 @@ func (p *Process) Substep(commands []float64) bool {
 		p.Stores[s].Side = 0
 	}
 	now := p.Time()
+	for _, u := range p.Demands {
+		p.Stores[u.Store].Demand = p.Plant().Stores[u.Store].Demand.Usual
+	}
+	for _, u := range p.Demands {
+		if now >= u.Start && now < u.End {
+			p.Stores[u.Store].Demand = u.Size
+		}
+	}
 	for k := range p.Upsets {
 		switch u := &p.Upsets[k]; {
 		case now < u.Start || now >= u.End:

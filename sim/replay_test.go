@@ -21,6 +21,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
 )
 
@@ -33,9 +34,6 @@ func eventfulLog(t *testing.T, scans int) *logbook {
 	for book.records < scans {
 		s := sites[book.runs%len(sites)]
 		modes, movers := []audit.Mode{audit.Manual, audit.Fallback, audit.Auto, audit.Shadow}, s.Control.Plant.Movers
-		if s.Policy == nil {
-			modes = modes[:2]
-		}
 		book.run(s, upsetProcess(s, uint64(book.runs), CampaignSeconds), 100+random.IntN(CampaignSeconds), func(l *Loop) {
 			switch roll := random.IntN(200); {
 			case l.Scan.State == audit.Stopped:
@@ -127,7 +125,7 @@ func TestReplayNamesTheFirstDecisionThatIsNotTheControllers(t *testing.T) {
 
 // nudged returns the shipped policy with other weights.
 func nudged(t *testing.T, change func(params []float32)) *registry.Policy {
-	frozen := sitetest.Load(t).Policy.Frozen
+	frozen := sitetest.Load(t).Policy.Frozen.(*qnet.Frozen)
 	for a := range frozen.Agents {
 		change(frozen.Agents[a].Network.Parameters())
 	}

@@ -27,6 +27,7 @@ type Result struct {
 	Plant      string       `json:"plant"` // its fingerprint
 	Scorer     plant.Scorer `json:"scorer"`
 	FirstSeed  uint64       `json:"first_seed"`
+	Conditions Conditions   `json:"conditions,omitzero"`
 	// Figures has a value for each seed, under the JSON keys of Score or Throughput.
 	Figures map[string][]float64 `json:"figures"`
 	// Levels is the first store with limits, in each second of the first seed.

@@ -1,21 +1,12 @@
 package sim
 
 import (
-	"slices"
-
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 )
 
 // EpisodeDecisions is the length of a run of a throughput campaign.
 const EpisodeDecisions = 1000
-
-// The weights in a mover's utility.
-const (
-	marginWeight = 20    // of a second at a whole capacity outside the ideal band
-	energyWeight = 0.001 // of a second at full power
-	demandWeight = 4     // of a litre short
-)
 
 // Throughput is the figures of a run of a plant that serves a demand.
 type Throughput struct {
@@ -27,110 +18,82 @@ type Throughput struct {
 	OverriddenPercent float64 `json:"overridden_percent"` // of scans in which the projector changed the action
 }
 
-// Ledger adds up what happens to a process between two decisions.
-type Ledger struct {
-	Stores []StoreLedger
-	Movers []MoverLedger
-
-	process *Process
+// Tally gathers the Throughput of a process, from now on.
+type Tally struct {
+	*Ledger
+	sums                     Throughput // but for the shares
+	asked, delivered, energy float64
+	seconds, overridden      int
+	entered                  [plant.MaxStores]bool // a level that starts outside its limits breaks none until it has been inside
 }
 
-// StoreLedger is a store's sums. Its volumes are as in plant.StoreState.
-type StoreLedger struct {
-	Margin                           float64 // weighted time and depth outside the ideal band
-	Asked, Delivered, Short, Spilled float64
-
-	level float64 // at the start of the next step
+// NewTally returns an empty tally. Call Add after each step of the process, and Second after each period.
+func NewTally(process *Process) *Tally {
+	t := &Tally{Ledger: NewLedger(process)}
+	t.outside()
+	return t
 }
 
-// MoverLedger is a mover's sums.
-type MoverLedger struct {
-	Carried float64 // if it had the material
-	Energy  float64 // kJ
-}
-
-// NewLedger returns an empty ledger.
-func NewLedger(process *Process) *Ledger {
-	l := &Ledger{make([]StoreLedger, len(process.Stores)), make([]MoverLedger, len(process.Movers)), process}
-	l.Clear()
-	return l
-}
-
-// Clear begins the next interval.
-func (l *Ledger) Clear() {
-	clear(l.Movers)
-	for s := range l.Stores {
-		l.Stores[s] = StoreLedger{level: l.process.Stores[s].Level}
+func (t *Tally) outside() (broken bool) {
+	p := t.process.Plant()
+	for _, s := range p.Order {
+		inside := p.Stores[s].Limits.Contains(t.process.Stores[s].Level)
+		broken, t.entered[s] = broken || t.entered[s] && !inside, t.entered[s] || inside
 	}
+	return broken
 }
 
-// Add takes the step that the process has just made.
-func (l *Ledger) Add() {
-	p, dt := l.process.Plant(), plant.Period/float64(l.process.substeps)
-	for s := range l.Stores {
-		sums, store, state := &l.Stores[s], &p.Stores[s], &l.process.Stores[s]
-		if outside := max(store.Ideal.Low-sums.level, sums.level-store.Ideal.High); outside > 0 {
-			sums.Margin += marginWeight * dt * outside / store.Capacity
+// Second closes a period, and with every so many a decision's interval.
+func (t *Tally) Second(overridden bool) {
+	if overridden {
+		t.overridden++
+	}
+	if t.outside() {
+		t.sums.VolumeViolations++
+	}
+	if t.seconds++; t.seconds%t.process.Plant().DecisionEvery != 0 {
+		return
+	}
+	for i, sums := range t.Movers {
+		t.sums.Fitness, t.energy = t.sums.Fitness+t.Utility(i), t.energy+sums.Energy
+	}
+	for _, sums := range t.Stores {
+		t.asked, t.delivered, t.sums.OverflowLitres = t.asked+sums.Asked, t.delivered+sums.Delivered, t.sums.OverflowLitres+sums.Spilled
+	}
+	t.Clear()
+}
+
+// Score returns the figures of the whole intervals so far.
+func (t *Tally) Score() Throughput {
+	p, score := t.process.Plant(), t.sums
+	decisions := float64(max(1, t.seconds/p.DecisionEvery))
+	score.Fitness, score.PowerKW = score.Fitness/decisions, t.energy/(decisions*p.Interval())
+	if score.DeliveredPercent, score.OverriddenPercent = 100, 100*float64(t.overridden)/float64(max(1, t.seconds)); t.asked > 0 {
+		score.DeliveredPercent *= t.delivered / t.asked
+	}
+	return score
+}
+
+// play takes a loop through one decision's interval.
+func (t *Tally) play(loop *Loop, learned policy.Policy, seed uint64) error {
+	for range t.process.Plant().DecisionEvery {
+		loop.Step(learned)
+		if err := loop.interrupted(seed); err != nil {
+			return err
 		}
-		sums.Asked, sums.Delivered = sums.Asked+state.Demand*dt, sums.Delivered+state.Delivered
-		sums.Short, sums.Spilled, sums.level = sums.Short+state.Short, sums.Spilled+state.Spilled, state.Level
+		t.Second(loop.Scan.Intervention != "")
 	}
-	for i := range l.Movers {
-		state := &l.process.Movers[i]
-		l.Movers[i].Carried += state.Flow * dt
-		l.Movers[i].Energy += p.Movers[i].PowerAt(state.Speed, state.Flow) * dt
-	}
+	return nil
 }
 
-// Utility returns how well a mover has done, from 0 to 3: a part for the store that it draws on,
-// one for its energy, and one for the store that it fills or, if that has a demand, for meeting it.
-func (l *Ledger) Utility(mover int) float64 {
-	p := l.process.Plant()
-	m, utility := &p.Movers[mover], 0.0
-	var from, energy, to float64
-	if m.From != plant.Outside {
-		from = l.Stores[m.From].Margin
-	}
-	if full := m.PowerAt(1, m.Gain); full > 0 {
-		energy = energyWeight * l.Movers[mover].Energy / full
-	}
-	if m.To != plant.Outside {
-		if to = l.Stores[m.To].Margin; p.Stores[m.To].Demand != (plant.Demand{}) {
-			to = demandWeight * l.Stores[m.To].Short
-		}
-	}
-	for _, cost := range [...]float64{from, energy, to} {
-		utility += 1 / (1 + cost)
-	}
-	return utility
-}
-
-// episode is a run of a throughput campaign, which starts from the setpoints and has the usual demand.
-func episode(loop *Loop, learned policy.Policy, seed uint64) (t Throughput, err error) {
-	p, ledger := loop.Process.Plant(), NewLedger(loop.Process)
-	loop.Stepped = ledger.Add
-	var asked, delivered, energy, overridden float64
+// episode is a run of a throughput campaign.
+func episode(loop *Loop, learned policy.Policy, seed uint64) (Throughput, error) {
+	tally := NewTally(loop.Process)
+	loop.Stepped = tally.Add
 	for range EpisodeDecisions {
-		for range p.DecisionEvery {
-			if loop.Step(learned); loop.Scan.Intervention != "" {
-				overridden++
-			}
-			if err := loop.interrupted(seed); err != nil {
-				return t, err
-			}
-			if slices.ContainsFunc(p.Order, func(s int) bool { return !p.Stores[s].Limits.Contains(loop.Process.Stores[s].Level) }) {
-				t.VolumeViolations++
-			}
+		if err := tally.play(loop, learned, seed); err != nil {
+			return Throughput{}, err
 		}
-		for i, sums := range ledger.Movers {
-			t.Fitness, energy = t.Fitness+ledger.Utility(i)/EpisodeDecisions, energy+sums.Energy
-		}
-		for _, sums := range ledger.Stores {
-			asked, delivered, t.OverflowLitres = asked+sums.Asked, delivered+sums.Delivered, t.OverflowLitres+sums.Spilled
-		}
-		ledger.Clear()
 	}
-	t.DeliveredPercent, t.PowerKW = 100*delivered/asked, energy/loop.Process.Time()
-	t.OverriddenPercent = 100 * overridden / float64(EpisodeDecisions*p.DecisionEvery)
-	return t, nil
+	return tally.Score(), nil
 }

@@ -144,12 +144,7 @@ func (t *tracer) decide() (err error) {
 	if err := t.readDemand(); err != nil {
 		return err
 	}
-	t.ledger.Clear()
-	t.process.Trigger()
-	for range p.DecisionEvery * t.process.substeps {
-		t.process.Substep(t.commands)
-		t.ledger.Add()
-	}
+	t.ledger.Hold(t.commands)
 	return nil
 }
 

@@ -23,6 +23,9 @@ func (f *filter) correct(step Step) {
 	}
 	for i := range f.movers {
 		m, at := &f.plant.Movers[i], &f.movers[i]
+		if f.pulsed[i] {
+			continue
+		}
 		signal := len(f.stores) + 2*i
 		// Speed goes first, so that the power law is linearised where the drive really is.
 		speed := f.x[at.speed]

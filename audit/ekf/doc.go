@@ -10,5 +10,7 @@
 // size comes from drive power, and the scale of the power signal from the start
 // and the stop, where speed and flow part company. Without power the sigmas are wide.
 //
+// A mover that has no lag, or that pulses, shows its gain in the levels at each change. Its flow in a step is the mean since the one before.
+//
 // Units are those of package plant.
 package ekf

@@ -14,6 +14,7 @@ const (
 	gainSpread, gainMemory = 0.3, 1800.0
 	// A side flow comes and goes. Its spread is a share of the envelope's bound.
 	sideSpread, sideMemory = 0.4, 30.0
+	demandSpread           = 0.5 // as a share of its range
 	// The power scale takes up the liquid's density and the signal's calibration.
 	scaleSpread, scaleDrift = 0.03, 1e-4
 	// A drive settles near its command, and a real lag is near the description's.
@@ -32,7 +33,10 @@ const (
 )
 
 // storeStates says where a store's states lie in the state vector.
-type storeStates struct{ level, side int }
+type storeStates struct {
+	level, side int // the side flow includes any demand beyond the usual
+	sideSpread  float64
+}
 
 // moverStates says where a mover's states lie in the state vector, and holds its constants for one period.
 //
@@ -54,7 +58,7 @@ type moverStates struct {
 
 // filter is the forward pass. Its state is x, cov, nominal and the volumes in the model's pipes.
 type filter struct {
-	plant  *plant.Plant
+	plant  *plant.Plant // as regular makes it
 	stores []storeStates
 	movers []moverStates
 	late   int // the state for how late commands act
@@ -67,6 +71,11 @@ type filter struct {
 
 	tape tape
 
+	irregular bool         // the description is not Continuous
+	pulsed    []bool       // by mover: it is timed, so its signals change between two scans
+	stock     []plant.Band // by store: the least that it may have held when the latest step began, and the estimate
+	served    []float64    // by mover: the share of its flow for which it had material in that step, or -1 if it surely had enough
+
 	// Scratch.
 	noise            []float64 // by state: the sigma that this step adds
 	commands, speeds []float64
@@ -74,8 +83,9 @@ type filter struct {
 }
 
 func newFilter(series *Series) *filter {
-	p, rested := series.plant, series.rested
+	p, rested := regular(series.plant), series.rested
 	f := &filter{
+		irregular: !series.plant.Continuous(), stock: make([]plant.Band, len(p.Stores)), served: slices.Repeat([]float64{-1}, len(p.Movers)),
 		plant: p, model: plant.NewModel(p, plant.Period),
 		commands: make([]float64, len(p.Movers)), speeds: make([]float64, len(p.Movers)),
 		short: make([]shortfall, len(p.Movers)), nominal: make([]float64, len(p.Movers)),
@@ -87,9 +97,11 @@ func newFilter(series *Series) *filter {
 	}
 	f.late = state(lateUsual, lateSpread)
 	for _, s := range p.Stores {
-		f.stores = append(f.stores, storeStates{state(s.Setpoint, s.Capacity), state(0, sideSpread*p.Envelope.SideFlow)})
+		side := math.Hypot(sideSpread*p.Envelope.SideFlow, demandSpread*s.Demand.Range.Width())
+		f.stores = append(f.stores, storeStates{state(s.Setpoint, s.Capacity), state(0, side), side})
 	}
-	for _, m := range p.Movers {
+	for i, m := range p.Movers {
+		f.pulsed = append(f.pulsed, series.plant.Movers[i].Kind == plant.Timed)
 		lags := plant.Period / m.Lag
 		// What may be left, some seconds after it was switched off, of the mover's speed and flow.
 		left := func(seconds float64) (speed, flow float64) {

@@ -14,13 +14,17 @@ var (
 // predict moves the filter through one step. The plant model moves the mean,
 // and the Jacobian, which goes on the tape factor by factor, moves the covariance.
 func (f *filter) predict(series *Series, step int) {
-	commands := series.At(step).Commands
+	var commands, was [plant.MaxMovers]float64
 	for i := range f.movers {
 		before := 0.0
-		if step > 0 {
-			before = series.At(step - 1).Commands[i]
+		if commands[i] = series.command(step, i); step > 0 {
+			before = series.command(step-1, i)
 		}
 		f.command(i, before, commands[i])
+		was[i] = f.model.Movers[i].Flow
+	}
+	if f.irregular {
+		f.survey()
 	}
 	f.model.Move(f.commands)
 	for i := range f.movers {
@@ -40,11 +44,15 @@ func (f *filter) predict(series *Series, step int) {
 		f.arrive(i, step)
 	}
 	for s, at := range f.stores {
+		store := &f.plant.Stores[s]
 		in, out := f.model.Exchange(s)
-		f.x[at.level] += in - out
-		f.noise[at.level] = levelDoubt * f.plant.Stores[s].LevelNoise
+		f.x[at.level] += in - out - store.Demand.Usual*plant.Period
+		f.noise[at.level] = levelDoubt * store.LevelNoise
 		f.linear(at.level, at.side, plant.Period)
-		f.wander(at.side, sideKept, sideSpread*f.plant.Envelope.SideFlow)
+		f.wander(at.side, sideKept, at.sideSpread)
+	}
+	if f.irregular {
+		f.allow(step, was[:])
 	}
 	f.spread(first)
 }

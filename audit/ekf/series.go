@@ -26,6 +26,7 @@ type Series struct {
 	plant  *plant.Plant
 	rested float64
 	values []float64
+	timers []int32 // by step: the steps since the timed movers' pulses began
 }
 
 // NewSeries returns an empty series. Before its first step the flows had been
@@ -45,7 +46,25 @@ func (s *Series) Append() (Step, error) {
 	for range s.width() {
 		s.values = append(s.values, math.NaN())
 	}
+	timer := int32(0)
+	if n := len(s.timers); n > 0 {
+		timer = s.timers[n-1] + 1
+	}
+	s.timers = append(s.timers, timer)
 	return s.At(s.Len() - 1), nil
+}
+
+// Trigger says that the timed movers' pulses begin with the latest step.
+func (s *Series) Trigger() { s.timers[len(s.timers)-1] = 0 }
+
+// command returns a mover's command in a step or, if it is timed, the share of the step for which it carries material.
+func (s *Series) command(step, mover int) float64 {
+	m, command := &s.plant.Movers[mover], s.At(step).Commands[mover]
+	if m.Kind != plant.Timed {
+		return command
+	}
+	from := float64(s.timers[step]) * plant.Period
+	return max(0, min(from+plant.Period, command*s.plant.Interval())-max(from, m.Timer.SpinUp)) / plant.Period
 }
 
 // At returns a step. Its slices are the series' own.

@@ -84,6 +84,9 @@ func smooth(series *Series, block int) *Result {
 		}
 	}
 	s.unwind(series.Len())
+	for _, lack := range s.lacks {
+		lack.ration(s.result.Flows)
+	}
 	return s.result
 }
 
@@ -94,7 +97,8 @@ type smoother struct {
 	series  *Series
 	result  *Result
 	outputs [][]Estimate // the levels, then the flows
-	known   []int        // by mover: the step since which its flow has been known well enough
+	lacks   []starved
+	known   []int // by mover: the step since which its flow has been known well enough
 
 	// What later readings say about the present state: its mean moves by cov·pull,
 	// and its covariance shrinks by cov·weight·cov.
@@ -140,6 +144,9 @@ func (s *smoother) forwards(from, to int, score bool) {
 		for i := range s.movers {
 			e := s.filtered(s.flow(i))
 			s.result.Flows[i][step], s.result.Nominal[i][step] = e, s.nominal[i]
+			if score && s.served[i] >= 0 {
+				s.lacks = append(s.lacks, starved{i, step, s.served[i]})
+			}
 			if score && s.result.Converged[i] < 0 {
 				s.converge(i, step, e)
 			}

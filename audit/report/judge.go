@@ -73,10 +73,6 @@ func (r *Result) judgeFits(fits []ekf.Fit) (plausible bool) {
 }
 
 func (r *Result) judgeTrend(tr *trend, plausible bool) {
-	if !tr.limited {
-		r.Unchecked = append(r.Unchecked, "the "+tr.name+", which has no limits")
-		return
-	}
 	worst := tr.estimates[tr.worst]
 	describe := func(steps, first int) string {
 		return fmt.Sprintf("its limits of %v to %v %s for %s, first at %s; at worst %s ± %s %s at %s",
@@ -104,6 +100,19 @@ func (r *Result) notePower(p *plant.Plant, result *ekf.Result) {
 		if m.Paced && result.PowerFit(i).Readings == 0 {
 			r.Unchecked = append(r.Unchecked, fmt.Sprintf(
 				"the %s drive's power, of which there is no usable reading; a level alone says little about the size of a flow", m.Name))
+		}
+	}
+}
+
+// noteDemands says for how long a store may have had nothing for its demand. Its limits allow that, so it is no part of the verdict.
+func (r *Result) noteDemands(p *plant.Plant, result *ekf.Result, t timeline) {
+	for s, store := range p.Stores {
+		empty := make([]bool, len(t.running))
+		for step, e := range result.Levels[s] {
+			empty[step] = t.running[step] && e.Band().Low < store.Demand.Range.High*plant.Period
+		}
+		if n, first := tally(empty); n > 0 && store.Demand != (plant.Demand{}) {
+			r.Unchecked = append(r.Unchecked, fmt.Sprintf("whether the demand on %s was met: it may have been empty for %s, first at %s", store.Name, seconds(n), clock(first)))
 		}
 	}
 }

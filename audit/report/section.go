@@ -1,6 +1,8 @@
 package report
 
 import (
+	"strings"
+
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/audit/runs"
@@ -34,18 +36,27 @@ func newSection(run *runs.Run, chain audit.Verification, draw bool) *section {
 	s.judgeTimeline(run, t)
 	plausible := s.judgeFits(result.Fits)
 	trends := newTrends(run.Plant, result, t)
+	var free []string
 	for k, tr := range trends {
-		s.judgeTrend(tr, plausible)
+		if tr.limited {
+			s.judgeTrend(tr, plausible)
+		} else {
+			free = append(free, tr.name)
+		}
 		if f, ok := tr.figures(t); ok {
-			if s.Figures = append(s.Figures, f); k < len(run.Plant.Stores) {
+			if s.Figures = append(s.Figures, f); k < len(run.Plant.Stores) && tr.limited {
 				s.CV = max(s.CV, f.CV)
 			}
 		}
+	}
+	if len(free) > 0 {
+		s.Unchecked = append(s.Unchecked, "what has no limits: the "+strings.Join(free, ", the "))
 	}
 	if plausible && chain.OK() {
 		s.Gains = gains(run.Plant, result, t)
 	}
 	s.notePower(run.Plant, result)
+	s.noteDemands(run.Plant, result, t)
 	if len(s.Reasons) == 0 {
 		s.find(Pass, "every level and paced flow kept its limits, with its whole 95%% band")
 	}

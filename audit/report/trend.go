@@ -20,6 +20,8 @@ type trend struct {
 	limited       bool
 	limits, ideal plant.Band
 	onlyRunning   bool // it is a flow, whose limits hold while running rather than from start to stop
+	drawn         bool // it is a level with a demand, which goes on while the plant stops
+	steady        bool // it is a flow that lasts, and so can converge
 	converged     int  // of a flow: see ekf.Result
 
 	// By step: the whole band lies beyond a limit; the band straddles one, or is vague.
@@ -33,13 +35,13 @@ func newTrends(p *plant.Plant, result *ekf.Result, t timeline) (trends []*trend)
 	for s, store := range p.Stores {
 		trends = append(trends, &trend{
 			name: store.Name + " level", unit: "L", estimates: result.Levels[s],
-			limited: true, limits: store.Limits, ideal: store.Ideal,
+			limited: !store.Source(), limits: store.Limits, ideal: store.Ideal, drawn: store.Demand != plant.Demand{},
 		})
 	}
 	for i, m := range p.Movers {
 		trends = append(trends, &trend{
 			name: m.Name + " flow", unit: "L/s", estimates: result.Flows[i],
-			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true, converged: result.Converged[i],
+			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true, steady: m.Kind == plant.Variable, converged: result.Converged[i],
 		})
 	}
 	for _, tr := range trends {
@@ -57,7 +59,11 @@ func (tr *trend) compare(t timeline) {
 		if t.unseen[step] || tr.onlyRunning && !t.running[step] {
 			continue
 		}
-		switch band := e.Band(); {
+		band := e.Band()
+		if tr.limits.Low == 0 || tr.drawn && !t.running[step] { // there is no lower limit to break
+			band = plant.Band{Low: max(band.Low, tr.limits.Low), High: max(band.High, tr.limits.Low)}
+		}
+		switch {
 		case band.High < tr.limits.Low || band.Low > tr.limits.High:
 			tr.beyond[step] = true
 		case tr.onlyRunning && e.Reach() > vagueShare*math.Abs(e.Value):
@@ -98,7 +104,7 @@ func (tr *trend) figures(t timeline) (f figures, ok bool) {
 		}
 		values = append(values, e.Value)
 		f.Low, f.High, f.Band = min(f.Low, e.Value), max(f.High, e.Value), f.Band+e.Reach()
-		if tr.limits.Contains(e.Value) {
+		if tr.limits.Contains(max(e.Value, 0)) {
 			inLimits++
 		}
 		if tr.ideal.Contains(e.Value) {
@@ -114,6 +120,6 @@ func (tr *trend) figures(t timeline) (f figures, ok bool) {
 	f.Mean, f.CV, f.Band = mean, 100*deviation/math.Abs(mean), f.Band/float64(len(values))
 	f.InLimits, f.InIdeal = share(inLimits), share(inIdeal)
 	f.Settled, f.LongestOut = tr.settling(t)
-	f.Flow, f.Converged = tr.onlyRunning, tr.converged
+	f.Flow, f.Converged = tr.steady, tr.converged
 	return f, true
 }

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -23,7 +22,9 @@ type builder struct {
 	seconds float64
 	state   audit.State
 	mode    audit.Mode
-	ordered bool // a person began the stop
+	ordered bool                     // a person began the stop
+	held    int                      // scans since a decision; not known, and of no matter, before the first pulse
+	before  [plant.MaxMovers]float64 // the outputs
 }
 
 func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested float64) *builder {
@@ -36,8 +37,6 @@ func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested
 	var err error
 	if b.Plant, b.wiring, err = understand(snapshot); err != nil {
 		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
-	} else if !b.Plant.Continuous() {
-		b.Err = errors.New("the filter knows only variable-speed movers that ramp and lag, with a decision in every scan and no source or demand")
 	} else {
 		b.Series = ekf.NewSeries(b.Plant, rested)
 	}
@@ -146,8 +145,16 @@ func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 			copy(step.Commands, held)
 		}
 	}
+	b.held = (b.held + 1) % b.Plant.DecisionEvery
 	for k, mover := range b.wiring.outputs {
-		step.Commands[mover] = scan.Output[k]
+		// Between decisions a pulse can only be cut, so one that grows shows where they fall.
+		if b.Plant.Movers[mover].Kind == plant.Timed && scan.Output[k] > b.before[mover] {
+			b.held = 0
+		}
+		step.Commands[mover], b.before[mover] = scan.Output[k], scan.Output[k]
+	}
+	if b.held == 0 && scan.State != audit.Stopping {
+		b.Series.Trigger()
 	}
 	blind := true
 	for _, in := range b.wiring.inputs {

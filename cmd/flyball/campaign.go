@@ -34,6 +34,9 @@ func campaignCommand() *cobra.Command {
 	save := cmd.Flags().String("save", "", "write every seed's figures to `FILE`")
 	against := cmd.Flags().String("against", "", "also compare with the result saved in `FILE`")
 	plot := cmd.Flags().String("plot", "", "draw the comparison in `FILE.svg`")
+	var runs sim.Runs
+	cmd.Flags().BoolVar(&runs.RandomStart, "random-start", false, "for the throughput scorer: start each level anywhere from empty to full")
+	demand := cmd.Flags().Float64("demand", 0, "for the throughput scorer: ask for this `FLOW` in L/s in place of the usual demand")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		first, last, ok := parseRange(*seeds)
 		if !ok || last-first >= sim.MaxSeeds {
@@ -60,13 +63,19 @@ func campaignCommand() *cobra.Command {
 			r.Controller, saved = filepath.Base(*against), sim.Comparison{r}
 		}
 
-		count := int(last-first) + 1
-		own, err := sim.Campaign(cmd.Context(), s.Control, s.NewPolicy, first, count)
+		runs.First, runs.Count = first, int(last-first)+1
+		if cmd.Flags().Changed("demand") {
+			runs.Demand = demand
+		}
+		if err := runs.Check(s.Control.Plant); err != nil {
+			return err
+		}
+		own, err := sim.Campaign(cmd.Context(), s.Control, s.NewPolicy, runs)
 		all := sim.Comparison{own}
 		if err == nil && s.Control.Mode == audit.Auto {
 			own.Controller = "policy " + registry.Short(s.Policy.Hash)
 			if !*asJSON || *plot != "" {
-				if pid, err := sim.FallbackCampaign(cmd.Context(), s.Control, first, count); err == nil {
+				if pid, err := sim.FallbackCampaign(cmd.Context(), s.Control, runs); err == nil {
 					all = append(all, pid)
 				} else {
 					cmd.PrintErrln("The fallback is left out:", err)

@@ -22,10 +22,10 @@ const usualStop = 60 // plant seconds, for the progress bar only
 
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "demo [TEMPLATE]",
+		Use:   "demo [cip|bulk]",
 		Short: "Run a simulated plant, the controller, a broker, the collector and the audit",
-		Long: "Take a simulated plant through one run, over Modbus RTU on a pty and MQTT on the loopback address,\n" +
-			"and audit it. It takes about 20 seconds, and leaves site.toml, archive.db and report.html.",
+		Long: "Take a simulated plant through one run, over Modbus RTU on a pty (cip) or OPC UA (bulk) and MQTT on the loopback address,\n" +
+			"and replay and audit it. It takes about 20 seconds, and leaves site.toml, archive.db and report.html.",
 		Args: cli.Args(0, 1),
 	}
 	out := cmd.Flags().String("out", "", "leave the files in `DIR` (default: a new temporary folder)")
@@ -62,13 +62,19 @@ func demoCommand() *cobra.Command {
 		}
 
 		cmd.Printf("circuit       %s (simulated)\n", result.Circuit)
-		printScore(cmd.OutOrStdout(), result.Score)
-		cmd.Printf("EKF accuracy  %.1f%% against the simulator's true flow, which was inside the 95%% band %.0f%% of the time\n", 100*result.Accuracy, 100*result.Coverage)
+		if t := result.Throughput; t != nil {
+			cmd.Printf("fitness       %.2f\ndelivered     %.1f%% of the demand, with %.2f L of overflow\npower         %.3f kW\n", t.Fitness, t.DeliveredPercent, t.OverflowLitres, t.PowerKW)
+			cmd.Printf("violations    %d\noverridden    %.2f%% of scans\n", t.VolumeViolations, t.OverriddenPercent)
+		} else {
+			printScore(cmd.OutOrStdout(), *result.Score)
+			cmd.Printf("EKF accuracy  %.1f%% against the simulator's true flow, which was inside the 95%% band %.0f%% of the time\n", 100*result.Accuracy, 100*result.Coverage)
+		}
+		cmd.Printf("replayed      %d decisions, all the same\n", result.Replayed)
 		cmd.Printf("verdict       %s\nreport        %s\n", result.Audit.Verdict, filepath.Join(dir, demo.ReportFile))
 		switch {
 		case result.Audit.Verdict != report.Pass:
 			return cli.Failed(errors.New(result.Audit.String()))
-		case result.Score.Violations() > 0:
+		case result.Violations > 0:
 			return cli.Failed(errors.New("the simulated plant broke a limit"))
 		}
 		return nil

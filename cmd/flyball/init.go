@@ -11,6 +11,7 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "init TEMPLATE DIR",
 		Short:   "Write a site file, a plant file and a certified policy from a template",
+		Long:    "Write a site file, a plant file and a certified policy from a template: cip, cip-plc or bulk.\nThe template tanks has no policy, and is for the tutorial.",
 		Example: "  flyball init cip site --circuit mixing",
 		Args:    cli.Args(2, 2),
 	}

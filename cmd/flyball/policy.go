@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/account"
+	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/sim"
 )
@@ -100,26 +99,12 @@ func showCommand() *cobra.Command {
 			return err
 		}
 		w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		fmt.Fprintf(w, "file\t%s\nsha256\t%s\nfilters\tlevel %v, power %v\n", p.Path, p.Hash, p.Filters.Level, p.Filters.Power)
-		fmt.Fprintf(w, "training\tseed %d, step %d%s\n", p.Training.Seed, p.Training.Steps, pairs(p.Training.Settings))
-		for _, gate := range p.Training.Gates {
-			fmt.Fprintf(w, "gate\t%s: %d runs without a violation, at step %d\n", gate.Stage, gate.Runs, gate.Step)
-		}
-		for _, agent := range p.Agents {
-			fmt.Fprintf(w, "mover\t%s, with layers of %v\n  inputs\t%s\n", agent.Mover, agent.Network.Sizes(), agent.DescribeInputs())
-			if agent.Speeds != nil {
-				fmt.Fprintf(w, "  speeds\t%v\n", agent.Speeds)
-			} else {
-				fmt.Fprintf(w, "  increments\t%v L/s\n", agent.Increments)
-			}
-			if from := p.Training.Imported[agent.Mover]; from != "" {
-				fmt.Fprintf(w, "  imported\tfrom the file with sha256 %s\n", from)
-			}
-		}
+		fmt.Fprintf(w, "file\t%s\nsha256\t%s\n", p.Path, p.Hash)
+		p.Describe(w)
 		certificate, err := s.Policies.Certificate(p)
 		for _, circuit := range s.Plant.Circuits {
 			if proof := certificate.Proof(circuit); proof != nil {
-				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Circuit, proof.Issued.Format(time.DateOnly), pairs(proof.Figures))
+				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Circuit, proof.Issued.Format(time.DateOnly), policy.Pairs(proof.Figures))
 			} else {
 				fmt.Fprintf(w, "uncertified\tfor %s\n", circuit.Circuit)
 			}
@@ -127,13 +112,6 @@ func showCommand() *cobra.Command {
 		return cli.Failed(errors.Join(w.Flush(), err))
 	}
 	return cmd
-}
-
-func pairs(figures map[string]float64) (text string) {
-	for _, key := range slices.Sorted(maps.Keys(figures)) {
-		text += fmt.Sprintf(", %s %v", key, figures[key])
-	}
-	return text
 }
 
 func certifyCommand() *cobra.Command {
@@ -161,9 +139,8 @@ func certify(cmd *cobra.Command, s *site.Site, printf func(string, ...any)) erro
 		return err
 	}
 	for _, v := range verdicts {
-		if printf("%-12s", v.Circuit+" "); v.Figures != nil {
-			printf("CV %.2f%% (the fallback %.2f%%), travel %.2f (%.2f), overridden %.2f%%: ", v.Figures["cv_percent"], v.Figures["fallback_cv_percent"],
-				v.Figures["travel_per_minute"], v.Figures["fallback_travel_per_minute"], v.Figures["overridden_percent"])
+		if printf("%-12s", v.Circuit+" "); v.Summary != "" {
+			printf("%s: ", v.Summary)
 		}
 		if v.Failure != nil {
 			printf("FAILED, because %v\n", v.Failure)

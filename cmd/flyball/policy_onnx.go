@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/policy/nn"
+	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/onnx"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
@@ -77,11 +76,15 @@ func importNetwork(s *site.Site, path, base string, agent qnet.Agent) (*registry
 	if err != nil {
 		return nil, err
 	}
+	networks, ok := from.Frozen.(*qnet.Frozen)
+	if !ok {
+		return nil, fmt.Errorf("%s is made of grids, and the other movers need networks too; name a policy of those with --base", from.Path)
+	}
 	agent.Network = qnet.Network{Net: net}
-	if err := from.Replace(agent, hash); err != nil {
+	if err := networks.Replace(agent, hash); err != nil {
 		return nil, err
 	}
-	p, err := registry.New(from.Frozen)
+	p, err := registry.New(networks)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; say what the network takes and gives with --inputs, and --increments or --speeds", path, err)
 	}
@@ -92,32 +95,32 @@ func evalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval MODEL INPUTS.csv",
 		Short: "Feed columns x0, x1... to a network, and print its Q-values and action",
-		Long:  "Feed the columns x0, x1... to an ONNX file's network or a policy file's (.json), and print CSV with q0, q1... and action.",
-		Args:  cli.Args(2, 2),
+		Long: "Feed the columns x0, x1... to an ONNX file's network or a policy file's (.json), and print CSV with q0, q1... and action.\n" +
+			"A grid takes its two levels as shares of capacity, and has only an action.",
+		Args: cli.Args(2, 2),
 	}
-	mover := cmd.Flags().String("mover", "", "use the network of the mover `NAME` in a policy file (default: the first)")
+	mover := cmd.Flags().String("mover", "", "use the agent of the mover `NAME` in a policy file (default: the first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		net, err := loadNetwork(args[0], *mover)
+		model, err := loadModel(args[0], *mover)
 		if err != nil {
 			return err
 		}
-		return qnet.Evaluate(cmd.OutOrStdout(), net, args[1])
+		return model.Evaluate(cmd.OutOrStdout(), args[1])
 	}
 	return cmd
 }
 
-func loadNetwork(path, mover string) (*nn.Net, error) {
-	if !isPolicyFile(path) {
-		net, _, err := onnx.Load(path)
-		return net, err
+func loadModel(path, mover string) (policy.Model, error) {
+	if isPolicyFile(path) {
+		p, err := registry.Read(path)
+		if err != nil {
+			return policy.Model{}, err
+		}
+		return p.Model(mover)
 	}
-	p, err := registry.Read(path)
+	net, _, err := onnx.Load(path)
 	if err != nil {
-		return nil, err
+		return policy.Model{}, err
 	}
-	agent, err := p.Agent(cmp.Or(mover, p.Agents[0].Mover))
-	if err != nil {
-		return nil, err
-	}
-	return agent.Network.Net, nil
+	return qnet.Network{Net: net}.Model(), nil
 }

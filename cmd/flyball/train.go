@@ -3,56 +3,69 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/policy/train"
+	"github.com/flyball-control/flyball/policy/train/evolve"
 	"github.com/flyball-control/flyball/sim"
 )
+
+const trainingSteps = 1000 // of the progress bar
 
 func trainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train SITE",
 		Short: "Train and certify a policy for all circuits of the site's plant",
 		Long: "Train and certify a policy for all circuits of the site's plant, and print the path of its file.\n" +
+			"It is made of Q-networks if the plant suits them, and otherwise of grids, by the learner episodes.\n" +
 			"A site's policy is never replaced: if it has one, the new one is written beside it, named by its hash.\n" +
-			"After an interruption, the same command goes on from the latest checkpoint.",
+			"After an interruption of Q-learning, the same command goes on from the latest checkpoint.",
 		Args: cli.Args(1, 1),
 	}
 	overrides := cli.SetFlag(cmd)
-	options := train.Options{GateRuns: train.DefaultGateRuns}
-	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the same seed gives the same policy on the same kind of CPU")
-	cmd.Flags().IntVar(&options.Steps, "steps", train.DefaultSteps, "gradient steps")
-	speeds := cmd.Flags().Bool("speeds", false, "choose among five speeds, rather than five changes of flow")
-	noPower := cmd.Flags().Bool("no-power", false, "do without the drives' power signals")
+	learners := qnet.Kind + " " + strings.Trim(fmt.Sprint(evolve.Learners), "[]")
+	name := cmd.Flags().String("learner", "", "the learner's `NAME`, one of: "+learners)
+	seed := cmd.Flags().Uint64("seed", 1, "the same seed gives the same policy on the same kind of CPU")
+	generations := cmd.Flags().Int("generations", evolve.DefaultGenerations, "for episodes: generations of evolution")
+	var networks networkFlags
+	cmd.Flags().IntVar(&networks.steps, "steps", train.DefaultSteps, "for qnet: gradient steps")
+	cmd.Flags().BoolVar(&networks.speeds, "speeds", false, "for qnet: choose among five speeds, rather than five changes of flow")
+	cmd.Flags().BoolVar(&networks.noPower, "no-power", false, "for qnet: do without the drives' power signals")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if options.Steps < 1 {
-			return fmt.Errorf("--steps %d: give at least 1", options.Steps)
-		}
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		design := qnet.Design(s.Control.Plant, s.HasPower() && !*noPower)
-		if *speeds {
-			design.UseSpeeds()
+		learner := evolve.Learner(strings.ToLower(*name))
+		if learner == "" {
+			learner = defaultLearner(s.Plant.Circuits)
 		}
-		// All that decides the outcome names the checkpoint, so another training neither resumes nor replaces it.
-		identity := fmt.Append(nil, train.CheckpointFormat, options.Seed, options.Steps, design.Filters, *speeds, s.Control.Signals)
-		for _, p := range s.Plant.Circuits {
-			if identity = append(identity, p.Fingerprint()...); !p.Continuous() {
-				return fmt.Errorf(`%w; run this plant with mode = "fallback"`, qnet.ErrNotContinuous)
+		if learner != qnet.Kind && !slices.Contains(evolve.Learners, learner) {
+			return fmt.Errorf("--learner %q: use one of: %s", *name, learners)
+		}
+		for flag, only := range map[string]evolve.Learner{"generations": evolve.Episodes, "steps": qnet.Kind, "speeds": qnet.Kind, "no-power": qnet.Kind} {
+			if cmd.Flags().Changed(flag) && learner != only {
+				return fmt.Errorf("--%s is for the learner %s, and this training is by %s; leave it out", flag, only, learner)
 			}
 		}
-		work := filepath.Join(filepath.Dir(string(s.Policies)), "training-"+registry.Short(registry.Hash(identity)))
-		p, err := trainPolicy(cmd, s, design, options, work)
+
+		var p *registry.Policy
+		if learner == qnet.Kind {
+			p, err = trainNetworks(cmd, s, *seed, networks)
+		} else {
+			p, err = trainGrids(cmd, s, evolve.Options{Learner: learner, Seed: *seed, Generations: *generations})
+		}
 		if err != nil {
 			return err
 		}
@@ -68,48 +81,55 @@ func trainCommand() *cobra.Command {
 	return cmd
 }
 
-// trainPolicy keeps its checkpoint, and leaves its curves, under the given path with an extension.
-func trainPolicy(cmd *cobra.Command, s *site.Site, design *qnet.Frozen, options train.Options, work string) (*registry.Policy, error) {
-	const steps = 1000 // of the progress bar
-	checkpoint := work + ".checkpoint"
-	// Minutes of training should not end in a folder that cannot be written.
-	probe, err := renameio.NewPendingFile(checkpoint, renameio.WithTempDir(filepath.Dir(work)))
-	if err != nil {
-		return nil, fmt.Errorf("%w; set policy to a path in a folder that you can write", err)
+func defaultLearner(circuits []*plant.Plant) evolve.Learner {
+	if slices.ContainsFunc(circuits, func(p *plant.Plant) bool { return !p.Continuous() }) {
+		return evolve.Episodes
 	}
-	_ = probe.Cleanup()
-	if saved, err := os.ReadFile(checkpoint); err == nil {
-		options.Resume = saved
-		cmd.PrintErrln("Going on from", checkpoint)
-	}
-	bar := newProgress(cmd.ErrOrStderr(), steps)
-	options.Save = func(saved []byte) error { return renameio.WriteFile(checkpoint, saved, 0o644) }
-	options.Progress = func(done float64, stage train.Stage) { bar.show(int(done*steps), "training: "+stage.String()) }
+	return qnet.Kind
+}
 
-	result, err := train.Train(cmd.Context(), design, sim.Training(s.Control, s.Plant.Circuits), options)
-	if bar.finish(); len(result.Curve) > 0 {
-		if err := train.WriteCurves(work, result.Curve); err != nil {
-			cmd.PrintErrln("The learning curves were not written:", err)
-		} else {
-			cmd.PrintErrf("The learning curves are in %s.svg and .csv\n", work)
-		}
+// workPath returns where a training keeps its files, but for their extensions. All that decides
+// the outcome is in the name, so another training neither resumes them nor replaces them.
+func workPath(s *site.Site, identity []byte) (string, error) {
+	for _, p := range s.Plant.Circuits {
+		identity = append(identity, p.Fingerprint()...)
 	}
-	switch {
-	case errors.Is(err, train.ErrCheckpoint):
-		return nil, fmt.Errorf("%w; remove %s", err, checkpoint)
-	case cmd.Context().Err() != nil:
-		return nil, cli.Failed(errors.New("training was interrupted; the same command goes on with it"))
-	case err != nil:
-		return nil, cli.Failed(fmt.Errorf("no policy was written: %w", err))
+	dir := filepath.Dir(string(s.Policies))
+	work := filepath.Join(dir, "training-"+registry.Short(registry.Hash(identity)))
+	// Minutes of training should not end in a folder that cannot be written.
+	probe, err := renameio.NewPendingFile(work, renameio.WithTempDir(dir))
+	if err != nil {
+		return "", fmt.Errorf("%w; set policy to a path in a folder that you can write", err)
 	}
-	p, err := registry.New(result.Policy)
+	return work, probe.Cleanup()
+}
+
+func addPolicy(s *site.Site, frozen policy.Frozen) (*registry.Policy, error) {
+	p, err := registry.New(frozen)
 	if err == nil {
 		err = s.Policies.Add(p)
 	}
-	if err != nil {
-		return nil, cli.Failed(err)
+	return p, cli.Failed(err)
+}
+
+func trainGrids(cmd *cobra.Command, s *site.Site, options evolve.Options) (*registry.Policy, error) {
+	if options.Generations < 1 {
+		return nil, fmt.Errorf("--generations %d: give at least 1", options.Generations)
 	}
-	_ = os.Remove(checkpoint) // if it stays, it only makes the same training quicker
-	cmd.PrintErrf("The best policy, from step %d, costs %.3f a second on held-out plants.\n", p.Training.Steps, result.Cost)
-	return p, nil
+	work, err := workPath(s, fmt.Append(nil, options.Learner, options.Seed, options.Generations))
+	if err != nil {
+		return nil, err
+	}
+	bar := newProgress(cmd.ErrOrStderr(), trainingSteps)
+	options.Progress = func(done float64) { bar.show(int(done*trainingSteps), "evolving") }
+	result, err := evolve.Train(cmd.Context(), sim.Practice(s.Control, s.Plant.Circuits), options)
+	if bar.finish(); err != nil {
+		return nil, cli.Failed(errors.New("training was interrupted"))
+	}
+	if err := result.Draw(work+".svg", s.Control.Plant); err != nil {
+		cmd.PrintErrln("The training report was not written:", err)
+	} else {
+		cmd.PrintErrf("The grids and the learning curves are drawn in %s.svg\n", work)
+	}
+	return addPolicy(s, result.Policy)
 }

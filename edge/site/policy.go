@@ -48,7 +48,7 @@ func (s *Site) Fit(p *registry.Policy) (*Site, error) {
 			return nil, fmt.Errorf("%s: %w", p.Path, err)
 		}
 	}
-	if p.Filters.Power > 0 {
+	if p.NeedsPower() {
 		if mover := s.withoutPower(); mover != "" {
 			return nil, fmt.Errorf("%s relies on drive power, and %s lacks a power tag here or a power law in the plant file", p.Path, mover)
 		}

@@ -1,10 +1,12 @@
-// Package figure draws plots, one below the other, as an SVG file.
+// Package figure draws plots, in rows, as an SVG file.
 package figure
 
 import (
 	"bytes"
+	"image"
 	"image/color"
 	"math"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"gonum.org/v1/plot"
@@ -24,6 +26,7 @@ type Style int
 const (
 	Line     Style = iota
 	Dots           // small and grey, for readings behind a line
+	Specks         // small
 	Marks          // large
 	Interval       // a mark at the first point, and a bar from the second to the third
 )
@@ -42,6 +45,10 @@ type Panel struct {
 	Log         bool     // the Y axis is logarithmic, and leaves out what is not above zero
 	Names       []string // if set, they label the X axis at 0, 1 and so on
 	Series      []Series
+
+	// Surface, if set, makes the plot a square from 0 to 1, shaded from light where it gives 0 to dark where it gives 1,
+	// and white below 0. Squares go three to a row.
+	Surface func(x, y float64) float64
 }
 
 var palette = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}}
@@ -49,27 +56,46 @@ var palette = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 
 // Write draws the panels into a file.
 func Write(path string, panels ...Panel) error {
 	const width, height, pad = 24 * vg.Centimeter, 6.5 * vg.Centimeter, 4 * vg.Millimeter
-	plots := make([][]*plot.Plot, len(panels))
-	for k, panel := range panels {
-		p, err := panel.plot()
-		if err != nil {
+	var squares []*plot.Plot
+	var wide [][]*plot.Plot
+	for _, panel := range panels {
+		switch p, err := panel.plot(); {
+		case err != nil:
 			return err
+		case panel.Surface != nil:
+			squares = append(squares, p)
+		default:
+			wide = append(wide, []*plot.Plot{p})
 		}
-		plots[k] = []*plot.Plot{p}
 	}
-	canvas := vgsvg.New(width, height*vg.Length(len(panels)))
+	const across = 3
+	square := slices.Collect(slices.Chunk(append(squares, make([]*plot.Plot, (across-len(squares)%across)%across)...), across))
+	upper, lower := width/across*vg.Length(len(square)), height*vg.Length(len(wide))
+	canvas := vgsvg.New(width, upper+lower)
 	page := draw.New(canvas)
 	page.SetColor(color.White)
 	page.Fill(page.Path())
-	tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
-	for k, row := range plot.Align(plots, tiles, page) {
-		plots[k][0].Draw(row[0])
+	tile := func(plots [][]*plot.Plot, on draw.Canvas) {
+		if len(plots) == 0 {
+			return
+		}
+		tiles := draw.Tiles{Rows: len(plots), Cols: len(plots[0]), PadX: pad, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
+		for row, canvases := range plot.Align(plots, tiles, on) {
+			for column, p := range plots[row] {
+				if p != nil {
+					p.Draw(canvases[column])
+				}
+			}
+		}
 	}
+	tile(square, draw.Crop(page, 0, 0, lower, 0))
+	tile(wide, draw.Crop(page, 0, 0, 0, -upper))
 	var text bytes.Buffer
 	if _, err := canvas.WriteTo(&text); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, text.Bytes(), 0o644)
+	// A surface must stretch with its axes.
+	return renameio.WriteFile(path, bytes.ReplaceAll(text.Bytes(), []byte("<image "), []byte(`<image preserveAspectRatio="none" `)), 0o644)
 }
 
 func (panel *Panel) plot() (*plot.Plot, error) {
@@ -77,7 +103,9 @@ func (panel *Panel) plot() (*plot.Plot, error) {
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text, p.Legend.Top = panel.Title, panel.X, panel.Y, true
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 230}, color.Gray{Y: 230}
-	p.Add(grid)
+	if p.Add(grid); panel.Surface != nil {
+		p.Add(shade(panel.Surface))
+	}
 	for _, s := range panel.Series {
 		points := s.points(panel.Log)
 		if len(points) == 0 {
@@ -97,6 +125,8 @@ func (panel *Panel) plot() (*plot.Plot, error) {
 			shown = line
 		case Dots:
 			dots.Color, dots.Radius = color.Gray{Y: 160}, 1
+		case Specks:
+			dots.Radius = 1.5
 		case Interval:
 			line.Width, line.XYs, dots.XYs, dots.Radius = 2, points[1:], points[:1], 4
 			p.Add(line)
@@ -111,7 +141,7 @@ func (panel *Panel) plot() (*plot.Plot, error) {
 	if panel.Names != nil {
 		p.NominalX(panel.Names...)
 		p.X.Min, p.X.Max = -0.5, float64(len(panel.Names))-0.5
-	} else if len(panel.Series) > 1 {
+	} else if len(panel.Series) > 1 && panel.Surface == nil {
 		p.X.Max += (p.X.Max - p.X.Min) / 6 // room for the legend
 	}
 	return p, nil
@@ -128,4 +158,19 @@ func (s *Series) points(positive bool) (points plotter.XYs) {
 		points[k/every] = points[k]
 	}
 	return points[:(len(points)+every-1)/every]
+}
+
+func shade(surface func(x, y float64) float64) plot.Plotter {
+	const pixels = 160
+	picture := image.NewRGBA(image.Rect(0, 0, pixels, pixels))
+	for x := range pixels {
+		for y := range pixels {
+			colour := color.RGBA{255, 255, 255, 255}
+			if z := min(surface((float64(x)+0.5)/pixels, 1-(float64(y)+0.5)/pixels), 1); z >= 0 {
+				colour = color.RGBA{uint8(214 - 206*z), uint8(230 - 170*z), uint8(244 - 124*z), 255}
+			}
+			picture.SetRGBA(x, y, colour)
+		}
+	}
+	return plotter.NewImage(picture, 0, 0, 1, 1)
 }

@@ -52,8 +52,8 @@ func ParseInputs(texts []string) (inputs []Input, err error) {
 	return inputs, nil
 }
 
-// DescribeInputs is the inverse of ParseInputs, with commas between them.
-func (a *Agent) DescribeInputs() string {
+// describeInputs is the inverse of ParseInputs, with commas between them.
+func (a *Agent) describeInputs() string {
 	var texts []string
 	for _, input := range a.Inputs {
 		texts = append(texts, fmt.Sprint(input.Quantity, "/", input.Scale))

@@ -1,7 +1,6 @@
 package qnet
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -11,13 +10,12 @@ import (
 	"strings"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/nn"
 )
 
-// Format is the version of the policy file that this release reads and writes.
-const Format = 1
-
-const kind = "qnet"
+// Kind is how a policy file names this family.
+const Kind = "qnet"
 
 // Network is a network as a policy file stores it.
 type Network struct{ *nn.Net }
@@ -85,42 +83,33 @@ func (f *Frozen) Encode() ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// Parse reads the text of a policy file.
+// Parse reads the text of a policy file that must be of this kind.
 func Parse(text []byte) (*Frozen, error) {
-	var header struct {
-		Format int    `json:"format"`
-		Kind   string `json:"kind"`
-	}
-	if err := json.Unmarshal(text, &header); err != nil {
-		return nil, fmt.Errorf("not a whole policy file: %w", err)
-	}
-	if header.Format != Format || header.Kind != kind {
-		return nil, fmt.Errorf("this release reads policies of kind %q in format %d, not %q in format %d", kind, Format, header.Kind, header.Format)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	var f Frozen
-	if err := decoder.Decode(&f); err != nil {
-		return nil, err
-	}
+	f := new(Frozen)
+	_, err := policy.Parse(text, map[string]policy.Frozen{Kind: f})
+	return f, err
+}
+
+// Check implements policy.Frozen.
+func (f *Frozen) Check() error {
 	if f.Period != plant.Period {
-		return nil, fmt.Errorf("the policy decides every %v s and the controller every %v s", f.Period, plant.Period)
+		return fmt.Errorf("the policy decides every %v s and the controller every %v s", f.Period, plant.Period)
 	}
 	if stable := (plant.Band{High: 0.7}); !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
-		return nil, fmt.Errorf("the filters %+v may be unstable; each must be from 0 to %v", f.Filters, stable.High)
+		return fmt.Errorf("the filters %+v may be unstable; each must be from 0 to %v", f.Filters, stable.High)
 	}
 	if len(f.Agents) == 0 {
-		return nil, errors.New("the policy has no agents")
+		return errors.New("the policy has no agents")
 	}
 	for a, agent := range f.Agents {
 		if slices.ContainsFunc(f.Agents[:a], func(other Agent) bool { return other.Mover == agent.Mover }) {
-			return nil, fmt.Errorf("two agents drive the mover %q", agent.Mover)
+			return fmt.Errorf("two agents drive the mover %q", agent.Mover)
 		}
 		if err := agent.check(); err != nil {
-			return nil, fmt.Errorf("agent %q: %w", agent.Mover, err)
+			return fmt.Errorf("agent %q: %w", agent.Mover, err)
 		}
 	}
-	return &f, nil
+	return nil
 }
 
 func (a *Agent) check() error {
@@ -140,3 +129,6 @@ func (a *Agent) check() error {
 	}
 	return nil
 }
+
+// NeedsPower implements policy.Frozen.
+func (f *Frozen) NeedsPower() bool { return f.Filters.Power > 0 }

@@ -22,9 +22,7 @@ var ErrNotContinuous = errors.New("a Q-network needs variable-speed movers that 
 
 // Frozen is a trained policy with the definition of its inputs and actions.
 type Frozen struct {
-	Format   int      `json:"format"`
-	Kind     string   `json:"kind"`
-	Period   float64  `json:"period"` // seconds between decisions
+	policy.Header
 	Training Training `json:"training"`
 	Filters  Filters  `json:"filters"`
 	Agents   []Agent  `json:"agents"`
@@ -87,7 +85,7 @@ func StoreOf(m *plant.Mover) int {
 
 // Design returns the inputs and actions of a policy for a plant, without networks.
 func Design(p *plant.Plant, usePower bool) *Frozen {
-	f := &Frozen{Format: Format, Kind: kind, Period: plant.Period, Filters: Filters{Level: 0.15}}
+	f := &Frozen{Header: policy.Header{Format: policy.Format, Kind: Kind, Period: plant.Period}, Filters: Filters{Level: 0.15}}
 	if usePower {
 		f.Filters = Filters{Level: 0.23, Power: 0.65}
 	}
@@ -225,7 +223,7 @@ type Policy struct {
 }
 
 // Bind returns the policy for a plant, which must have the same movers.
-func (f *Frozen) Bind(p *plant.Plant) (*Policy, error) {
+func (f *Frozen) Bind(p *plant.Plant) (policy.Policy, error) {
 	encoder, err := f.NewEncoder(p)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/grid"
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
@@ -31,7 +33,7 @@ type Policy struct {
 	Path string // empty if it has not been stored
 	Text []byte
 	Hash string
-	*qnet.Frozen
+	policy.Frozen
 }
 
 // Hash returns the SHA-256 by which a policy file is known, in hex.
@@ -54,21 +56,25 @@ func Read(path string) (*Policy, error) {
 
 // Parse reads the text of a policy file.
 func Parse(path string, text []byte) (*Policy, error) {
-	frozen, err := qnet.Parse(text)
+	frozen, err := decode(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &Policy{path, text, Hash(text), frozen}, nil
 }
 
+func decode(text []byte) (policy.Frozen, error) {
+	return policy.Parse(text, map[string]policy.Frozen{qnet.Kind: new(qnet.Frozen), grid.Kind: new(grid.Frozen)})
+}
+
 // New returns a policy as its file would give it.
-func New(frozen *qnet.Frozen) (*Policy, error) {
+func New(frozen policy.Frozen) (*Policy, error) {
 	text, err := frozen.Encode()
 	if err == nil {
-		frozen, err = qnet.Parse(text)
+		frozen, err = decode(text)
 	}
 	if err == nil && len(text) > MaxSize {
-		err = fmt.Errorf("the policy would take %d KiB, and may take %d; use smaller networks", len(text)>>10, MaxSize>>10)
+		err = fmt.Errorf("the policy would take %d KiB, and may take %d; use smaller networks or grids", len(text)>>10, MaxSize>>10)
 	}
 	return &Policy{"", text, Hash(text), frozen}, err
 }

@@ -28,6 +28,8 @@ type Options struct {
 	// Each, if set, is called after every plant second with the truth, which it must not keep, and the
 	// seconds since the run request last came on, which are negative before the first. It must be quick.
 	Each func(truth *sim.Truth, runTime float64)
+	// Stepped, if set, is called likewise after every step of the plant, before Each.
+	Stepped func(*sim.Process)
 }
 
 // WallClock returns a clock that runs at a multiple of real time, from when it is first asked.
@@ -90,13 +92,17 @@ func (b *Bench) schedule(f Fault) {
 	switch f.Kind {
 	case fault.Gain:
 		upset.Mover = slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == f.Target })
-	case fault.SideFlow:
+	case fault.SideFlow, fault.Demand:
 		upset.Store = slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
 	default:
 		b.faults = append(b.faults, f)
 		return
 	}
-	b.process.Upsets = append(b.process.Upsets, upset)
+	if f.Kind == fault.Demand {
+		b.process.Demands = append(b.process.Demands, upset)
+	} else {
+		b.process.Upsets = append(b.process.Upsets, upset)
+	}
 }
 
 // active returns the fault of a kind that is in force on a target.
@@ -115,7 +121,11 @@ func (b *Bench) catchUp() {
 	b.mu.Lock()
 	for now := b.options.Clock(); b.process.Time() < now; {
 		b.drive()
-		if !b.process.Substep(b.commands) {
+		whole := b.process.Substep(b.commands)
+		if b.options.Stepped != nil {
+			b.options.Stepped(b.process)
+		}
+		if !whole {
 			continue
 		}
 		b.operate()

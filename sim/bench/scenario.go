@@ -30,7 +30,7 @@ func targets(k fault.Kind, s *site.Site) (names []string) {
 		for _, m := range s.Control.Plant.Movers {
 			names = append(names, m.Name)
 		}
-	case fault.SideFlow:
+	case fault.SideFlow, fault.Demand:
 		for _, store := range s.Control.Plant.Stores {
 			names = append(names, store.Name)
 		}
@@ -63,8 +63,8 @@ func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 		return "size", fmt.Errorf("a fault of kind %s has no size; remove it", f.Kind)
 	case !sized && f.Kind.Sized():
 		return "size", fmt.Errorf("a fault of kind %s needs a size; give one", f.Kind)
-	case !(math.Abs(f.Size) <= longest) || f.Kind == fault.Gain && f.Size < 0:
-		return "size", fmt.Errorf("%v is no size for %s; give an ordinary number, and for a gain one of 0 or more", f.Size, f.Kind)
+	case !(math.Abs(f.Size) <= longest) || (f.Kind == fault.Gain || f.Kind == fault.Demand) && f.Size < 0:
+		return "size", fmt.Errorf("%v is no size for %s; give an ordinary number, and for a gain or a demand one of 0 or more", f.Size, f.Kind)
 	}
 	return "", nil
 }

@@ -1,12 +1,14 @@
 // Package demo runs a whole system on one machine, over the real protocols:
-// a simulated plant on a pty, the controller, a broker, the collector and the auditor.
+// a simulated plant on a pty or behind an OPC UA server, the controller, a broker, the collector and the auditor.
 package demo
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,8 +21,11 @@ import (
 	"github.com/flyball-control/flyball/audit/broker"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/commission"
+	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/sim"
@@ -39,14 +44,18 @@ const seed = 100
 type Options struct {
 	MQTT string // the URL of a broker to use in place of the embedded one
 	Log  *slog.Logger
-	// Progress is called ten times a second with the plant seconds since the run request, the state and the first store's true level.
+	// Progress is called ten times a second with the plant seconds since the run request, the state and the true level of the first store that has limits.
 	Progress func(seconds float64, state audit.State, level float64)
 }
 
 // Result is what came of a demonstration.
 type Result struct {
 	Circuit string
-	Score   sim.Score
+	// By the plant's scorer, one of these is set.
+	Score      *sim.Score
+	Throughput *sim.Throughput
+	Violations int // seconds outside a limit
+	Replayed   int // decisions that came out the same from the archive alone, which is all of them
 	// Accuracy is 1 - mean(|estimate - truth| / truth) of the paced movers' flows in the scored seconds,
 	// and Coverage is the share of those flows that lay within the estimate's 95% band.
 	Accuracy, Coverage float64
@@ -55,8 +64,8 @@ type Result struct {
 
 // Prepare writes a template's site into a folder that holds no earlier one, and returns its path.
 func Prepare(template, dir, circuit string) (string, error) {
-	if !strings.EqualFold(template, "cip") {
-		return "", fmt.Errorf("there is no demonstration %q; use cip", template)
+	if !strings.EqualFold(template, "cip") && !strings.EqualFold(template, "bulk") {
+		return "", fmt.Errorf("there is no demonstration %q; use cip or bulk", template)
 	}
 	for _, name := range []string{ArchiveFile, ReportFile, "state"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
@@ -82,7 +91,7 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 		defer embedded.Close()
 		options.MQTT = embedded.URL()
 	}
-	s, err := site.Load(sitePath, []string{"mqtt.url=" + options.MQTT})
+	s, err := loadApart(sitePath, "mqtt.url="+options.MQTT)
 	if err != nil {
 		return nil, err
 	}
@@ -108,24 +117,57 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 	if result.Audit, err = report.WriteFile(ctx, filepath.Join(dir, ReportFile), log, report.Options{Trusted: keys}); err != nil {
 		return nil, err
 	}
+	for stretch, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records(s.Name)) {
+		if err != nil {
+			return nil, err
+		}
+		if result.Replayed += stretch.Agreed; stretch.Problem != "" {
+			return nil, fmt.Errorf("%s does not replay: %s", stretch.Name(), stretch.Problem)
+		}
+	}
 	return result, truth.compare(log, s.Name, result)
+}
+
+// loadApart loads a site with each OPC UA server at a free loopback port, so that it meets no server but its own.
+func loadApart(path string, overrides ...string) (*site.Site, error) {
+	s, err := site.Load(path, overrides)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range s.Devices {
+		if d.OPCUA != nil {
+			free, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				return nil, err
+			}
+			defer free.Close()
+			overrides = append(overrides, fmt.Sprintf("devices.%s.url=opc.tcp://%s", d.Name, free.Addr()))
+		}
+	}
+	return site.Load(path, overrides)
+}
+
+// introduce makes the controller trust the simulator's OPC UA servers, which are serving.
+func introduce(ctx context.Context, s *site.Site) error {
+	for d := range s.Devices {
+		if s.Devices[d].OPCUA != nil {
+			if err := commission.Trust(ctx, s, &s.Devices[d], "", func() bool { return true }, io.Discard); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // operate runs the plant, the controller and the collector until the run has ended.
 func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, options Options) (*history, error) {
 	truth := newHistory(s.Control.Plant)
 	var clock lockstep
-	devices, err := bench.New(s, bench.Options{Clock: clock.now, Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds, Each: truth.add}).Listen(false)
+	devices, err := bench.New(s, bench.Options{Clock: clock.now, Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds, Each: truth.add, Stepped: truth.step}).Listen(false)
 	if err != nil {
 		return nil, err
 	}
 	defer devices.Close()
-
-	changes := make(chan audit.State, 16)
-	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: &clock, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
-	if err != nil {
-		return nil, err
-	}
 
 	// The plant and the collector outlast the controller, which has its safe values to write and its last records to ship.
 	lasting, endServices := context.WithCancel(context.WithoutCancel(ctx))
@@ -134,6 +176,16 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	running, endRun := context.WithCancel(running)
 	defer endRun()
 	group.Go(func() error { return devices.Serve(lasting) })
+
+	changes := make(chan audit.State, 16)
+	var controller *edge.Controller
+	if err = introduce(ctx, s); err == nil {
+		controller, err = edge.Open(s, edge.Options{Speed: 1, Clock: &clock, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
+	}
+	if err != nil {
+		endServices()
+		return nil, errors.Join(err, group.Wait())
+	}
 	group.Go(func() error { return archive.Collect(lasting, collect) })
 	group.Go(func() error {
 		defer endServices()

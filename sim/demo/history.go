@@ -19,18 +19,31 @@ type history struct {
 
 	mu             sync.Mutex
 	scored         *sim.Scorer
+	tally          *sim.Tally                  // from the run request on
 	flows          map[time.Duration][]float64 // in the scored seconds, by plant time
 	runTime, level float64
 }
 
 func newHistory(p *plant.Plant) *history {
-	return &history{plant: p, flows: map[time.Duration][]float64{}, scored: sim.NewScorer(p)}
+	return &history{plant: p, runTime: -1, flows: map[time.Duration][]float64{}, scored: sim.NewScorer(p)}
+}
+
+func (h *history) step(process *sim.Process) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.runTime < 0 {
+		h.tally = sim.NewTally(process)
+	} else {
+		h.tally.Add()
+	}
 }
 
 func (h *history) add(truth *sim.Truth, runTime float64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.runTime, h.level = runTime, truth.Levels[0]
+	if h.runTime, h.level = runTime, truth.Levels[h.plant.Order[0]]; runTime > 0 && runTime <= sim.CampaignSeconds {
+		h.tally.Second(false)
+	}
 	if runTime > sim.StartUpSeconds && runTime <= sim.CampaignSeconds {
 		h.scored.Add(truth, false)
 		h.flows[time.Duration(truth.Time*float64(time.Second))] = slices.Clone(truth.Flows)
@@ -64,13 +77,20 @@ func (h *history) compare(log *logfile.Log, controller string, result *Result) e
 			}
 		}
 	}
-	if count == 0 {
+	if run == nil || count == 0 && h.plant.Paced() {
 		return errors.New("no scored second of the run reached the archive; the report says what did")
 	}
-	result.Accuracy, result.Coverage = 1-errorSum/count, covered/count
-	result.Score = h.scored.Score()
+	overridden := 0.0
 	for _, intervention := range run.Interventions {
-		result.Score.OverriddenPercent += 100 * float64(intervention.Scans) / float64(len(run.Scans))
+		overridden += 100 * float64(intervention.Scans) / float64(len(run.Scans))
 	}
+	if h.plant.Scorer == plant.Throughput {
+		result.Throughput = new(h.tally.Score())
+		result.Throughput.OverriddenPercent, result.Violations = overridden, result.Throughput.VolumeViolations
+		return nil
+	}
+	result.Accuracy, result.Coverage = 1-errorSum/count, covered/count
+	result.Score = new(h.scored.Score())
+	result.Score.OverriddenPercent, result.Violations = overridden, result.Score.Violations()
 	return nil
 }

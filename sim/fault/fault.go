@@ -30,13 +30,16 @@ const (
 const (
 	Gain     Kind = "gain"      // a mover's flow is multiplied by the size
 	SideFlow Kind = "side-flow" // the size, in L/s, enters a store
+	Demand   Kind = "demand"    // the size, in L/s, is asked of a store in place of its usual demand
 )
 
 // Kinds lists every kind.
-var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, SideFlow}
+var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, SideFlow, Demand}
 
 // Sized reports whether a kind of fault has a size.
-func (k Kind) Sized() bool { return k == Offset || k == Force || k == Gain || k == SideFlow }
+func (k Kind) Sized() bool {
+	return k == Offset || k == Force || k == Gain || k == SideFlow || k == Demand
+}
 
 // Active reports whether a kind of fault is in force on one target. It is safe for concurrent use, and quick.
 type Active func(Kind) bool

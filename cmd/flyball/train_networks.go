@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/policy/qnet"
+	"github.com/flyball-control/flyball/policy/registry"
+	"github.com/flyball-control/flyball/policy/train"
+	"github.com/flyball-control/flyball/sim"
+)
+
+// networkFlags are what may be chosen when Q-networks are trained.
+type networkFlags struct {
+	steps           int
+	speeds, noPower bool
+}
+
+func trainNetworks(cmd *cobra.Command, s *site.Site, seed uint64, flags networkFlags) (*registry.Policy, error) {
+	options := train.Options{Seed: seed, Steps: flags.steps, GateRuns: train.DefaultGateRuns}
+	if options.Steps < 1 {
+		return nil, fmt.Errorf("--steps %d: give at least 1", options.Steps)
+	}
+	design := qnet.Design(s.Control.Plant, s.HasPower() && !flags.noPower)
+	if flags.speeds {
+		design.UseSpeeds()
+	}
+	identity := fmt.Append(nil, train.CheckpointFormat, options.Seed, options.Steps, design.Filters, flags.speeds, s.Control.Signals)
+	for _, p := range s.Plant.Circuits {
+		if !p.Continuous() {
+			return nil, fmt.Errorf("%w; leave out --learner", qnet.ErrNotContinuous)
+		}
+	}
+	work, err := workPath(s, identity)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint := work + ".checkpoint"
+	if saved, err := os.ReadFile(checkpoint); err == nil {
+		options.Resume = saved
+		cmd.PrintErrln("Going on from", checkpoint)
+	}
+	bar := newProgress(cmd.ErrOrStderr(), trainingSteps)
+	options.Save = func(saved []byte) error { return renameio.WriteFile(checkpoint, saved, 0o644) }
+	options.Progress = func(done float64, stage train.Stage) { bar.show(int(done*trainingSteps), "training: "+stage.String()) }
+
+	result, err := train.Train(cmd.Context(), design, sim.Training(s.Control, s.Plant.Circuits), options)
+	if bar.finish(); len(result.Curve) > 0 {
+		if err := train.WriteCurves(work, result.Curve); err != nil {
+			cmd.PrintErrln("The learning curves were not written:", err)
+		} else {
+			cmd.PrintErrf("The learning curves are in %s.svg and .csv\n", work)
+		}
+	}
+	switch {
+	case errors.Is(err, train.ErrCheckpoint):
+		return nil, fmt.Errorf("%w; remove %s", err, checkpoint)
+	case cmd.Context().Err() != nil:
+		return nil, cli.Failed(errors.New("training was interrupted; the same command goes on with it"))
+	case err != nil:
+		return nil, cli.Failed(fmt.Errorf("no policy was written: %w", err))
+	}
+	p, err := addPolicy(s, result.Policy)
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(checkpoint) // if it stays, it only makes the same training quicker
+	cmd.PrintErrf("The best policy, from step %d, costs %.3f a second on held-out plants.\n", result.Policy.Training.Steps, result.Cost)
+	return p, nil
+}

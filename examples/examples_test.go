@@ -1,0 +1,67 @@
+package examples_test
+
+import (
+	"go/scanner"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestTutorial(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains a policy and runs a plant")
+	}
+	page, err := os.ReadFile("../docs/tutorial.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	bin, script := t.TempDir(), ""
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../cmd/...").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
+		script += string(block[1])
+	}
+	shell := exec.CommandContext(t.Context(), "bash", "-exc", "trap 'kill $(jobs -p) || true' ERR\n"+script)
+	shell.Dir, shell.Env = t.TempDir(), append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"))
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	shell.Cancel = func() error { return syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) }
+	out, err := shell.CombinedOutput()
+	for _, want := range []string{`: certified`, `state +running\nmode +auto`, `overall \(simulated\): pass`} {
+		if err != nil || !regexp.MustCompile(want).Match(out) {
+			t.Fatalf("%v; want %q in:\n%s", err, want, out)
+		}
+	}
+}
+
+// What a plant is for is known only to its files.
+func TestNoCodeNamesATemplate(t *testing.T) {
+	named := regexp.MustCompile(`(?i)\b(cip|bulk|tanks|uht|mixing)\b|hopper|\bsilo|vacuum|caustic|^"(supply|return|tank|storage)"$`)
+	files := 0
+	for _, folder := range []string{"plant", "fieldbus", "safety", "policy", "audit", "edge"} {
+		err := filepath.WalkDir(filepath.Join("..", folder), func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(filepath.Dir(path), "test") {
+				return err
+			}
+			text, err := os.ReadFile(path)
+			var s scanner.Scanner
+			s.Init(token.NewFileSet().AddFile(path, -1, len(text)), text, nil, 0)
+			for _, kind, word := s.Scan(); kind != token.EOF; _, kind, word = s.Scan() {
+				if named.MatchString(word) {
+					t.Errorf("%s has %s", path, word)
+				}
+			}
+			files++
+			return err
+		})
+		if err != nil || files == 0 {
+			t.Fatal(folder, err)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Conditions change the runs of a throughput campaign. The zero value starts from the setpoints, at the usual demand.
+type Conditions struct {
+	RandomStart bool     `json:"random_start,omitempty"` // each level is anywhere from empty to full
+	Demand      *float64 `json:"demand,omitempty"`       // of every store that has one, in L/s
+}
+
+// Check returns why a plant cannot be run under the conditions.
+func (c Conditions) Check(p *plant.Plant) error {
+	if c != (Conditions{}) && p.Scorer != plant.Throughput {
+		return errors.New(`only a plant with scorer = "throughput" can be given a demand or a random start`)
+	}
+	for _, store := range p.Stores {
+		if within := store.Demand.Range; c.Demand != nil && store.Demand != (plant.Demand{}) && !within.Contains(*c.Demand) {
+			return fmt.Errorf("a demand of %v L/s is outside the range of %s; give one from %v to %v", *c.Demand, store.Name, within.Low, within.High)
+		}
+	}
+	return nil
+}
+
+func (c Conditions) apply(process *Process, seed uint64) {
+	rng := rand.New(rand.NewPCG(seed, 0x7374617274))
+	for s, store := range process.Plant().Stores {
+		if c.RandomStart {
+			process.Fill(s, rng.Float64()*store.Capacity)
+		}
+		if c.Demand != nil && store.Demand != (plant.Demand{}) {
+			process.Demands = append(process.Demands, Upset{0, math.Inf(1), plant.Outside, s, *c.Demand})
+		}
+	}
+}
+
+func (c Conditions) String() string {
+	start, demand := "setpoints", "usual"
+	if c.RandomStart {
+		start = "random"
+	}
+	if c.Demand != nil {
+		demand = fmt.Sprint(*c.Demand, " L/s")
+	}
+	return start + ", " + demand
+}
