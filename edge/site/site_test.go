@@ -87,7 +87,7 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"site.toml", `{ run = "vibrator_run" }`, `{ run = "vibrator_run", command = "x" }`, "has only a run signal"},
 		{"site.toml", `, run = "vacuum1_start"`, ``, "movers.vacuum1.run: missing"},
 		{"site.toml", `Vacuum1Seconds", range = [0, 10]`, `Vacuum1Seconds", range = [0, 1]`, "is in seconds"},
-		{"site.toml", `mode = "fallback"`, `policy = "none"`, "make one with flyball train"},
+		{"site.toml", `policy = "policy.json"`, `policy = "none"`, "make one with flyball train"},
 	})
 	for setting, want := range map[string]string{
 		`alarms.Trip.when=level > 1`:                    "the name Trip is taken",
