@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [reference]
+  build-tags: [reference, manual]
 
 formatters:
   enable: [gofmt, goimports]

@@ -33,12 +33,23 @@ type request struct {
 	done     string
 }
 
-// Command implements panel.Controller. The next scan carries the command out and records it.
+// Command has the next scan carry a command out and record it.
 func (s *scanner) Command(ctx context.Context, c panel.Command) panel.Answer {
-	r := &request{Command: c, ctx: ctx, order: -1, answer: make(chan panel.Answer, 1)}
-	if c.Action == panel.Reload {
+	r := &request{Command: c, ctx: ctx}
+	switch c.Action {
+	case panel.Reload:
 		r.next, r.refusal = reload(s.booted)
+	case panel.Activate:
+		return s.activate(ctx, c)
+	case panel.Switch, panel.Fault:
+		return panel.Answer{Text: "only a simulator takes the action " + string(c.Action), Refused: true}
 	}
+	return s.submit(r)
+}
+
+func (s *scanner) submit(r *request) panel.Answer {
+	ctx := r.ctx
+	r.order, r.answer = -1, make(chan panel.Answer, 1)
 	silent := panel.Answer{Text: "no scan has taken the command, so the controller is stalled or ending", Refused: true}
 	select {
 	case s.requests <- r:
@@ -47,7 +58,7 @@ func (s *scanner) Command(ctx context.Context, c panel.Command) panel.Answer {
 	}
 	select {
 	case answer := <-r.answer:
-		if c.Action == panel.Stop || answer.Refused {
+		if r.Action == panel.Stop || answer.Refused {
 			return answer
 		}
 		// A mode or a reset that a restart would undo has not yet been given.
@@ -98,6 +109,10 @@ func (s *scanner) takeRequests(scan *audit.Scan) (taken []*request) {
 
 // carryOut finishes a request after its scan, and records it.
 func (s *scanner) carryOut(r *request, orders []audit.Order) {
+	if r.Action == panel.Session {
+		s.event(slog.LevelInfo, &audit.Event{Kind: audit.ActionEvent, Subject: string(r.Action), Who: r.Who, Text: r.Who + ": " + r.Target})
+		return
+	}
 	if r.order >= 0 && orders[r.order].Refusal != "" {
 		r.refusal = errors.New(orders[r.order].Refusal)
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	Changed func(state audit.State, cause string)
 	// Scanned, if set, is called off the scan's path when at least one scan has completed since its last call, and never otherwise.
 	Scanned func(*panel.Status)
+	// Listening, if set, is told the URL of the panel.
+	Listening func(url string)
 }
 
 // CheckSpeed reports whether a site may run at a speed.
@@ -52,7 +54,8 @@ func CheckSpeed(s *site.Site, speed float64) error {
 type Controller struct {
 	scanner *scanner
 	journal *journal.Journal
-	panel   *panel.Server
+	panel   *panel.Panel
+	sockets *panel.Server
 }
 
 // Open takes the site's state folder. Run must follow, and releases it.
@@ -78,7 +81,8 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 		return nil, errors.Join(err, j.Close())
 	}
 	c := &Controller{journal: j, scanner: newScanner(s, options, j, newLatchKeeper(writeLatch(s.StateDir)), left)}
-	if c.panel, err = panel.Serve(s.StateDir, c.scanner); err != nil {
+	c.panel = &panel.Panel{Feed: c.scanner.Feed, Command: c.scanner.Command, Policies: c.scanner.policies}
+	if c.sockets, err = c.panel.Serve(s.StateDir); err != nil {
 		c.scanner.close()
 		c.scanner.latch.close()
 		return nil, errors.Join(err, j.Close())
@@ -103,6 +107,9 @@ func (c *Controller) Run(ctx context.Context) error {
 		background.Go(func() { shipper.Run(beside) })
 		background.Go(func() { s.live.Run(beside, broker, options.Log) })
 	}
+	if s.booted.Panel.Listen != "" {
+		go c.panel.ServeWeb(beside, s.booted.Panel, options.Log, options.Listening) // nothing waits for it, since it may wait for the log
+	}
 	if options.Scanned != nil {
 		go func() {
 			for range s.scanned {
@@ -116,7 +123,7 @@ func (c *Controller) Run(ctx context.Context) error {
 
 	wait, cancel := context.WithTimeout(beside, lastWait)
 	defer cancel()
-	err = errors.Join(err, s.latch.sync(wait), c.panel.Close())
+	err = errors.Join(err, s.latch.sync(wait), c.sockets.Close())
 	s.latch.close()
 	if shipper != nil && shipper.Flush(wait) != nil {
 		options.Log.Warn("some records have no receipt yet; they stay in the journal and are sent after the next start")

@@ -36,6 +36,7 @@ type recorder struct {
 	scannedAt   time.Time                 // on the monotonic clock
 	snapshotAt  time.Duration             // in plant time
 	build       string
+	runID       string     // the latest one's ID
 	failures    []failures // by device
 	requestSeen bool       // the run request has been read in this boot
 
@@ -61,11 +62,14 @@ func newRecorder(s *site.Site, options Options, j keeper) *recorder {
 	return r
 }
 
-// Build names the version of the running program and what it was built for.
+// Build names the version and the commit of the running program, and what it was built for.
 func Build() string {
 	version := "unknown"
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = info.Main.Version
+		if k := slices.IndexFunc(info.Settings, func(s debug.BuildSetting) bool { return s.Key == "vcs.revision" }); k >= 0 {
+			version += " commit " + info.Settings[k].Value
+		}
 	}
 	return version + " " + runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH
 }
@@ -120,7 +124,8 @@ func (r *recorder) backlog() uint64 {
 func (r *recorder) snapshot(state, circuit string, run bool) {
 	snapshot := r.site.Snapshot(state, circuit)
 	if snapshot.Build = r.build; run {
-		snapshot.Run = r.stamp.Wall.UTC().Format("20060102T150405.000Z")
+		r.runID = r.stamp.Wall.UTC().Format("20060102T150405.000Z")
+		snapshot.Run = r.runID
 	}
 	record := r.stamp
 	record.Snapshot, r.snapshotAt = snapshot, r.stamp.Plant

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
@@ -18,8 +19,8 @@ func reload(booted *site.Site) (*site.Site, error) {
 	if err == nil {
 		err = errors.Join(next.CheckFiles(), next.Allows(next.Control.Mode))
 	}
-	if err == nil && (next.Name != booted.Name || next.StateDir != booted.StateDir || next.MQTT != booted.MQTT || next.Simulated != booted.Simulated) {
-		err = errors.New("a change of name, state_dir, simulated or [mqtt] needs a restart")
+	if err == nil && (next.Name != booted.Name || next.StateDir != booted.StateDir || next.MQTT != booted.MQTT || next.Panel != booted.Panel || next.Simulated != booted.Simulated) {
+		err = errors.New("a change of name, state_dir, simulated, [mqtt] or [panel] needs a restart")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the old files stay in use, because %w", err)
@@ -74,6 +75,7 @@ func (s *scanner) adopt(next *site.Site, latch control.Latch) {
 	s.failures = make([]failures, len(next.Devices))
 	s.controller.Resume(latch)
 	s.alarms.define(next)
+	s.shown = shown{goodAt: make([]time.Duration, len(next.Inputs))}
 	s.keeper.Retain(next.Retention)
 	s.latch.keep(next, s.controller.Latch())
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
@@ -33,10 +32,10 @@ type scanner struct {
 	booted   *site.Site
 	latch    *latchKeeper
 	requests chan *request
-	status   atomic.Pointer[panel.Status]
-	scanned  chan struct{} // holds a token when a scan has completed since one was last taken
-	live     *ship.Live
-	writer   writer
+	*panel.Feed
+	scanned chan struct{} // holds a token when a scan has completed since one was last taken
+	live    *ship.Live
+	writer  writer
 
 	open       func(s *site.Site, observing bool) (*bank.Bank, error)
 	bank       *bank.Bank
@@ -44,6 +43,7 @@ type scanner struct {
 	controller *control.Controller
 	learned    policy.Policy
 	alarms     annunciator
+	shown      shown
 	next       *site.Site // reloaded, and waiting for the run to end
 	*recorder
 
@@ -56,7 +56,7 @@ type scanner struct {
 func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
 	scanner := &scanner{
 		booted: s, latch: latch, requests: make(chan *request, maxCommands), scanned: make(chan struct{}, 1),
-		open: openBank, recorder: newRecorder(s, options, j),
+		Feed: panel.NewFeed(), open: openBank, recorder: newRecorder(s, options, j),
 	}
 	scanner.alarms.recorder = scanner.recorder
 	scanner.live = ship.NewLive(s.Name, scanner.published)
@@ -192,7 +192,7 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 		s.carryOut(r, f.Orders)
 	}
 	s.alarms.update(f)
-	s.status.Store(s.describe(f))
+	s.Post(s.describe(f))
 	s.live.Refresh()
 	err := s.rearrange()
 	// A journal is cut only at a snapshot, so one that sees no run needs them too.

@@ -2,14 +2,46 @@ package edge
 
 import (
 	"slices"
+	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/safety"
 )
 
-// Status implements panel.Controller.
-func (s *scanner) Status() *panel.Status { return s.status.Load() }
+// shown is what a status has from earlier scans.
+type shown struct {
+	plant    *plant.Plant
+	layout   *panel.Layout
+	goodAt   []time.Duration // by input, in plant time; 0 for never
+	flows    [plant.MaxMovers]float64
+	proposal []float64 // the learned policy's, which stands until the next decision
+}
+
+func (w *shown) update(scan *audit.Scan, model *plant.Model, powers []int, now time.Duration) {
+	const tellingSpeed, smoothing = 0.25, 0.3
+	p := model.Plant()
+	for i, k := range powers {
+		if law, state := p.Movers[i].Power, &model.Movers[i]; k != safety.Unwired && scan.Checked[k] == fieldbus.Good && law.PerFlow > 0 && state.Speed > tellingSpeed {
+			w.flows[i] += smoothing * (max(0, law.Flow(state.Speed, scan.Inputs[k].Value)) - w.flows[i])
+		} else {
+			w.flows[i] = state.Flow
+		}
+	}
+	if w.plant != p {
+		w.plant, w.layout = p, panel.NewLayout(p)
+	}
+	for k, quality := range scan.Checked {
+		if quality == fieldbus.Good {
+			w.goodAt[k] = now
+		}
+	}
+	if len(scan.Proposal) > 0 || !scan.Mode.Learned() || scan.State != audit.Starting && scan.State != audit.Running {
+		w.proposal = scan.Proposal
+	}
+}
 
 // published returns the live topics. The alarms leave out the countdown of a shelving, so that they change only with a state.
 func (s *scanner) published() (values, alarms any) {
@@ -24,25 +56,33 @@ func (s *scanner) published() (values, alarms any) {
 // describe returns the status after a scan.
 func (s *scanner) describe(f *findings) *panel.Status {
 	scan, c, config := f.Scan, s.controller, &s.site.Control
+	s.shown.update(scan, c.Belief.Model, config.Power, s.stamp.Plant)
 	status := &panel.Status{
 		Controller: s.site.Name, UnixTime: unixTime(s.stamp.Wall), Simulated: s.stamp.Simulated, Circuit: c.Circuit,
 		State: scan.State, Mode: scan.Mode, ChosenMode: c.Chosen,
 		Trip: c.Trip.Text, TripCode: int(c.Trip.Code), Remedy: c.Trip.Code.Remedy(),
 		Unmet: []string{}, Intervention: scan.Intervention, Reloading: s.next != nil && scan.State.Active(), Alarms: s.alarms.list(),
 		Stores: make([]panel.Store, len(config.Level)), Movers: make([]panel.Mover, len(scan.Output)),
-		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog,
+		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog, Layout: s.shown.layout,
+		Timing: panel.Timing{Late: scan.Late.Seconds(), Read: scan.Read.Seconds(), Decide: scan.Decide.Seconds(), Write: scan.Write.Seconds(), Missed: max(0, scan.Elapsed-1)},
 	}
 	if s.site.Policy != nil {
 		status.Policy = s.site.Policy.Hash
 	}
-	if !scan.State.Active() {
+	if scan.State.Active() {
+		status.Run = s.runID
+	} else {
 		status.Unmet = append(status.Unmet, c.Obstacles(scan)...)
 		if k := config.Request; scan.Checked[k] == fieldbus.Good && scan.Inputs[k].Value != 0 && c.Chosen != audit.Observe {
 			status.Unmet = append(status.Unmet, config.Tags[k]+" is on, and must go off before it can start a run")
 		}
 	}
+	ages := make([]float64, len(scan.Inputs))
 	for k, input := range s.site.Inputs {
 		status.Tags[k] = panel.Tag{Name: input.Tag, Unit: input.Unit, Quality: scan.Checked[k].String()}
+		if ages[k] = (s.stamp.Plant - s.shown.goodAt[k]).Seconds(); s.shown.goodAt[k] > 0 {
+			status.Tags[k].Age = &ages[k]
+		}
 		if scan.Checked[k] == fieldbus.Good {
 			status.Tags[k].Value = &scan.Inputs[k].Value // a recorded scan never changes
 		}
@@ -51,7 +91,10 @@ func (s *scanner) describe(f *findings) *panel.Status {
 		status.Stores[store] = panel.Store{Name: config.Plant.Stores[store].Name, Level: status.Tags[k].Value, Quality: status.Tags[k].Quality}
 	}
 	for i, command := range scan.Output {
-		status.Movers[i] = panel.Mover{Name: config.Plant.Movers[i].Name, Asked: c.Asked(i), Command: command}
+		status.Movers[i] = panel.Mover{Name: config.Plant.Movers[i].Name, Asked: c.Asked(i), Command: command, Flow: s.shown.flows[i]}
+		if i < len(s.shown.proposal) {
+			status.Movers[i].Proposed = &s.shown.proposal[i]
+		}
 	}
 	return status
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,7 @@ func demoCommand() *cobra.Command {
 	out := cmd.Flags().String("out", "", "leave the files in `DIR` (default: a new temporary folder)")
 	circuit := cmd.Flags().String("circuit", "", "run on the circuit `NAME`")
 	mqtt := cmd.Flags().String("mqtt", "", "use the broker at `URL` in place of the embedded one")
+	live := cmd.Flags().Bool("live", false, "run in real time until interrupted, with the controller's panel and the plant's")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *mqtt != "" {
 			if err := (ship.Broker{URL: *mqtt}).CheckFiles(); err != nil {
@@ -50,17 +52,25 @@ func demoCommand() *cobra.Command {
 		}
 
 		bar := newProgress(cmd.ErrOrStderr(), sim.CampaignSeconds+usualStop)
-		result, err := demo.Run(cmd.Context(), sitePath, demo.Options{
+		options := demo.Options{
 			MQTT: *mqtt,
 			Log:  slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 			Progress: func(seconds float64, state audit.State, level float64) {
 				bar.show(int(seconds), fmt.Sprintf("%-8s  %3.0f s  level %5.1f L", state, seconds, level))
 			},
-		})
+		}
+		if *live {
+			options.Live = func(p demo.Panels) { invite(cmd, p) }
+		}
+		result, err := demo.Run(cmd.Context(), sitePath, options)
 		if bar.finish(); err != nil {
 			return cli.Failed(fmt.Errorf("%w\nThe files are in %s", err, dir))
 		}
 
+		if *live {
+			cmd.Printf("%s\nreport      %s\n", result.Audit, filepath.Join(dir, demo.ReportFile))
+			return nil
+		}
 		cmd.Printf("circuit       %s (simulated)\n", result.Circuit)
 		if t := result.Throughput; t != nil {
 			cmd.Printf("fitness       %.2f\ndelivered     %.1f%% of the demand, with %.2f L of overflow\npower         %.3f kW\n", t.Fitness, t.DeliveredPercent, t.OverflowLitres, t.PowerKW)
@@ -80,6 +90,17 @@ func demoCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// invite says where the panels are, and opens them if there is a desktop.
+func invite(cmd *cobra.Command, p demo.Panels) {
+	cmd.Printf("controller  %s, for the user %s with the password %s\nplant       %s, with the run switch and the faults\n", p.Controller, p.User, p.Password, p.Plant)
+	cmd.PrintErrln("A run starts by itself in a few seconds. Ctrl-C ends the demonstration, and audits it.")
+	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
+		for _, url := range []string{p.Plant, p.Controller} {
+			go exec.Command("xdg-open", url).Run() //nolint:errcheck // the addresses have been printed
+		}
+	}
 }
 
 func printScore(w io.Writer, s sim.Score) {

@@ -184,15 +184,12 @@ func activation(cmd *cobra.Command, choose func(registry.Registry, []string) (*r
 		if err != nil {
 			return err
 		}
-		if err := s.Allows(s.Control.Mode); err != nil {
-			return cli.Failed(err)
-		}
-		if active, err := s.Policies.Active(); err == nil && active.Hash == p.Hash && cmd.Name() != "rollback" {
+		if active, err := s.Policies.Active(); err == nil && active.Hash == p.Hash && s.Allows(s.Control.Mode) == nil && cmd.Name() != "rollback" {
 			cmd.Printf("the policy %s is active already\n", registry.Short(p.Hash))
 			return nil
 		}
-		record := registry.Activation{Time: time.Now().UTC().Truncate(time.Second), Who: account.Own(), Reason: reload.Reason, Rollback: cmd.Name() == "rollback"}
-		return cli.Failed(s.Policies.Activate(p, record, func() error {
+		record := registry.Activation{Who: account.Own(), Reason: reload.Reason, Rollback: cmd.Name() == "rollback"}
+		return cli.Failed(s.Activate(p, record, func() error {
 			done, err := panel.Client{StateDir: s.StateDir}.Command(cmd.Context(), reload)
 			if errors.Is(err, panel.ErrNotRunning) {
 				done, err = "the policy "+registry.Short(p.Hash)+" is active; no controller is running", nil

@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
@@ -33,7 +35,12 @@ func simCommand() *cobra.Command {
 	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds for which each request stays on")
 	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
 	hardware := cmd.Flags().Bool("hardware", false, "allow a real serial port, and addresses that other machines can reach")
+	var web panel.Web
+	cmd.Flags().StringVar(&web.Listen, "panel", "127.0.0.1:8081", "show the true plant at this loopback `ADDRESS`; empty for nowhere")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := web.Check(); err != nil {
+			return fmt.Errorf("--panel: %w", err)
+		}
 		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || !(options.Seconds >= 1 && options.Seconds <= longestRun) {
 			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d", edge.MaxSpeed, longestRun)
 		}
@@ -56,6 +63,9 @@ func simCommand() *cobra.Command {
 			return err
 		}
 		servers = append(servers, remote...)
+		if web.Listen != "" {
+			go plant.ServePanel(cmd.Context(), web, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), nil)
+		}
 		cmd.Println("ready")
 		return servers.Serve(cmd.Context())
 	}
@@ -71,7 +81,7 @@ func faultCommand() *cobra.Command {
 			"  of a device    silence, late, replug, reboot; with RTU frames also crc, split, foreign, echo\n" +
 			"  of an input    stuck, break; with --size also offset, force\n" +
 			"  of a mover     gain, with --size\n" +
-			"  of a store     side-flow, with --size",
+			"  of a store     side-flow, demand, with --size",
 		Example: "  flyball sim fault site.toml silence io --seconds 5\n  flyball sim fault site.toml force estop_released --size 0",
 		Args:    cli.Args(3, 3),
 	}

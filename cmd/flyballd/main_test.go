@@ -39,14 +39,14 @@ func TestMain(m *testing.M) {
 }
 
 // daemon returns flyballd as a process of its own, which ends with the test at the latest.
-func daemon(t *testing.T, args ...string) *exec.Cmd {
+func daemon(t testing.TB, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
 	cmd.Env = append(os.Environ(), asDaemon+"=1")
 	return cmd
 }
 
 // start starts a daemon, and returns a function that waits until it logs a text.
-func start(t *testing.T, cmd *exec.Cmd) (until func(text string), log io.Closer) {
+func start(t testing.TB, cmd *exec.Cmd) (until func(text string), log io.Closer) {
 	t.Helper()
 	pipe, err := cmd.StderrPipe()
 	if err == nil {
@@ -68,7 +68,7 @@ func start(t *testing.T, cmd *exec.Cmd) (until func(text string), log io.Closer)
 	}, pipe
 }
 
-func terminate(t *testing.T, cmd *exec.Cmd) {
+func terminate(t testing.TB, cmd *exec.Cmd) {
 	t.Helper()
 	if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
 		t.Fatal(err)
@@ -90,7 +90,7 @@ func (s simulation) on() bool {
 }
 
 // serve runs it at ten times real time.
-func serve(t *testing.T, s *site.Site) simulation {
+func serve(t testing.TB, s *site.Site) simulation {
 	plant := bench.New(s, bench.Options{Clock: bench.WallClock(10), Runs: 1, Seconds: 1e6})
 	servers, err := plant.Listen(false)
 	if err != nil {
@@ -130,13 +130,13 @@ func lastScan(t *testing.T, path string) *audit.Record {
 	return all[len(all)-1]
 }
 
-func scans(t *testing.T, path string) []*audit.Record {
+func scans(t testing.TB, path string) []*audit.Record {
 	t.Helper()
 	return slices.DeleteFunc(records(t, path), func(r *audit.Record) bool { return r.Scan == nil })
 }
 
 // records verifies and replays a site's journal, and returns all of it.
-func records(t *testing.T, path string) (all []*audit.Record) {
+func records(t testing.TB, path string) (all []*audit.Record) {
 	t.Helper()
 	state := filepath.Join(filepath.Dir(path), "state")
 	log, err := logfile.Open(state)

@@ -1,130 +1,170 @@
-// Package panel is how people see and command a running controller: an HTTP API, on Unix sockets in its state folder.
-//
-// The kernel decides who may connect and says who has, so there is no login. It knows nothing of the scan
-// loop: it is given the latest status, and a function that carries out commands.
 package panel
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/edge/alarm"
+	"io"
+	"log"
+	"net/http"
+	"time"
 )
 
-// Status is the controller after its latest scan.
-type Status struct {
-	Controller string      `json:"controller"`
-	UnixTime   float64     `json:"unix_time"` // of the scan
-	Simulated  bool        `json:"simulated"`
-	Circuit    string      `json:"circuit"`
-	Policy     string      `json:"policy"` // its hash, or empty
-	State      audit.State `json:"state"`
-	Mode       audit.Mode  `json:"mode"`
-	ChosenMode audit.Mode  `json:"chosen_mode"` // differs from Mode when the fallback has had to take over
-
-	// The first cause of a trip, and what to do about it. Each is empty or 0 unless the state is tripped.
-	Trip     string `json:"trip"`
-	TripCode int    `json:"trip_code"`
-	Remedy   string `json:"remedy"`
-
-	Unmet        []string `json:"unmet"`        // between runs: all that keeps one from starting
-	Intervention string   `json:"intervention"` // the constraint that changed this scan's action
-	Reloading    bool     `json:"reloading"`    // new files wait for the run to end
-	Stores       []Store  `json:"stores"`
-	Movers       []Mover  `json:"movers"`
-	Tags         []Tag    `json:"tags"`    // every input
-	Backlog      uint64   `json:"backlog"` // records that await a collector's receipt
-	Alarms       []Alarm  `json:"alarms"`  // all but the normal and the suppressed, the most urgent first
-}
-
-// Store is a store's level.
-type Store struct {
-	Name    string   `json:"name"`
-	Level   *float64 `json:"level"` // nil unless the quality is good
-	Quality string   `json:"quality"`
-}
-
-// Tag is an input after validation.
-type Tag struct {
-	Name    string   `json:"name"`
-	Value   *float64 `json:"value"` // nil unless the quality is good
-	Unit    string   `json:"unit,omitempty"`
-	Quality string   `json:"quality"`
-}
-
-// Mover is a mover's speed before and after the projector.
-type Mover struct {
-	Name    string  `json:"name"`
-	Asked   float64 `json:"asked"`
-	Command float64 `json:"command"`
-}
-
-// Alarm is an alarm that a person should know of.
-type Alarm struct {
-	Name           string         `json:"name"`
-	Priority       alarm.Priority `json:"priority"`
-	State          alarm.State    `json:"state"`
-	Text           string         `json:"text"`
-	UnixTime       float64        `json:"unix_time"` // when it came into this state
-	ShelvedSeconds float64        `json:"shelved_seconds,omitempty"`
-}
-
-// Action is what a command does.
-type Action string
-
-// The actions, with the target and value that each takes.
 const (
-	Stop   Action = "stop"
-	Reset  Action = "reset"
-	Mode   Action = "mode"   // the mode
-	Move   Action = "move"   // the mover, and its speed
-	Ack    Action = "ack"    // the alarm, or AllAlarms
-	Shelve Action = "shelve" // the alarm, and the seconds; 0 ends the shelving
-	Reload Action = "reload"
+	// patience is how long a command may wait for a scan.
+	patience = 10 * time.Second
+	maxBody  = 1 << 16
+
+	// A stream sends the latest status, and no more often than streamGap. One whose reader has taken nothing for streamPatience is dropped.
+	streamGap      = 100 * time.Millisecond
+	streamPatience = 5 * time.Second
+	maxStreams     = 100
+	fresh          = 2 * time.Second
 )
 
-// AllAlarms is the target that acknowledges every alarm.
-const AllAlarms = "all"
-
-// MaxText is the most bytes in any text of a command.
-const MaxText = 500
-
-// Command is a person's action.
-type Command struct {
-	Action   Action  `json:"-"` // it is the request's path
-	Target   string  `json:"target,omitempty"`
-	Value    float64 `json:"value,omitempty"`
-	Reason   string  `json:"reason,omitempty"`
-	SudoUser string  `json:"sudo_user,omitempty"`
-	Who      string  `json:"-"` // only the server can say
+// Panel is what the API shows and commands.
+type Panel struct {
+	*Feed
+	// Command returns when the command has been carried out or refused, or when the context ends.
+	Command func(ctx context.Context, c Command) Answer
+	// Policies, if set, lists the site's.
+	Policies func() ([]Policy, error)
 }
 
-// Check refuses a command that no controller could carry out.
-func (c *Command) Check() error {
-	if !slices.Contains([]Action{Stop, Reset, Mode, Move, Ack, Shelve, Reload}, c.Action) {
-		return fmt.Errorf("there is no action %q", c.Action)
+// Policy is a policy that could be activated.
+type Policy struct {
+	Hash      string `json:"hash"`
+	File      string `json:"file"`
+	Certified bool   `json:"certified"`
+}
+
+func newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadTimeout: 2 * time.Second, WriteTimeout: 2 * patience, IdleTimeout: patience, MaxHeaderBytes: maxBody,
+		ErrorLog: log.New(io.Discard, "", 0),
 	}
-	if math.IsNaN(c.Value) || math.IsInf(c.Value, 0) {
-		return errors.New("the value is not a number")
-	}
-	for _, text := range []*string{&c.Target, &c.Reason, &c.SudoUser} {
-		// These texts reach logs and terminals.
-		*text = strings.Join(strings.FieldsFunc(*text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-		if len(*text) > MaxText && c.Action != Stop {
-			return fmt.Errorf("a reason or a name may have %d bytes; shorten it", MaxText)
-		}
-		*text = strings.ToValidUTF8((*text)[:min(len(*text), MaxText)], "") // nothing may stand in the way of a stop
+}
+
+func reply(w http.ResponseWriter, code int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // a caller that has gone needs no answer
+}
+
+func refuse(w http.ResponseWriter, code int, why error) { reply(w, code, Answer{why.Error(), true}) }
+
+func decode(w http.ResponseWriter, r *http.Request, into any) error {
+	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
+	body.DisallowUnknownFields()
+	if err := body.Decode(into); !errors.Is(err, io.EOF) {
+		return err
 	}
 	return nil
 }
 
-// Answer is the outcome of a command.
-type Answer struct {
-	Text    string `json:"text"` // what was done, or why not
-	Refused bool   `json:"refused"`
+// show answers with a part of the latest frame.
+func (p *Panel) show(w http.ResponseWriter, part func(*frame) any) {
+	if f := p.latest.Load(); f.status != nil {
+		reply(w, http.StatusOK, part(f))
+	} else {
+		refuse(w, http.StatusServiceUnavailable, errors.New("the controller has not finished its first scan; try again"))
+	}
+}
+
+func (p *Panel) status(w http.ResponseWriter, _ *http.Request) {
+	p.show(w, func(f *frame) any { return f.status })
+}
+
+func (p *Panel) layout(w http.ResponseWriter, _ *http.Request) {
+	p.show(w, func(f *frame) any { return f.status.Layout })
+}
+
+func (p *Panel) history(w http.ResponseWriter, _ *http.Request) {
+	p.show(w, func(f *frame) any { return f.history })
+}
+
+func (p *Panel) policies(w http.ResponseWriter, _ *http.Request) {
+	if p.Policies == nil {
+		reply(w, http.StatusOK, []Policy{})
+	} else if all, err := p.Policies(); err != nil {
+		refuse(w, http.StatusConflict, err)
+	} else {
+		reply(w, http.StatusOK, all)
+	}
+}
+
+// health is about the scan, not the plant: a tripped controller is doing its job.
+func (p *Panel) health(w http.ResponseWriter, _ *http.Request) {
+	const stalled = 5 * time.Second
+	if f := p.latest.Load(); f.status == nil || time.Since(f.at) > stalled {
+		refuse(w, http.StatusServiceUnavailable, fmt.Errorf("no scan has completed in the last %v", stalled))
+	} else {
+		reply(w, http.StatusOK, Answer{Text: "scanning"})
+	}
+}
+
+// events streams server-sent events for as long as allowed says so: "plant" with each layout, and "status" with the scans.
+func (p *Panel) events(w http.ResponseWriter, r *http.Request, allowed func() bool) {
+	defer p.streams.Add(-1)
+	if p.streams.Add(1) > maxStreams { // so that connections are left for a stop
+		refuse(w, http.StatusServiceUnavailable, fmt.Errorf("%d streams are open already; close one, or use MQTT", maxStreams))
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Time{}) // every server of ours has deadlines
+	var shown *Layout
+	for f := p.latest.Load(); allowed(); f = p.latest.Load() {
+		_ = control.SetWriteDeadline(time.Now().Add(streamPatience))
+		if f.status != nil && time.Since(f.at) < fresh { // a newcomer must not take a stalled scan's last status for live
+			if f.status.Layout != shown {
+				shown = f.status.Layout
+				_, _ = w.Write(event("plant", shown)) // Flush has any error
+			}
+			_, _ = w.Write(f.event())
+		}
+		if control.Flush() != nil {
+			return
+		}
+		time.Sleep(streamGap)
+		select {
+		case <-f.superseded:
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+// gate says who a command is from, or else refuses it with an HTTP status.
+type gate func(r *http.Request, c *Command) (int, error)
+
+func (p *Panel) command(admit gate) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		command := Command{Action: Action(r.PathValue("action"))}
+		err := decode(w, r, &command)
+		if err == nil || command.Action == Stop {
+			err = command.Check()
+		}
+		code := http.StatusBadRequest
+		if err == nil {
+			code, err = admit(r, &command)
+		}
+		if err != nil {
+			refuse(w, code, err)
+			return
+		}
+		// A caller that has given up, as on a suspended controller, no longer wants anything done but a stop.
+		ctx := r.Context()
+		if command.Action == Stop {
+			ctx = context.WithoutCancel(ctx)
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if answer := p.Command(ctx, command); answer.Refused {
+			reply(w, http.StatusConflict, answer)
+		} else {
+			reply(w, http.StatusOK, answer)
+		}
+	}
 }

@@ -9,21 +9,24 @@ import (
 	"testing"
 )
 
-type echo struct{ status *Status }
-
-func (e echo) Status() *Status { return e.status }
-
-func (echo) Command(_ context.Context, c Command) Answer {
-	return Answer{fmt.Sprintf("%s|%s|%s|%s", c.Action, c.Target, c.Reason, c.Who), c.Target == "no"}
+// echo returns a panel that answers each command with what it was.
+func echo(statuses ...*Status) *Panel {
+	p := &Panel{Feed: NewFeed(), Command: func(_ context.Context, c Command) Answer {
+		return Answer{fmt.Sprintf("%s|%s|%s|%s", c.Action, c.Target, c.Reason, c.Who), c.Target == "no"}
+	}}
+	for _, status := range statuses {
+		p.Post(status)
+	}
+	return p
 }
 
 // serve listens in a folder whose path is too long for a socket's address.
-func serve(t *testing.T, c Controller) Client {
+func serve(t *testing.T, p *Panel) Client {
 	dir := filepath.Join(t.TempDir(), strings.Repeat("long", 40))
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	server, err := Serve(dir, c)
+	server, err := p.Serve(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +35,7 @@ func serve(t *testing.T, c Controller) Client {
 }
 
 func TestCommandsArriveUnderTheCallersAccount(t *testing.T) {
-	client := serve(t, echo{})
+	client := serve(t, echo())
 	got, err := client.Command(t.Context(), Command{Action: Mode, Target: "auto", Reason: "two\nlines \x1b[2J", Who: "someone else"})
 	if err != nil || !strings.HasPrefix(got, "mode|auto|two lines [2J|") || !strings.Contains(got, fmt.Sprint("uid ", os.Getuid())) {
 		t.Errorf("got %q, %v", got, err)
@@ -52,7 +55,7 @@ func TestCommandsArriveUnderTheCallersAccount(t *testing.T) {
 }
 
 func TestAnyoneMayOnlyLookAndStop(t *testing.T) {
-	client := serve(t, echo{&Status{Controller: "cip-1"}})
+	client := serve(t, echo(&Status{Controller: "cip-1"}))
 	control, public := filepath.Join(client.StateDir, controlSocket), filepath.Join(client.StateDir, publicSocket)
 	for path, want := range map[string]os.FileMode{control: 0o660, public: 0o666} {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {

@@ -71,6 +71,9 @@ func (s *Site) CheckFiles() error {
 			return fmt.Errorf("%s: mqtt: %w", s.Source.Path, err)
 		}
 	}
+	if err := s.Panel.CheckFiles(); err != nil {
+		return fmt.Errorf("%s: panel: %w", s.Source.Path, err)
+	}
 	for _, d := range s.Devices {
 		if err := d.CheckFiles(); err != nil {
 			return err

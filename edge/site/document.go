@@ -23,7 +23,9 @@ type document struct {
 		LimitMB int `toml:"limit_mb"`
 	} `toml:"journal"`
 	Panel struct {
-		Listen string `toml:"listen"`
+		Listen      string `toml:"listen"`
+		Certificate string `toml:"certificate,omitempty"`
+		Key         string `toml:"key,omitempty"`
 	} `toml:"panel"`
 	Devices map[string]deviceTable `toml:"devices"`
 	Tags    map[string]tagTable    `toml:"tags"`

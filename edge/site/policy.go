@@ -2,6 +2,7 @@ package site
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/plant"
@@ -66,6 +67,19 @@ func (s *Site) Allows(mode audit.Mode) error {
 		return fmt.Errorf("%w; run flyball policy certify %s, or use the mode shadow or fallback", s.Uncertified, s.Source.Path)
 	}
 	return nil
+}
+
+// Activate is registry.Registry.Activate for a policy that fits the site and its mode. It fills in the time.
+func (s *Site) Activate(p *registry.Policy, a registry.Activation, confirm func() error) error {
+	with, err := s.With(p)
+	if err == nil {
+		err = with.Allows(s.Control.Mode)
+	}
+	if err != nil {
+		return err
+	}
+	a.Time = time.Now().UTC().Truncate(time.Second)
+	return s.Policies.Activate(p, a, confirm)
 }
 
 func (r *reader) policy() error {

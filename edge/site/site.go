@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
@@ -30,6 +31,7 @@ const Format = 1
 
 const (
 	defaultStateDir = "state"
+	defaultPanel    = "127.0.0.1:8080"
 	defaultKeepMB   = 1024
 )
 
@@ -40,6 +42,7 @@ type Site struct {
 	StateDir  string
 	MQTT      ship.Broker // its URL is empty if the journal stays local
 	Retention journal.Retention
+	Panel     panel.Web
 
 	PlantPath string
 	Plant     *plant.Description
@@ -69,6 +72,11 @@ func Load(path string, overrides []string) (*Site, error) { return load(path, ov
 
 // Reload reads the site's files again, with the same overrides.
 func (s *Site) Reload() (*Site, error) { return Load(s.Source.Path, s.Source.Overrides) }
+
+// ReloadWithoutPolicy is to LoadWithoutPolicy as Reload is to Load.
+func (s *Site) ReloadWithoutPolicy() (*Site, error) {
+	return LoadWithoutPolicy(s.Source.Path, s.Source.Overrides)
+}
 
 // LoadWithoutPolicy is Load for work on a site that is not ready to run, such as training its
 // policy or checking its loops. It reads no policy, and lets an output go without a role.
@@ -115,7 +123,7 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 func (source Source) load(depth depth) (_ *Site, err error) {
 	path, text, overrides := source.Path, []byte(source.Text), source.Overrides
 	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: defaultStateDir}}
-	r.site.Source, r.doc.Journal.KeepMB = source, defaultKeepMB
+	r.site.Source, r.doc.Journal.KeepMB, r.doc.Panel.Listen = source, defaultKeepMB, defaultPanel
 	if r.site.AbsolutePath, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
@@ -197,8 +205,11 @@ func (r *reader) general() {
 		r.Problemf("mode", "%v", err)
 	}
 	r.evidence()
-	if doc.Panel.Listen != "" {
-		r.Problemf("panel.listen", "this release has no panel; leave it empty")
+	s.Panel = panel.Web{
+		Listen: doc.Panel.Listen, Certificate: r.secretPath("panel.certificate", doc.Panel.Certificate), Key: r.secretPath("panel.key", doc.Panel.Key), StateDir: s.StateDir,
+	}
+	if err := s.Panel.Check(); err != nil {
+		r.Problemf("panel.listen", "%v", err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -69,7 +70,7 @@ func (r Registry) Previous() (*Policy, error) {
 // Activate makes a policy the active one, keeps the old one, and records who did it and why, which a gives.
 // Then it calls confirm, and puts everything back if that fails.
 func (r Registry) Activate(p *Policy, a Activation, confirm func() error) error {
-	lock := flock.New(r.historyFile() + ".lock")
+	lock := flock.New(filepath.Dir(string(r)), flock.SetFlag(os.O_RDONLY)) // a file made under sudo would keep the controller out
 	if err := lock.Lock(); err != nil {
 		return err
 	}

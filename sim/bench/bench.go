@@ -88,6 +88,7 @@ func (b *Bench) Outputs() []float64 {
 
 func (b *Bench) schedule(f Fault) {
 	f.Start += b.process.Time()
+	b.faults = append(slices.DeleteFunc(b.faults, func(old Fault) bool { return old.Start+old.Seconds <= b.process.Time() }), f)
 	upset, p := sim.Upset{Start: f.Start, End: f.Start + f.Seconds, Mover: plant.Outside, Store: plant.Outside, Size: f.Size}, b.process.Plant()
 	switch f.Kind {
 	case fault.Gain:
@@ -95,7 +96,6 @@ func (b *Bench) schedule(f Fault) {
 	case fault.SideFlow, fault.Demand:
 		upset.Store = slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
 	default:
-		b.faults = append(b.faults, f)
 		return
 	}
 	if f.Kind == fault.Demand {

@@ -24,6 +24,7 @@ type operator struct {
 	requesting bool
 	since      float64 // the latest request
 	runs       int
+	byHand     bool // a person has the switch
 }
 
 func (o *operator) runTime(now float64) float64 {
@@ -53,6 +54,9 @@ func (b *Bench) written() {
 func (b *Bench) operate() {
 	o, now := &b.operator, b.process.Time()
 	alive := o.heardAt.IsZero() || time.Since(o.heardAt) < heartbeatPatience
+	if o.byHand {
+		return
+	}
 	if o.requesting {
 		o.requesting = alive && now < o.since+b.options.Seconds
 		return
@@ -63,7 +67,21 @@ func (b *Bench) operate() {
 	if o.readyFor < hesitation || o.idleWrites < hesitation-1 || o.runs == b.options.Runs {
 		return
 	}
+	b.request()
+}
 
+// Switch turns the run request on or off. From then on nothing else does.
+func (b *Bench) Switch(on bool) {
+	b.catchUp()
+	defer b.mu.Unlock()
+	if on && !b.operator.requesting {
+		b.request()
+	}
+	b.operator.requesting, b.operator.byHand = on, true
+}
+
+func (b *Bench) request() {
+	o, now := &b.operator, b.process.Time()
 	upsets := slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return u.End <= now })
 	for _, u := range sim.BenchmarkUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+b.options.Seconds) {
 		// A worn pump is a fault's business: the benchmark's upsets end when their run must have.

@@ -46,6 +46,8 @@ type Options struct {
 	Log  *slog.Logger
 	// Progress is called ten times a second with the plant seconds since the run request, the state and the true level of the first store that has limits.
 	Progress func(seconds float64, state audit.State, level float64)
+	// Live, if set, makes it go on in real time until the context ends. It is called once both panels are up.
+	Live func(Panels)
 }
 
 // Result is what came of a demonstration.
@@ -91,7 +93,11 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 		defer embedded.Close()
 		options.MQTT = embedded.URL()
 	}
-	s, err := loadApart(sitePath, "mqtt.url="+options.MQTT)
+	listen := ""
+	if options.Live != nil {
+		listen = freeOr("127.0.0.1:8080")
+	}
+	s, err := loadApart(sitePath, "mqtt.url="+options.MQTT, "panel.listen="+listen)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +120,7 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 	}
 	defer log.Close()
 	result := &Result{Circuit: s.Control.Plant.Circuit}
-	if result.Audit, err = report.WriteFile(ctx, filepath.Join(dir, ReportFile), log, report.Options{Trusted: keys}); err != nil {
+	if result.Audit, err = report.WriteFile(context.WithoutCancel(ctx), filepath.Join(dir, ReportFile), log, report.Options{Trusted: keys}); err != nil {
 		return nil, err
 	}
 	for stretch, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records(s.Name)) {
@@ -124,6 +130,9 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 		if result.Replayed += stretch.Agreed; stretch.Problem != "" {
 			return nil, fmt.Errorf("%s does not replay: %s", stretch.Name(), stretch.Problem)
 		}
+	}
+	if options.Live != nil { // its runs are whatever a person made of them
+		return result, nil
 	}
 	return result, truth.compare(log, s.Name, result)
 }
@@ -159,11 +168,18 @@ func introduce(ctx context.Context, s *site.Site) error {
 	return nil
 }
 
-// operate runs the plant, the controller and the collector until the run has ended.
+// operate runs the plant, the controller and the collector until the run, or a live demonstration, has ended.
 func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, options Options) (*history, error) {
 	truth := newHistory(s.Control.Plant)
-	var clock lockstep
-	devices, err := bench.New(s, bench.Options{Clock: clock.now, Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds, Each: truth.add, Stepped: truth.step}).Listen(false)
+	changes, clock, panelURL := make(chan audit.State, 16), new(lockstep), make(chan string, 1)
+	benchOptions := bench.Options{Clock: bench.WallClock(1), Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds}
+	edgeOptions := edge.Options{Speed: 1, Log: options.Log, Listening: func(url string) { panelURL <- url }}
+	if options.Live == nil {
+		benchOptions.Clock, benchOptions.Each, benchOptions.Stepped = clock.now, truth.add, truth.step
+		edgeOptions.Clock, edgeOptions.Changed = clock, func(state audit.State, _ string) { changes <- state }
+	}
+	plant := bench.New(s, benchOptions)
+	devices, err := plant.Listen(false)
 	if err != nil {
 		return nil, err
 	}
@@ -177,10 +193,9 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	defer endRun()
 	group.Go(func() error { return devices.Serve(lasting) })
 
-	changes := make(chan audit.State, 16)
 	var controller *edge.Controller
 	if err = introduce(ctx, s); err == nil {
-		controller, err = edge.Open(s, edge.Options{Speed: 1, Clock: &clock, Log: options.Log, Changed: func(state audit.State, _ string) { changes <- state }})
+		controller, err = edge.Open(s, edgeOptions)
 	}
 	if err != nil {
 		endServices()
@@ -193,6 +208,9 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	})
 	group.Go(func() error {
 		defer endRun()
+		if options.Live != nil {
+			return host(running, s, plant, panelURL, options)
+		}
 		return watch(running, changes, truth, options)
 	})
 	return truth, group.Wait()

@@ -36,6 +36,14 @@ const (
 // Kinds lists every kind.
 var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, SideFlow, Demand}
 
+// Texts says in a few words what each kind does.
+var Texts = map[Kind]string{
+	Silence: "a device does not answer", Late: "a device answers 0.6 s late", Replug: "a device is unplugged", Reboot: "a device loses power",
+	CRC: "replies have a bad checksum", Split: "replies come in two pieces", Foreign: "another unit's frame comes first", Echo: "requests are handed back",
+	Stuck: "an input keeps its value", Offset: "an input reads too high", Break: "an input's wire breaks", Force: "an input reads what you say",
+	Gain: "a mover's flow is multiplied", SideFlow: "a flow enters a store, or leaks out", Demand: "a store's demand changes",
+}
+
 // Sized reports whether a kind of fault has a size.
 func (k Kind) Sized() bool {
 	return k == Offset || k == Force || k == Gain || k == SideFlow || k == Demand

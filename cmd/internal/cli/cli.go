@@ -25,9 +25,15 @@ func Failed(err error) error {
 	return failure{err}
 }
 
+// instead, if a build sets it, takes the place of the command.
+var instead func(root *cobra.Command) int
+
 // Run executes a command and returns the exit status.
 // The command's context ends on SIGINT, SIGTERM and any other signals that are given.
 func Run(root *cobra.Command, others ...os.Signal) int {
+	if instead != nil {
+		return instead(root)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), append(others, os.Interrupt, syscall.SIGTERM)...)
 	defer stop()
 	root.SilenceErrors, root.SilenceUsage = true, true

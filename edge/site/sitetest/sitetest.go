@@ -2,7 +2,9 @@
 package sitetest
 
 import (
+	"bytes"
 	"net"
+	"os"
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/site"
@@ -12,10 +14,17 @@ import (
 // Circuits are those of the templates.
 var Circuits = []string{"storage", "mixing", "uht"}
 
-// Write puts a template into a temporary folder and returns the path of its site file.
+// Write puts a template into a temporary folder, with no panel, and returns the path of its site file.
 func Write(tb testing.TB, template string) string {
 	tb.Helper()
 	path, err := examples.Write(template, tb.TempDir(), examples.Options{})
+	var text []byte
+	if err == nil {
+		text, err = os.ReadFile(path)
+	}
+	if err == nil { // tests run side by side
+		err = os.WriteFile(path, bytes.Replace(text, []byte(`"127.0.0.1:8080"`), []byte(`""`), 1), 0o644)
+	}
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -1,0 +1,82 @@
+package panel
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// historyLength is the scans that the trends reach back: half an hour.
+const historyLength = 1800
+
+// Feed hands each scan's status to any number of readers. Posting takes no lock, so none of them can hold up a scan.
+type Feed struct {
+	latest  atomic.Pointer[frame]
+	streams atomic.Int32
+	timers  timers
+}
+
+// frame never changes once it has been posted.
+type frame struct {
+	status     *Status // nil before the first
+	at         time.Time
+	history    []sample
+	event      func() []byte // made once, by the first stream that wants it
+	superseded chan struct{}
+}
+
+// sample is what the trends keep of a status.
+type sample struct {
+	UnixTime float64    `json:"unix_time"`
+	Levels   []*float32 `json:"levels"` // nil where it was not good
+	Flows    []float32  `json:"flows"`
+	Commands []float32  `json:"commands"`
+}
+
+// NewFeed returns a feed with no status yet.
+func NewFeed() *Feed {
+	f := &Feed{timers: newTimers()}
+	f.latest.Store(&frame{superseded: make(chan struct{})})
+	return f
+}
+
+// Status returns the latest, or nil.
+func (f *Feed) Status() *Status { return f.latest.Load().status }
+
+// Post publishes a status, which must not change afterwards. Only one goroutine may call it at a time.
+func (f *Feed) Post(status *Status) {
+	before := f.latest.Load()
+	history := before.history[max(0, len(before.history)+1-historyLength):]
+	if before.status != nil && !before.status.Layout.alike(status.Layout) {
+		history = nil
+	}
+	// To append leaves what earlier frames hold untouched.
+	f.latest.Store(&frame{
+		status: status, at: time.Now(), history: append(history, newSample(status)), superseded: make(chan struct{}),
+		event: sync.OnceValue(func() []byte { return event("status", status) }),
+	})
+	close(before.superseded)
+	f.timers.observe(status.Timing)
+}
+
+func newSample(status *Status) sample {
+	stores, movers := len(status.Stores), len(status.Movers)
+	values := make([]float32, stores+2*movers)
+	s := sample{status.UnixTime, make([]*float32, stores), values[stores:][:movers], values[stores+movers:]}
+	for k, store := range status.Stores {
+		if store.Level != nil {
+			values[k], s.Levels[k] = float32(*store.Level), &values[k]
+		}
+	}
+	for i, mover := range status.Movers {
+		s.Flows[i], s.Commands[i] = float32(mover.Flow), float32(mover.Command)
+	}
+	return s
+}
+
+func event(name string, data any) []byte {
+	text, _ := json.Marshal(data) // without it the page shows no values, which is the right way to fail
+	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, text)
+}

@@ -1,0 +1,126 @@
+// Holds what is known of the plant, and draws the page from it.
+
+import * as act from './actions.js';
+import { $, clock, show, unknown } from './dom.js';
+import { call, follow, refresh, session } from './link.js';
+import { mimic } from './mimic.js';
+import * as tables from './tables.js';
+import { trends } from './trends.js';
+
+const historyLength = 1800;
+
+let plant = null, samples = [], policies = [];
+let status = null; // only while it is live
+let lastSeen = null, lostBy = null;
+
+const simulator = () => Boolean(plant?.faults);
+const pages = () => simulator() ? ['overview', 'trends', 'faults'] : ['overview', 'trends', 'alarms', 'tags', 'system'];
+const page = () => pages().find(name => location.hash === `#${name}`) ?? 'overview';
+
+function drawHeader() {
+  const on = status?.state === 'running';
+  $('#name').textContent = lastSeen ? `${lastSeen.controller}${simulator() ? ': the true plant' : ''}` : 'Flyball';
+  $('#plant').textContent = lastSeen ? `${plant.name}, circuit ${lastSeen.circuit}` : '';
+  document.title = $('#name').textContent;
+  $('#simulated').hidden = !lastSeen?.simulated;
+  $('#state-label').textContent = simulator() ? 'Run switch' : 'State';
+  $('#state').textContent = !status ? unknown : simulator() ? (on ? 'on' : 'off') : status.state;
+  $('#mode b').textContent = status?.mode ?? unknown;
+  $('#mode').hidden = $('#stop').hidden = $('#movers').hidden = simulator();
+  $('#mode').disabled = !status;
+  $('#user').textContent = simulator() ? `Switch the run ${on ? 'off' : 'on'}` : session.name ? `Log out ${session.name}` : 'Log in';
+}
+
+function drawBanner() {
+  const [title, text] =
+    status?.trip ? [`Tripped: ${status.trip}`, `Remedy: ${status.remedy}.`] :
+    status || !lostBy ? [] :
+    lostBy === 401 ? ['Log in to see the plant', 'Stop needs no login.'] :
+    ['NO CONNECTION: nothing here is live', `${lastSeen ? `The last scan seen was at ${clock(lastSeen.unix_time)}. ` : ''}The plant may be running, and Stop may not reach it.`];
+  $('#banner').hidden = !title;
+  $('#banner b').textContent = title;
+  $('#banner span').textContent = text;
+  $('#reset').hidden = !status?.trip;
+  document.body.classList.toggle('lost', !status);
+}
+
+function drawNavigation() {
+  for (const link of document.querySelectorAll('nav a')) {
+    const name = link.hash.slice(1);
+    link.hidden = !pages().includes(name);
+    link.ariaCurrent = name === page() ? 'page' : null;
+    $(link.hash).hidden = name !== page() || !plant;
+  }
+  const shown = status?.alarms.filter(alarm => !tables.hidden(alarm)) ?? [];
+  Object.assign($('nav [href="#alarms"]'), { textContent: shown.length ? `Alarms (${shown.length})` : 'Alarms', className: shown.find(tables.sounding)?.priority ?? '' });
+}
+
+const drawPage = {
+  overview() {
+    show($('#mimic'), [mimic(plant, status)]);
+    $('#mimic svg').style.minWidth = `${0.75 * $('#mimic svg').getAttribute('width')}px`;
+    show($('#movers tbody'), tables.movers(plant, status, () => lastSeen));
+    show($('#notes'), tables.notes(status));
+  },
+  trends() {
+    for (let pass = $('#trends svg') ? 1 : 0; pass < 2; pass++) { // the first finds the size of a cell
+      show($('#trends'), trends(plant, samples, status, $('#trends')));
+    }
+  },
+  alarms() {
+    show($('#alarms tbody'), tables.alarms(status));
+    $('#alarms .none').hidden = !status || status.alarms.length > 0;
+    $('#ack-all').disabled = !status?.alarms.some(tables.sounding);
+  },
+  tags: () => show($('#tags tbody'), tables.tags(status)),
+  system() {
+    show($('#facts tbody'), tables.facts(status));
+    show($('#policies tbody'), tables.policies(policies, status));
+  },
+  faults: () => show($('#faults'), tables.faults(plant, status)),
+};
+
+function draw() {
+  drawHeader();
+  drawBanner();
+  drawNavigation();
+  if (plant) drawPage[page()]();
+}
+
+function listPolicies() {
+  if (page() === 'system') call('GET', 'policies').then(all => policies = all, error => act.say(error.message, true)).then(draw);
+}
+
+$('#stop').onclick = act.stop;
+$('#mode').onclick = () => act.changeMode(status.chosen_mode);
+$('#reset').onclick = () => act.reset(status.trip);
+$('#ack-all').onclick = () => act.acknowledge('all');
+$('#user').onclick = () => (simulator() ? act.switchRun(status?.state !== 'running') : act.toggleLogin()).then(draw);
+window.onhashchange = () => { draw(); listPolicies(); };
+window.onresize = draw;
+setInterval(refresh, 30000);
+refresh().then(draw);
+draw();
+
+follow({
+  plant(layout) {
+    [plant, status, samples] = [layout, null, []];
+    call('GET', 'history').then(past => {
+      if (plant === layout) samples = [...past, ...samples.filter(sample => sample.unix_time > past.at(-1).unix_time)];
+    }, () => {});
+  },
+  status(next) {
+    const changed = next.policy !== status?.policy;
+    status = lastSeen = next;
+    samples = [...samples.slice(1 - historyLength), {
+      unix_time: next.unix_time, levels: next.stores.map(store => store.level), flows: next.movers.map(mover => mover.flow), commands: next.movers.map(mover => mover.command),
+    }];
+    draw();
+    if (changed) listPolicies();
+  },
+  lost(code) {
+    [status, lostBy] = [null, code ?? 'silence'];
+    if (code === 401) [plant, lastSeen, samples] = [null, null, []];
+    draw();
+  },
+});

@@ -1,0 +1,46 @@
+// The last half hour of each level, flow and command, with their limits.
+
+import { clock, figure, svg } from './dom.js';
+
+const margin = { left: 50, right: 46, top: 22, bottom: 20 };
+
+// trend draws one quantity from 0 to top. The line breaks where a value or a scan is missing.
+function trend({ title, unit, top, limits, ideal, pick }, samples, live, width, height) {
+  const right = width - margin.right, bottom = height - margin.bottom;
+  const last = samples.at(-1)?.unix_time ?? 0, first = Math.min(samples[0]?.unix_time ?? 0, last - 10);
+  const x = time => margin.left + (right - margin.left) * (time - first) / (last - first);
+  const y = value => bottom - (bottom - margin.top) * Math.min(Math.max(value / top, 0), 1);
+  const d = samples.map((sample, k) => {
+    const joined = k > 0 && pick(samples[k - 1]) != null && Math.abs(sample.unix_time - samples[k - 1].unix_time) < 3.5;
+    return pick(sample) == null ? '' : `${joined ? 'L' : 'M'}${x(sample.unix_time).toFixed(1)} ${y(pick(sample)).toFixed(1)}`;
+  }).join('');
+  const now = live && samples.length ? pick(samples.at(-1)) : null;
+  return svg('svg', { viewBox: `0 0 ${width} ${height}`, role: 'img', 'aria-label': title },
+    svg('text', { class: 'start', x: margin.left, y: 16 }, title),
+    svg('text', { class: now == null ? 'value end doubt' : 'value end', x: right, y: 17 }, `${figure(now, top)} ${unit}`),
+    svg('rect', { class: 'plot', x: margin.left, y: margin.top, width: right - margin.left, height: bottom - margin.top }),
+    ideal && svg('rect', { class: 'ideal', x: margin.left, y: y(ideal[1]), width: right - margin.left, height: y(ideal[0]) - y(ideal[1]) }),
+    (limits ?? []).flatMap(limit => [
+      svg('path', { class: 'limit', d: `M${margin.left} ${y(limit)}H${right}` }),
+      limit > 0 && limit < top && svg('text', { class: 'start', x: right + 4, y: y(limit) + 5 }, `${limit}`),
+    ]),
+    [0, top / 2, top].map(value => svg('text', { class: 'minor end', x: margin.left - 5, y: y(value) + 4 }, `${+value.toPrecision(3)}`)),
+    samples.length > 0 && [
+      svg('text', { class: 'minor start', x: margin.left, y: height - 4 }, clock(first)),
+      svg('text', { class: 'minor end', x: right, y: height - 4 }, clock(last)),
+    ],
+    svg('path', { class: 'trace', d }));
+}
+
+// trends returns the charts of a plant, at the size that the grid which holds them gives each.
+export function trends(plant, samples, live, grid) {
+  const flow = plant.faults ? 'flow' : 'flow, estimated';
+  const all = [
+    ...plant.stores.map((store, s) => ({ ...store, title: `${store.name} level`, unit: 'L', top: store.capacity, pick: sample => sample.levels[s] })),
+    ...plant.movers.flatMap((mover, i) => mover.limits ?
+      [{ ...mover, title: `${mover.name} ${flow}`, unit: 'L/s', top: Math.ceil(1.2 * mover.limits[1]), pick: sample => sample.flows[i] }] : []),
+    ...plant.movers.map((mover, i) => ({ title: `${mover.name} command`, unit: '%', top: 100, limits: [0, 100], pick: sample => 100 * sample.commands[i] })),
+  ];
+  const cell = grid.firstElementChild?.getBoundingClientRect() ?? { width: 490, height: 220 };
+  return all.map(one => trend(one, samples, live, Math.round(cell.width), Math.round(cell.height)));
+}

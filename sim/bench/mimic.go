@@ -1,0 +1,76 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/sim/fault"
+)
+
+// ServePanel shows the true plant, with its run switch and its faults, until the context ends.
+func (b *Bench) ServePanel(ctx context.Context, web panel.Web, log *slog.Logger, listening func(url string)) {
+	p, layout := &panel.Panel{Feed: panel.NewFeed(), Command: b.command}, panel.NewLayout(b.process.Plant())
+	sizes := map[fault.Kind]*float64{fault.Offset: new(10.0), fault.Force: new(0.0), fault.Gain: new(0.5), fault.SideFlow: new(0.0), fault.Demand: new(0.0)}
+	*sizes[fault.SideFlow] = b.process.Plant().Envelope.SideFlow
+	for _, kind := range fault.Kinds {
+		if names := targets(kind, b.site); len(names) > 0 {
+			layout.Faults = append(layout.Faults, panel.FaultLayout{Kind: string(kind), Text: fault.Texts[kind], Targets: names, Size: sizes[kind]})
+		}
+	}
+	go p.ServeWeb(ctx, web, log, listening)
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			p.Post(b.describe(layout))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// describe gives the truth in the terms of a controller's status: running is the run switch, and an alarm is a fault in force.
+func (b *Bench) describe(layout *panel.Layout) *panel.Status {
+	b.catchUp()
+	defer b.mu.Unlock()
+	p, now := b.process.Plant(), float64(time.Now().UnixMicro())/1e6
+	status := &panel.Status{Controller: b.site.Name, UnixTime: now, Simulated: true, Circuit: p.Circuit, State: audit.Stopped, Layout: layout, Alarms: []panel.Alarm{}}
+	if b.operator.requesting {
+		status.State = audit.Running
+	}
+	for s, store := range b.process.Stores {
+		status.Stores = append(status.Stores, panel.Store{Name: p.Stores[s].Name, Level: &store.Level, Quality: "good"})
+	}
+	for i, mover := range b.process.Movers {
+		status.Movers = append(status.Movers, panel.Mover{Name: p.Movers[i].Name, Asked: b.commands[i], Command: b.commands[i], Flow: mover.Flow})
+	}
+	for _, f := range b.faults {
+		if left := f.Start + f.Seconds - b.process.Time(); left > 0 && left <= f.Seconds {
+			status.Alarms = append(status.Alarms, panel.Alarm{Name: string(f.Kind) + " " + f.Target, Text: fmt.Sprintf("%.0f s to go", left), UnixTime: now})
+		}
+	}
+	return status
+}
+
+func (b *Bench) command(_ context.Context, c panel.Command) panel.Answer {
+	switch c.Action {
+	case panel.Switch:
+		b.Switch(c.Value != 0)
+		return panel.Answer{Text: "the run switch is " + map[bool]string{true: "on", false: "off"}[c.Value != 0]}
+	case panel.Fault:
+		kind, target, _ := strings.Cut(c.Target, " ")
+		f := Fault{Kind: fault.Kind(kind), Target: target, Seconds: c.Seconds, Size: c.Value}
+		if _, err := f.Check(b.site, f.Kind.Sized()); err != nil {
+			return panel.Answer{Text: err.Error(), Refused: true}
+		}
+		b.Inject(f)
+		return panel.Answer{Text: fmt.Sprintf("%s for %v s", c.Target, f.Seconds)}
+	}
+	return panel.Answer{Text: "this is the simulated plant, which takes only switch and fault; use the controller's panel", Refused: true}
+}
