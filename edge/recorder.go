@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
@@ -67,8 +68,10 @@ func Build() string {
 	version := "unknown"
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = info.Main.Version
-		if k := slices.IndexFunc(info.Settings, func(s debug.BuildSetting) bool { return s.Key == "vcs.revision" }); k >= 0 {
-			version += " commit " + info.Settings[k].Value
+		for _, s := range info.Settings { // a version that is no tag has the commit in it already
+			if commit := fmt.Sprintf("%.12s", s.Value); s.Key == "vcs.revision" && !strings.Contains(version, commit) {
+				version += " " + commit
+			}
 		}
 	}
 	return version + " " + runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH

@@ -13,8 +13,13 @@ description: |-
   and keeps a signed log from which each run can be audited.
 contents:
   - { src: dist/root/usr/bin/*, dst: /usr/bin/ }
-  - { src: dist/root/usr/lib/, dst: /usr/lib/ }
-  - { src: dist/root/usr/share/, dst: /usr/share/ }
+  - { src: dist/root/usr/lib/systemd/system/*, dst: /usr/lib/systemd/system/ }
+  - { src: dist/root/usr/lib/sysusers.d/*, dst: /usr/lib/sysusers.d/ }
+  - { src: dist/root/usr/share/man/man1/*, dst: /usr/share/man/man1/ }
+  - { src: dist/root/usr/share/bash-completion/completions/*, dst: /usr/share/bash-completion/completions/ }
+  - { src: dist/root/usr/share/zsh/vendor-completions/*, dst: /usr/share/zsh/vendor-completions/ }
+  - { src: dist/root/usr/share/fish/vendor_completions.d/*, dst: /usr/share/fish/vendor_completions.d/ }
+  - { src: dist/root/usr/share/doc/flyball, dst: /usr/share/doc/flyball, type: tree }
 scripts:
   postinstall: systemd/installed.sh
   preremove: systemd/removing.sh

@@ -95,7 +95,7 @@ func demoCommand() *cobra.Command {
 // invite says where the panels are, and opens them if there is a desktop.
 func invite(cmd *cobra.Command, p demo.Panels) {
 	cmd.Printf("controller  %s, for the user %s with the password %s\nplant       %s, with the run switch and the faults\n", p.Controller, p.User, p.Password, p.Plant)
-	cmd.PrintErrln("A run starts by itself in a few seconds. Ctrl-C ends the demonstration, and audits it.")
+	cmd.PrintErrln("A run starts by itself in a few seconds. Ctrl-C ends the demonstration, and audits it; a run that is under way then fails.")
 	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
 		for _, url := range []string{p.Plant, p.Controller} {
 			go exec.Command("xdg-open", url).Run() //nolint:errcheck // the addresses have been printed
