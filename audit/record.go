@@ -183,5 +183,7 @@ const (
 	GapEvent      EventKind = "gap"      // records were lost before they reached the disk
 	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal, or the journal was damaged
 	CutEvent      EventKind = "cut"      // the oldest records were removed from the journal
+	FindingEvent  EventKind = "finding"  // the monitors have become sure of a part's condition
+	MonitorEvent  EventKind = "monitor"  // one was taken up, removed or suspended, or has masked a sensor
 	ClockEvent    EventKind = "clock"    // the wall clock stepped
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/edge/watch"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -59,6 +61,45 @@ func (a *annunciator) define(s *site.Site) {
 		a.change(&w, func() { w.Redefine(source.Definition) })
 		a.alarms[k] = w
 	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if kind := before[name].source.Kind; kind == site.FindingAlarm || kind == site.MonitorAlarm {
+			a.alarms = append(a.alarms, before[name])
+		}
+	}
+}
+
+// The monitors' alarms have names that no site can give one of its own.
+const (
+	findingPrefix = "finding."
+	monitorAlarm  = "monitor.health"
+)
+
+// follow adds an alarm for each target when it is first found faulty, and one for the monitors themselves.
+func (a *annunciator) follow(report *watch.Report) {
+	need := func(kind site.AlarmKind, name, text string, priority alarm.Priority) {
+		if !slices.ContainsFunc(a.alarms, func(w watched) bool { return w.Name == name }) {
+			source := &site.Alarm{Kind: kind, Definition: alarm.Definition{Name: name, Text: text, Priority: priority}}
+			a.alarms = append(a.alarms, watched{Alarm: alarm.New(source.Definition), source: source})
+		}
+	}
+	for _, f := range report.Findings {
+		if f.Faulty {
+			need(site.FindingAlarm, findingPrefix+f.Target, "the monitor is sure of a fault", alarm.Medium)
+		}
+	}
+	if len(report.Problems) > 0 {
+		need(site.MonitorAlarm, monitorAlarm, "a monitor needs attention", alarm.Low)
+	}
+}
+
+// fault returns what the monitors have found of the target that an alarm is for, or "".
+func (f *findings) fault(a *site.Alarm) string {
+	for _, fault := range f.monitor.Faults() {
+		if findingPrefix+fault.Target == a.Name {
+			return fault.Target + " is " + fault.Class
+		}
+	}
+	return ""
 }
 
 // change does something to an alarm, and records what came of it.
@@ -91,14 +132,18 @@ type findings struct {
 	diskErr    error
 	shortage   error  // of room for the journal
 	backlog    uint64 // records that await a receipt
+	monitor    *watch.Report
 }
 
 func (a *annunciator) update(f *findings) {
+	if f.monitor != nil {
+		a.follow(f.monitor)
+	}
 	for k := range a.alarms {
 		w := &a.alarms[k]
 		was := w.present
 		var suppressed bool
-		if w.present, suppressed = f.judge(w.source, was); w.present && !was {
+		if w.present, suppressed = f.judge(w.source, was); w.present && (!was || w.source.Kind >= site.FindingAlarm) {
 			w.detail = f.detail(w.source)
 		}
 		suppressed = suppressed || w.source.While == site.InRun && !f.State.Active() || w.source.While == site.Running && f.State != audit.Running
@@ -126,6 +171,10 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		return f.Intervention != "", false
 	case site.OverrunAlarm:
 		return f.Elapsed > 1, false
+	case site.FindingAlarm:
+		return f.fault(a) != "", false
+	case site.MonitorAlarm:
+		return f.monitor != nil && len(f.monitor.Problems) > 0, false
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of] != nil, false
 	case site.SignalAlarm: // a dead device is one alarm, and not one for each of its tags
@@ -157,6 +206,10 @@ func (f *findings) detail(a *site.Alarm) string {
 		return f.Intervention
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of].Error()
+	case site.FindingAlarm:
+		return f.fault(a)
+	case site.MonitorAlarm:
+		return strings.Join(f.monitor.Problems, "; ")
 	case site.SignalAlarm:
 		return "it is " + f.Checked[a.Of].String()
 	}

@@ -107,6 +107,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		background.Go(func() { shipper.Run(beside) })
 		background.Go(func() { s.live.Run(beside, broker, options.Log) })
 	}
+	go s.monitors.run(beside) // nothing waits for it, since it may wait for the disk
 	if s.booted.Panel.Listen != "" {
 		go c.panel.ServeWeb(beside, s.booted.Panel, options.Log, options.Listening) // nothing waits for it, since it may wait for the log
 	}

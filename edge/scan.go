@@ -43,6 +43,7 @@ type scanner struct {
 	controller *control.Controller
 	learned    policy.Policy
 	alarms     annunciator
+	monitors   *monitors
 	shown      shown
 	next       *site.Site // reloaded, and waiting for the run to end
 	*recorder
@@ -56,7 +57,7 @@ type scanner struct {
 func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
 	scanner := &scanner{
 		booted: s, latch: latch, requests: make(chan *request, maxCommands), scanned: make(chan struct{}, 1),
-		Feed: panel.NewFeed(), open: openBank, recorder: newRecorder(s, options, j),
+		Feed: panel.NewFeed(), monitors: newMonitors(), open: openBank, recorder: newRecorder(s, options, j),
 	}
 	scanner.alarms.recorder = scanner.recorder
 	scanner.live = ship.NewLive(s.Name, scanner.published)
@@ -164,7 +165,8 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if err := s.foreign(writeErrs); err != nil {
 		return err
 	}
-	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr, s.keeper.Shortage(), s.backlog()}, requests)
+	s.monitors.exchange(s.recorder, scan, s.controller.Belief.Model.Plant())
+	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr, s.keeper.Shortage(), s.backlog(), s.monitors.report.Load()}, requests)
 }
 
 // noteFaults completes the scan's faults, and returns what is wrong with the disk, if anything.

@@ -44,13 +44,13 @@ func (w *shown) update(scan *audit.Scan, model *plant.Model, powers []int, now t
 }
 
 // published returns the live topics. The alarms leave out the countdown of a shelving, so that they change only with a state.
-func (s *scanner) published() (values, alarms any) {
+func (s *scanner) published() (values any, retained map[string]any) {
 	status := s.Status()
 	list := slices.Clone(status.Alarms)
 	for k := range list {
 		list[k].ShelvedSeconds = 0
 	}
-	return status, list
+	return status, map[string]any{"alarms": list, "findings": status.Monitor.Faults()}
 }
 
 // describe returns the status after a scan.
@@ -63,7 +63,7 @@ func (s *scanner) describe(f *findings) *panel.Status {
 		Trip: c.Trip.Text, TripCode: int(c.Trip.Code), Remedy: c.Trip.Code.Remedy(),
 		Unmet: []string{}, Intervention: scan.Intervention, Reloading: s.next != nil && scan.State.Active(), Alarms: s.alarms.list(),
 		Stores: make([]panel.Store, len(config.Level)), Movers: make([]panel.Mover, len(scan.Output)),
-		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog, Layout: s.shown.layout,
+		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog, Layout: s.shown.layout, Monitor: f.monitor,
 		Timing: panel.Timing{Late: scan.Late.Seconds(), Read: scan.Read.Seconds(), Decide: scan.Decide.Seconds(), Write: scan.Write.Seconds(), Missed: max(0, scan.Elapsed-1)},
 	}
 	if s.site.Policy != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -38,15 +37,19 @@ func Write(template, dir string, options Options) (string, error) {
 	}
 	files := map[string][]byte{}
 	base, _, _ := strings.Cut(template, "-")
-	inherited, _ := fs.Glob(Templates, base+"/*")
-	own, _ := fs.Glob(Templates, template+"/*")
-	for _, source := range append(inherited, own...) {
-		target := filepath.Join(dir, path.Base(source))
+	var sources []string
+	for _, pattern := range []string{base + "/*.*", base + "/*/*", template + "/*.*"} {
+		found, _ := fs.Glob(Templates, pattern)
+		sources = append(sources, found...)
+	}
+	for _, source := range sources {
+		_, name, _ := strings.Cut(source, "/")
+		target := filepath.Join(dir, name)
 		if _, err := os.Lstat(target); err == nil {
 			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder", target)
 		}
 		var err error
-		if files[path.Base(source)], err = Templates.ReadFile(source); err != nil {
+		if files[name], err = Templates.ReadFile(source); err != nil {
 			return "", err
 		}
 	}
@@ -63,10 +66,10 @@ func Write(template, dir string, options Options) (string, error) {
 	}
 	files["site.toml"] = set(files["site.toml"], "simulated", strconv.FormatBool(options.Simulated))
 
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
 	for name, text := range files {
+		if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755); err != nil {
+			return "", err
+		}
 		f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if err != nil {
 			return "", err

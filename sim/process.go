@@ -34,6 +34,8 @@ type Process struct {
 	Upsets []Upset
 	// Demands, if there are any, say what is asked of a store in place of its usual demand, in L/s.
 	Demands []Upset
+	// Wear takes the share Size from a mover's flow. It slips back inside the pump, so the power does not fall with it, but grows rougher.
+	Wear []Upset
 	// Density scales the drives' power, as a heavier liquid or a miscalibrated drive would.
 	Density float64
 
@@ -83,6 +85,9 @@ func (p *Process) Substep(commands []float64) bool {
 			p.Stores[u.Store].Side += u.Size
 		}
 	}
+	for _, u := range p.Wear {
+		p.Movers[u.Mover].Gain *= 1 - p.wear(u)
+	}
 	p.Step(commands)
 	p.steps++
 	return p.steps%p.substeps == 0
@@ -99,7 +104,23 @@ func (p *Process) ReadSpeed(mover int) float64 { return p.Movers[mover].Speed * 
 // ReadPower returns a drive's power signal.
 func (p *Process) ReadPower(mover int) float64 {
 	state := &p.Movers[mover]
-	return p.Density * p.Plant().Movers[mover].PowerAt(state.Speed, state.Flow) * p.driveError(mover)
+	flow, miss := state.Flow, p.driveError(mover)
+	for _, u := range p.Wear {
+		if u.Mover == mover {
+			flow, miss = flow/(1-p.wear(u)), miss+ripple*p.wear(u)*p.noise.NormFloat64()
+		}
+	}
+	return p.Density * p.Plant().Movers[mover].PowerAt(state.Speed, flow) * miss
+}
+
+// ripple is the sigma of a worn pump's power, as a share of that, for each share of its flow that it has lost. It is an assumption.
+const ripple = 0.2
+
+func (p *Process) wear(u Upset) float64 {
+	if now := p.Time(); now < u.Start || now >= u.End {
+		return 0
+	}
+	return u.Size
 }
 
 func (p *Process) driveError(mover int) float64 {

@@ -1,7 +1,6 @@
 package ship
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -17,12 +16,15 @@ const liveGap = 100 * time.Millisecond
 // Live publishes a controller's present state as plain JSON, for SCADA. None of it is evidence, and nothing is queued or repeated.
 type Live struct {
 	name  string
-	read  func() (values, alarms any)
+	read  Reader
 	fresh chan struct{}
 }
 
+// Reader returns the values, and by topic what changes seldom.
+type Reader func() (values any, retained map[string]any)
+
 // NewLive returns a Live that does nothing until Run. That calls read when Refresh has said that there is something new.
-func NewLive(controller string, read func() (values, alarms any)) *Live {
+func NewLive(controller string, read Reader) *Live {
 	return &Live{controller, read, make(chan struct{}, 1)}
 }
 
@@ -42,7 +44,7 @@ func (l *Live) Run(ctx context.Context, broker Broker, log *slog.Logger) {
 
 func (l *Live) serve(ctx context.Context, conn *link.Conn) error {
 	online := link.Topic(l.name, "online")
-	var published []byte
+	published := map[string]string{}
 	for err := conn.Retain(ctx, online, true); ; {
 		if err != nil {
 			return err
@@ -54,23 +56,26 @@ func (l *Live) serve(ctx context.Context, conn *link.Conn) error {
 				err = conn.Retain(ctx, online, true)
 			}
 		case <-l.fresh:
-			err = l.publish(ctx, conn, &published)
+			err = l.publish(ctx, conn, published)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// publish retains the alarms, which change seldom, and not the values, so that no newcomer takes old ones for live.
-func (l *Live) publish(ctx context.Context, conn *link.Conn, published *[]byte) error {
-	values, alarms := l.read()
-	text, err := json.Marshal(alarms)
-	if err == nil && !bytes.Equal(text, *published) {
-		*published, err = text, conn.Retain(ctx, link.Topic(l.name, "alarms"), json.RawMessage(text))
+// publish retains what changes seldom, and not the values, so that no newcomer takes old ones for live.
+func (l *Live) publish(ctx context.Context, conn *link.Conn, published map[string]string) error {
+	values, retained := l.read()
+	for topic, state := range retained {
+		text, err := json.Marshal(state)
+		if err == nil && string(text) != published[topic] {
+			published[topic], err = string(text), conn.Retain(ctx, link.Topic(l.name, topic), json.RawMessage(text))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = conn.Publish(ctx, link.Topic(l.name, "values"), values)
-	}
+	err := conn.Publish(ctx, link.Topic(l.name, "values"), values)
 	pause.For(ctx, liveGap)
 	return err
 }

@@ -51,9 +51,9 @@ func TestLiveTopicsAndTheWill(t *testing.T) {
 		addr, scans := freeAddr(t), 0
 		start(t, addr)
 		early := subscribe(t, addr)
-		live := NewLive(name, func() (values, alarms any) {
+		live := NewLive(name, func() (any, map[string]any) {
 			scans++
-			return scans, []bool{scans > 2}
+			return scans, map[string]any{"alarms": []bool{scans > 2}}
 		})
 		stop := background(t, func(ctx context.Context) { live.Run(ctx, Broker{URL: "tcp://" + addr}, slog.New(slog.DiscardHandler)) })
 		want := map[string]string{"online": "true", "alarms": "[false]"}

@@ -25,7 +25,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		demoCommand(), initCommand(), checkCommand(), simCommand(),
 		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand(), safeCommand()),
-		identifyCommand(), campaignCommand(), trainCommand(), policyCommand(),
+		identifyCommand(), campaignCommand(), trainCommand(), policyCommand(), monitorCommand(),
 		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(), ackCommand(), shelveCommand(), reloadCommand(),
 		userCommand(), collectCommand(),
 		group("audit", "Verify, export, replay and report on a log", verifyCommand(), exportCommand(), replayCommand(), flowsCommand(), reportCommand()),

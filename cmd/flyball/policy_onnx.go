@@ -12,6 +12,7 @@ import (
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/nn"
 	"github.com/flyball-control/flyball/policy/onnx"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
@@ -80,7 +81,7 @@ func importNetwork(s *site.Site, path, base string, agent qnet.Agent) (*registry
 	if !ok {
 		return nil, fmt.Errorf("%s is made of grids, and the other movers need networks too; name a policy of those with --base", from.Path)
 	}
-	agent.Network = qnet.Network{Net: net}
+	agent.Network = nn.Stored{Net: net}
 	if err := networks.Replace(agent, hash); err != nil {
 		return nil, err
 	}
@@ -122,5 +123,5 @@ func loadModel(path, mover string) (policy.Model, error) {
 	if err != nil {
 		return policy.Model{}, err
 	}
-	return qnet.Network{Net: net}.Model(), nil
+	return qnet.Model(net), nil
 }

@@ -80,7 +80,7 @@ func faultCommand() *cobra.Command {
 		Long: "Start a fault in the site's running simulator.\n\n" +
 			"  of a device    silence, late, replug, reboot; with RTU frames also crc, split, foreign, echo\n" +
 			"  of an input    stuck, break; with --size also offset, force\n" +
-			"  of a mover     gain, with --size\n" +
+			"  of a mover     gain, wear, with --size\n" +
 			"  of a store     side-flow, demand, with --size",
 		Example: "  flyball sim fault site.toml silence io --seconds 5\n  flyball sim fault site.toml force estop_released --size 0",
 		Args:    cli.Args(3, 3),

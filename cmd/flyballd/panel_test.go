@@ -67,17 +67,21 @@ func TestPanel(t *testing.T) {
 	until, log := start(t, controller)
 	until("the panel is at")
 	go io.Copy(io.Discard, log.(io.Reader)) //nolint:errcheck // it ends with the daemon
-	b, pages := openTab(t, "http://"+address), []string{"trends", "alarms", "tags", "system", "overview"}
+	b, pages := openTab(t, "http://"+address), []string{"trends", "alarms", "monitor", "tags", "system", "overview"}
 
 	b.sees("#notes", "Ready")
 	truth.sees("#state", "off")
 	truth.press("#user")
 	b.sees("#state", "running")
 	b.until(`/1[3-6]\d\.\d L/.test(mimic.textContent) && /≈2\.[01]/.test(mimic.textContent)`)
-	if *screenshots != "" {
-		time.Sleep(30 * time.Second) // for the trends
-	}
+	b.press(`nav [href="#monitor"]`)
+	b.sees("#graph", "return: healthy")
 	b.shoot("running", pages...)
+	truth.press(`nav [href="#faults"]`)
+	truth.press("#fault-wear")
+	truth.answers("Fault: wear", "ret\t999\r")
+	b.sees("#notes", "the monitor is sure of a fault: return is worn")
+	b.shoot("worn", "monitor", "overview")
 
 	b.press("#user")
 	b.answers("Log in", markupUser+"\twrong password\r")
@@ -92,7 +96,6 @@ func TestPanel(t *testing.T) {
 	b.until(`document.querySelector('#movers').textContent.includes('the projector guards “tank high”')`)
 	b.shoot("overridden", "")
 
-	truth.press(`nav [href="#faults"]`)
 	truth.press("#fault-force")
 	truth.answers("Fault: force", "estop\t\r")
 	truth.sees("#faults", "In force: force estop_released")
@@ -143,8 +146,11 @@ func TestPanel(t *testing.T) {
 }
 
 func wantJournalled(t *testing.T, path, policy string) {
-	var actions []string
+	var actions, findings []string
 	for _, r := range records(t, path) {
+		if e := r.Event; e != nil && e.Kind == audit.FindingEvent {
+			findings = append(findings, e.Subject+" "+e.New)
+		}
 		if e := r.Event; e != nil && (e.Kind == audit.ActionEvent || e.Kind == audit.PolicyEvent) && e.Subject != "session" {
 			actions = append(actions, strings.Join([]string{e.Subject, strings.TrimSuffix(e.Who, " at the panel on 127.0.0.1"), e.New, e.Reason}, "|"))
 		}
@@ -154,8 +160,8 @@ func wantJournalled(t *testing.T, path, policy string) {
 		"shelve spare|" + markupUser + "|15m0s|known", "reset|" + markupUser + "|stopped|" + markupReason,
 		"|engineer|" + policy + "|better", "reload|engineer|" + policy + "|better", "stop|someone|stopping|",
 	}
-	if !slices.Equal(actions, want) {
-		t.Errorf("the journal has\n%s", strings.Join(actions, "\n"))
+	if !slices.Equal(actions, want) || !slices.Contains(findings, "return worn") {
+		t.Errorf("the journal has\n%s", strings.Join(append(actions, findings...), "\n"))
 	}
 
 	log, err := logfile.Open(client(path).StateDir)

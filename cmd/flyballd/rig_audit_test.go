@@ -8,11 +8,13 @@ import (
 	"math"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/interp"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
@@ -66,6 +68,11 @@ func TestRigFlowsAreReconstructed(t *testing.T) {
 					controller, _ := r.control(c.args...)
 					r.result()
 					terminate(t, controller)
+					for _, record := range records(t, r.file("site.toml")) { // the rig's pumps are healthy
+						if e := record.Event; e != nil && (e.Kind == audit.FindingEvent && e.New != "healthy" || c.args == nil && strings.Contains(e.Text, "masked")) {
+							t.Error(e.Text)
+						}
+					}
 					truth, from, to := r.trueFlow()
 					log, err := logfile.Open(r.file("state"))
 					if err != nil {

@@ -33,6 +33,8 @@ type sample struct {
 	Levels   []*float32 `json:"levels"` // nil where it was not good
 	Flows    []float32  `json:"flows"`
 	Commands []float32  `json:"commands"`
+	// Certainties is by target, and has only those that have a prediction.
+	Certainties map[string]float64 `json:"certainties,omitempty"`
 }
 
 // NewFeed returns a feed with no status yet.
@@ -52,9 +54,20 @@ func (f *Feed) Post(status *Status) {
 	if before.status != nil && !before.status.Layout.alike(status.Layout) {
 		history = nil
 	}
+	latest := newSample(status)
+	if len(history) > 0 && before.status.Monitor == status.Monitor {
+		latest.Certainties = history[len(history)-1].Certainties
+	} else if status.Monitor != nil {
+		latest.Certainties = map[string]float64{}
+		for _, f := range status.Monitor.Findings {
+			if f.Class != "" {
+				latest.Certainties[f.Target] = f.Certainty
+			}
+		}
+	}
 	// To append leaves what earlier frames hold untouched.
 	f.latest.Store(&frame{
-		status: status, at: time.Now(), history: append(history, newSample(status)), superseded: make(chan struct{}),
+		status: status, at: time.Now(), history: append(history, latest), superseded: make(chan struct{}),
 		event: sync.OnceValue(func() []byte { return event("status", status) }),
 	})
 	close(before.superseded)
@@ -64,7 +77,7 @@ func (f *Feed) Post(status *Status) {
 func newSample(status *Status) sample {
 	stores, movers := len(status.Stores), len(status.Movers)
 	values := make([]float32, stores+2*movers)
-	s := sample{status.UnixTime, make([]*float32, stores), values[stores:][:movers], values[stores+movers:]}
+	s := sample{status.UnixTime, make([]*float32, stores), values[stores:][:movers], values[stores+movers:], nil}
 	for k, store := range status.Stores {
 		if store.Level != nil {
 			values[k], s.Levels[k] = float32(*store.Level), &values[k]

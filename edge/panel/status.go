@@ -3,6 +3,7 @@ package panel
 import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/alarm"
+	"github.com/flyball-control/flyball/edge/watch"
 )
 
 // Status is the controller after its latest scan.
@@ -22,15 +23,16 @@ type Status struct {
 	TripCode int    `json:"trip_code"`
 	Remedy   string `json:"remedy"`
 
-	Unmet        []string `json:"unmet"`        // between runs: all that keeps one from starting
-	Intervention string   `json:"intervention"` // the constraint that changed this scan's action
-	Reloading    bool     `json:"reloading"`    // new files wait for the run to end
-	Stores       []Store  `json:"stores"`
-	Movers       []Mover  `json:"movers"`
-	Tags         []Tag    `json:"tags"`    // every input
-	Backlog      uint64   `json:"backlog"` // records that await a collector's receipt
-	Alarms       []Alarm  `json:"alarms"`  // all but the normal and the suppressed, the most urgent first
-	Timing       Timing   `json:"timing"`
+	Unmet        []string      `json:"unmet"`        // between runs: all that keeps one from starting
+	Intervention string        `json:"intervention"` // the constraint that changed this scan's action
+	Reloading    bool          `json:"reloading"`    // new files wait for the run to end
+	Stores       []Store       `json:"stores"`
+	Movers       []Mover       `json:"movers"`
+	Tags         []Tag         `json:"tags"`    // every input
+	Backlog      uint64        `json:"backlog"` // records that await a collector's receipt
+	Alarms       []Alarm       `json:"alarms"`  // all but the normal and the suppressed, the most urgent first
+	Timing       Timing        `json:"timing"`
+	Monitor      *watch.Report `json:"monitor"` // nil if the site has none
 
 	Layout *Layout `json:"-"` // the same pointer for as long as it holds
 }

@@ -32,6 +32,10 @@ const (
 	StoreAlarm  // one for each store with limits
 	DeviceAlarm // one for each device
 	SignalAlarm // one for each input that something uses
+
+	// These come and go with the monitors, and are not in a site's list.
+	FindingAlarm
+	MonitorAlarm
 )
 
 // While says in which states an alarm means something. In the rest it is suppressed.

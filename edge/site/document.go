@@ -7,6 +7,7 @@ type document struct {
 	Plant     string `toml:"plant"`
 	Circuit   string `toml:"circuit"`
 	Policy    string `toml:"policy"`
+	Monitors  string `toml:"monitors"`
 	Mode      string `toml:"mode"`
 	Simulated bool   `toml:"simulated"`
 	StateDir  string `toml:"state_dir"`

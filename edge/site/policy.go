@@ -12,13 +12,16 @@ import (
 )
 
 // NewPolicy returns a fresh instance of the learned policy, or nil if the site has none.
-func (s *Site) NewPolicy() policy.Policy {
+func (s *Site) NewPolicy() policy.Policy { return s.PolicyOn(s.Control.Plant) }
+
+// PolicyOn is NewPolicy for any circuit of the plant file.
+func (s *Site) PolicyOn(circuit *plant.Plant) policy.Policy {
 	if s.Policy == nil {
 		return nil
 	}
-	bound, err := s.Policy.Bind(s.Control.Plant)
+	bound, err := s.Policy.Bind(circuit)
 	if err != nil {
-		panic(err) // With has bound the same policy to the same plant
+		return nil // With has bound it to each circuit that the site can select
 	}
 	return bound
 }

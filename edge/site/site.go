@@ -59,6 +59,7 @@ type Site struct {
 	Policies    registry.Registry
 	Policy      *registry.Policy // the active one
 	Uncertified error            // why it may not be in charge
+	Monitors    string           // the folder of their models, which need not exist
 	NoPolicy    error            // why Policy is nil, which it may be in a mode that does not ask it
 
 	// Effective is the site file with its overrides and defaults, and without credentials.
@@ -122,7 +123,7 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 
 func (source Source) load(depth depth) (_ *Site, err error) {
 	path, text, overrides := source.Path, []byte(source.Text), source.Overrides
-	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Mode: string(audit.Auto), StateDir: defaultStateDir}}
+	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Monitors: "monitors", Mode: string(audit.Auto), StateDir: defaultStateDir}}
 	r.site.Source, r.doc.Journal.KeepMB, r.doc.Panel.Listen = source, defaultKeepMB, defaultPanel
 	if r.site.AbsolutePath, err = filepath.Abs(path); err != nil {
 		return nil, err
@@ -197,6 +198,7 @@ func (r *reader) general() {
 	s, doc := &r.site, &r.doc
 	s.Name, s.Simulated = doc.Name, doc.Simulated
 	s.StateDir, s.Policies = r.path("state_dir", doc.StateDir), registry.Registry(r.path("policy", doc.Policy))
+	s.Monitors = r.path("monitors", doc.Monitors)
 	if err := audit.CheckName(doc.Name); err != nil {
 		r.Problemf("name", "%v", err)
 	}

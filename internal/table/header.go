@@ -175,3 +175,11 @@ func (t *Table) Numbered(name string, first, count int) (columns []int, err erro
 	}
 	return columns, nil
 }
+
+// Titles returns each column's, as the file spells it.
+func (t *Table) Titles() (titles []string) {
+	for _, c := range t.columns {
+		titles = append(titles, c.title)
+	}
+	return titles
+}

@@ -40,9 +40,12 @@ func NewAdam(net *Net, rows int) *Adam {
 func (a *Adam) Step(b *Batch, rate float64) {
 	a.backward(b)
 	a.steps++
-	t := float64(a.steps)
-	rate *= math.Sqrt(1-math.Pow(beta2, t)) / (1 - math.Pow(beta1, t))
-	adamSweep(a.net.params, a.gradient.params, a.mean, a.square, &adamConstants{1 - beta1, 1 - beta2, 1e-30, epsilon, float32(rate)})
+	adamSweep(a.net.params, a.gradient.params, a.mean, a.square, adamStep(a.steps, rate))
+}
+
+func adamStep(step int, rate float64) *adamConstants {
+	t := float64(step)
+	return &adamConstants{1 - beta1, 1 - beta2, 1e-30, epsilon, float32(rate * math.Sqrt(1-math.Pow(beta2, t)) / (1 - math.Pow(beta1, t)))}
 }
 
 // State returns views of all that an optimiser remembers, for saving and restoring it.

@@ -58,3 +58,7 @@ func TestKernelSetsTrainAlike(t *testing.T) {
 		t.Error("AVX-512 and AVX2 differ")
 	}
 }
+
+func TestEveryKernelSetHasTheBayesGradients(t *testing.T) {
+	eachKernelSet(t, func(name string) { t.Run(name, TestBayesGradientsAreTheLossesSlopes) })
+}

@@ -9,3 +9,9 @@ func adamFast(_, _, _, _ []float32, _ *adamConstants) bool { return false }
 func blendFast(_, _ []float32, _ float32) bool { return false }
 
 func gateFast(_, _ []float32) bool { return false }
+
+func multiplyFast(_, _, _ []float32) bool { return false }
+
+func drawFast(_, _, _ []float32, _ float32) bool { return false }
+
+func addPriorFast(_, _, _, _ []float32, _ *priorConstants) bool { return false }

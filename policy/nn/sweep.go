@@ -47,3 +47,45 @@ func gate(values, activations []float32) {
 		values[i] = math.Float32frombits(math.Float32bits(values[i]) & live)
 	}
 }
+
+// multiply sets each value to a product.
+func multiply(values, a, b []float32) {
+	if a, b = a[:len(values)], b[:len(values)]; multiplyFast(values, a, b) {
+		return
+	}
+	for i := range values {
+		values[i] = a[i] * b[i]
+	}
+}
+
+// tiny keeps the padding, whose variance is zero, from dividing by it.
+const tiny = 1e-12
+
+// draw turns each mean into a sample that is no less than floor, and each variance into the slope of that sample along it.
+func draw(means, variances, noise []float32, floor float32) {
+	if variances, noise = variances[:len(means)], noise[:len(means)]; drawFast(means, variances, noise, floor) {
+		return
+	}
+	for i, e := range noise {
+		sigma := float32(math.Sqrt(float64(variances[i] + tiny)))
+		means[i], variances[i] = max(floor, means[i]+sigma*e), e/(sigma+sigma)
+	}
+}
+
+// priorConstants are those of the divergence from a Gaussian prior. The assembly knows their order.
+type priorConstants struct {
+	weight, perVariance float32 // of the divergence in the loss; and that over the prior's variance
+	tiny                float32
+}
+
+// addPrior completes the gradients of some weights' means and spreads. That of a spread comes in as that of its square.
+func addPrior(byMean, bySpread, means, spreads []float32, c *priorConstants) {
+	n := len(byMean)
+	if bySpread, means, spreads = bySpread[:n], means[:n], spreads[:n]; addPriorFast(byMean, bySpread, means, spreads, c) {
+		return
+	}
+	for i, s := range spreads {
+		byMean[i] += c.perVariance * means[i]
+		bySpread[i] = s * (2*bySpread[i] + c.perVariance - c.weight/(s*s+c.tiny))
+	}
+}

@@ -33,3 +33,33 @@ func gateFast(values, activations []float32) (done bool) {
 	}
 	return done
 }
+
+//go:noescape
+func multiplyAVX(values, a, b *float32, n int)
+
+//go:noescape
+func drawAVX(means, variances, noise *float32, n int, floor, tiny float32)
+
+//go:noescape
+func addPriorAVX(byMean, bySpread, means, spreads *float32, n int, c *priorConstants)
+
+func multiplyFast(values, a, b []float32) (done bool) {
+	if done = sweepable(values); done {
+		multiplyAVX(&values[0], &a[0], &b[0], len(values))
+	}
+	return done
+}
+
+func drawFast(means, variances, noise []float32, floor float32) (done bool) {
+	if done = sweepable(means); done {
+		drawAVX(&means[0], &variances[0], &noise[0], len(means), floor, tiny)
+	}
+	return done
+}
+
+func addPriorFast(byMean, bySpread, means, spreads []float32, c *priorConstants) (done bool) {
+	if done = sweepable(byMean); done {
+		addPriorAVX(&byMean[0], &bySpread[0], &means[0], &spreads[0], len(byMean), c)
+	}
+	return done
+}

@@ -83,3 +83,73 @@ next:
 	JNZ     next
 	VZEROUPPER
 	RET
+
+TEXT ·multiplyAVX(SB), NOSPLIT, $0-32
+	MOVQ values+0(FP), DI
+	MOVQ a+8(FP), SI
+	MOVQ b+16(FP), R8
+	MOVQ n+24(FP), CX
+
+next:
+	VMOVUPS -32(SI)(CX*4), Y0
+	VMULPS  -32(R8)(CX*4), Y0, Y0
+	VMOVUPS Y0, -32(DI)(CX*4)
+	SUBQ    $8, CX
+	JNZ     next
+	VZEROUPPER
+	RET
+
+TEXT ·drawAVX(SB), NOSPLIT, $0-40
+	MOVQ         means+0(FP), DI
+	MOVQ         variances+8(FP), SI
+	MOVQ         noise+16(FP), R8
+	MOVQ         n+24(FP), CX
+	VBROADCASTSS floor+32(FP), Y8
+	VBROADCASTSS tiny+36(FP), Y9
+
+next:
+	VADDPS      -32(SI)(CX*4), Y9, Y0
+	VSQRTPS     Y0, Y0
+	VMOVUPS     -32(R8)(CX*4), Y1
+	VMOVUPS     -32(DI)(CX*4), Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMAXPS      Y2, Y8, Y2            // which passes NaN on
+	VMOVUPS     Y2, -32(DI)(CX*4)
+	VADDPS      Y0, Y0, Y0
+	VDIVPS      Y0, Y1, Y1
+	VMOVUPS     Y1, -32(SI)(CX*4)
+	SUBQ        $8, CX
+	JNZ         next
+	VZEROUPPER
+	RET
+
+TEXT ·addPriorAVX(SB), NOSPLIT, $0-48
+	MOVQ         byMean+0(FP), DI
+	MOVQ         bySpread+8(FP), SI
+	MOVQ         means+16(FP), R8
+	MOVQ         spreads+24(FP), R9
+	MOVQ         n+32(FP), CX
+	MOVQ         c+40(FP), AX
+	VBROADCASTSS (AX), Y8   // weight
+	VBROADCASTSS 4(AX), Y9  // perVariance
+	VBROADCASTSS 8(AX), Y10 // tiny
+
+next:
+	VMOVUPS     -32(DI)(CX*4), Y0
+	VFMADD231PS -32(R8)(CX*4), Y9, Y0
+	VMOVUPS     Y0, -32(DI)(CX*4)
+
+	VMOVUPS     -32(R9)(CX*4), Y1
+	VMOVAPS     Y10, Y2
+	VFMADD231PS Y1, Y1, Y2
+	VDIVPS      Y2, Y8, Y2
+	VMOVUPS     -32(SI)(CX*4), Y3
+	VADDPS      Y3, Y3, Y3
+	VADDPS      Y9, Y3, Y3
+	VSUBPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     Y3, -32(SI)(CX*4)
+	SUBQ        $8, CX
+	JNZ         next
+	VZEROUPPER
+	RET

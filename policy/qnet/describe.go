@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/nn"
 )
 
 // Describe implements policy.Frozen.
@@ -35,11 +36,11 @@ func (f *Frozen) Model(mover string) (policy.Model, error) {
 	if err != nil {
 		return policy.Model{}, err
 	}
-	return agent.Network.Model(), nil
+	return Model(agent.Network.Net), nil
 }
 
-// Model returns the network as a function that gives its Q-values, and then its choice.
-func (n Network) Model() policy.Model {
+// Model returns a network as a function that gives its Q-values, and then its choice.
+func Model(n *nn.Net) policy.Model {
 	batch := n.NewBatch(1)
 	in, values := batch.Input(0), batch.Output(0)
 	var names []string

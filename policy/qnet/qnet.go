@@ -53,7 +53,7 @@ type Agent struct {
 	// One of these has an entry for each output of the network: changes of demand in L/s, or speeds.
 	Increments []float64 `json:"increments,omitempty"`
 	Speeds     []float64 `json:"speeds,omitempty"`
-	Network    Network   `json:"network"`
+	Network    nn.Stored `json:"network"`
 }
 
 // Actions returns the number of the agent's choices.

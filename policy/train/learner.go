@@ -156,7 +156,7 @@ func (l *learner) freeze(design *qnet.Frozen, training qnet.Training) *qnet.Froz
 				}
 			}
 		}
-		frozen.Agents[a].Network = qnet.Network{Net: net}
+		frozen.Agents[a].Network = nn.Stored{Net: net}
 	}
 	return &frozen
 }

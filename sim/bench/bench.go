@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -91,18 +92,15 @@ func (b *Bench) schedule(f Fault) {
 	b.faults = append(slices.DeleteFunc(b.faults, func(old Fault) bool { return old.Start+old.Seconds <= b.process.Time() }), f)
 	upset, p := sim.Upset{Start: f.Start, End: f.Start + f.Seconds, Mover: plant.Outside, Store: plant.Outside, Size: f.Size}, b.process.Plant()
 	switch f.Kind {
-	case fault.Gain:
+	case fault.Gain, fault.Wear:
 		upset.Mover = slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == f.Target })
 	case fault.SideFlow, fault.Demand:
 		upset.Store = slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
 	default:
 		return
 	}
-	if f.Kind == fault.Demand {
-		b.process.Demands = append(b.process.Demands, upset)
-	} else {
-		b.process.Upsets = append(b.process.Upsets, upset)
-	}
+	list := cmp.Or(map[fault.Kind]*[]sim.Upset{fault.Demand: &b.process.Demands, fault.Wear: &b.process.Wear}[f.Kind], &b.process.Upsets)
+	*list = append(*list, upset)
 }
 
 // active returns the fault of a kind that is in force on a target.

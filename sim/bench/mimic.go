@@ -15,8 +15,10 @@ import (
 // ServePanel shows the true plant, with its run switch and its faults, until the context ends.
 func (b *Bench) ServePanel(ctx context.Context, web panel.Web, log *slog.Logger, listening func(url string)) {
 	p, layout := &panel.Panel{Feed: panel.NewFeed(), Command: b.command}, panel.NewLayout(b.process.Plant())
-	sizes := map[fault.Kind]*float64{fault.Offset: new(10.0), fault.Force: new(0.0), fault.Gain: new(0.5), fault.SideFlow: new(0.0), fault.Demand: new(0.0)}
-	*sizes[fault.SideFlow] = b.process.Plant().Envelope.SideFlow
+	sizes := map[fault.Kind]*float64{
+		fault.Offset: new(10.0), fault.Force: new(0.0), fault.Gain: new(0.65), fault.Wear: new(0.15),
+		fault.SideFlow: new(-b.process.Plant().Envelope.SideFlow), fault.Demand: new(0.0),
+	}
 	for _, kind := range fault.Kinds {
 		if names := targets(kind, b.site); len(names) > 0 {
 			layout.Faults = append(layout.Faults, panel.FaultLayout{Kind: string(kind), Text: fault.Texts[kind], Targets: names, Size: sizes[kind]})

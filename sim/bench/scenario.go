@@ -26,7 +26,7 @@ func targets(k fault.Kind, s *site.Site) (names []string) {
 	switch k {
 	case fault.Stuck, fault.Offset, fault.Break, fault.Force:
 		return s.Control.Tags
-	case fault.Gain:
+	case fault.Gain, fault.Wear:
 		for _, m := range s.Control.Plant.Movers {
 			names = append(names, m.Name)
 		}
@@ -63,6 +63,8 @@ func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 		return "size", fmt.Errorf("a fault of kind %s has no size; remove it", f.Kind)
 	case !sized && f.Kind.Sized():
 		return "size", fmt.Errorf("a fault of kind %s needs a size; give one", f.Kind)
+	case f.Kind == fault.Wear && !(f.Size >= 0 && f.Size <= 0.9):
+		return "size", fmt.Errorf("%v is no wear; give the share of its flow that the pump loses, from 0 to 0.9", f.Size)
 	case !(math.Abs(f.Size) <= longest) || (f.Kind == fault.Gain || f.Kind == fault.Demand) && f.Size < 0:
 		return "size", fmt.Errorf("%v is no size for %s; give an ordinary number, and for a gain or a demand one of 0 or more", f.Size, f.Kind)
 	}

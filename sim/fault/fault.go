@@ -29,24 +29,25 @@ const (
 // Plant faults.
 const (
 	Gain     Kind = "gain"      // a mover's flow is multiplied by the size
+	Wear     Kind = "wear"      // a pump loses that share of its flow but none of its power, which grows rough
 	SideFlow Kind = "side-flow" // the size, in L/s, enters a store
 	Demand   Kind = "demand"    // the size, in L/s, is asked of a store in place of its usual demand
 )
 
 // Kinds lists every kind.
-var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, SideFlow, Demand}
+var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, Wear, SideFlow, Demand}
 
 // Texts says in a few words what each kind does.
 var Texts = map[Kind]string{
 	Silence: "a device does not answer", Late: "a device answers 0.6 s late", Replug: "a device is unplugged", Reboot: "a device loses power",
 	CRC: "replies have a bad checksum", Split: "replies come in two pieces", Foreign: "another unit's frame comes first", Echo: "requests are handed back",
 	Stuck: "an input keeps its value", Offset: "an input reads too high", Break: "an input's wire breaks", Force: "an input reads what you say",
-	Gain: "a mover's flow is multiplied", SideFlow: "a flow enters a store, or leaks out", Demand: "a store's demand changes",
+	Gain: "a mover's flow is multiplied", Wear: "a pump loses a share of its flow", SideFlow: "a flow enters a store, or leaks out", Demand: "a store's demand changes",
 }
 
 // Sized reports whether a kind of fault has a size.
 func (k Kind) Sized() bool {
-	return k == Offset || k == Force || k == Gain || k == SideFlow || k == Demand
+	return k == Offset || k == Force || k == Gain || k == Wear || k == SideFlow || k == Demand
 }
 
 // Active reports whether a kind of fault is in force on one target. It is safe for concurrent use, and quick.

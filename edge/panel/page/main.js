@@ -4,8 +4,9 @@ import * as act from './actions.js';
 import { $, clock, show, unknown } from './dom.js';
 import { call, follow, refresh, session } from './link.js';
 import { mimic } from './mimic.js';
+import { certainties, graph } from './monitor.js';
 import * as tables from './tables.js';
-import { trends } from './trends.js';
+import { chart, quantities } from './trends.js';
 
 const historyLength = 1800;
 
@@ -14,7 +15,7 @@ let status = null; // only while it is live
 let lastSeen = null, lostBy = null;
 
 const simulator = () => Boolean(plant?.faults);
-const pages = () => simulator() ? ['overview', 'trends', 'faults'] : ['overview', 'trends', 'alarms', 'tags', 'system'];
+const pages = () => simulator() ? ['overview', 'trends', 'faults'] : ['overview', 'trends', 'alarms', ...lastSeen?.monitor ? ['monitor'] : [], 'tags', 'system'];
 const page = () => pages().find(name => location.hash === `#${name}`) ?? 'overview';
 
 function drawHeader() {
@@ -62,10 +63,11 @@ const drawPage = {
     show($('#movers tbody'), tables.movers(plant, status, () => lastSeen));
     show($('#notes'), tables.notes(status));
   },
-  trends() {
-    for (let pass = $('#trends svg') ? 1 : 0; pass < 2; pass++) { // the first finds the size of a cell
-      show($('#trends'), trends(plant, samples, status, $('#trends')));
-    }
+  trends: () => chart($('#trends'), quantities(plant), samples, status),
+  monitor() {
+    show($('#graph'), [status && graph(status.monitor)]);
+    $('#monitor .none').textContent = lastSeen.monitor.predictors.map(p => `The model “${p.name}” was trained on ${p.source}.`).join(' ');
+    chart($('#monitor .charts'), certainties(lastSeen.monitor), samples, status);
   },
   alarms() {
     show($('#alarms tbody'), tables.alarms(status));
@@ -114,6 +116,7 @@ follow({
     status = lastSeen = next;
     samples = [...samples.slice(1 - historyLength), {
       unix_time: next.unix_time, levels: next.stores.map(store => store.level), flows: next.movers.map(mover => mover.flow), commands: next.movers.map(mover => mover.command),
+      certainties: Object.fromEntries((next.monitor?.findings ?? []).filter(f => f.class).map(f => [f.target, f.certainty])),
     }];
     draw();
     if (changed) listPolicies();

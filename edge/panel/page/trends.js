@@ -1,6 +1,6 @@
 // The last half hour of each level, flow and command, with their limits.
 
-import { clock, figure, svg } from './dom.js';
+import { clock, figure, show, svg } from './dom.js';
 
 const margin = { left: 50, right: 46, top: 22, bottom: 20 };
 
@@ -32,15 +32,20 @@ function trend({ title, unit, top, limits, ideal, pick }, samples, live, width, 
     svg('path', { class: 'trace', d }));
 }
 
-// trends returns the charts of a plant, at the size that the grid which holds them gives each.
-export function trends(plant, samples, live, grid) {
+export function quantities(plant) {
   const flow = plant.faults ? 'flow' : 'flow, estimated';
-  const all = [
+  return [
     ...plant.stores.map((store, s) => ({ ...store, title: `${store.name} level`, unit: 'L', top: store.capacity, pick: sample => sample.levels[s] })),
     ...plant.movers.flatMap((mover, i) => mover.limits ?
       [{ ...mover, title: `${mover.name} ${flow}`, unit: 'L/s', top: Math.ceil(1.2 * mover.limits[1]), pick: sample => sample.flows[i] }] : []),
     ...plant.movers.map((mover, i) => ({ title: `${mover.name} command`, unit: '%', top: 100, limits: [0, 100], pick: sample => 100 * sample.commands[i] })),
   ];
-  const cell = grid.firstElementChild?.getBoundingClientRect() ?? { width: 490, height: 220 };
-  return all.map(one => trend(one, samples, live, Math.round(cell.width), Math.round(cell.height)));
+}
+
+// chart fills a grid with the trends of some quantities. The first time, it takes a second pass to find the size of a cell.
+export function chart(grid, all, samples, live) {
+  for (let pass = grid.childElementCount === all.length ? 1 : 0; pass < 2; pass++) {
+    const cell = grid.firstElementChild?.getBoundingClientRect() ?? { width: 300, height: 150 };
+    show(grid, all.map(one => trend(one, samples, live, Math.round(cell.width), Math.round(cell.height))));
+  }
 }

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/edge/watch/labelled"
+	"github.com/flyball-control/flyball/policy/monitor"
+	"github.com/flyball-control/flyball/policy/train/condition"
+	"github.com/flyball-control/flyball/sim"
+)
+
+const monitorSources = "\n\nThe source is one of:\n" +
+	"  DIR                  a file for each sensor with a window on each line, and profile.txt with the labels\n" +
+	"  LOG --labels FILE    stretches of a log; the file has the columns from and to, and one for each target\n" +
+	"  SITE                 simulated wear, restrictions and leaks"
+
+func monitorCommand() *cobra.Command {
+	return group("monitor", "Train and evaluate condition monitors", monitorTrainCommand(), monitorEvalCommand())
+}
+
+// source is the flags that say what a monitor learns from.
+type source struct {
+	labels, controller string
+	sensors            []string
+	window             int
+	seed               uint64
+	overrides          *[]string
+	site               *site.Site // once it has been read, if the source is one
+}
+
+func newSource(cmd *cobra.Command) *source {
+	s := &source{overrides: cli.SetFlag(cmd)}
+	cmd.Args, cmd.Long = cli.Args(1, 1), cmd.Long+monitorSources
+	cmd.Flags().StringVar(&s.labels, "labels", "", "for a log: the CSV `FILE` of labelled stretches")
+	cmd.Flags().StringVar(&s.controller, "controller", "", "for a log of several: the controller's `NAME`")
+	cmd.Flags().StringSliceVar(&s.sensors, "sensors", nil, "for a log: the `SIGNALS` to use, each a tag, MOVER.gain or STORE.balance")
+	cmd.Flags().IntVar(&s.window, "window", 0, "the `SECONDS` in a window (default 60 for a folder, and otherwise 120)")
+	cmd.Flags().Uint64Var(&s.seed, "seed", 1, "the same seed gives the same result on the same kind of CPU")
+	return s
+}
+
+func (s *source) read(cmd *cobra.Command, path string) (d *condition.Data, err error) {
+	switch window := cmp.Or(s.window, sim.SymptomWindow); {
+	case window < monitor.MinWindow || window > monitor.MaxWindow:
+		return nil, fmt.Errorf("--window %d: give %d to %d seconds", window, monitor.MinWindow, monitor.MaxWindow)
+	case s.labels != "":
+		d, err = s.readLog(path, window)
+	case s.sensors != nil || s.controller != "":
+		return nil, errors.New("--sensors and --controller are for a log; add --labels, or leave them out")
+	case strings.EqualFold(filepath.Ext(path), ".toml"):
+		if s.site, err = site.Load(path, *s.overrides); err == nil {
+			d, err = sim.Symptoms(cmd.Context(), s.site, window, s.seed)
+		}
+	default:
+		d, err = condition.ReadFolder(cmd.Context(), path, cmp.Or(s.window, 60))
+	}
+	if err != nil {
+		return nil, err
+	}
+	cmd.PrintErrf("%d windows of %d s from %d sensors, for %s\n", len(d.Rows), d.Window, len(d.Sensors), strings.Join(d.Targets, ", "))
+	return d, d.Check()
+}
+
+func (s *source) readLog(path string, window int) (*condition.Data, error) {
+	log, err := logfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	if all := log.Controllers(); len(all) == 1 {
+		s.controller = cmp.Or(s.controller, all[0])
+	} else if s.controller == "" {
+		return nil, fmt.Errorf("%s holds %q; choose one with --controller", path, all)
+	}
+	return labelled.Read(log.Records(s.controller), s.labels, s.sensors, window)
+}
+
+func monitorTrainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "train DIR|LOG|SITE [--out FILE]", Short: "Train a monitor's model, and print the path of its file",
+		Long: "Train a monitor's model, and print the path of its file. A controller takes up whatever is in its site's folder of monitors, within seconds.",
+	}
+	from := newSource(cmd)
+	out := cmd.Flags().String("out", "", "write this `FILE` (default: for a site, simulated.json among its monitors, and otherwise monitor.json)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		d, err := from.read(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if *out == "" && from.site != nil {
+			*out = filepath.Join(from.site.Monitors, "simulated.json")
+		}
+		*out = cmp.Or(*out, "monitor.json")
+		if err := os.MkdirAll(filepath.Dir(*out), 0o755); err != nil {
+			return err
+		}
+		var text []byte
+		m, err := condition.Train(cmd.Context(), d, from.seed)
+		if err == nil {
+			text, err = m.Encode()
+		}
+		if err == nil {
+			err = renameio.WriteFile(*out, text, 0o644, renameio.WithTempDir(filepath.Dir(*out)))
+		}
+		if err != nil {
+			return cli.Failed(err)
+		}
+		for _, t := range m.Targets {
+			cmd.PrintErrf("%s: %q is healthy, and %q would raise an alarm\n", t.Name, t.Classes[0], t.Classes[1:])
+		}
+		cmd.Println(*out)
+		return nil
+	}
+	return cmd
+}
+
+func monitorEvalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "eval DIR|LOG|SITE [--folds shuffled|blocks|contiguous] [--json]", Short: "Say how well a monitor would do, by five-fold cross-validation",
+		Long: "Train on each four fifths of the data and test on the rest, and print the figures, confusion matrices and calibration.\n" +
+			"Neighbouring windows are alike, so shuffled folds flatter a model, and contiguous ones are the hardest test.",
+	}
+	from := newSource(cmd)
+	folds := cmd.Flags().String("folds", string(condition.Blocks), "split at random (shuffled), by `blocks` of 49 lines, stretches or runs, or into fifths (contiguous)")
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object, with the figures of each target")
+	failures := cmd.Flags().Bool("sensor-failures", false, "also test with each sensor dead, at zero, stuck and replaced by noise")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		way := condition.Folds(strings.ToLower(*folds))
+		if !slices.Contains([]condition.Folds{condition.Shuffled, condition.Blocks, condition.Contiguous}, way) {
+			return fmt.Errorf("--folds %q: use shuffled, blocks or contiguous", *folds)
+		}
+		if *asJSON && *failures {
+			return errors.New("--json has no figures for --sensor-failures; leave out one of them")
+		}
+		d, err := from.read(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		e, err := condition.Evaluate(cmd.Context(), d, way, from.seed, *failures)
+		switch {
+		case err != nil:
+			return cli.Failed(err)
+		case *asJSON:
+			return cli.Failed(json.NewEncoder(cmd.OutOrStdout()).Encode(e.Figures()))
+		}
+		return cli.Failed(e.Print(cmd.OutOrStdout()))
+	}
+	return cmd
+}

@@ -1,0 +1,192 @@
+package condition
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/flyball-control/flyball/internal/cores"
+	"github.com/flyball-control/flyball/policy/monitor"
+)
+
+const (
+	profileName = "profile"
+	blockRows   = 49
+	longestLine = 16 << 20
+)
+
+// A profile with five columns and no header is that of the public data on hydraulic systems.
+var (
+	hydraulicTargets = []string{"cooler", "valve", "pump", "accumulator", "stable"}
+	hydraulicHealthy = []string{"100", "100", "0", "130", "0"}
+)
+
+// tables returns a folder's files of data by their names, without the extensions.
+func tables(dir string) (names, paths []string, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		if strings.EqualFold(filepath.Ext(name), ".gz") {
+			name = name[:len(name)-len(".gz")]
+		}
+		extension := filepath.Ext(name)
+		name = strings.TrimSuffix(name, extension)
+		if !slices.Contains([]string{".txt", ".csv", ".tsv"}, strings.ToLower(extension)) || strings.HasPrefix(name, ".") ||
+			slices.Contains([]string{"documentation", "description", "readme", "license", "licence"}, strings.ToLower(name)) {
+			continue
+		}
+		if strings.EqualFold(name, profileName) {
+			name = profileName
+		}
+		if k := slices.Index(names, name); k >= 0 {
+			return nil, nil, fmt.Errorf("%s and %s are both for %s; remove one", paths[k], entry.Name(), name)
+		}
+		names, paths = append(names, name), append(paths, filepath.Join(dir, entry.Name()))
+	}
+	return names, paths, err
+}
+
+// ReadFolder reads a file for each sensor, with a window on each line, and a profile with the labels on the same line.
+// A sensor that was sampled several times a second is averaged.
+func ReadFolder(ctx context.Context, dir string, window int) (*Data, error) {
+	names, paths, err := tables(dir)
+	at := slices.Index(names, profileName)
+	if at < 0 {
+		return nil, errors.Join(err, fmt.Errorf("%s is no folder with a profile.txt, which has the labels of a window on each line; for a log, add --labels", dir))
+	}
+	d, profile := &Data{Source: "the files in " + filepath.Base(dir), Window: window, Sensors: slices.Delete(names, at, at+1)}, paths[at]
+	paths = slices.Delete(paths, at, at+1)
+	if err = d.readProfile(profile); err == nil {
+		err = d.Check()
+	}
+	if err != nil {
+		return nil, err
+	}
+	all, err := cores.Map(ctx, len(paths), func(k int) ([][]float32, error) { return readSensor(paths[k], window) })
+	for k, windows := range all {
+		if err == nil && len(windows) != len(d.Rows) {
+			err = fmt.Errorf("%s has %d windows, and %s has labels for %d; give both a line for each", paths[k], len(windows), profile, len(d.Rows))
+		}
+		for row := 0; err == nil && row < len(windows); row++ {
+			d.Rows[row].Windows = append(d.Rows[row].Windows, windows[row])
+		}
+	}
+	return d, err
+}
+
+func (d *Data) readProfile(path string) error {
+	return eachLine(path, func(cells []string) error {
+		switch {
+		case d.Targets == nil && !isNumber(cells[0]):
+			d.Targets = cells
+			return nil
+		case d.Targets == nil && len(cells) == len(hydraulicTargets):
+			d.Targets, d.Healthy = hydraulicTargets, hydraulicHealthy
+		case d.Targets == nil:
+			return errors.New("the first line must name the targets")
+		case len(cells) != len(d.Targets):
+			return fmt.Errorf("it has %d labels, for the %d targets %q; remove any title, and give each target a label", len(cells), len(d.Targets), d.Targets)
+		case len(d.Rows) == MaxRows:
+			return fmt.Errorf("there may be %d windows; use fewer", MaxRows)
+		}
+		for k, cell := range cells { // so that 100 and 100,0 are one class
+			if x, err := number(cell); err == nil {
+				cells[k] = strconv.FormatFloat(x, 'f', -1, 64)
+			}
+		}
+		d.Rows = append(d.Rows, Row{Labels: cells, Group: len(d.Rows) / blockRows})
+		return nil
+	})
+}
+
+func number(cell string) (float64, error) {
+	return strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+}
+
+func readSensor(path string, window int) (windows [][]float32, err error) {
+	var values []float64
+	err = eachLine(path, func(cells []string) error {
+		if _, err := number(cells[len(cells)-1]); err != nil && windows == nil && cells[len(cells)-1] != "" { // a title or a header
+			return nil
+		}
+		if len(cells)%window != 0 || windows != nil && len(cells) != len(values) {
+			return fmt.Errorf("it has %d samples; give each line the same multiple of the window's %d seconds", len(cells), window)
+		}
+		if len(windows) == MaxRows {
+			return fmt.Errorf("there may be %d windows; use fewer", MaxRows)
+		}
+		values = values[:0]
+		for k, cell := range cells {
+			x, err := number(cell)
+			if cell == "" {
+				x = math.NaN()
+			} else if err != nil {
+				return fmt.Errorf("sample %d is %.20q; give a number, or nothing if it is missing", k+1, cell)
+			}
+			values = append(values, x)
+		}
+		windows = append(windows, make([]float32, window))
+		monitor.Average(windows[len(windows)-1], values)
+		return nil
+	})
+	return windows, err
+}
+
+// eachLine gives the cells of each line that has any. They are between tabs or semicolons if it has those, and then a comma is a
+// decimal one; failing that, between commas or else spaces.
+func eachLine(path string, visit func(cells []string) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var in io.Reader = file
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		if in, err = gzip.NewReader(file); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, longestLine)
+	for n := 1; lines.Scan(); n++ {
+		line := lines.Text()
+		if strings.Trim(line, " \t;,\r\x1a") == "" {
+			continue
+		}
+		var cells []string
+		if k := slices.IndexFunc(separators, func(s string) bool { return strings.Contains(line, s) }); k >= 0 {
+			cells = strings.Split(line, separators[k])
+		} else {
+			cells = strings.Fields(line)
+		}
+		for k, cell := range cells {
+			cells[k] = strings.Trim(cell, ` "`)
+		}
+		if err := visit(cells); err != nil {
+			return fmt.Errorf("%s:%d: %w", path, n, err)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+var separators = []string{"\t", ";", ","}
+
+func isNumber(cell string) bool {
+	_, err := number(cell)
+	return err == nil
+}
