@@ -50,7 +50,11 @@ func (s *scanner) published() (values any, retained map[string]any) {
 	for k := range list {
 		list[k].ShelvedSeconds = 0
 	}
-	return status, map[string]any{"alarms": list, "findings": status.Monitor.Faults()}
+	faults := status.Monitor.Faults()
+	for k := range faults {
+		faults[k].Simulated = status.Simulated
+	}
+	return status, map[string]any{"alarms": list, "findings": faults}
 }
 
 // describe returns the status after a scan.

@@ -88,3 +88,8 @@ func set(text []byte, key, value string) []byte {
 		return fmt.Appendf(nil, "%-*s ", len(old)-1, key+" = "+value)
 	})
 }
+
+// Coordination has scenarios for flyball coord learn, as coordination/NAME.toml.
+//
+//go:embed coordination
+var Coordination embed.FS

@@ -15,14 +15,15 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/link"
 	"github.com/flyball-control/flyball/audit/internal/logdb"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 // CollectConfig is what Collect needs.
 type CollectConfig struct {
-	Broker link.Broker  // the same as ship.Broker
-	Path   string       // of the archive, which is created if need be
-	Trust  []string     // paths of the public keys whose records are taken
-	Log    *slog.Logger // nil is silent
+	Broker uplink.Broker // the same as ship.Broker
+	Path   string        // of the archive, which is created if need be
+	Trust  []string      // paths of the public keys whose records are taken
+	Log    *slog.Logger  // nil is silent
 
 	// Each, if set, is called once: when the archive is open, and when the collector first listens to the broker.
 	Opened, Ready func()
@@ -55,7 +56,7 @@ func Collect(ctx context.Context, cfg CollectConfig) error {
 		cfg.Opened()
 	}
 	var ready sync.Once
-	link.Keep(ctx, link.Client{Broker: cfg.Broker, Topics: topics, Log: c.log}, func(ctx context.Context, conn *link.Conn) error {
+	uplink.Keep(ctx, uplink.Client{Broker: cfg.Broker, Topics: topics, Log: c.log}, func(ctx context.Context, conn *uplink.Conn) error {
 		if cfg.Ready != nil {
 			ready.Do(cfg.Ready)
 		}
@@ -97,13 +98,13 @@ type job struct {
 	err  error
 }
 
-func (c *collector) serve(ctx context.Context, conn *link.Conn) error {
+func (c *collector) serve(ctx context.Context, conn *uplink.Conn) error {
 	for {
 		var jobs []*job
 		for size := 0; len(jobs) == 0 || len(conn.Inbox()) > 0 && len(jobs) < groupOffers && size < groupBytes; {
 			select {
 			case m := <-conn.Inbox():
-				controller := link.ControllerOf(m.Topic())
+				controller := uplink.ControllerOf(m.Topic())
 				if _, ours := c.refusal[controller]; ours {
 					jobs, size = append(jobs, c.admit(controller, m.Payload())), size+len(m.Payload())
 				}

@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/link"
 	"github.com/flyball-control/flyball/audit/internal/logdb"
 	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 var must = audittest.Must
@@ -160,7 +161,7 @@ func TestCollectLeavesOtherDatabasesAlone(t *testing.T) {
 	_, err := b.sql().Exec(`CREATE TABLE recipes (name)`)
 	must(t, err)
 	key := new(audittest.NewChain(t, "cip-1", 1)).KeyFile(t)
-	audittest.WantError(t, Collect(t.Context(), CollectConfig{Broker: link.Broker{URL: "tcp://127.0.0.1:1"}, Path: b.path, Trust: []string{key}}), "not a Flyball")
+	audittest.WantError(t, Collect(t.Context(), CollectConfig{Broker: uplink.Broker{URL: "tcp://127.0.0.1:1"}, Path: b.path, Trust: []string{key}}), "not a Flyball")
 }
 
 func TestOneControllersFailureHoldsUpNoOther(t *testing.T) {

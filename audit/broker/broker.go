@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/flyball-control/flyball/audit/internal/link"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 const startTimeout = 30 * time.Second
@@ -23,7 +23,7 @@ type Broker struct {
 }
 
 // Addr returns the address at which Start would serve a broker's URL. It refuses one that promises TLS or a password.
-func Addr(broker link.Broker) (string, error) {
+func Addr(broker uplink.Broker) (string, error) {
 	b, err := broker.Endpoint()
 	if err == nil && (b.TLS || b.HasCredentials()) {
 		err = errors.New("the embedded broker has no TLS and no passwords; give it a plain tcp:// URL, or use a broker of your own")
@@ -46,7 +46,7 @@ func Start(addr, dir string) (*Broker, error) {
 		ServerName: "flyball", DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: dir, // MQTT needs it
 		JetStreamMaxMemory: 64 << 20, JetStreamMaxStore: 256 << 20,
-		MaxPayload: link.MaxMessageSize,
+		MaxPayload: uplink.MaxMessageSize,
 		MQTT:       server.MQTTOpts{Host: host, Port: int(port)},
 	}
 	if port == 0 {

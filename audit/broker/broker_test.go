@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/audit/internal/audittest"
-	"github.com/flyball-control/flyball/audit/internal/link"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 func TestOnlyMQTTListens(t *testing.T) {
@@ -21,7 +21,7 @@ func TestOnlyMQTTListens(t *testing.T) {
 
 func TestRefusesToPromiseWhatItLacks(t *testing.T) {
 	for _, url := range []string{"ssl://127.0.0.1:8883", "tcp://user:password@127.0.0.1"} {
-		_, err := Addr(link.Broker{URL: url})
+		_, err := Addr(uplink.Broker{URL: url})
 		audittest.WantError(t, err, "no TLS and no passwords")
 	}
 	_, err := Start(":0", t.TempDir()) // would be every interface

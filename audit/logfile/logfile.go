@@ -25,7 +25,7 @@ type Log struct {
 
 type history struct {
 	name, key string
-	entries   iter.Seq2[audit.Entry, error]
+	entries   func(after uint64) iter.Seq2[audit.Entry, error] // may begin sooner
 	verify    func(trusted []audit.Key) (audit.Verification, error)
 	export    func(io.Writer) error
 }
@@ -74,7 +74,8 @@ func (l *Log) openDatabase() error {
 		return fmt.Errorf("%s: %w", l.path, err)
 	}
 	for _, h := range stored {
-		l.histories = append(l.histories, history{h.Name, h.Key, db.Entries(h.Name, 0),
+		l.histories = append(l.histories, history{h.Name, h.Key,
+			func(after uint64) iter.Seq2[audit.Entry, error] { return db.Entries(h.Name, after) },
 			func(trusted []audit.Key) (audit.Verification, error) { return db.Verify(h.Name, trusted) },
 			func(w io.Writer) error {
 				return db.View(h.Name, func(tx logdb.Tx, h logdb.History) error { return audit.Export(w, h.History, tx.Entries(h.Name, 0)) })
@@ -97,7 +98,8 @@ func (l *Log) openExport() error {
 		return fmt.Errorf("%s is not a log; give a state folder, an archive or a JSON Lines export", l.path)
 	}
 	for _, s := range sections {
-		l.histories = append(l.histories, history{s.Name, s.Key, s.Entries(),
+		l.histories = append(l.histories, history{s.Name, s.Key,
+			func(uint64) iter.Seq2[audit.Entry, error] { return s.Entries() },
 			func(trusted []audit.Key) (audit.Verification, error) {
 				return audit.Verify(s.History, s.Entries(), trusted...), nil
 			},
@@ -127,17 +129,22 @@ func (l *Log) find(controller string) (history, error) {
 // Records yields a controller's records as they are stored, each newly allocated, and ends at the first error.
 // It does not verify them. Each call sees what has been written by then.
 func (l *Log) Records(controller string) iter.Seq2[*audit.Record, error] {
+	return l.RecordsAfter(controller, 0)
+}
+
+// RecordsAfter is Records without those up to a sequence number.
+func (l *Log) RecordsAfter(controller string, after uint64) iter.Seq2[*audit.Record, error] {
 	return func(yield func(*audit.Record, error) bool) {
 		h, err := l.find(controller)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		for e, err := range h.entries {
+		for e, err := range h.entries(after) {
 			if err != nil {
 				err = fmt.Errorf("%s: %s: %w", l.path, controller, err)
 			}
-			if !yield(e.Record, err) {
+			if (err != nil || after == 0 || e.Record.Seq > after) && !yield(e.Record, err) {
 				return
 			}
 		}

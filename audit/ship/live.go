@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/flyball-control/flyball/audit/internal/link"
 	"github.com/flyball-control/flyball/internal/pause"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 // liveGap is the least time between two messages of values, which only a simulation at speed comes near.
@@ -38,12 +38,12 @@ func (l *Live) Refresh() {
 
 // Run publishes until ctx ends. It has a connection of its own, so that a backlog of records does not delay an alarm.
 func (l *Live) Run(ctx context.Context, broker Broker, log *slog.Logger) {
-	online := link.Topic(l.name, "online")
-	link.Keep(ctx, link.Client{Broker: broker, Topics: []string{online}, Will: online, Log: log.With("for", "live values")}, l.serve)
+	online := uplink.Topic(l.name, "online")
+	uplink.Keep(ctx, uplink.Client{Broker: broker, Topics: []string{online}, Will: online, Log: log.With("for", "live values")}, l.serve)
 }
 
-func (l *Live) serve(ctx context.Context, conn *link.Conn) error {
-	online := link.Topic(l.name, "online")
+func (l *Live) serve(ctx context.Context, conn *uplink.Conn) error {
+	online := uplink.Topic(l.name, "online")
 	published := map[string]string{}
 	for err := conn.Retain(ctx, online, true); ; {
 		if err != nil {
@@ -52,7 +52,7 @@ func (l *Live) serve(ctx context.Context, conn *link.Conn) error {
 		select {
 		case m := <-conn.Inbox():
 			// A broker can take minutes to find that our previous connection is dead, and then sends its will.
-			if !m.Retained() && string(m.Payload()) == link.Will {
+			if !m.Retained() && string(m.Payload()) == uplink.Will {
 				err = conn.Retain(ctx, online, true)
 			}
 		case <-l.fresh:
@@ -64,18 +64,18 @@ func (l *Live) serve(ctx context.Context, conn *link.Conn) error {
 }
 
 // publish retains what changes seldom, and not the values, so that no newcomer takes old ones for live.
-func (l *Live) publish(ctx context.Context, conn *link.Conn, published map[string]string) error {
+func (l *Live) publish(ctx context.Context, conn *uplink.Conn, published map[string]string) error {
 	values, retained := l.read()
 	for topic, state := range retained {
 		text, err := json.Marshal(state)
 		if err == nil && string(text) != published[topic] {
-			published[topic], err = string(text), conn.Retain(ctx, link.Topic(l.name, topic), json.RawMessage(text))
+			published[topic], err = string(text), conn.Retain(ctx, uplink.Topic(l.name, topic), json.RawMessage(text))
 		}
 		if err != nil {
 			return err
 		}
 	}
-	err := conn.Publish(ctx, link.Topic(l.name, "values"), values)
+	err := conn.Publish(ctx, uplink.Topic(l.name, "values"), values)
 	pause.For(ctx, liveGap)
 	return err
 }

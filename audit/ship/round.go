@@ -11,6 +11,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/link"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 // The window closes once this many batches, or bytes of them, await a receipt. Neither paho nor a broker has one.
@@ -22,7 +23,7 @@ const (
 var errNoCollector = errors.New("no collector answers; run flyball collect on this broker, and have it --trust this controller's key")
 
 // serve runs one round after another until the connection ends.
-func (s *Shipper) serve(ctx context.Context, conn *link.Conn) error {
+func (s *Shipper) serve(ctx context.Context, conn *uplink.Conn) error {
 	for {
 		r := round{Shipper: s, conn: conn, id: rand.Text()}
 		err := r.run(ctx)
@@ -43,7 +44,7 @@ func (s *Shipper) serve(ctx context.Context, conn *link.Conn) error {
 // Its question queues behind whatever the last round sent, so a slow link is never loaded twice with one batch.
 type round struct {
 	*Shipper
-	conn *link.Conn
+	conn *uplink.Conn
 	id   string
 
 	sent     audit.Head

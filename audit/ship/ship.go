@@ -14,10 +14,11 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/link"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
 // Broker says how to reach an MQTT broker.
-type Broker = link.Broker
+type Broker = uplink.Broker
 
 // Journal is what a Shipper needs of a *journal.Journal, which describes each method.
 type Journal interface {
@@ -57,7 +58,7 @@ func New(broker Broker, j Journal, log *slog.Logger) *Shipper {
 // Run ships until ctx ends, and retries whatever fails. Call it once, and let it return before closing the journal.
 func (s *Shipper) Run(ctx context.Context) {
 	topics := []string{link.ReceiptTopic(s.journal.Key().Controller())}
-	link.Keep(ctx, link.Client{Broker: s.broker, Topics: topics, Log: s.log, Failed: func(err error) { s.setObstacle(err) }}, s.serve)
+	uplink.Keep(ctx, uplink.Client{Broker: s.broker, Topics: topics, Log: s.log, Failed: func(err error) { s.setObstacle(err) }}, s.serve)
 }
 
 // Flush waits until the collector has stored all that was appended to the journal before the call.

@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand(), safeCommand()),
 		identifyCommand(), campaignCommand(), trainCommand(), policyCommand(), monitorCommand(),
 		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(), ackCommand(), shelveCommand(), reloadCommand(),
-		userCommand(), collectCommand(),
+		userCommand(), collectCommand(), coordCommand(),
 		group("audit", "Verify, export, replay and report on a log", verifyCommand(), exportCommand(), replayCommand(), flowsCommand(), reportCommand()),
 	)
 	return root

@@ -36,9 +36,10 @@ type Finding struct {
 
 // Fault is a finding that needs a person, as it is published.
 type Fault struct {
-	Target string  `json:"target"`
-	Class  string  `json:"class"`
-	Since  float64 `json:"since"`
+	Target    string  `json:"target"`
+	Class     string  `json:"class"`
+	Since     float64 `json:"since"`
+	Simulated bool    `json:"simulated,omitempty"`
 }
 
 // Faults returns the findings whose standing class is not the healthy one. The report may be nil.
@@ -46,7 +47,7 @@ func (r *Report) Faults() []Fault {
 	faults := []Fault{}
 	for k := 0; r != nil && k < len(r.Findings); k++ {
 		if f := r.Findings[k]; f.Faulty {
-			faults = append(faults, Fault{f.Target, f.Standing, f.Since})
+			faults = append(faults, Fault{Target: f.Target, Class: f.Standing, Since: f.Since})
 		}
 	}
 	return faults

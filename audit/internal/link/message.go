@@ -1,34 +1,20 @@
-// Package link is what a controller and a collector say to each other, and their connection to the broker.
-//
-// The controller makes offers and the collector answers each with a receipt. Both go at QoS 0:
-// a broker's acknowledgement proves nothing, so loss is found and repaired from end to end.
+// Package link is what a controller and a collector say to each other.
+// The controller makes offers, and the collector answers each with a receipt.
 package link
 
 import (
-	"strings"
-
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/internal/uplink"
 )
 
-// MaxMessageSize bounds an MQTT packet, in bytes. It fits the largest batch in base64.
-const MaxMessageSize = audit.MaxBatchSize * 3 / 2
-
-const topicPrefix = "flyball/v1/"
-
-// Topic returns one of a controller's topics. A valid name is one level of a topic, and never a wildcard.
-func Topic(controller, leaf string) string { return topicPrefix + controller + "/" + leaf }
+// This compiles only if a packet fits the largest batch in base64.
+const _ uint = uplink.MaxMessageSize - audit.MaxBatchSize*3/2
 
 // OfferTopic is where a controller sends its records.
-func OfferTopic(controller string) string { return Topic(controller, "offer") }
+func OfferTopic(controller string) string { return uplink.Topic(controller, "offer") }
 
 // ReceiptTopic is where a collector answers.
-func ReceiptTopic(controller string) string { return Topic(controller, "receipt") }
-
-// ControllerOf returns the name in either topic.
-func ControllerOf(topic string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(topic, topicPrefix), "/")
-	return name
-}
+func ReceiptTopic(controller string) string { return uplink.Topic(controller, "receipt") }
 
 // Offer asks whether the collector holds a head and, if it has a batch, supplies the records up to it.
 type Offer struct {

@@ -1,4 +1,4 @@
-package link
+package uplink
 
 import (
 	"context"
@@ -103,7 +103,7 @@ func (client Client) session(ctx context.Context, use func(context.Context, *Con
 	if err := await(ctx, c.client.Connect); err != nil {
 		return err
 	}
-	if err := c.subscribe(ctx, client.Topics); err != nil {
+	if err := c.Subscribe(ctx, client.Topics...); err != nil {
 		return err
 	}
 	return use(ctx, c)
@@ -123,7 +123,8 @@ func (b access) dial(ctx context.Context) (net.Conn, error) {
 	return conn, err
 }
 
-func (c *Conn) subscribe(ctx context.Context, topics []string) error {
+// Subscribe adds topics. For one that it has already, the broker sends again what it retains. The inbox must be read meanwhile.
+func (c *Conn) Subscribe(ctx context.Context, topics ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	filters := map[string]byte{}

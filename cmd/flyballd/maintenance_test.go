@@ -1,0 +1,61 @@
+package main
+
+import (
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/coord"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/uplink"
+	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/fault"
+)
+
+func TestWornPumpAndFailedWashBecomeOneCrewsTasks(t *testing.T) {
+	t.Parallel()
+	path, addr := sitetest.Write(t, "cip"), sitetest.FreeAddress(t)
+	peer.Mosquitto(t, addr, "allow_anonymous true")
+	plant := serve(t, sitetest.Open(t, path))
+	controller := daemon(t, path, "--speed=10", "--set=simulated=true", "--set=mqtt.url=tcp://"+addr)
+	until, _ := start(t, controller)
+	until("running")
+	plant.Inject(bench.Fault{Kind: fault.Wear, Target: "return", Seconds: 1e6, Size: 0.2})
+
+	var agents sync.WaitGroup
+	t.Cleanup(agents.Wait)
+	group, owned := coord.Group{Broker: uplink.Broker{URL: "tcp://" + addr}, Name: "g", Beat: 100 * time.Millisecond, Log: slog.New(slog.DiscardHandler)}, make(chan string, 100)
+	for name, cost := range map[string]float64{"near": 10, "far": 30} {
+		w := coord.Worker{Group: group, Name: name, Cost: cost, Skills: []string{"worn", coord.WashSkill}, Changed: func(tasks []coord.Task) {
+			if len(tasks) > 0 {
+				owned <- name + " has " + tasks[len(tasks)-1].Text
+			}
+		}}
+		agents.Go(func() { _ = w.Run(t.Context()) })
+	}
+	c := coord.Coordinator{Group: group, Path: filepath.Join(t.TempDir(), "tasks.db"), Archive: filepath.Join(filepath.Dir(path), "state")}
+	agents.Go(func() {
+		if err := c.Run(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	next := func(want string) {
+		t.Helper()
+		select {
+		case got := <-owned:
+			if !strings.HasPrefix(got, "near has cip-1 (simulated): ") || !strings.Contains(got, want) {
+				t.Fatalf("%s, and not %s", got, want)
+			}
+		case <-time.After(time.Minute):
+			t.Fatalf("nobody has %s", want)
+		}
+	}
+	next("return is worn")
+	plant.Inject(bench.Fault{Kind: fault.Force, Target: "estop_released", Seconds: 5})
+	next("failed: aborted by a trip: interlock estop_released is off")
+	terminate(t, controller)
+}

@@ -1,0 +1,89 @@
+package cultural
+
+import (
+	"math"
+	"slices"
+)
+
+// Case is what one piece of work would cost each agent, in the order of the plan. Unable stands for one that cannot do it.
+type Case []float64
+
+// Unable is the cost of an agent that never bids.
+const Unable = -1
+
+// Tally counts the messages of one step.
+type Tally struct {
+	Calls   int `json:"calls"`
+	Bids    int `json:"bids"`
+	Results int `json:"results"`
+}
+
+// Predict returns who wins a case by a method, and with how many messages.
+func (m Method) Predict(costs Case) (winner int, t Tally) {
+	winner = m.Settle(len(costs), func(call Call) (bids []Bid) {
+		for agent, cost := range costs {
+			if call.Only != Everyone && call.Only != agent {
+				continue
+			}
+			if t.Calls++; cost != Unable && cost <= call.Price {
+				bids = append(bids, Bid{agent, cost})
+			}
+		}
+		t.Bids += len(bids)
+		return bids
+	})
+	if winner != Nobody {
+		t.Results = len(costs)
+	}
+	return winner, t
+}
+
+// Effort is what each act of a mechanism costs.
+type Effort struct {
+	Setup, Choice, Preparation float64 // processing: once, once, and for each bid
+	Call, Bid, Result          float64 // communication: for each message
+}
+
+// Weights are those of the objective's three terms.
+type Weights struct {
+	Processing    float64 `toml:"processing"`
+	Communication float64 `toml:"communication"`
+	Excess        float64 `toml:"excess"` // the winner's cost above the best agent's
+}
+
+// Cost returns the mean cost of a method over a step's cases.
+func (s *Scenario) Cost(step int, m Method) (cost float64) {
+	e, cases := s.Efforts[m.Mechanism], s.Steps[step].Cases
+	for _, costs := range cases {
+		winner, t := m.Predict(costs)
+		cost += s.Weights.Processing * (e.Setup + e.Choice + e.Preparation*float64(t.Bids))
+		cost += s.Weights.Communication * (e.Call*float64(t.Calls) + e.Bid*float64(t.Bids) + e.Result*float64(t.Results))
+		if winner != Nobody {
+			best := slices.Min(slices.DeleteFunc(slices.Clone(costs), func(c float64) bool { return c == Unable }))
+			cost += s.Weights.Excess * (costs[winner] - best)
+		}
+	}
+	return cost / float64(len(cases))
+}
+
+// Optimum returns the least cost of any scheme. The steps are independent, so each is enumerated by itself.
+func (s *Scenario) Optimum() (total float64) {
+	for step := range s.Steps {
+		least := math.Inf(1)
+		for _, mechanism := range Mechanisms {
+			if !mechanism.auction() {
+				least = min(least, s.Cost(step, Method{Mechanism: mechanism}))
+				continue
+			}
+			for floor := s.Ranges[0][0]; floor <= s.Ranges[0][1]; floor++ {
+				for rise := s.Ranges[1][0]; rise <= s.Ranges[1][1]; rise++ {
+					for rounds := s.Ranges[2][0]; rounds <= s.Ranges[2][1]; rounds++ {
+						least = min(least, s.Cost(step, Method{mechanism, floor, rise, rounds}))
+					}
+				}
+			}
+		}
+		total += least
+	}
+	return total
+}
