@@ -97,3 +97,9 @@ func (k Key) scan(signed, form string, head *Head, more ...any) bool {
 	_, err := fmt.Sscanf(text, form, append([]any{&head.Seq, &hash}, more...)...)
 	return ok && err == nil && copy(head.Hash[:], hash) == len(head.Hash)
 }
+
+// ControllerOf is the inverse of HistoryName.
+func ControllerOf(history string) string {
+	name, _, _ := strings.Cut(history, "~")
+	return name
+}

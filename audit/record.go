@@ -80,6 +80,9 @@ const (
 	Unsaved                           // the disk does not yet say that a run is under way
 )
 
+// States lists the states in the order of their numbers for a PLC, from 1.
+var States = []State{Stopped, Starting, Running, Stopping, Tripped, Held}
+
 // State is where the controller is in a run.
 type State string
 
@@ -89,11 +92,12 @@ const (
 	Starting State = "starting"
 	Running  State = "running"
 	Stopping State = "stopping"
+	Held     State = "held" // in mid-run and at rest, until the PLC says to go on
 	Tripped  State = "tripped"
 )
 
 // Active reports whether a run is under way.
-func (s State) Active() bool { return s == Starting || s == Running || s == Stopping }
+func (s State) Active() bool { return s == Starting || s == Running || s == Stopping || s == Held }
 
 // Mode says who proposes while running.
 type Mode string
@@ -176,14 +180,15 @@ type EventKind string
 
 // The kinds of event.
 const (
-	DeviceEvent   EventKind = "device"   // a device began or ceased to fail
-	ActionEvent   EventKind = "action"   // a person did something, or was refused
-	AlarmEvent    EventKind = "alarm"    // an alarm changed its state
-	PolicyEvent   EventKind = "policy"   // another policy takes over between two snapshots
-	GapEvent      EventKind = "gap"      // records were lost before they reached the disk
-	RecoveryEvent EventKind = "recovery" // the previous process did not close its journal, or the journal was damaged
-	CutEvent      EventKind = "cut"      // the oldest records were removed from the journal
-	FindingEvent  EventKind = "finding"  // the monitors have become sure of a part's condition
-	MonitorEvent  EventKind = "monitor"  // one was taken up, removed or suspended, or has masked a sensor
-	ClockEvent    EventKind = "clock"    // the wall clock stepped
+	DeviceEvent      EventKind = "device"      // a device began or ceased to fail
+	ActionEvent      EventKind = "action"      // a person did something, or was refused
+	AlarmEvent       EventKind = "alarm"       // an alarm changed its state
+	PolicyEvent      EventKind = "policy"      // another policy takes over between two snapshots
+	GapEvent         EventKind = "gap"         // records were lost before they reached the disk
+	RecoveryEvent    EventKind = "recovery"    // the previous process did not close its journal, or the journal was damaged
+	ReplacementEvent EventKind = "replacement" // opens the journal of a box that takes the place of another, whose key is Old
+	CutEvent         EventKind = "cut"         // the oldest records were removed from the journal
+	FindingEvent     EventKind = "finding"     // the monitors have become sure of a part's condition
+	MonitorEvent     EventKind = "monitor"     // one was taken up, removed or suspended, or has masked a sensor
+	ClockEvent       EventKind = "clock"       // the wall clock stepped
 )

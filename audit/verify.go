@@ -20,6 +20,8 @@ type Verification struct {
 	SignerChecked bool      // the history's key is one of those given
 	Simulated     bool      // at least one record is marked so
 	Missing       uint64    // records between an earlier history of the same key in this log, and Cut
+	Replacement   bool      // its box was restored from another's backup
+	LostSince     time.Time // if so, the latest record that this log has of the boxes before it
 	FirstBad      uint64    // 0 if there is no problem, or it lies in no one record
 	Problem       string    // empty if there is none
 }
@@ -50,6 +52,11 @@ func (v Verification) String() string {
 	if v.Missing > 0 {
 		fmt.Fprintf(&s, " This log lacks the %d before it.", v.Missing)
 	}
+	if !v.LostSince.IsZero() {
+		fmt.Fprintf(&s, " It is of a replacement box, and nothing is known %s.", v.Lost())
+	} else if v.Replacement {
+		s.WriteString(" It is of a replacement box.")
+	}
 	if v.SignerChecked {
 		s.WriteString(" The signer matches a given key.")
 	} else {
@@ -59,6 +66,11 @@ func (v Verification) String() string {
 		s.WriteString(" It holds simulated records.")
 	}
 	return s.String()
+}
+
+// Lost names the interval between a replacement box and the one before it.
+func (v Verification) Lost() string {
+	return fmt.Sprintf("from %s to %s", v.LostSince.UTC().Format(time.RFC3339), v.Began.UTC().Format(time.RFC3339))
 }
 
 // Verify checks a whole history, up to its first problem. An error from entries is a problem with the next record.
@@ -99,7 +111,7 @@ func (v *Verification) check(h History, entries iter.Seq2[Entry, error], trusted
 			return head.Seq, errors.New("it does not match its hash")
 		}
 		if head.Seq == v.Cut.Head.Seq+1 {
-			v.Began = e.Record.Wall
+			v.Began, v.Replacement = e.Record.Wall, e.Record.Event != nil && e.Record.Event.Kind == ReplacementEvent
 		}
 		v.Simulated = v.Simulated || e.Record.Simulated
 		if e.Signed == "" {

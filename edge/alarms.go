@@ -166,6 +166,9 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 	case site.FallbackAlarm:
 		return f.State.Active() && f.Mode != f.controller.Chosen, false
 	case site.RefusedAlarm: // until the request is withdrawn
+		if f.State == audit.Held {
+			return was || strings.Contains(f.Cause, control.ResumeRefused), false
+		}
 		return strings.HasPrefix(f.Cause, control.StartRefused) && f.Mode != audit.Observe || was && !f.controller.Armed && !f.State.Active(), false
 	case site.OverrideAlarm:
 		return f.Intervention != "", false
@@ -178,13 +181,14 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of] != nil, false
 	case site.SignalAlarm: // a dead device is one alarm, and not one for each of its tags
-		return f.Checked[a.Of] != fieldbus.Good, f.deviceErrs[a.Device] != nil && f.Checked[a.Of] == fieldbus.Unread
+		quality, beat := f.Checked[a.Of], f.site.Devices[a.Device].Heartbeat.From
+		return quality != fieldbus.Good, f.deviceErrs[a.Device] != nil && quality == fieldbus.Unread || quality == fieldbus.Stale && beat != "" && config.Tags[a.Of] != beat
 	case site.StoreAlarm: // a store may be drained or filled between runs, and a start brings it back
-		limits, level := config.Plant.Stores[a.Of].Limits, f.controller.Belief.Levels[a.Of]
+		limits, level := f.controller.Belief.Model.Plant().Stores[a.Of].Limits, f.controller.Belief.Levels[a.Of]
 		if f.Checked[config.Level[a.Of]] == fieldbus.Good {
 			was = !limits.Contains(level.Middle())
 		}
-		return was, f.State == audit.Stopped || f.State == audit.Starting
+		return was, f.State == audit.Stopped || f.State == audit.Starting || f.State == audit.Held
 	}
 	if a.When.Bad(f.Checked) != safety.Unwired {
 		return was, false
@@ -214,6 +218,16 @@ func (f *findings) detail(a *site.Alarm) string {
 		return "it is " + f.Checked[a.Of].String()
 	}
 	return ""
+}
+
+// sounding reports whether an alarm above low priority waits for someone to acknowledge it.
+func (a *annunciator) sounding() bool {
+	for k := range a.alarms {
+		if w := &a.alarms[k]; w.Priority != alarm.Low && (w.State == alarm.Unacknowledged || w.State == alarm.Returned) {
+			return true
+		}
+	}
+	return false
 }
 
 // find returns the alarm with a name, in any letter case.

@@ -112,6 +112,12 @@ func bootLatch(s *site.Site, recovered bool, repaired string) (control.Latch, er
 	return l.Latch, nil
 }
 
+// LatchReplacement makes the first controller in a new state folder boot tripped, knowing nothing of what may be moving.
+func LatchReplacement(stateDir, why string) error {
+	// With no site mode to match, the site file's own is taken.
+	return writeLatch(stateDir)(storedLatch{Format: latchFormat, Latch: control.Latch{Mode: audit.Fallback, Moving: true, Trip: control.Cause{Code: control.Replaced, Text: why}}})
+}
+
 // CheckIdle returns why a site's controller, if it were started, would not let a run begin, or nil.
 func CheckIdle(s *site.Site) error {
 	switch l, err := readLatch(s.StateDir); {

@@ -124,15 +124,20 @@ func (r *recorder) backlog() uint64 {
 }
 
 // snapshot opens a boot, a run or an idle day, given the decision function's state before the next scan.
-func (r *recorder) snapshot(state, circuit string, run bool) {
+func (r *recorder) snapshot(state, circuit, run string) {
 	snapshot := r.site.Snapshot(state, circuit)
-	if snapshot.Build = r.build; run {
-		r.runID = r.stamp.Wall.UTC().Format("20060102T150405.000Z")
-		snapshot.Run = r.runID
-	}
+	snapshot.Build, snapshot.Run = r.build, run
 	record := r.stamp
 	record.Snapshot, r.snapshotAt = snapshot, r.stamp.Plant
 	r.keeper.Append(record)
+}
+
+// newRun names a run by its time and the PLC's ID for it, if there is one, which might come again.
+func (r *recorder) newRun(wash int64) string {
+	if r.runID = r.stamp.Wall.UTC().Format("20060102T150405.000Z"); wash != 0 {
+		r.runID += fmt.Sprint("-", wash)
+	}
+	return r.runID
 }
 
 // greet says how the controller has booted.

@@ -109,7 +109,7 @@ func (s *scanner) rearrange() error {
 		s.next = nil
 		s.adopt(next, latch)
 		s.controller.Armed = armed && tag == request() // a PLC may just have been told that we are ready
-		s.snapshot(s.controller.Save(), s.controller.Circuit, false)
+		s.snapshot(s.controller.Save(), s.controller.Circuit, "")
 		s.log(slog.LevelInfo, "the new files are in use", "mode", latch.Mode)
 	}
 	return s.connect()

@@ -83,7 +83,7 @@ func (s *scanner) run(ctx context.Context) (err error) {
 	defer s.watchdog.Stop()
 
 	s.greet(s.controller)
-	s.snapshot(s.controller.Save(), s.controller.Circuit, false)
+	s.snapshot(s.controller.Save(), s.controller.Circuit, "")
 	clock := s.options.Clock
 	if clock == nil {
 		clock = NewClock(s.options.Speed)
@@ -140,7 +140,9 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if shuttingDown {
 		writeErrs = s.writer.release(nil)
 	} else {
-		writeErrs = s.writer.write(outputs, s.controller.Status(scan), wasActive && scan.State == audit.Tripped, s.watchdog.Starved())
+		s.shown.update(scan, s.controller.Belief.Model, s.site.Control.Power, s.stamp.Plant+time.Duration(scan.Elapsed)*site.Period)
+		status := told{s.controller.Status(scan), scan.State == audit.Running && s.shown.inBand(), s.alarms.sounding()}
+		writeErrs = s.writer.write(outputs, status, wasActive && scan.State == audit.Tripped, s.watchdog.Starved())
 	}
 	if s.watchdog.Starved() { // in the write itself, where feeding it could still forestall the watchdog
 		s.writer.stall()
@@ -151,7 +153,8 @@ func (s *scanner) scan(scan *audit.Scan) error {
 
 	s.advance(began, scan.Elapsed, s.bank.Simulated())
 	if !wasActive && scan.State.Active() {
-		s.snapshot(before, s.controller.Circuit, true)
+		place, _ := s.controller.Place()
+		s.snapshot(before, s.controller.Circuit, s.newRun(place.Wash))
 	}
 	deviceErrs := make([]error, len(readErrs))
 	for d := range deviceErrs {
@@ -199,7 +202,7 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 	err := s.rearrange()
 	// A journal is cut only at a snapshot, so one that sees no run needs them too.
 	if s.stamp.Plant-s.snapshotAt >= snapshotEvery && !s.controller.State.Active() {
-		s.snapshot(s.controller.Save(), s.controller.Circuit, false)
+		s.snapshot(s.controller.Save(), s.controller.Circuit, "")
 	}
 	for _, r := range requests {
 		r.answer <- panel.Answer{Text: r.done, Refused: r.refusal != nil}

@@ -43,6 +43,15 @@ func (w *shown) update(scan *audit.Scan, model *plant.Model, powers []int, now t
 	}
 }
 
+func (w *shown) inBand() bool {
+	for i := range w.plant.Movers {
+		if m := &w.plant.Movers[i]; m.Paced && !m.Limits.Contains(w.flows[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 // published returns the live topics. The alarms leave out the countdown of a shelving, so that they change only with a state.
 func (s *scanner) published() (values any, retained map[string]any) {
 	status := s.Status()
@@ -60,7 +69,6 @@ func (s *scanner) published() (values any, retained map[string]any) {
 // describe returns the status after a scan.
 func (s *scanner) describe(f *findings) *panel.Status {
 	scan, c, config := f.Scan, s.controller, &s.site.Control
-	s.shown.update(scan, c.Belief.Model, config.Power, s.stamp.Plant)
 	status := &panel.Status{
 		Controller: s.site.Name, UnixTime: unixTime(s.stamp.Wall), Simulated: s.stamp.Simulated, Circuit: c.Circuit,
 		State: scan.State, Mode: scan.Mode, ChosenMode: c.Chosen,
@@ -72,6 +80,9 @@ func (s *scanner) describe(f *findings) *panel.Status {
 	}
 	if s.site.Policy != nil {
 		status.Policy = s.site.Policy.Hash
+	}
+	if place, step := c.Place(); step != nil {
+		status.Recipe, status.Step, status.StepNumber = config.Sequence.Recipes[place.Recipe-1].Name, step.Name, place.Step
 	}
 	if scan.State.Active() {
 		status.Run = s.runID

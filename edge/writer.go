@@ -20,6 +20,13 @@ type writer struct {
 	stalled   bool // the watchdog has fired, and the scan has not yet been told
 }
 
+// told is what a PLC is told.
+type told struct {
+	control.Status
+	inBand bool // it is running, and each paced flow is within its limits as far as can be seen
+	horn   bool
+}
+
 // use takes up a site's devices.
 func (w *writer) use(s *site.Site, b *bank.Bank, observing bool) {
 	w.mu.Lock()
@@ -31,7 +38,7 @@ func (w *writer) use(s *site.Site, b *bank.Bank, observing bool) {
 }
 
 // write returns each device's error. In the scan of a trip, the devices that move something get every effort to make them safe.
-func (w *writer) write(outputs safety.Outputs, status control.Status, tripping, stalled bool) []error {
+func (w *writer) write(outputs safety.Outputs, status told, tripping, stalled bool) []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// A scan that wakes from a stall must not undo the watchdog's work with what it had decided before.
@@ -44,9 +51,15 @@ func (w *writer) write(outputs safety.Outputs, status control.Status, tripping, 
 			w.values[output] = value
 		}
 	}
-	if status.Ready {
-		tell(w.site.Status.Ready, 1)
+	flag := func(output int, on bool) {
+		if on {
+			tell(output, 1)
+		}
 	}
+	flag(w.site.Status.Ready, status.Ready)
+	flag(w.site.Status.InBand, status.inBand)
+	flag(w.site.Status.Horn, status.horn)
+	tell(w.site.Status.Step, float64(status.Step))
 	tell(w.site.Status.State, float64(status.State))
 	tell(w.site.Status.Cause, float64(status.Cause))
 	if tripping {

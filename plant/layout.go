@@ -2,7 +2,7 @@ package plant
 
 import "slices"
 
-// arrange works out which store owns each mover, and the usual flows.
+// arrange works out which store owns each mover.
 //
 // A store with a free mover to the outside, or to a source, can hold its level without troubling any other.
 // It leaves each mover that it shares to the store at the far end, which can then hold its level with that, and so on.
@@ -30,6 +30,11 @@ func (p *Plant) arrange() {
 		}
 	}
 
+	p.balance()
+}
+
+// balance works out the usual flows from the setpoints.
+func (p *Plant) balance() {
 	for i := range p.Movers {
 		p.Movers[i].Usual = p.Movers[i].Setpoint
 	}

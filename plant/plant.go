@@ -43,6 +43,7 @@ const (
 type Plant struct {
 	Name     string
 	Circuit  string
+	Step     string // of a recipe, if that has changed the targets
 	Scorer   Scorer
 	Stores   []Store
 	Movers   []Mover

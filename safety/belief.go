@@ -56,6 +56,13 @@ func (b *Belief) Reroute(p *plant.Plant) {
 	}
 }
 
+// Retarget changes to other setpoints and limits on the same circuit, which may be in motion.
+func (b *Belief) Retarget(p *plant.Plant) {
+	before := b.Model
+	b.Reroute(p)
+	b.Model.CopyFrom(before)
+}
+
 // leastShare is 0 for a timed mover, because one lost write loses a whole pulse.
 func leastShare(p *plant.Plant, mover int) float64 {
 	if p.Movers[mover].Kind == plant.Timed {

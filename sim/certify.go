@@ -38,13 +38,13 @@ type Verdict struct {
 	Failure error
 }
 
-// Certify puts a site's policy through the gates on every circuit of its plant file, and stores the certificate.
+// Certify puts a site's policy through the gates on every circuit of its plant file and in every step, and stores the certificate.
 func Certify(ctx context.Context, s *site.Site) (verdicts []Verdict, err error) {
 	var proofs []registry.Proof
-	for _, p := range s.Plant.Circuits {
+	for _, p := range s.Plants() {
 		config := s.Control
 		config.Plant, config.Circuits, config.Mode = p, nil, audit.Auto
-		v := Verdict{Circuit: p.Circuit}
+		v := Verdict{Circuit: p.Label()}
 		if _, v.Failure = s.Policy.Bind(p); v.Failure == nil {
 			v.Failure = v.examine(ctx, config, s.NewPolicy)
 		}
@@ -52,10 +52,10 @@ func Certify(ctx context.Context, s *site.Site) (verdicts []Verdict, err error) 
 			return nil, err
 		}
 		if verdicts = append(verdicts, v); v.Failure == nil {
-			proofs = append(proofs, registry.Proof{Circuit: p.Circuit, Plant: p.Fingerprint(), Issued: time.Now().UTC().Truncate(time.Second), Figures: v.Figures})
+			proofs = append(proofs, registry.Proof{Circuit: p.Label(), Plant: p.Fingerprint(), Issued: time.Now().UTC().Truncate(time.Second), Figures: v.Figures})
 		}
 	}
-	return verdicts, s.Policies.Certify(s.Policy, s.Plant.Circuits, proofs)
+	return verdicts, s.Policies.Certify(s.Policy, s.Plants(), proofs)
 }
 
 // examine compares a policy with the fallback in campaigns, and then tries it on the corners of the envelope.

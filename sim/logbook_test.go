@@ -51,7 +51,10 @@ func (b *logbook) add(r audit.Record) {
 
 // run records one, from its request until it has ended. Each is called before every scan, when the inputs have been read.
 func (b *logbook) run(s *site.Site, process *Process, seconds int, each func(*Loop)) {
-	l, learned := NewLoop(s.Control, process), s.NewPolicy()
+	l, learned := newLoop(s.Control, process), s.NewPolicy()
+	if q := s.Control.Sequence; q != nil {
+		l.values[q.Wash], l.values[q.Recipe], l.values[q.Step] = 1, 1, 1
+	}
 	var tags []fieldbus.Tag
 	for _, d := range s.Devices {
 		tags = append(tags, d.Inputs...)

@@ -25,7 +25,13 @@ type Loop struct {
 }
 
 // NewLoop returns a loop whose controller has seen the run switch off, so that setting Request starts a run.
+// It has no PLC, so each run is one step.
 func NewLoop(config control.Config, process *Process) *Loop {
+	config.Sequence = nil
+	return newLoop(config, process)
+}
+
+func newLoop(config control.Config, process *Process) *Loop {
 	l := &Loop{Process: process, config: config, controller: control.New(config), values: make([]float64, len(config.Tags))}
 	Satisfy(&config, l.values)
 	l.Scan.Inputs = make([]fieldbus.Sample, len(config.Tags))

@@ -56,6 +56,13 @@ func NewProcessInSteps(p *plant.Plant, seed uint64, substeps int) *Process {
 	return &Process{Model: plant.NewModel(p, plant.Period/float64(substeps)), Density: 1, substeps: substeps, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
 }
 
+// Reroute changes to another circuit of a plant that is at rest.
+func (p *Process) Reroute(circuit *plant.Plant) {
+	stores := p.Stores
+	p.Model = plant.NewModel(circuit, plant.Period/float64(p.substeps))
+	copy(p.Stores, stores)
+}
+
 // Time returns the seconds that the process has run.
 func (p *Process) Time() float64 { return float64(p.steps) * plant.Period / float64(p.substeps) }
 

@@ -44,6 +44,8 @@ func eventfulLog(t *testing.T, scans int) *logbook {
 			case roll < 5:
 				l.hold(l.Scan.Output)
 				l.Scan.Elapsed++
+			case roll < 7 && l.config.Sequence != nil:
+				l.values[l.config.Sequence.Step], l.values[l.config.Sequence.Hold] = float64(1+random.IntN(6)), float64(random.IntN(4)/3)
 			case roll < 30:
 				l.Scan.Orders = []audit.Order{{Kind: audit.MoveOrder, Target: movers[random.IntN(len(movers))].Name, Value: float64(random.IntN(101)) / 100}}
 			}

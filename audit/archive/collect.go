@@ -51,6 +51,7 @@ func Collect(ctx context.Context, cfg CollectConfig) error {
 	var topics []string
 	for _, key := range keys {
 		topics = append(topics, link.OfferTopic(key.Controller()))
+		c.review(key.Controller())
 	}
 	if cfg.Opened != nil {
 		cfg.Opened()
@@ -69,11 +70,12 @@ type collector struct {
 	db      *logdb.DB
 	log     *slog.Logger
 	trusted map[string]audit.Key // by their text
+	retired map[string]bool      // likewise
 	refusal map[string]string    // for each trusted name, the last refusal logged
 }
 
 func newCollector(db *logdb.DB, keys []audit.Key, log *slog.Logger) *collector {
-	c := &collector{db: db, log: log, trusted: map[string]audit.Key{}, refusal: map[string]string{}}
+	c := &collector{db: db, log: log, trusted: map[string]audit.Key{}, retired: map[string]bool{}, refusal: map[string]string{}}
 	for _, key := range keys {
 		c.trusted[key.String()], c.refusal[key.Controller()] = key, ""
 	}
@@ -130,6 +132,8 @@ func (c *collector) admit(controller string, payload []byte) *job {
 		j.err = errors.New("the message is not an offer")
 	case j.key.Controller() != controller:
 		j.err = errors.New("the key is not trusted; if the controller has a new controller.pub, add it to --trust")
+	case c.retired[j.offer.Key]:
+		j.err = errors.New("the key is retired, since another box has replaced this one; switch it off, and keep its journal")
 	case j.offer.Batch != nil:
 		if j.cut, j.err = audit.OpenCut(j.offer.Cut, j.key); j.err == nil {
 			j.entries, j.err = j.offer.Batch.Verify(j.key)
@@ -174,6 +178,9 @@ func (c *collector) receipt(j *job) link.Receipt {
 	}
 	if receipt.Held, receipt.Tips = j.held, j.tips; j.offer.Batch != nil && j.held {
 		c.refusal[j.controller] = ""
+	}
+	if j.created != "" {
+		defer c.review(j.controller)
 	}
 	switch {
 	case j.forkedAt > 0:

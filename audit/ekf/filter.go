@@ -17,6 +17,7 @@ const (
 	demandSpread           = 0.5 // as a share of its range
 	// The power scale takes up the liquid's density and the signal's calibration.
 	scaleSpread, scaleDrift = 0.03, 1e-4
+	meteredSpread           = 0.01
 	// A drive settles near its command, and a real lag is near the description's.
 	slipSpread, slipDrift = 0.02, 2e-5
 	hasteSpread           = 0.15
@@ -110,9 +111,13 @@ func newFilter(series *Series) *filter {
 		speed, flow := left(rested)
 		_, inTransit := left(rested - m.Delay)
 		settle := -math.Expm1(-lags)
+		spread := scaleSpread
+		if series.metered[i] {
+			spread = meteredSpread
+		}
 		at := moverStates{
 			speed: state(0, speed), flow: state(0, flow), gain: state(0, gainSpread),
-			scale: state(1, scaleSpread), slip: state(0, slipSpread), haste: state(0, hasteSpread),
+			scale: state(1, spread), slip: state(0, slipSpread), haste: state(0, hasteSpread),
 			pipe:   newPipe(m.Delay),
 			settle: settle, perHaste: (1 - settle) * lags, endShare: 1/settle - 1/lags,
 		}

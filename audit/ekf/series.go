@@ -23,15 +23,19 @@ type Step struct {
 
 // Series is the steps of one run.
 type Series struct {
-	plant  *plant.Plant
-	rested float64
-	values []float64
-	timers []int32 // by step: the steps since the timed movers' pulses began
+	plant   *plant.Plant
+	rested  float64
+	metered [plant.MaxMovers]bool
+	values  []float64
+	timers  []int32 // by step: the steps since the timed movers' pulses began
 }
 
 // NewSeries returns an empty series. Before its first step the flows had been
 // dying away for at least rested seconds; that is +Inf if the plant is known to be at rest.
 func NewSeries(p *plant.Plant, rested float64) *Series { return &Series{plant: p, rested: rested} }
+
+// Metered says that a reference meter has set the scale of a mover's power signal, which leaves only the liquid's density in doubt.
+func (s *Series) Metered(mover int) { s.metered[mover] = true }
 
 func (s *Series) width() int { return len(s.plant.Stores) + 3*len(s.plant.Movers) }
 

@@ -160,7 +160,7 @@ func (l *Log) Verify(controller string, trusted ...audit.Key) (audit.Verificatio
 	}
 	v, err := h.verify(trusted)
 	if err == nil && v.OK() {
-		err = l.place(&v, h)
+		err = errors.Join(l.place(&v, h), l.succeed(&v, h))
 	}
 	if err != nil {
 		return audit.Verification{}, fmt.Errorf("%s: %w", l.path, err)
@@ -204,6 +204,23 @@ func (l *Log) place(v *audit.Verification, h history) error {
 	}
 	if v.Missing = v.Cut.Head.Seq - before; v.Cut.Delivered > before {
 		v.FirstBad, v.Problem = before+1, fmt.Sprintf("a collector gave its receipt for records %d to %d, and they are gone", before+1, v.Cut.Delivered)
+	}
+	return nil
+}
+
+// succeed finds where the boxes end that a good history's box replaced. They have its name and other keys, and began before it.
+func (l *Log) succeed(v *audit.Verification, h history) error {
+	for _, other := range l.histories {
+		if !v.Replacement || other.key == h.key || audit.ControllerOf(other.name) != audit.ControllerOf(h.name) {
+			continue
+		}
+		o, err := other.verify(nil)
+		if err != nil {
+			return err
+		}
+		if o.Began.Before(v.Began) && o.SignedWall.After(v.LostSince) {
+			v.LostSince = o.SignedWall
+		}
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ type chart struct {
 	Limits, Ideal  []tick
 
 	// SVG paths.
+	Stepped                        string // limits that change
 	Line, Band, Readings           string
 	Idle, Unseen, Beyond, Doubtful string
 }
@@ -98,6 +99,8 @@ func trendChart(tr *trend, readings func(step int) float64, t timeline) chart {
 
 	note := "reconstructed; it has no limits"
 	switch {
+	case !tr.onlyRunning && tr.byStep != nil:
+		note = "smoothed; it has no lower limit while draining or filling"
 	case !tr.onlyRunning:
 		note = "smoothed; limits hold from start to stop"
 	case tr.limited:
@@ -108,6 +111,10 @@ func trendChart(tr *trend, readings func(step int) float64, t timeline) chart {
 	if tr.limited {
 		c.Limits = []tick{f.tick(tr.limits.Low), f.tick(tr.limits.High)}
 		c.Ideal = []tick{f.tick(tr.ideal.Low), f.tick(tr.ideal.High)}
+		if tr.byStep != nil {
+			c.Limits, c.Ideal = nil, nil
+			c.Stepped = f.line(f.extremes(func(step int) float64 { return tr.byStep[step].Low })) + f.line(f.extremes(func(step int) float64 { return tr.byStep[step].High }))
+		}
 		c.Beyond, c.Doubtful = f.shade(tr.beyond, true), f.shade(tr.doubtful, true)
 	}
 	return c

@@ -11,7 +11,10 @@ import (
 // Follow judges the runs of a growing history that come after a record, began after a time, and have ended.
 // It returns the record to go on from. It takes the log on trust, so its verdicts are advice and not evidence.
 func Follow(log *logfile.Log, history string, after uint64, from time.Time) (results []Result, next uint64, _ error) {
-	next = after
+	calibrations, err := runs.ReadCalibrations(log.Path())
+	if next = after; err != nil {
+		return nil, after, err
+	}
 	open := false
 	records := func(yield func(*audit.Record, error) bool) {
 		for rec, err := range log.RecordsAfter(history, after) {
@@ -35,7 +38,7 @@ func Follow(log *logfile.Log, history string, after uint64, from time.Time) (res
 		if err != nil {
 			return results, after, err
 		}
-		if run.End != runs.Unfinished {
+		if calibrations.Correct(run); run.End != runs.Unfinished {
 			results = append(results, newSection(run, audit.Verification{Controller: history, Signed: run.LastSeq}, false).Result)
 		}
 	}

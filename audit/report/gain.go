@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -62,7 +62,7 @@ type gainTrend struct {
 func followGains(results []Result) (trends []*gainTrend) {
 	byName := map[string]*gainTrend{}
 	for _, r := range results {
-		controller, _, _ := strings.Cut(r.Controller, "~")
+		controller := audit.ControllerOf(r.Controller)
 		for _, g := range r.Gains {
 			name := fmt.Sprintf("%s, circuit %s: %s", controller, r.Circuit, g.Mover)
 			if r.Simulated { // a rehearsal says nothing of the real pump

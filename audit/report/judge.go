@@ -36,9 +36,10 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 	if run.Err != nil {
 		r.find(Inconclusive, "the flows cannot be reconstructed: %v", run.Err)
 	}
-	r.Unchecked = append(r.Unchecked,
-		"whether the run was long enough, and anything but levels and flows, such as temperature or concentration",
-		"the calibration of the sensors and of the plant description: flows are reconstructed, not metered")
+	if run.Recipe == nil {
+		r.Unchecked = append(r.Unchecked, "whether the run was long enough, and anything but levels and flows, such as temperature or concentration")
+	}
+	r.Unchecked = append(r.Unchecked, "the calibration of the sensors and of the plant description: flows are reconstructed, not metered")
 }
 
 func (r *Result) judgeTimeline(run *runs.Run, t timeline) {
@@ -76,7 +77,7 @@ func (r *Result) judgeTrend(tr *trend, plausible bool) {
 	worst := tr.estimates[tr.worst]
 	describe := func(steps, first int) string {
 		return fmt.Sprintf("its limits of %v to %v %s for %s, first at %s; at worst %s ± %s %s at %s",
-			tr.limits.Low, tr.limits.High, tr.unit, seconds(steps), clock(first),
+			tr.limitsAt(tr.worst).Low, tr.limitsAt(tr.worst).High, tr.unit, seconds(steps), clock(first),
 			rounded(worst.Value, tr.limits.High), rounded(worst.Reach(), tr.limits.High), tr.unit, clock(tr.worst))
 	}
 	beyond, firstBeyond := tally(tr.beyond)

@@ -53,9 +53,10 @@ type Options struct {
 type page struct {
 	Options
 	Summary
-	Histories []history
-	Gains     []*gainTrend
-	spool     io.ReadWriteSeeker
+	Histories    []history
+	Gains        []*gainTrend
+	calibrations runs.Calibrations
+	spool        io.ReadWriteSeeker
 }
 
 // history is one controller's chain, and its events outside any run.
@@ -67,6 +68,9 @@ type history struct {
 func (p *page) addLog(ctx context.Context, log *logfile.Log) error {
 	histories, err := log.Choose(p.Filter)
 	if err != nil {
+		return err
+	}
+	if p.calibrations, err = runs.ReadCalibrations(log.Path()); err != nil {
 		return err
 	}
 	for _, name := range histories {
@@ -118,6 +122,7 @@ func (p *page) add(ctx context.Context, chain audit.Verification, records iter.S
 		if settle(runtime.GOMAXPROCS(0) - 1); err != nil || failure != nil || ctx.Err() != nil {
 			break
 		}
+		p.calibrations.Correct(run)
 		done := make(chan *judged, 1)
 		pending = append(pending, done)
 		go func() { done <- p.judge(run, chain) }()
@@ -128,6 +133,9 @@ func (p *page) add(ctx context.Context, chain audit.Verification, records iter.S
 	}
 	if chain.Missing > 0 && len(p.Filter.Runs) == 0 && !chain.Began.Before(p.Filter.From) {
 		p.find(Inconclusive, "the %d records before %s never reached this log, so a whole run may be missing", chain.Missing, chain.Controller)
+	}
+	if !chain.LostSince.IsZero() && len(p.Filter.Runs) == 0 && !chain.Began.Before(p.Filter.From) && (p.Filter.To.IsZero() || chain.LostSince.Before(p.Filter.To)) {
+		p.find(Inconclusive, "%s replaced a box, and nothing is known %s, so a whole run may be missing", chain.Controller, chain.Lost())
 	}
 	p.Histories, p.Simulated = append(p.Histories, h), p.Simulated || chain.Simulated
 	if failure != nil {

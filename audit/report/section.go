@@ -35,7 +35,7 @@ func newSection(run *runs.Run, chain audit.Verification, draw bool) *section {
 	s.Running, _ = tally(t.running)
 	s.judgeTimeline(run, t)
 	plausible := s.judgeFits(result.Fits)
-	trends := newTrends(run.Plant, result, t)
+	trends := newTrends(run, result, t)
 	var free []string
 	for k, tr := range trends {
 		if tr.limited {
@@ -49,6 +49,9 @@ func newSection(run *runs.Run, chain audit.Verification, draw bool) *section {
 			}
 		}
 	}
+	if run.Recipe != nil {
+		s.judgeSteps(run, t, trends, plausible)
+	}
 	if len(free) > 0 {
 		s.Unchecked = append(s.Unchecked, "what has no limits: the "+strings.Join(free, ", the "))
 	}
@@ -58,7 +61,7 @@ func newSection(run *runs.Run, chain audit.Verification, draw bool) *section {
 	s.notePower(run.Plant, result)
 	s.noteDemands(run.Plant, result, t)
 	if len(s.Reasons) == 0 {
-		s.find(Pass, "every level and paced flow kept its limits, with its whole 95%% band")
+		s.find(Pass, "every level and paced flow kept its limits, with its whole 95%% band%s", map[bool]string{true: ", and every step had what it needs"}[run.Recipe != nil])
 	}
 	if draw {
 		s.draw(trends, t)

@@ -12,6 +12,7 @@ const bridged = 5
 // timeline says what was going on in each step of a run.
 type timeline struct {
 	running []bool
+	stages  []runs.Stage
 	read    []bool // it has a good reading
 	unseen  []bool // in a stretch without a good reading that is too long to bridge
 	missed  int    // steps without a good reading, bridged or not
@@ -20,6 +21,7 @@ type timeline struct {
 func newTimeline(run *runs.Run) timeline {
 	steps := run.Series.Len()
 	t := timeline{running: make([]bool, steps), read: make([]bool, steps), unseen: make([]bool, steps)}
+	t.stages = make([]runs.Stage, steps)
 	from := 0 // the step after the latest good reading
 	seen := func(step int) {
 		t.missed += step - from
@@ -34,6 +36,7 @@ func newTimeline(run *runs.Run) timeline {
 			until = run.Scans[i+1].Step
 		}
 		fill(t.running[scan.Step:until], scan.State == audit.Running)
+		fill(t.stages[scan.Step:until], scan.Stage)
 		if !scan.Blind {
 			t.read[scan.Step] = true
 			seen(scan.Step)
@@ -43,9 +46,9 @@ func newTimeline(run *runs.Run) timeline {
 	return t
 }
 
-func fill(flags []bool, value bool) {
-	for i := range flags {
-		flags[i] = value
+func fill[T any](all []T, value T) {
+	for i := range all {
+		all[i] = value
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -19,10 +20,11 @@ type trend struct {
 	estimates     []ekf.Estimate
 	limited       bool
 	limits, ideal plant.Band
-	onlyRunning   bool // it is a flow, whose limits hold while running rather than from start to stop
-	drawn         bool // it is a level with a demand, which goes on while the plant stops
-	steady        bool // it is a flow that lasts, and so can converge
-	converged     int  // of a flow: see ekf.Result
+	byStep        []plant.Band // if not nil, the limits as a recipe changes them
+	onlyRunning   bool         // it is a flow, whose limits hold while running rather than from start to stop
+	drawn         bool         // it is a level with a demand, which goes on while the plant stops
+	steady        bool         // it is a flow that lasts, and so can converge
+	converged     int          // of a flow: see ekf.Result
 
 	// By step: the whole band lies beyond a limit; the band straddles one, or is vague.
 	beyond, doubtful []bool
@@ -31,7 +33,8 @@ type trend struct {
 }
 
 // newTrends returns a run's levels, and then its flows.
-func newTrends(p *plant.Plant, result *ekf.Result, t timeline) (trends []*trend) {
+func newTrends(run *runs.Run, result *ekf.Result, t timeline) (trends []*trend) {
+	p := run.Plant
 	for s, store := range p.Stores {
 		trends = append(trends, &trend{
 			name: store.Name + " level", unit: "L", estimates: result.Levels[s],
@@ -44,12 +47,22 @@ func newTrends(p *plant.Plant, result *ekf.Result, t timeline) (trends []*trend)
 			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true, steady: m.Kind == plant.Variable, converged: result.Converged[i],
 		})
 	}
+	if run.Recipe != nil {
+		limitsByStep(run, t, trends)
+	}
 	for _, tr := range trends {
 		if tr.limited {
 			tr.compare(t)
 		}
 	}
 	return trends
+}
+
+func (tr *trend) limitsAt(step int) plant.Band {
+	if tr.byStep != nil {
+		return tr.byStep[step]
+	}
+	return tr.limits
 }
 
 func (tr *trend) compare(t timeline) {
@@ -59,22 +72,22 @@ func (tr *trend) compare(t timeline) {
 		if t.unseen[step] || tr.onlyRunning && !t.running[step] {
 			continue
 		}
-		band := e.Band()
-		if tr.limits.Low == 0 || tr.drawn && !t.running[step] { // there is no lower limit to break
-			band = plant.Band{Low: max(band.Low, tr.limits.Low), High: max(band.High, tr.limits.Low)}
+		band, limits := e.Band(), tr.limitsAt(step)
+		if limits.Low == 0 || tr.drawn && !t.running[step] { // there is no lower limit to break
+			band = plant.Band{Low: max(band.Low, limits.Low), High: max(band.High, limits.Low)}
 		}
 		switch {
-		case band.High < tr.limits.Low || band.Low > tr.limits.High:
+		case band.High < limits.Low || band.Low > limits.High:
 			tr.beyond[step] = true
 		case tr.onlyRunning && e.Reach() > vagueShare*math.Abs(e.Value):
 			tr.doubtful[step] = true
 			tr.vague++
-		case tr.limits.Contains(band.Low) && tr.limits.Contains(band.High):
+		case limits.Contains(band.Low) && limits.Contains(band.High):
 			continue
 		default: // NaN too
 			tr.doubtful[step] = true
 		}
-		if margin := min(e.Value-tr.limits.Low, tr.limits.High-e.Value); margin < least {
+		if margin := min(e.Value-limits.Low, limits.High-e.Value); margin < least {
 			least, tr.worst = margin, step
 		}
 	}
@@ -104,7 +117,7 @@ func (tr *trend) figures(t timeline) (f figures, ok bool) {
 		}
 		values = append(values, e.Value)
 		f.Low, f.High, f.Band = min(f.Low, e.Value), max(f.High, e.Value), f.Band+e.Reach()
-		if tr.limits.Contains(max(e.Value, 0)) {
+		if tr.limitsAt(step).Contains(max(e.Value, 0)) {
 			inLimits++
 		}
 		if tr.ideal.Contains(e.Value) {

@@ -61,6 +61,7 @@ type Result struct {
 	Steps          int
 	CV             float64 // in percent: the largest of its levels' while running
 	Gains          []Gain
+	RecipeSteps    []StepResult
 	Began          time.Time
 	Simulated      bool
 	Unchecked      []string // what the verdict does not cover
@@ -89,6 +90,9 @@ func (s *Summary) String() string {
 	}
 	for _, run := range s.Runs {
 		add(run.Controller+" run "+run.ID, run.Simulated, run.Judgement)
+		for _, step := range run.RecipeSteps {
+			lines = append(lines, fmt.Sprintf("  step %d, %s: %v", step.Number, step.Name, step.Verdict))
+		}
 	}
 	for _, notice := range s.Notices {
 		lines = append(lines, "notice: "+notice)

@@ -10,12 +10,14 @@ import (
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/recipe"
 )
 
 // builder gathers the records of one run.
 type builder struct {
 	*Run
-	wiring wiring
+	wiring  wiring
+	recipes []recipe.Recipe
 
 	// As of the latest scan.
 	step    int // -1 before the first
@@ -25,6 +27,8 @@ type builder struct {
 	ordered bool                     // a person began the stop
 	held    int                      // scans since a decision; not known, and of no matter, before the first pulse
 	before  [plant.MaxMovers]float64 // the outputs
+	place   recipe.Place
+	needs   []int // the input of each need of that step, or -1
 }
 
 func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested float64) *builder {
@@ -35,10 +39,13 @@ func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested
 		b.Policies = []string{snapshot.PolicyHash}
 	}
 	var err error
-	if b.Plant, b.wiring, err = understand(snapshot); err != nil {
+	if b.Plant, b.wiring, b.recipes, err = understand(snapshot); err != nil {
 		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
 	} else {
 		b.Series = ekf.NewSeries(b.Plant, rested)
+		if b.recipes != nil { // it may start empty, and be drained
+			b.Series = ekf.NewSeries(b.Plant.Emptiable(""), rested)
+		}
 	}
 	return b
 }
@@ -91,8 +98,10 @@ func (b *builder) scan(rec *audit.Record) {
 	if scan.State != b.state {
 		b.note(rec, "state", string(scan.State)+cause)
 		b.Cause, cause = scan.Cause, ""
-		b.ordered = b.ordered || strings.HasPrefix(scan.Cause, audit.StopOrdered)
+	} else if cause != "" && b.Recipe != nil && scan.Mode == b.mode {
+		b.note(rec, "step", scan.Cause)
 	}
+	b.ordered = b.ordered || strings.HasPrefix(scan.Cause, audit.StopOrdered)
 	if scan.Mode != b.mode {
 		b.note(rec, "mode", string(scan.Mode)+cause)
 	}
@@ -163,7 +172,7 @@ func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 			blind = false
 		}
 	}
-	b.Scans = append(b.Scans, Scan{b.step, rec.Wall, rec.Plant, scan.State, blind})
+	b.Scans = append(b.Scans, Scan{b.step, rec.Wall, rec.Plant, scan.State, blind, b.stage(scan)})
 	return nil
 }
 

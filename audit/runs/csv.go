@@ -16,7 +16,7 @@ import (
 // WriteCSV writes the Flows of one controller's histories, with the columns unix_time and, for each mover, NAME_flow and NAME_flow_sigma.
 // A mover's cells are empty in the runs of a plant without it. The records are read twice.
 // It calls warn for each run whose figures need care.
-func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter logfile.Filter, warn func(string)) error {
+func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter logfile.Filter, warn func(string), calibrations ...Calibration) error {
 	records := func(yield func(*audit.Record, error) bool) {
 		for _, history := range histories {
 			for rec, err := range history {
@@ -38,7 +38,7 @@ func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter l
 	err = out.Write(row)
 
 	var run *Run
-	for flow, failure := range Flows(records, filter) {
+	for flow, failure := range Flows(records, filter, calibrations...) {
 		if err = cmp.Or(err, failure); err != nil {
 			break
 		}

@@ -19,14 +19,14 @@ type Flow struct {
 
 // Flows yields the flows for every scan of every run that a filter takes of one controller's records.
 // It ends with an error at the first run that cannot be reconstructed to its end.
-func Flows(records iter.Seq2[*audit.Record, error], filter logfile.Filter) iter.Seq2[Flow, error] {
+func Flows(records iter.Seq2[*audit.Record, error], filter logfile.Filter, calibrations ...Calibration) iter.Seq2[Flow, error] {
 	return func(yield func(Flow, error) bool) {
 		for run, err := range Split(records, filter, nil) {
 			if err != nil {
 				yield(Flow{}, err)
 				return
 			}
-			if run.Series != nil && !run.flows(yield) {
+			if Calibrations(calibrations).Correct(run); run.Series != nil && !run.flows(yield) {
 				return
 			}
 			if run.Err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/recipe"
 )
 
 // Run is what a log holds about one run.
@@ -35,6 +36,10 @@ type Run struct {
 	Err    error
 	Plant  *plant.Plant
 	Series *ekf.Series
+
+	Recipe      *recipe.Recipe // nil if the run has no steps
+	Wash        int64          // the PLC's ID for it, or 0
+	Calibration *Calibration   // by which the series has been corrected, if it has
 }
 
 // End is how a run ended.
@@ -56,6 +61,7 @@ type Scan struct {
 	Plant time.Duration
 	State audit.State
 	Blind bool // it had no good reading
+	Stage
 }
 
 // MaxNotes bounds the notes of each kind, and the kinds of intervention, that a run keeps.

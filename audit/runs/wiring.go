@@ -7,6 +7,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/recipe"
 )
 
 // wiring maps a scan's inputs and outputs onto the plant.
@@ -22,19 +23,19 @@ type signal struct {
 	of       int // the store or mover
 }
 
-// understand returns a snapshot's plant and how its scans are wired to it.
-func understand(snapshot *audit.Snapshot) (*plant.Plant, wiring, error) {
+// understand returns a snapshot's plant, how its scans are wired to it, and any recipes.
+func understand(snapshot *audit.Snapshot) (*plant.Plant, wiring, []recipe.Recipe, error) {
 	var w wiring
 	if snapshot.Period.Seconds() != plant.Period {
-		return nil, w, fmt.Errorf("its period is %v, and this release audits only %v s; use the release that wrote the log", snapshot.Period, plant.Period)
+		return nil, w, nil, fmt.Errorf("its period is %v, and this release audits only %v s; use the release that wrote the log", snapshot.Period, plant.Period)
 	}
 	description, err := plant.Parse("plant.toml", []byte(snapshot.Plant))
 	if err != nil {
-		return nil, w, err
+		return nil, w, nil, err
 	}
 	p, err := description.Circuit(snapshot.Circuit)
 	if err != nil {
-		return nil, w, err
+		return nil, w, nil, err
 	}
 	mover := func(name string) int {
 		return slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == name })
@@ -43,7 +44,7 @@ func understand(snapshot *audit.Snapshot) (*plant.Plant, wiring, error) {
 		w.outputs = append(w.outputs, mover(name))
 	}
 	if len(w.outputs) != len(p.Movers) || slices.ContainsFunc(p.Movers, func(m plant.Mover) bool { return !slices.Contains(snapshot.Movers, m.Name) }) {
-		return nil, w, fmt.Errorf("its movers %q are not those of its plant; verify the log", snapshot.Movers)
+		return nil, w, nil, fmt.Errorf("its movers %q are not those of its plant; verify the log", snapshot.Movers)
 	}
 	for k, in := range snapshot.Inputs {
 		s := signal{input: k, of: mover(in.Of)}
@@ -59,9 +60,10 @@ func understand(snapshot *audit.Snapshot) (*plant.Plant, wiring, error) {
 			continue
 		}
 		if s.of < 0 {
-			return nil, w, fmt.Errorf("its input %q belongs to %q, which its plant does not have; verify the log", in.Tag, in.Of)
+			return nil, w, nil, fmt.Errorf("its input %q belongs to %q, which its plant does not have; verify the log", in.Tag, in.Of)
 		}
 		w.inputs = append(w.inputs, s)
 	}
-	return p, w, nil
+	recipes, err := recipe.Recorded(snapshot.Site, description)
+	return p, w, recipes, err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/internal/table"
 )
 
@@ -90,4 +92,31 @@ func (f *logFlags) run(work func(cmd *cobra.Command, log chosenLog) error) func(
 		}
 		return work(cmd, log)
 	}
+}
+
+func (log chosenLog) oneController() error {
+	if len(log.histories) == 0 {
+		return fmt.Errorf("%s holds no records yet", log.Path())
+	}
+	for _, history := range log.histories {
+		if audit.ControllerOf(history) != audit.ControllerOf(log.histories[0]) {
+			return fmt.Errorf("%s holds the controllers %q; choose one with --controller", log.Path(), log.histories)
+		}
+	}
+	return nil
+}
+
+// verified returns the records of each history, if they all verify.
+func (log chosenLog) verified(cmd *cobra.Command) (histories []iter.Seq2[*audit.Record, error], _ error) {
+	for _, history := range log.histories {
+		chain, records, err := log.Verified(history, log.trusted...)
+		if err != nil {
+			return nil, err
+		}
+		if cmd.PrintErrln(printable.Line(chain.String())); !chain.OK() {
+			return nil, cli.Failed(errors.New("no flows are given from a log that does not verify; flyball audit report shows what it holds"))
+		}
+		histories = append(histories, records)
+	}
+	return histories, nil
 }

@@ -62,6 +62,15 @@ func printControl(w io.Writer, s *site.Site) {
 	for k, p := range c.Circuits {
 		fmt.Fprintf(w, "circuit\t%s, when %s is %d\n", p.Circuit, c.Tags[c.Selector], k+1)
 	}
+	if q := c.Sequence; q != nil {
+		for k, r := range q.Recipes {
+			var steps []string
+			for n, step := range r.Steps {
+				steps = append(steps, fmt.Sprint(n+1, " ", step.Name))
+			}
+			fmt.Fprintf(w, "recipe\t%s, when %s is %d: %s\n", r.Name, c.Tags[q.Recipe], k+1, strings.Join(steps, ", "))
+		}
+	}
 	if s.Policy != nil {
 		fmt.Fprintf(w, "policy\t%s (sha256 %s)\n", s.Policy.Path, s.Policy.Hash)
 	}
@@ -76,7 +85,7 @@ func printControl(w io.Writer, s *site.Site) {
 	for _, p := range s.Selectable() {
 		for _, k := range p.Order {
 			if store, ceiling := &p.Stores[k], safety.Ceiling(p, k); ceiling < store.Limits.High {
-				fmt.Fprintf(w, "%s\tis kept under %.1f L on circuit %s, so that what is on its way after a trip fits\n", store.Name, ceiling, p.Circuit)
+				fmt.Fprintf(w, "%s\tis kept under %.1f L on circuit %s, so that what is on its way after a trip fits\n", store.Name, ceiling, p.Label())
 			}
 		}
 	}

@@ -63,9 +63,9 @@ func listCommand() *cobra.Command {
 			certificate, err := s.Policies.Certificate(p)
 			listErr = errors.Join(listErr, err)
 			var circuits []string
-			for _, circuit := range s.Plant.Circuits {
+			for _, circuit := range s.Plants() {
 				if certificate.Proof(circuit) != nil {
-					circuits = append(circuits, circuit.Circuit)
+					circuits = append(circuits, circuit.Label())
 				}
 			}
 			active := map[bool]string{true: "yes", false: "no"}[p.Path == string(s.Policies)]
@@ -102,11 +102,11 @@ func showCommand() *cobra.Command {
 		fmt.Fprintf(w, "file\t%s\nsha256\t%s\n", p.Path, p.Hash)
 		p.Describe(w)
 		certificate, err := s.Policies.Certificate(p)
-		for _, circuit := range s.Plant.Circuits {
+		for _, circuit := range s.Plants() {
 			if proof := certificate.Proof(circuit); proof != nil {
-				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Circuit, proof.Issued.Format(time.DateOnly), policy.Pairs(proof.Figures))
+				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Label(), proof.Issued.Format(time.DateOnly), policy.Pairs(proof.Figures))
 			} else {
-				fmt.Fprintf(w, "uncertified\tfor %s\n", circuit.Circuit)
+				fmt.Fprintf(w, "uncertified\tfor %s\n", circuit.Label())
 			}
 		}
 		return cli.Failed(errors.Join(w.Flush(), err))
@@ -139,7 +139,7 @@ func certify(cmd *cobra.Command, s *site.Site, printf func(string, ...any)) erro
 		return err
 	}
 	for _, v := range verdicts {
-		if printf("%-12s", v.Circuit+" "); v.Summary != "" {
+		if printf("%-16s", v.Circuit+" "); v.Summary != "" {
 			printf("%s: ", v.Summary)
 		}
 		if v.Failure != nil {

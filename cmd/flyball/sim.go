@@ -32,7 +32,8 @@ func simCommand() *cobra.Command {
 	speed := cmd.Flags().Float64("speed", 1, "run `N` plant seconds a second; give flyballd the same")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 100, "of the noise and the upsets")
 	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that a run is requested")
-	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds for which each request stays on")
+	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds for which each request stays on, unless the site has recipes")
+	cmd.Flags().BoolVar(&options.EachCircuit, "each-circuit", false, "have the PLC select the next circuit for each run")
 	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
 	hardware := cmd.Flags().Bool("hardware", false, "allow a real serial port, and addresses that other machines can reach")
 	var web panel.Web
@@ -79,16 +80,17 @@ func faultCommand() *cobra.Command {
 		Short: "Start a fault in the site's running simulator",
 		Long: "Start a fault in the site's running simulator.\n\n" +
 			"  of a device    silence, late, replug, reboot; with RTU frames also crc, split, foreign, echo\n" +
-			"  of an input    stuck, break; with --size also offset, force\n" +
+			"  of an input    stuck, break; with --size also offset, scale, force\n" +
 			"  of a mover     gain, wear, with --size\n" +
-			"  of a store     side-flow, demand, with --size",
+			"  of a store     side-flow, demand, with --size\n" +
+			"  of a step      short, with --size",
 		Example: "  flyball sim fault site.toml silence io --seconds 5\n  flyball sim fault site.toml force estop_released --size 0",
 		Args:    cli.Args(3, 3),
 	}
 	overrides := cli.SetFlag(cmd)
 	var f bench.Fault
 	cmd.Flags().Float64Var(&f.Seconds, "seconds", 10, "plant seconds that it lasts")
-	cmd.Flags().Float64Var(&f.Size, "size", 0, "the offset, the value, the factor or the flow in L/s")
+	cmd.Flags().Float64Var(&f.Size, "size", 0, "the offset, the value, the factor, the flow in L/s or the seconds")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {

@@ -122,7 +122,7 @@ func trainGrids(cmd *cobra.Command, s *site.Site, options evolve.Options) (*regi
 	}
 	bar := newProgress(cmd.ErrOrStderr(), trainingSteps)
 	options.Progress = func(done float64) { bar.show(int(done*trainingSteps), "evolving") }
-	result, err := evolve.Train(cmd.Context(), sim.Practice(s.Control, s.Plant.Circuits), options)
+	result, err := evolve.Train(cmd.Context(), sim.Practice(s.Control, s.Plants()), options)
 	if bar.finish(); err != nil {
 		return nil, cli.Failed(errors.New("training was interrupted"))
 	}

@@ -35,6 +35,8 @@ type Config struct {
 	Circuits []*plant.Plant
 	Selector int
 
+	// Sequence is nil if each run is one step.
+	Sequence *Sequence
 	// PolicyNeeds lists inputs that only the learned policy uses. When one is lost the fallback finishes the run.
 	PolicyNeeds []int
 }
@@ -49,12 +51,13 @@ func (c *Config) Needed() []int {
 	if len(c.Circuits) > 0 {
 		needed = append(needed, c.Selector)
 	}
-	return needed
+	return append(needed, c.Sequence.Inputs()...)
 }
 
 // Controller is the decision function with its state.
 type Controller struct {
-	config Config // its Plant follows the selected circuit
+	config  Config // its Plant follows the selected circuit, and the step
+	circuit *plant.Plant
 	memory
 
 	projector   *safety.Projector
@@ -89,6 +92,8 @@ type memory struct {
 	stage      safety.Regime // while stopping: which movers may still run
 	landed     []bool        // by store, while winding down: its balancer has done its part
 	doom       Cause         // while stopping: why the stop must end in a trip
+	handOver   bool          // the PID is new, and has yet to see the plant
+	progress
 }
 
 // New returns a stopped controller that has not yet seen its run request off.
@@ -115,8 +120,8 @@ func New(config Config) *Controller {
 // route makes everything that depends on the circuit. The plant must be at rest.
 func (c *Controller) route(p *plant.Plant) {
 	c.Belief.Reroute(p)
-	c.config.Plant, c.Circuit, c.observation.Model = p, p.Circuit, c.Belief.Model
-	c.projector, c.fallback, c.timeLimit = safety.NewProjector(c.Belief), pid.New(p), TimeLimit(p)
+	c.circuit, c.Circuit = p, p.Circuit
+	c.tune(p)
 }
 
 // Save returns the state of a controller that is between runs.
@@ -170,7 +175,7 @@ func (c *Controller) trip(scan *audit.Scan, why Cause) {
 		why = Cause{c.doom.Code, c.doom.Text + "; then " + why.Text}
 	}
 	if c.State.Active() {
-		c.Belief.Unsettle(c.config.Plant)
+		c.Belief.Unsettle(c.circuit)
 	}
 	c.State, c.Trip, scan.Cause = audit.Tripped, why, why.Text
 }

@@ -78,6 +78,9 @@ func (f *fixture) step(scans int) audit.Scan {
 			f.input(&scan, m.Name+"_speed").Value = state.Speed
 			f.input(&scan, m.Name+"_power").Value = m.Power.At(state.Speed, state.Flow)
 		}
+		if q := f.config.Sequence; q != nil {
+			scan.Inputs[q.Hold].Value = 0
+		}
 		if !f.request {
 			scan.Inputs[f.config.Request].Value = 0
 		}
@@ -170,7 +173,7 @@ func TestPLCSelectsTheCircuit(t *testing.T) {
 	f.set("circuit_number", 3, fieldbus.Good)
 	status(control.Status{Ready: true, State: 1})
 	f.request = true
-	status(control.Status{State: 2})
+	status(control.Status{State: 2, Step: 1})
 	f.want(f.step(200), audit.Running, "")
 	if level, flow := f.truth.Stores[0].Level, f.truth.Movers[0].Flow; f.ctl.Circuit != "uht" || math.Abs(level-150) > 2 || math.Abs(flow-2.13) > 0.1 {
 		t.Fatalf("on %s at %v L and %v L/s", f.ctl.Circuit, level, flow)

@@ -28,8 +28,12 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 	if c.asked && (scan.Faults&audit.PolicyFailed != 0 || !usable(scan.Proposal, len(c.Commands))) {
 		c.fallBack(scan, "the policy failed")
 	}
-	if (c.State == audit.Starting || c.State == audit.Stopping) && c.age > c.timeLimit {
-		c.trip(scan, causef(TimedOut, "%s took more than %v s", c.State, float64(c.timeLimit)*plant.Period))
+	doing, limit := string(c.State), c.timeLimit
+	if c.draining {
+		doing, limit = "draining", 2*limit
+	}
+	if (c.State == audit.Starting || c.State == audit.Stopping) && c.age > limit {
+		c.trip(scan, causef(TimedOut, "%s took more than %v s", doing, float64(limit)*plant.Period))
 	}
 	if c.State == audit.Starting && !c.waiting && c.started() {
 		if c.enter(audit.Running, scan, "the flows are established"); c.Mode == audit.Manual {
@@ -54,8 +58,12 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 	case c.State == audit.Stopping:
 		projection = c.windDown(scan)
 	}
-	if !c.waiting {
+	if !c.waiting && c.State != audit.Held {
 		c.scans++
+	}
+	if !c.State.Active() && c.progress != (progress{}) { // so that a saved state needs only the circuit
+		c.progress = progress{}
+		c.aim()
 	}
 
 	for i := range c.Commands {
@@ -69,7 +77,7 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 // propose makes the proposal that stands until the next decision. The PID starts every run,
 // and follows whoever else is in charge, so that it can take over without a bump.
 func (c *Controller) propose(scan *audit.Scan) {
-	c.observation.First = c.scans == 0
+	c.observation.First, c.handOver = c.scans == 0 || c.handOver, false
 	switch running := c.State == audit.Running; {
 	case running && c.Mode == audit.Auto:
 		copy(c.proposal, scan.Proposal)

@@ -65,5 +65,5 @@ func (c *Controller) Resume(l Latch) {
 
 // unsettle allows for flows that this controller did not command, on any circuit.
 func (c *Controller) unsettle() {
-	c.Belief.Unsettle(append(slices.Clip(c.config.Circuits), c.config.Plant)...)
+	c.Belief.Unsettle(append(slices.Clip(c.config.Circuits), c.circuit)...)
 }

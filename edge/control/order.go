@@ -12,7 +12,7 @@ import (
 func (c *Controller) obey(scan *audit.Scan, order *audit.Order) (refusal string) {
 	switch order.Kind {
 	case audit.StopOrder:
-		if c.Armed = false; c.State == audit.Starting || c.State == audit.Running {
+		if c.Armed = false; c.goesOn() {
 			c.stop(scan, Cause{NoTrip, audit.StopOrdered})
 		}
 		return ""

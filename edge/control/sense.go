@@ -45,6 +45,9 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	if c.State == audit.Stopped && c.Armed && requested {
 		c.start(scan)
 	}
+	if c.config.Sequence != nil && c.goesOn() {
+		c.follow(scan)
+	}
 	// An edge counts only if this process saw both sides of it, with no outage between them.
 	if known {
 		c.Armed = !requested
@@ -54,6 +57,10 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	}
 
 	c.waiting, c.asked = c.mustWait(scan), false
+	if c.drains() && !c.waiting {
+		c.scans++ // it is about to move something
+		c.pause(scan, true, "the step drains the plant")
+	}
 	if !c.deciding() {
 		return nil
 	}
@@ -66,6 +73,11 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 		return nil
 	}
 	return &c.observation
+}
+
+// goesOn reports whether a run is under way, and has not begun to end.
+func (c *Controller) goesOn() bool {
+	return c.State.Active() && (c.State != audit.Stopping || c.pausing)
 }
 
 // Observation returns what any policy would be shown in the scan that Sense has begun, or nil if nothing is to be decided.
@@ -145,7 +157,7 @@ func (c *Controller) unusable(scan *audit.Scan, input int) string {
 // selected returns the circuit that the inputs ask for, or nil if they name none. Known is false if they cannot be read.
 func (c *Controller) selected(scan *audit.Scan) (p *plant.Plant, known bool) {
 	if len(c.config.Circuits) == 0 {
-		return c.config.Plant, true
+		return c.circuit, true
 	}
 	known = scan.Checked[c.config.Selector] == fieldbus.Good
 	for k, p := range c.config.Circuits {
@@ -161,7 +173,7 @@ func (c *Controller) start(scan *audit.Scan) {
 		scan.Cause = StartRefused + why[0]
 		return
 	}
-	if p, _ := c.selected(scan); p != c.config.Plant {
+	if p, _ := c.selected(scan); p != c.circuit {
 		c.route(p)
 	}
 	c.enter(audit.Starting, scan, "the run request came on")
@@ -175,19 +187,22 @@ func (c *Controller) supervise(scan *audit.Scan) {
 	switch why := c.tripCauses(scan); {
 	case len(why) > 0:
 		c.trip(scan, why[0])
-	case c.State == audit.Stopping: // a PLC may pick the next circuit as soon as it has dropped its request
+	case !c.goesOn(): // a PLC may pick the next circuit as soon as it has dropped its request
 	case requestKnown && !requested:
 		c.stop(scan, Cause{NoTrip, "the run request went off"})
-	case circuitKnown && circuit != c.config.Plant:
+	case circuitKnown && circuit != c.circuit:
 		c.stop(scan, causef(CircuitChanged, "%s changed in mid-run", c.config.Tags[c.config.Selector]))
 	}
 }
 
 // stop begins a controlled stop, which ends in a trip if its cause has a code.
 func (c *Controller) stop(scan *audit.Scan, why Cause) {
+	if c.State != audit.Stopping { // a pause goes on as it was, to another end
+		c.stage = safety.Starting
+		clear(c.landed)
+	}
 	c.enter(audit.Stopping, scan, why.Text)
-	c.stage, c.doom = safety.Starting, why
-	clear(c.landed)
+	c.doom, c.pausing, c.draining, c.resume = why, false, false, false
 }
 
 // fallBack hands the rest of the run to the PID.

@@ -32,16 +32,23 @@ func (c *Controller) windDown(scan *audit.Scan) safety.Projection {
 		c.stage = safety.Coasting
 	}
 	projection := c.projector.Project(c.proposal, c.stage)
-	if resting && (projection.Hopeless || projection.Outputs.Idle()) {
+	if resting && c.undrained() {
+		c.stage = safety.WindingDown
+		clear(c.landed)
+	} else if resting && (projection.Hopeless || projection.Outputs.Idle()) {
 		return c.end(scan)
 	}
 	return projection
 }
 
 func (c *Controller) end(scan *audit.Scan) safety.Projection {
-	if c.doom.Code != NoTrip {
+	switch {
+	case c.doom.Code != NoTrip:
 		c.trip(scan, c.doom)
-	} else {
+	case c.pausing:
+		c.enter(audit.Held, scan, "the flows have ceased")
+		c.scans, c.pausing, c.draining = 0, false, false // it goes on as a run starts
+	default:
 		c.enter(audit.Stopped, scan, "the flows have ceased")
 	}
 	return safety.Projection{}
@@ -63,14 +70,18 @@ func (c *Controller) land(tooNear bool) (resting bool) {
 	resting = slices.Max(c.Commands) == 0
 	windingDown := c.stage != safety.Starting
 	// Where the limits do not need a landing, it must not cause a trip. Where they do, it must outrun the usual flow.
-	lands, haste := p.Paced() && (!windingDown || c.age < c.timeLimit/2), 1.0
+	lands, haste := p.Paced() && (!windingDown || c.draining || c.age < c.timeLimit/2), 1.0
 	if tooNear {
 		lands, haste = true, 2
 	}
 	for _, s := range p.Order {
 		balancer, _ := p.Balancer(s)
 		in, out := c.Belief.Model.Coasting(s)
-		missing := p.Stores[s].Setpoint - (c.Belief.Levels[s].Middle() + in - out)
+		landing := p.Stores[s].Setpoint
+		if c.draining { // no lower, so that a sensor's error cannot keep a pump running dry
+			landing = p.Envelope.LevelError
+		}
+		missing := landing - (c.Belief.Levels[s].Middle() + in - out)
 		enough := p.Throughput(s) * plant.Period / 2
 		if m := &p.Movers[balancer]; lands && !c.landed[s] && m.Kind != plant.Timed && p.Stores[s].Demand == (plant.Demand{}) && m.Sign(s)*missing > enough {
 			demands[balancer] = max(haste*p.Throughput(s), m.Gain*m.MinSpeed)

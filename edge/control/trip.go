@@ -26,6 +26,8 @@ const (
 	CircuitChanged Code = 9
 	UncleanEnd     Code = 10
 	StateDamaged   Code = 11
+	SequenceBroken Code = 12
+	Replaced       Code = 13
 	FirstInterlock Code = 101 // and upwards, in the order of Config.Interlocks
 )
 
@@ -40,6 +42,8 @@ var remedies = map[Code]string{
 	NoSafeAction:   "the plant is outside its envelope; look for a leak, a shut valve or a worn mover, or correct the plant file",
 	CircuitChanged: "have the PLC keep the circuit until it has dropped its run request",
 	UncleanEnd:     "find why the controller or its power failed, and look at what the run left in the plant",
+	SequenceBroken: "have the PLC keep the recipe and the ID, and name only that recipe's steps, until it has dropped its run request",
+	Replaced:       "check the wiring of the new box, and have the collector trust its key",
 	StateDamaged:   "check the disk, and look at the plant as if a run had been interrupted",
 }
 

@@ -125,7 +125,7 @@ func (c *Coordinator) readArchive(ctx context.Context) (failure error) {
 	}
 	defer log.Close()
 	for _, history := range log.Controllers() {
-		if name, _, _ := strings.Cut(history, "~"); c.Controllers != nil && !slices.Contains(c.Controllers, name) {
+		if c.Controllers != nil && !slices.Contains(c.Controllers, audit.ControllerOf(history)) {
 			continue
 		}
 		after, err := rows[uint64](c.book, `SELECT coalesce(max(seq), 0) FROM cursors WHERE history = ?`, history)

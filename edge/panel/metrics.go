@@ -66,7 +66,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	gauge("trip_code", "The first cause of the trip, or 0.", float64(s.TripCode), "")
 	gauge("overridden", "1 if the projector changed the latest action.", is(s.Intervention != ""), "")
 	gauge("backlog_records", "Records that await a collector's receipt.", float64(s.Backlog), "")
-	for _, state := range []audit.State{audit.Stopped, audit.Starting, audit.Running, audit.Stopping, audit.Tripped} {
+	for _, state := range audit.States {
 		gauge("state", "1 for the present state.", is(s.State == state), "state", string(state))
 	}
 	for _, mode := range audit.Modes {

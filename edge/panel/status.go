@@ -13,6 +13,9 @@ type Status struct {
 	Simulated  bool        `json:"simulated"`
 	Circuit    string      `json:"circuit"`
 	Run        string      `json:"run"`    // the ID of the one that is under way, or empty
+	Recipe     string      `json:"recipe"` // this and the next two are empty or 0 unless a run has steps
+	Step       string      `json:"step"`
+	StepNumber int         `json:"step_number"`
 	Policy     string      `json:"policy"` // its hash, or empty
 	State      audit.State `json:"state"`
 	Mode       audit.Mode  `json:"mode"`

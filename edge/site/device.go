@@ -31,7 +31,8 @@ const (
 // Device is a device and what the controller needs of it.
 type Device struct {
 	bank.Config
-	Moves bool // it has an output that moves something
+	Moves       bool // it has an output that moves something
+	OwnWatchdog bool // the site file vouches for one
 
 	where string // in the site file
 }

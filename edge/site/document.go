@@ -1,5 +1,7 @@
 package site
 
+import "github.com/flyball-control/flyball/plant/recipe"
+
 // document is site.toml as it is written.
 type document struct {
 	Format    int    `toml:"format"`
@@ -37,15 +39,26 @@ type document struct {
 		Permissives []string `toml:"permissives,omitempty"`
 		Circuit     string   `toml:"circuit,omitempty"`
 		Circuits    []string `toml:"circuits,omitempty"`
+		ID          string   `toml:"id,omitempty"`
+		Recipe      string   `toml:"recipe,omitempty"`
+		Recipes     []string `toml:"recipes,omitempty"`
+		Step        string   `toml:"step,omitempty"`
+		Hold        string   `toml:"hold,omitempty"`
 	} `toml:"run"`
 	Status struct {
-		Ready string `toml:"ready,omitempty"`
-		State string `toml:"state,omitempty"`
-		Cause string `toml:"cause,omitempty"`
+		Ready  string `toml:"ready,omitempty"`
+		State  string `toml:"state,omitempty"`
+		Cause  string `toml:"cause,omitempty"`
+		Step   string `toml:"step,omitempty"`
+		InBand string `toml:"in_band,omitempty"`
+		Horn   string `toml:"horn,omitempty"`
 	} `toml:"status,omitempty"`
 	Stores map[string]storeTable `toml:"stores"`
 	Movers map[string]moverTable `toml:"movers"`
 	Alarms map[string]alarmTable `toml:"alarms,omitempty"`
+
+	Recipes map[string][]string         `toml:"recipes,omitempty"`
+	Steps   map[string]recipe.StepTable `toml:"steps,omitempty"`
 }
 
 type deviceTable struct {

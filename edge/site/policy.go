@@ -26,12 +26,12 @@ func (s *Site) PolicyOn(circuit *plant.Plant) policy.Policy {
 	return bound
 }
 
-// Selectable returns the circuits that a run can be on.
+// Selectable returns the circuits that a run can be on, and each as a step changes it.
 func (s *Site) Selectable() []*plant.Plant {
 	if len(s.Control.Circuits) > 0 {
-		return s.Control.Circuits
+		return s.inSteps(s.Control.Circuits, false)
 	}
-	return []*plant.Plant{s.Control.Plant}
+	return s.inSteps([]*plant.Plant{s.Control.Plant}, false)
 }
 
 // With returns the site as it would be with a policy, if that fits it.

@@ -9,8 +9,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/recipe"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -69,6 +71,11 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 	input := func(tag string) int { return slices.Index(c.Tags, tag) } // or Unwired
 	c.Interlocks, c.Permissives = conditions(doc.Run.Interlocks), conditions(doc.Run.Permissives)
 	c.Request, c.Selector = input(doc.Run.Request), input(doc.Run.Circuit)
+	if doc.Run.Recipes != nil {
+		recipes, recipeErr := recipe.Recorded(snapshot.Site, description)
+		c.Sequence = &control.Sequence{Recipes: recipes, Recipe: input(doc.Run.Recipe), Step: input(doc.Run.Step), Wash: input(doc.Run.ID), Hold: input(doc.Run.Hold)}
+		err = errors.Join(err, recipeErr)
+	}
 	for _, store := range c.Plant.Stores {
 		t := doc.Stores[store.Name]
 		c.Level, c.FrozenAfter = append(c.Level, input(t.Level)), append(c.FrozenAfter, t.FrozenAfter)

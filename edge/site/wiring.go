@@ -15,7 +15,7 @@ import (
 )
 
 // StatusTags says which outputs tell a PLC of the controller. Each may be safety.Unwired.
-type StatusTags struct{ Ready, State, Cause int }
+type StatusTags struct{ Ready, State, Cause, Step, InBand, Horn int }
 
 // shape is what a role asks of its tag.
 type shape struct{ output, bit bool }
@@ -51,6 +51,7 @@ func (r *reader) wire(depth depth) {
 	}
 
 	w.run()
+	w.recipes(depth)
 	var stores, movers []string
 	for _, store := range c.Plant.Stores {
 		stores = append(stores, store.Name)
@@ -64,6 +65,9 @@ func (r *reader) wire(depth depth) {
 	w.strays("movers", tomlfile.Names(r.File, "movers", r.doc.Movers), movers)
 	s.Status.Ready, _ = w.optional("status.ready", r.doc.Status.Ready, outputBit)
 	s.Status.State, s.Status.Cause = w.code("status.state", r.doc.Status.State), w.code("status.cause", r.doc.Status.Cause)
+	s.Status.Step = w.code("status.step", r.doc.Status.Step)
+	s.Status.InBand, _ = w.optional("status.in_band", r.doc.Status.InBand, outputBit)
+	s.Status.Horn, _ = w.optional("status.horn", r.doc.Status.Horn, outputBit)
 	if r.Err() != nil {
 		return
 	}
@@ -126,8 +130,9 @@ func (w *wirer) dependencies() {
 		in, out = in+len(d.Inputs), out+len(d.Outputs)
 
 		key := "devices." + d.Name
+		d.OwnWatchdog = w.doc.Devices[d.Name].OwnWatchdog
 		wago := d.Modbus != nil && d.Modbus.Profile == modbus.ProfileWago
-		if d.Moves && !wago && d.Heartbeat.To == "" && !w.doc.Devices[d.Name].OwnWatchdog {
+		if d.Moves && !wago && d.Heartbeat.To == "" && !d.OwnWatchdog {
 			w.Problemf(key, "nothing would stop its outputs if the controller died; give it heartbeat.to and have it watch that, or set its own communication timeout to 5 s and write own_watchdog = true")
 		}
 		if d.Use == bank.Needed && d.OPCUA != nil && !w.Has(key+".heartbeat.from") {

@@ -127,7 +127,7 @@ func (p *Policy) pace(o *policy.Observation, speeds []float64) {
 	p.plant.Demands(p.demands, speeds)
 	for i, g := range p.grids {
 		if g == nil {
-			p.demands[i] = p.plant.Movers[i].Setpoint
+			p.demands[i] = o.Model.Plant().Movers[i].Setpoint
 		}
 	}
 	p.plant.Speeds(p.held, p.demands)

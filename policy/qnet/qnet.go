@@ -160,10 +160,7 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 		}
 		m := &p.Movers[agent.mover]
 		agent.store = StoreOf(m)
-		if m.Paced {
-			safe := p.SafeDemand(agent.mover)
-			agent.demands = safe.Inset(min(headroom(m)*m.Limits.High, safe.Width()/2))
-		}
+		agent.confine(p)
 		for _, input := range agent.Inputs {
 			agent.quantities = append(agent.quantities, slices.Index(quantityNames[:], input.Quantity))
 		}
@@ -172,9 +169,22 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 	return e, nil
 }
 
+// confine keeps a paced mover's demands inside its limits.
+func (a *boundAgent) confine(p *plant.Plant) {
+	if m := &p.Movers[a.mover]; m.Paced {
+		safe := p.SafeDemand(a.mover)
+		a.demands = safe.Inset(min(headroom(m)*m.Limits.High, safe.Width()/2))
+	}
+}
+
 // Observe takes in one scan.
 func (e *Encoder) Observe(o *policy.Observation) {
-	if p := o.Model.Plant(); p != e.estimator.Plant() { // another circuit, which has the same movers and limits
+	if p := o.Model.Plant(); p != e.estimator.Plant() { // another circuit or step, which has the same movers
+		for k := range e.agents {
+			if a := &e.agents[k]; p.Movers[a.mover].Limits != e.estimator.Plant().Movers[a.mover].Limits {
+				a.confine(p)
+			}
+		}
 		e.estimator.Model = plant.NewModel(p, plant.Period)
 	}
 	e.estimator.observe(o)

@@ -69,10 +69,10 @@ func (r Registry) Certified(p *Policy, circuits []*plant.Plant) error {
 	for _, circuit := range circuits {
 		switch {
 		case c.Proof(circuit) != nil:
-		case slices.ContainsFunc(c.Circuits, func(proof Proof) bool { return proof.Circuit == circuit.Circuit }):
-			return fmt.Errorf("the policy %s was certified for circuit %s before the plant file was changed", Short(p.Hash), circuit.Circuit)
+		case slices.ContainsFunc(c.Circuits, func(proof Proof) bool { return proof.Circuit == circuit.Label() }):
+			return fmt.Errorf("the policy %s was certified for circuit %s before the plant file was changed", Short(p.Hash), circuit.Label())
 		default:
-			return fmt.Errorf("the policy %s is not certified for circuit %s", Short(p.Hash), circuit.Circuit)
+			return fmt.Errorf("the policy %s is not certified for circuit %s", Short(p.Hash), circuit.Label())
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
@@ -23,8 +24,11 @@ type Options struct {
 	Clock    func() float64 // gives the plant time, which never goes back
 	Seed     uint64
 	Runs     int     // times that the run request comes on
-	Seconds  float64 // for which it stays on
+	Seconds  float64 // for which it stays on, unless a recipe says
 	Scenario []Fault // with starts that count from the first request
+	// EachCircuit makes a PLC select the next circuit for each run. Full starts from the setpoints even if the recipe leaves the plant drained.
+	EachCircuit, Full bool
+	Calm              bool // there are no upsets but the faults
 
 	// Each, if set, is called after every plant second with the truth, which it must not keep, and the
 	// seconds since the run request last came on, which are negative before the first. It must be quick.
@@ -46,6 +50,7 @@ type Bench struct {
 	tags    []fieldbus.Tag // the inputs
 
 	mu       sync.Mutex
+	config   control.Config // the site's, on the circuit of the moment
 	process  *sim.Process
 	truth    sim.Truth
 	healthy  []float64 // the inputs, before any fault
@@ -54,13 +59,14 @@ type Bench struct {
 	commands []float64
 	faults   []Fault // with starts on the process's clock
 	operator operator
+	fed      []time.Time // by device that watches the controller: its latest sign of life
 }
 
 // New returns a bench whose plant is at rest.
 func New(s *site.Site, options Options) *Bench {
 	b := &Bench{
-		site: s, options: options, process: sim.NewProcessInSteps(s.Control.Plant, options.Seed, sim.FineSteps),
-		outputs: make([]float64, len(s.Outputs)), commands: make([]float64, len(s.Control.Plant.Movers)),
+		site: s, config: s.Control, options: options, process: sim.NewProcessInSteps(s.Control.Plant, options.Seed, sim.FineSteps),
+		fed: make([]time.Time, len(s.Devices)), outputs: make([]float64, len(s.Outputs)), commands: make([]float64, len(s.Control.Plant.Movers)),
 	}
 	for _, d := range s.Devices {
 		b.tags = append(b.tags, d.Inputs...)
@@ -69,6 +75,11 @@ func New(s *site.Site, options Options) *Bench {
 		b.healthy = append(b.healthy, plant.Band{Low: tag.Low, High: tag.High}.Clamp(0))
 	}
 	sim.Satisfy(&s.Control, b.healthy)
+	if b.config.Sequence != nil && !options.Full && b.steps()[len(b.steps())-1].Drains() {
+		for _, store := range b.config.Plant.Order {
+			b.process.Fill(store, 0)
+		}
+	}
 	b.sensed = slices.Clone(b.healthy)
 	return b
 }
@@ -78,6 +89,13 @@ func (b *Bench) Inject(f Fault) {
 	b.catchUp()
 	defer b.mu.Unlock()
 	b.schedule(f)
+}
+
+// Idle reports whether every output that moves something is off.
+func (b *Bench) Idle() bool {
+	b.catchUp()
+	defer b.mu.Unlock()
+	return b.idle()
 }
 
 // Outputs returns what the devices' outputs are at present.
@@ -117,6 +135,7 @@ func (b *Bench) active(kind fault.Kind, target string) (Fault, bool) {
 // catchUp takes the lock, and leaves it taken, and brings the plant up to the clock.
 func (b *Bench) catchUp() {
 	b.mu.Lock()
+	b.watchdogs()
 	for now := b.options.Clock(); b.process.Time() < now; {
 		b.drive()
 		whole := b.process.Substep(b.commands)
@@ -131,6 +150,23 @@ func (b *Bench) catchUp() {
 			b.process.Read(&b.truth, b.commands)
 			b.options.Each(&b.truth, b.operator.runTime(b.process.Time()))
 		}
+	}
+}
+
+// watchdogs does what a site file counts on a PLC or a drive to do: it turns off whatever moves once the controller has gone quiet.
+func (b *Bench) watchdogs() {
+	const patience = 5 * time.Second
+	out, wiring := 0, &b.site.Wiring
+	for d, fed := range b.fed {
+		end := out + len(b.site.Devices[d].Outputs)
+		if !fed.IsZero() && time.Since(fed) > patience {
+			for _, k := range slices.Concat(wiring.Command, wiring.Run, wiring.Enable) {
+				if k >= out && k < end {
+					b.outputs[k] = 0
+				}
+			}
+		}
+		out = end
 	}
 }
 
@@ -156,6 +192,7 @@ func (b *Bench) forcedOff(interlock safety.Condition) bool {
 type face struct {
 	*Bench
 	device  *site.Device
+	index   int
 	in, out int // where the device's tags begin
 }
 
@@ -163,7 +200,7 @@ func (b *Bench) faces() (faces []face) {
 	in, out := 0, 0
 	for d := range b.site.Devices {
 		device := &b.site.Devices[d]
-		faces = append(faces, face{b, device, in, out})
+		faces = append(faces, face{b, device, d, in, out})
 		in, out = in+len(device.Inputs), out+len(device.Outputs)
 	}
 	return faces
@@ -173,7 +210,8 @@ func (b *Bench) faces() (faces []face) {
 func (f face) Sense(inputs []float64) {
 	f.catchUp()
 	defer f.mu.Unlock()
-	sim.Instrument(&f.site.Control, f.process, f.operator.requesting, f.healthy)
+	sim.Instrument(&f.config, f.process, f.operator.requesting, f.healthy)
+	f.instrumentSequence()
 	for k := f.in; k < f.in+len(inputs); k++ {
 		name, value := f.tags[k].Name, f.healthy[k]
 		if name == f.device.Heartbeat.From {
@@ -181,6 +219,9 @@ func (f face) Sense(inputs []float64) {
 		}
 		if offset, ok := f.active(fault.Offset, name); ok {
 			value += offset.Size
+		}
+		if scale, ok := f.active(fault.Scale, name); ok {
+			value *= scale.Size
 		}
 		if force, ok := f.active(fault.Force, name); ok {
 			value = force.Size
@@ -201,8 +242,11 @@ func (f face) Drive(outputs []float64) {
 	defer f.mu.Unlock()
 	for k, tag := range f.device.Outputs {
 		if tag.Name == f.device.Heartbeat.To && outputs[k] != f.outputs[f.out+k] {
-			f.operator.heardAt = time.Now()
+			f.operator.heardAt, f.fed[f.index] = time.Now(), time.Now()
 		}
+	}
+	if f.device.OwnWatchdog {
+		f.fed[f.index] = time.Now()
 	}
 	for i, m := range f.process.Plant().Movers {
 		if k := f.site.Wiring.Run[i] - f.out; m.Kind == plant.Timed && k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[f.out+k] == 0 {

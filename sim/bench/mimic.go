@@ -16,7 +16,7 @@ import (
 func (b *Bench) ServePanel(ctx context.Context, web panel.Web, log *slog.Logger, listening func(url string)) {
 	p, layout := &panel.Panel{Feed: panel.NewFeed(), Command: b.command}, panel.NewLayout(b.process.Plant())
 	sizes := map[fault.Kind]*float64{
-		fault.Offset: new(10.0), fault.Force: new(0.0), fault.Gain: new(0.65), fault.Wear: new(0.15),
+		fault.Offset: new(10.0), fault.Scale: new(1.08), fault.Short: new(30.0), fault.Force: new(0.0), fault.Gain: new(0.65), fault.Wear: new(0.15),
 		fault.SideFlow: new(-b.process.Plant().Envelope.SideFlow), fault.Demand: new(0.0),
 	}
 	for _, kind := range fault.Kinds {

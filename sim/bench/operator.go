@@ -25,6 +25,7 @@ type operator struct {
 	since      float64 // the latest request
 	runs       int
 	byHand     bool // a person has the switch
+	sequencer
 }
 
 func (o *operator) runTime(now float64) float64 {
@@ -54,11 +55,12 @@ func (b *Bench) written() {
 func (b *Bench) operate() {
 	o, now := &b.operator, b.process.Time()
 	alive := o.heardAt.IsZero() || time.Since(o.heardAt) < heartbeatPatience
-	if o.byHand {
-		return
-	}
-	if o.requesting {
+	if o.requesting && b.config.Sequence != nil {
+		o.requesting = b.sequence() && (alive || o.byHand)
+	} else if o.requesting && !o.byHand {
 		o.requesting = alive && now < o.since+b.options.Seconds
+	}
+	if o.requesting || o.byHand {
 		return
 	}
 	if o.readyFor++; o.idleWrites == 0 || !alive || !b.idle() || b.site.Status.Ready != safety.Unwired && !b.on(b.site.Status.Ready) {
@@ -82,10 +84,18 @@ func (b *Bench) Switch(on bool) {
 
 func (b *Bench) request() {
 	o, now := &b.operator, b.process.Time()
+	if circuits := b.config.Circuits; b.options.EachCircuit && len(circuits) > 0 && o.runs > 0 {
+		b.config.Plant = circuits[(slices.Index(circuits, b.config.Plant)+1)%len(circuits)]
+		b.process.Reroute(b.config.Plant)
+	}
+	seconds := b.runSeconds()
+	if b.options.Calm {
+		seconds = 0
+	}
 	upsets := slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return u.End <= now })
-	for _, u := range sim.BenchmarkUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+b.options.Seconds) {
+	for _, u := range sim.BenchmarkUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds) {
 		// A worn pump is a fault's business: the benchmark's upsets end when their run must have.
-		u.End = min(u.End, now+b.options.Seconds+sim.StartUpSeconds)
+		u.End = min(u.End, now+seconds+sim.StartUpSeconds)
 		upsets = append(upsets, u)
 	}
 	if b.process.Upsets = upsets; o.runs == 0 {
@@ -93,6 +103,6 @@ func (b *Bench) request() {
 			b.schedule(f)
 		}
 	}
-	o.requesting, o.since, o.readyFor = true, now, 0
+	o.requesting, o.since, o.readyFor, o.sequencer = true, now, 0, sequencer{}
 	o.runs++
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -24,8 +25,16 @@ type Fault struct {
 // targets lists what a kind of fault can happen to on a site.
 func targets(k fault.Kind, s *site.Site) (names []string) {
 	switch k {
-	case fault.Stuck, fault.Offset, fault.Break, fault.Force:
+	case fault.Stuck, fault.Offset, fault.Scale, fault.Break, fault.Force:
 		return s.Control.Tags
+	case fault.Short:
+		if q := s.Control.Sequence; q != nil {
+			for _, step := range q.Recipes[0].Steps {
+				if !step.Drains() && !slices.Contains(names, step.Name) {
+					names = append(names, step.Name)
+				}
+			}
+		}
 	case fault.Gain, fault.Wear:
 		for _, m := range s.Control.Plant.Movers {
 			names = append(names, m.Name)
@@ -51,6 +60,8 @@ func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 	switch targets := targets(f.Kind, s); {
 	case !slices.Contains(fault.Kinds, f.Kind):
 		return "kind", fmt.Errorf("%q is not a kind of fault; use one of: %s", f.Kind, strings.Trim(fmt.Sprint(fault.Kinds), "[]"))
+	case len(targets) == 0 && f.Kind == fault.Short:
+		return "kind", errors.New("this site has no recipe with a step to cut short; choose another kind")
 	case len(targets) == 0:
 		return "kind", fmt.Errorf("%s happens to Modbus RTU frames only, and this site has none; choose another kind", f.Kind)
 	case !slices.Contains(targets, f.Target):
@@ -90,12 +101,16 @@ func LoadScenario(path string, s *site.Site) ([]Fault, error) {
 	}
 	var faults []Fault
 	for _, name := range tomlfile.Names(file, "faults", doc.Faults) {
-		f, table := doc.Faults[name], "faults."+name+"."
-		f.Kind = fault.Kind(strings.ToLower(string(f.Kind)))
-		if key, err := f.Check(s, file.Has(table+"size")); err != nil {
-			file.Problemf(table+key, "%v", err)
-		}
-		faults = append(faults, f)
+		faults = append(faults, doc.Faults[name].Read(file, "faults."+name, s))
 	}
 	return faults, file.Err()
+}
+
+// Read returns a fault that is a table of a file, and notes its first mistake there.
+func (f Fault) Read(file *tomlfile.File, table string, s *site.Site) Fault {
+	f.Kind = fault.Kind(strings.ToLower(string(f.Kind)))
+	if key, err := f.Check(s, file.Has(table+".size")); err != nil {
+		file.Problemf(table+"."+key, "%v", err)
+	}
+	return f
 }

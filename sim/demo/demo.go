@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -24,7 +23,6 @@ import (
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge"
-	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/examples"
@@ -38,7 +36,11 @@ const (
 	ReportFile  = "report.html"
 )
 
-const seed = 100
+const (
+	seed = 100
+	// pace is forty times real time. The bus takes about half of it.
+	pace = 25 * time.Millisecond
+)
 
 // Options say how to run a demonstration.
 type Options struct {
@@ -156,26 +158,14 @@ func loadApart(path string, overrides ...string) (*site.Site, error) {
 	return site.Load(path, overrides)
 }
 
-// introduce makes the controller trust the simulator's OPC UA servers, which are serving.
-func introduce(ctx context.Context, s *site.Site) error {
-	for d := range s.Devices {
-		if s.Devices[d].OPCUA != nil {
-			if err := commission.Trust(ctx, s, &s.Devices[d], "", func() bool { return true }, io.Discard); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // operate runs the plant, the controller and the collector until the run, or a live demonstration, has ended.
 func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, options Options) (*history, error) {
 	truth := newHistory(s.Control.Plant)
-	changes, clock, panelURL := make(chan audit.State, 16), new(lockstep), make(chan string, 1)
+	changes, clock, panelURL := make(chan audit.State, 16), &bench.Lockstep{Pace: pace}, make(chan string, 1)
 	benchOptions := bench.Options{Clock: bench.WallClock(1), Seed: seed, Runs: 1, Seconds: sim.CampaignSeconds}
 	edgeOptions := edge.Options{Speed: 1, Log: options.Log, Listening: func(url string) { panelURL <- url }}
 	if options.Live == nil {
-		benchOptions.Clock, benchOptions.Each, benchOptions.Stepped = clock.now, truth.add, truth.step
+		benchOptions.Clock, benchOptions.Each, benchOptions.Stepped = clock.Now, truth.add, truth.step
 		edgeOptions.Clock, edgeOptions.Changed = clock, func(state audit.State, _ string) { changes <- state }
 	}
 	plant := bench.New(s, benchOptions)
@@ -194,7 +184,7 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	group.Go(func() error { return devices.Serve(lasting) })
 
 	var controller *edge.Controller
-	if err = introduce(ctx, s); err == nil {
+	if err = bench.Introduce(ctx, s); err == nil {
 		controller, err = edge.Open(s, edgeOptions)
 	}
 	if err != nil {

@@ -22,6 +22,7 @@ const (
 const (
 	Stuck  Kind = "stuck"  // it keeps its value
 	Offset Kind = "offset" // it reads too high by the size
+	Scale  Kind = "scale"  // it reads the size times what it should
 	Break  Kind = "break"  // it gives its signal for a broken wire or no data
 	Force  Kind = "force"  // it reads the size; an interlock forced to 0 also stops the movers, as its hard wiring would
 )
@@ -34,20 +35,24 @@ const (
 	Demand   Kind = "demand"    // the size, in L/s, is asked of a store in place of its usual demand
 )
 
+// Short has a step of a recipe as its target: the PLC ends it after the size, in seconds at flow.
+const Short Kind = "short"
+
 // Kinds lists every kind.
-var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Break, Force, Gain, Wear, SideFlow, Demand}
+var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Scale, Break, Force, Gain, Wear, SideFlow, Demand, Short}
 
 // Texts says in a few words what each kind does.
 var Texts = map[Kind]string{
 	Silence: "a device does not answer", Late: "a device answers 0.6 s late", Replug: "a device is unplugged", Reboot: "a device loses power",
 	CRC: "replies have a bad checksum", Split: "replies come in two pieces", Foreign: "another unit's frame comes first", Echo: "requests are handed back",
 	Stuck: "an input keeps its value", Offset: "an input reads too high", Break: "an input's wire breaks", Force: "an input reads what you say",
+	Scale: "an input is multiplied", Short: "the PLC cuts a step short",
 	Gain: "a mover's flow is multiplied", Wear: "a pump loses a share of its flow", SideFlow: "a flow enters a store, or leaks out", Demand: "a store's demand changes",
 }
 
 // Sized reports whether a kind of fault has a size.
 func (k Kind) Sized() bool {
-	return k == Offset || k == Force || k == Gain || k == Wear || k == SideFlow || k == Demand
+	return k == Offset || k == Scale || k == Short || k == Force || k == Gain || k == Wear || k == SideFlow || k == Demand
 }
 
 // Active reports whether a kind of fault is in force on one target. It is safe for concurrent use, and quick.

@@ -21,7 +21,7 @@ const page = () => pages().find(name => location.hash === `#${name}`) ?? 'overvi
 function drawHeader() {
   const on = status?.state === 'running';
   $('#name').textContent = lastSeen ? `${lastSeen.controller}${simulator() ? ': the true plant' : ''}` : 'Flyball';
-  $('#plant').textContent = lastSeen ? `${plant.name}, circuit ${lastSeen.circuit}` : '';
+  $('#plant').textContent = lastSeen ? `${plant.name}, circuit ${lastSeen.circuit}${status?.step ? `, ${status.recipe} step ${status.step_number}: ${status.step}` : ''}` : '';
   document.title = $('#name').textContent;
   $('#simulated').hidden = !lastSeen?.simulated;
   $('#state-label').textContent = simulator() ? 'Run switch' : 'State';

@@ -1,0 +1,88 @@
+package calibrate
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flyball-control/flyball/internal/table"
+)
+
+// longestGap is the most seconds between two readings that are joined by a line.
+const longestGap = 15
+
+var litresPerSecond = map[string]float64{
+	"l/s": 1, "l/min": 1.0 / 60, "l/h": 1.0 / 3600, "m3/h": 1 / 3.6, "m³/h": 1 / 3.6, "m3/s": 1000, "m³/s": 1000, "gpm": 3.785411784 / 60,
+}
+
+// Meter is a reference meter's readings.
+type Meter struct {
+	name     string
+	readings []reading // by time
+}
+
+type reading struct{ unixTime, flow float64 }
+
+// ReadMeter reads a table with a time and a mover's flow. A time without an offset is in the given zone.
+func ReadMeter(path, mover string, zone *time.Location) (*Meter, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	times, flows := []string{"unix_time", "time", "timestamp", "date time"}, []string{mover + "_flow", "flow", "flow rate"}
+	rows, err := table.Open(path, slices.Concat(times, flows)...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	when, errTime := rows.Column(times...)
+	flow, errFlow := rows.Column(flows...)
+	if err := errors.Join(errTime, errFlow); err != nil {
+		return nil, err
+	}
+	m := &Meter{name: fmt.Sprintf("%s, SHA-256 %x", filepath.Base(path), sha256.Sum256(text))}
+	for rows.Next() {
+		factor := litresPerSecond[strings.ToLower(strings.ReplaceAll(cmp.Or(rows.Unit(flow), "L/s"), " ", ""))]
+		if factor == 0 {
+			return nil, rows.Errorf(flow, "%q is not a unit of flow; use L/s, L/min, L/h, m3/h or gpm", rows.Unit(flow))
+		}
+		value, err := rows.Number(flow)
+		if errors.Is(err, table.ErrMissing) {
+			continue
+		}
+		at, errTime := rows.UnixTime(when, zone)
+		if err := cmp.Or(err, errTime); err != nil {
+			return nil, err
+		}
+		m.readings = append(m.readings, reading{at, factor * value})
+	}
+	if err := rows.Err(); err != nil || len(m.readings) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%s has no reading; export the meter's log again", path))
+	}
+	slices.SortStableFunc(m.readings, func(a, b reading) int { return cmp.Compare(a.unixTime, b.unixTime) })
+	return m, nil
+}
+
+// Span returns the times of the first and the last reading.
+func (m *Meter) Span() (from, to time.Time) {
+	at := func(k int) time.Time { return time.UnixMicro(int64(m.readings[k].unixTime * 1e6)).UTC() }
+	return at(0), at(len(m.readings) - 1)
+}
+
+// at returns the flow at a moment, or NaN if the meter was not there.
+func (m *Meter) at(wall time.Time) float64 {
+	t := float64(wall.UnixMicro()) / 1e6
+	k, _ := slices.BinarySearchFunc(m.readings, t, func(r reading, t float64) int { return cmp.Compare(r.unixTime, t) })
+	if k == 0 || k == len(m.readings) || m.readings[k].unixTime-m.readings[k-1].unixTime > longestGap {
+		return math.NaN()
+	}
+	a, b := m.readings[k-1], m.readings[k]
+	return a.flow + (b.flow-a.flow)*(t-a.unixTime)/(b.unixTime-a.unixTime)
+}

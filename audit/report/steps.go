@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/recipe"
+)
+
+// StepResult is the judgement of one step of a run's recipe.
+type StepResult struct {
+	Number        int
+	Name          string
+	Verdict       Verdict
+	Needed, Found string
+}
+
+// limitsByStep gives each trend of a run with a recipe its limits in each step of time. While running they are those of the recipe's step.
+// Otherwise they are the plant file's, and a store may be as low as it likes from the start or a drain until it is running again.
+func limitsByStep(run *runs.Run, t timeline, trends []*trend) {
+	limits := func(p *plant.Plant, k int) plant.Band {
+		if k < len(p.Stores) {
+			return p.Stores[k].Limits
+		}
+		return p.Movers[k-len(p.Stores)].Limits
+	}
+	for k, tr := range trends {
+		filling := true
+		for at, stage := range t.stages {
+			band := tr.limits
+			if stage.Number > 0 {
+				step := run.Recipe.Steps[stage.Number-1]
+				if filling = (filling || step.Drains()) && !t.running[at]; t.running[at] {
+					band = limits(step.On(run.Plant), k)
+				}
+			}
+			if filling && !tr.onlyRunning {
+				band.Low = 0
+			}
+			tr.byStep = append(tr.byStep, band)
+		}
+	}
+}
+
+// credit is what one step of a recipe got, in steps of time.
+type credit struct {
+	reached        bool
+	sure, doubtful int
+	atFlow         int
+	unmet          [recipe.MaxNeeds]int
+	drained        plant.Band // the band of the fullest store, at its lowest
+}
+
+// credits counts for each step the time in which its flows and its needs were all in their bands.
+// Going back to a step undoes those after it: a rinse does not count if caustic followed it.
+func credits(run *runs.Run, t timeline, trends []*trend) []credit {
+	all, latest := make([]credit, len(run.Recipe.Steps)), uint8(0)
+	for at, stage := range t.stages {
+		if stage.Number == 0 {
+			continue
+		}
+		if stage.Number != latest {
+			clear(all[stage.Number:])
+		}
+		latest = stage.Number
+		c, level := &all[latest-1], plant.Band{}
+		if !c.reached {
+			c.reached, c.drained = true, plant.Band{Low: math.Inf(1), High: math.Inf(1)}
+		}
+		beyond, doubtful := false, t.unseen[at]
+		for _, tr := range trends {
+			if band := tr.estimates[at].Band(); tr.limited && !tr.onlyRunning {
+				level = plant.Band{Low: max(level.Low, band.Low), High: max(level.High, band.High)}
+			} else if tr.limited {
+				beyond, doubtful = beyond || tr.beyond[at], doubtful || tr.doubtful[at]
+			}
+		}
+		if level.High < c.drained.High && !t.unseen[at] {
+			c.drained = level
+		}
+		if !t.running[at] || beyond {
+			continue
+		}
+		c.atFlow++
+		for n := range c.unmet {
+			c.unmet[n] += int(stage.Unmet >> n & 1)
+		}
+		if stage.Unmet == 0 && (doubtful || stage.Unread != 0) {
+			c.doubtful++
+		} else if stage.Unmet == 0 {
+			c.sure++
+		}
+	}
+	return all
+}
+
+func (c *credit) judge(step *recipe.Step) (r StepResult) {
+	grade := func(sure, possible bool) Verdict {
+		if sure {
+			return Pass
+		} else if possible {
+			return Inconclusive
+		}
+		return Fail
+	}
+	if step.Drains() {
+		r.Needed, r.Found = fmt.Sprintf("down to %v L", step.DrainTo), fmt.Sprintf("%.1f to %.1f L", c.drained.Low, c.drained.High)
+		r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo)
+	} else {
+		r.Needed, r.Found = fmt.Sprintf("%v s at flow", step.Seconds), seconds(c.sure)
+		r.Verdict = grade(float64(c.sure)*plant.Period >= step.Seconds, float64(c.sure+c.doubtful)*plant.Period >= step.Seconds)
+	}
+	var causes []string
+	for n, need := range step.Needs {
+		if r.Needed += fmt.Sprintf(", with %s from %v to %v", need.Tag, need.Low, need.High); c.unmet[n] > 0 {
+			causes = append(causes, fmt.Sprintf("%s was outside its band for %s of the %s at flow", need.Tag, seconds(c.unmet[n]), seconds(c.atFlow)))
+		}
+	}
+	if c.doubtful > 0 {
+		causes = append(causes, seconds(c.doubtful)+" more are in doubt")
+	}
+	if r.Found = strings.Join(slices.Insert(causes, 0, r.Found), "; "); !c.reached {
+		r.Verdict, r.Found = Fail, "nothing: it was not reached, or an earlier step came after it"
+	}
+	return r
+}
+
+func (r *Result) judgeSteps(run *runs.Run, t timeline, trends []*trend, plausible bool) {
+	for k, c := range credits(run, t, trends) {
+		step := c.judge(run.Recipe.Steps[k])
+		step.Number, step.Name = k+1, run.Recipe.Steps[k].Name
+		// What the log lacks may have made up for a shortfall, and estimates that do not fit the readings prove nothing.
+		if step.Verdict == Fail && (run.Lost || run.Err != nil || run.End == runs.Unfinished) || step.Verdict == Pass && !plausible {
+			step.Verdict = Inconclusive
+		}
+		if r.RecipeSteps = append(r.RecipeSteps, step); step.Verdict != Pass && (c.reached || run.End == runs.Stopped) {
+			r.find(step.Verdict, "step %d, %s, needs %s, and had %s", step.Number, step.Name, step.Needed, step.Found)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flyball-control/flyball/cmd/internal/cli"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/account"
+	"github.com/flyball-control/flyball/internal/printable"
+	"github.com/flyball-control/flyball/sim/accept"
+)
+
+func acceptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "accept SITE [SCENARIO] [--out FILE.html]", Short: "Run acceptance tests against flyballd on a simulated plant", Args: cli.Args(1, 2),
+		Long: "Run a scenario's tests, each with its own flyballd and simulated plant, in real time, and write a printable record.\n" +
+			"It touches no device, state folder or broker of the site. SCENARIO is acceptance.toml beside the site file, unless given.",
+	}
+	overrides := cli.SetFlag(cmd)
+	out := cmd.Flags().String("out", "acceptance.html", "the record's `FILE.html`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		r := accept.Record{Began: time.Now(), Who: account.Own()}
+		if r.Site, err = site.Load(args[0], *overrides); err != nil {
+			return err
+		}
+		if err := r.Site.Allows(r.Site.Control.Mode); err != nil {
+			return err
+		}
+		if r.Scenario, err = accept.Load(append(args, filepath.Join(filepath.Dir(args[0]), "acceptance.toml"))[1], r.Site); err != nil {
+			return err
+		}
+		if _, err := os.Stat(filepath.Dir(*out)); err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
+		daemon, err := findDaemon()
+		if err != nil {
+			return err
+		}
+		version, err := exec.Command(daemon, "--version").Output()
+		if r.Build = strings.TrimSpace(string(version)); err != nil {
+			return fmt.Errorf("%s: %w", daemon, err)
+		}
+		cmd.PrintErrf("running %d tests in real time\n", len(r.Scenario.Tests))
+		r.Outcomes, err = accept.Run(cmd.Context(), daemon, r.Site, r.Scenario.Tests, func(o accept.Outcome) {
+			cmd.Printf("%s  %s: %s\n", map[bool]string{true: "pass", false: "FAIL"}[o.Passed], o.Name, printable.Line(o.Observed))
+		})
+		if err == nil {
+			err = r.Write(*out)
+		}
+		if err != nil {
+			return cli.Failed(err)
+		}
+		for _, interlock := range r.Untested() {
+			cmd.PrintErrf("no test shows that the interlock %s trips\n", interlock)
+		}
+		if cmd.Println("record:", *out); r.Failed() > 0 {
+			return cli.Failed(fmt.Errorf("%d of %d tests failed", r.Failed(), len(r.Outcomes)))
+		}
+		return nil
+	}
+	return cmd
+}
+
+// findDaemon prefers the flyballd that was installed with this program.
+func findDaemon() (string, error) {
+	own, _ := os.Executable() // without it, only the path is searched
+	for _, name := range []string{filepath.Join(filepath.Dir(own), "flyballd"), "flyballd"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("flyballd is neither beside this program nor on the PATH; install it, from a clone with: go install ./cmd/flyballd")
+}

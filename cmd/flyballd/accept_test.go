@@ -1,0 +1,56 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/sim/accept"
+)
+
+func acceptance(t *testing.T, path string, only string, overrides ...string) (*accept.Record, string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("runs in real time")
+	}
+	r := &accept.Record{Site: sitetest.Open(t, path, overrides...)}
+	dir := filepath.Dir(path)
+	err := os.WriteFile(filepath.Join(dir, "flyballd"), []byte("#!/bin/sh\n"+asDaemon+"=1 exec '"+os.Args[0]+"' \"$@\"\n"), 0o755)
+	if err == nil {
+		r.Scenario, err = accept.Load(filepath.Join(dir, "acceptance.toml"), r.Site)
+	}
+	if err == nil {
+		tests := slices.DeleteFunc(r.Scenario.Tests, func(test accept.Test) bool { return !strings.HasSuffix(test.Name, only) })
+		r.Outcomes, err = accept.Run(t.Context(), filepath.Join(dir, "flyballd"), r.Site, tests, func(o accept.Outcome) { t.Log(o.Passed, o.Name, o.Observed) })
+	}
+	if err == nil {
+		err = r.Write(filepath.Join(dir, "record.html"))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, _ := os.ReadFile(filepath.Join(dir, "record.html"))
+	return r, string(page)
+}
+
+func TestShippedAcceptanceScenarioPasses(t *testing.T) {
+	t.Parallel()
+	path := sitetest.Write(t, "cip-plc")
+	if r, page := acceptance(t, path, ""); r.Failed() > 0 || r.Untested() != nil || !strings.Contains(page, "pass, in all 22 tests") {
+		t.Error(r.Failed(), r.Untested())
+	}
+	if _, err := os.Stat(filepath.Join(filepath.Dir(path), "state")); err == nil {
+		t.Error("it has touched the site's state")
+	}
+}
+
+func TestAcceptanceFailsWithoutAnInterlock(t *testing.T) {
+	t.Parallel()
+	r, page := acceptance(t, sitetest.Write(t, "cip"), "_healthy", `run.interlocks=["estop_released", "return_healthy"]`)
+	if r.Outcomes[0].Passed || !r.Outcomes[1].Passed || !slices.Equal(r.Untested(), []string{"estop_released"}) || !strings.Contains(page, "FAIL, in 1 of 2") {
+		t.Error(r.Outcomes)
+	}
+}

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/calibrate"
+	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/fault"
+)
+
+// washed is what came of some runs.
+type washed struct {
+	path          string
+	log           *logfile.Log
+	scans         []*audit.Record
+	levels, flows []float64 // the truth at each scan
+}
+
+// wash runs a template's controller over Modbus TCP and OPC UA, in lockstep with a bench, until its runs have ended.
+func wash(t *testing.T, template string, options bench.Options, overrides ...string) washed {
+	t.Helper()
+	w := washed{path: sitetest.Write(t, template)}
+	s, err := bench.Apart(sitetest.Open(t, w.path, append(overrides, "devices.io.url=tcp://127.0.0.1:502")...), filepath.Dir(w.path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	options.Each = func(truth *sim.Truth, _ float64) {
+		w.levels, w.flows = append(w.levels, truth.Levels[0]), append(w.flows, truth.Flows[0])
+	}
+	operate(t, s, options, nil)
+	if w.log, err = logfile.Open(s.StateDir); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { w.log.Close() })
+	w.scans = scans(t, w.path) // which replays them too
+	return w
+}
+
+// operate calls booted, if it is set, once the controller scans.
+func operate(t *testing.T, s *site.Site, options bench.Options, booted func()) {
+	t.Helper()
+	clock := new(bench.Lockstep)
+	options.Clock = clock.Now
+	servers, err := bench.New(s, options).Listen(false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer servers.Close()
+	serving, stop := context.WithCancel(t.Context())
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	defer stop()
+	beside.Go(func() { _ = servers.Serve(serving) })
+	ctx, cancel := context.WithTimeout(serving, 5*time.Minute)
+	defer cancel()
+	ended, active := 0, false
+	err = bench.Introduce(ctx, s)
+	controller, errOpen := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
+		if active && !state.Active() {
+			if ended++; ended == options.Runs || state == audit.Tripped {
+				cancel()
+			}
+		}
+		active = state.Active()
+	}})
+	if err := errors.Join(err, errOpen); err != nil {
+		t.Fatal(err)
+	}
+	if booted != nil {
+		beside.Go(booted)
+	}
+	if err := controller.Run(ctx); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (w washed) report(t *testing.T) (*report.Summary, string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "report.html")
+	summary, err := report.WriteFile(t.Context(), path, w.log, report.Options{})
+	page, errRead := os.ReadFile(path)
+	if err := errors.Join(err, errRead); err != nil {
+		t.Fatal(err)
+	}
+	return summary, string(page)
+}
+
+func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
+	t.Parallel()
+	w := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 3, EachCircuit: true, Scenario: []bench.Fault{{Kind: fault.Force, Target: "hold", Start: 400, Seconds: 90, Size: 1}}})
+	summary, _ := w.report(t)
+	t.Log(summary)
+	for k, run := range summary.Runs {
+		if run.Circuit != sitetest.Circuits[k] || len(run.RecipeSteps) != 6 || !strings.HasSuffix(run.ID, fmt.Sprint("-", k+1)) {
+			t.Errorf("%+v", run)
+		}
+	}
+	held, full := 0, false
+	for k, rec := range w.scans[:len(w.levels)] {
+		full = rec.Scan.State == audit.Running || full && !strings.Contains(rec.Scan.Cause, ": drain")
+		if w.levels[k] > 200 || full && w.levels[k] < 100 || w.flows[k] > 3 || rec.Scan.State == audit.Running && w.flows[k] < 1.6 {
+			t.Fatalf("scan %d, %s: %v L and %v L/s", k, rec.Scan.State, w.levels[k], w.flows[k])
+		}
+		if rec.Scan.State == audit.Held && full {
+			held++
+		}
+	}
+	if summary.Verdict != report.Pass || len(summary.Runs) != 3 || w.levels[0] != 0 || held < 30 {
+		t.Errorf("from %v L, held for %d s", w.levels[0], held)
+	}
+}
+
+func TestShortOrColdCausticFailsByName(t *testing.T) {
+	for want, f := range map[string]bench.Fault{
+		"and had 12":                       {Kind: fault.Short, Target: "caustic", Seconds: 1e6, Size: 120},
+		"temperature was outside its band": {Kind: fault.Offset, Target: "temperature", Start: 400, Seconds: 60, Size: -15},
+	} {
+		t.Run(string(f.Kind), func(t *testing.T) {
+			t.Parallel()
+			summary, page := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 1, Scenario: []bench.Fault{f}}).report(t)
+			run := summary.Runs[0]
+			if run.Verdict != report.Fail || len(run.Reasons) != 1 || !strings.HasPrefix(run.Reasons[0].Text, "step 3, caustic, needs 180 s") ||
+				!strings.Contains(run.Reasons[0].Text, want) || !strings.Contains(page, "step 3, caustic") {
+				t.Error(summary)
+			}
+		})
+	}
+}
+
+func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
+	for n := range 7 { // a steady run on each circuit with the power high and low, and then a recipe on all three with one of each
+		template, circuit, scales, circuits := "cip", sitetest.Circuits[n%3], [][2]float64{{1.08, 1.08}, {0.92, 0.92}, {1.08, 0.92}}[n/3], 1
+		if n == 6 {
+			template, circuits = "cip-plc", 3
+		}
+		t.Run(fmt.Sprint(template, " ", circuit, scales), func(t *testing.T) {
+			t.Parallel()
+			w := wash(t, template, bench.Options{Seed: 7, Seconds: 720, Runs: 2 * circuits, EachCircuit: true, Scenario: []bench.Fault{
+				{Kind: fault.Scale, Target: "supply_power", Seconds: 1e6, Size: scales[0]}, {Kind: fault.Scale, Target: "return_power", Seconds: 1e6, Size: scales[1]},
+			}}, "circuit="+circuit)
+			// The meter sees the first wash of each circuit, and the accuracy is that of the second.
+			summary, page := w.report(t)
+			text, second := "Clamp-on meter\nTime;Flow [m3/h]\n", summary.Runs[circuits].Began
+			truth := map[time.Time]float64{}
+			for k, rec := range w.scans[:len(w.flows)] {
+				if truth[rec.Wall] = w.flows[k]; rec.Wall.Before(second) {
+					flow := 3.6 * w.flows[k] * (1 + 0.01*math.Sin(float64(k*k)))
+					text += strings.ReplaceAll(fmt.Sprintf("%s;%.3f\n", rec.Wall.UTC().Add(time.Hour).Format("2006-01-02 15:04:05.000000"), flow), ".", ",")
+				}
+			}
+			path := filepath.Join(t.TempDir(), "meter.csv")
+			if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			meter, err := calibrate.ReadMeter(path, "supply", time.FixedZone("", 3600))
+			if err != nil {
+				t.Fatal(err)
+			}
+			made, err := calibrate.Fit(w.log.Records("cip-1"), logfile.Filter{}, meter, "supply")
+			if err := errors.Join(err, made.Write(w.log.Path())); err != nil || len(made) != circuits {
+				t.Fatal(made, err)
+			}
+			accuracy := func(circuit string, with runs.Calibrations) float64 {
+				var missed, n float64
+				for flow, err := range runs.Flows(w.log.Records("cip-1"), logfile.Filter{From: second}, with...) {
+					if err != nil {
+						t.Fatal(err)
+					}
+					if flow.State == audit.Running && flow.Run.Plant.Circuit == circuit {
+						missed, n = missed+math.Abs(flow.Movers[0].Value/truth[flow.Wall]-1), n+1
+					}
+				}
+				return 100 * (1 - missed/n)
+			}
+			for _, c := range made {
+				before, after := accuracy(c.Circuit, nil), accuracy(c.Circuit, made)
+				if t.Logf("%s: %.1f%% becomes %.1f%%, by %v", c.Circuit, before, after, c.Drives); !(after > 98) {
+					t.Fail()
+				}
+			}
+			summary, calibrated := w.report(t)
+			if !strings.Contains(page, "none: no reference meter") || strings.Count(calibrated, "against the meter on supply") != 2*circuits ||
+				slices.ContainsFunc(summary.Runs, func(r report.Result) bool { return r.Verdict == report.Fail }) {
+				t.Error(summary)
+			}
+		})
+	}
+}

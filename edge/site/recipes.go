@@ -1,0 +1,65 @@
+package site
+
+import (
+	"slices"
+
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/recipe"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// recipes reads the recipes, and the tags by which a PLC goes through them.
+func (w *wirer) recipes(depth depth) {
+	doc, t := &w.doc, &w.doc.Run
+	if t.Recipe+t.Step+t.ID+t.Hold == "" && len(t.Recipes)+len(doc.Recipes)+len(doc.Steps) == 0 {
+		return
+	}
+	q := new(control.Sequence)
+	q.Recipe, _ = w.required("run.recipe", t.Recipe, inputNumber)
+	q.Step, _ = w.required("run.step", t.Step, inputNumber)
+	q.Wash, _ = w.optional("run.id", t.ID, inputNumber)
+	q.Hold, _ = w.optional("run.hold", t.Hold, inputBit)
+	if tomlfile.Names(w.File, "recipes", doc.Recipes); len(t.Recipes) == 0 {
+		w.Problemf("run.recipes", "list the recipes that run.recipe numbers, from 1")
+	}
+	for _, name := range tomlfile.Names(w.File, "steps", doc.Steps) {
+		for tag := range doc.Steps[name].Needs {
+			if key := "steps." + name + ".needs." + tag; slices.Contains(w.site.Control.Tags, tag) {
+				w.readBy[tag] = key
+			} else {
+				w.Problemf(key, "there is no such input; add it under [tags], or do without it")
+			}
+		}
+	}
+	q.Recipes, w.site.Control.Sequence = recipe.Read(t.Recipes, doc.Recipes, doc.Steps, w.site.Plant, w.Problemf), q
+	if w.Err() != nil || depth == unproven {
+		return
+	}
+	for _, p := range w.site.inSteps(w.site.Plant.Circuits, true) {
+		if refusal := safety.Check(p); refusal != nil && p.Step != "" {
+			w.Problemf("steps."+p.Step, "%v", refusal)
+		}
+	}
+}
+
+// Plants returns each circuit of the plant file, and each as a step changes it. A policy is trained and certified on them all.
+func (s *Site) Plants() []*plant.Plant { return s.inSteps(s.Plant.Circuits, false) }
+
+func (s *Site) inSteps(circuits []*plant.Plant, drains bool) []*plant.Plant {
+	plants := slices.Clone(circuits)
+	if s.Control.Sequence == nil {
+		return plants
+	}
+	for _, r := range s.Control.Sequence.Recipes {
+		for _, step := range r.Steps {
+			for _, circuit := range circuits {
+				if p := step.On(circuit); (drains || !step.Drains()) && !slices.Contains(plants, p) {
+					plants = append(plants, p)
+				}
+			}
+		}
+	}
+	return plants
+}

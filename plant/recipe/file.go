@@ -1,0 +1,144 @@
+package recipe
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// StepTable is a step as a site file has it.
+type StepTable struct {
+	Seconds float64                `toml:"seconds,omitempty"`
+	DrainTo float64                `toml:"drain_to,omitempty"`
+	Needs   map[string][]float64   `toml:"needs,omitempty"`
+	Stores  map[string]targetTable `toml:"stores,omitempty"`
+	Movers  map[string]targetTable `toml:"movers,omitempty"`
+}
+
+type targetTable struct {
+	Limits   []float64 `toml:"limits,omitempty"`
+	Ideal    []float64 `toml:"ideal,omitempty"`
+	Setpoint float64   `toml:"setpoint,omitempty"`
+}
+
+// Problemf is told of each mistake, with its key in the site file.
+type Problemf func(key, format string, args ...any)
+
+// Read returns the numbered recipes of a site file, given the names of each one's steps and the steps' tables.
+func Read(numbered []string, lists map[string][]string, tables map[string]StepTable, d *plant.Description, problemf Problemf) (recipes []Recipe) {
+	if len(numbered) > MaxRecipes || len(tables) > MaxSteps {
+		problemf("run.recipes", "a site may have %d recipes and %d steps; use fewer", MaxRecipes, MaxSteps)
+		return nil
+	}
+	steps := map[string]*Step{}
+	for name, t := range tables {
+		steps[name] = problemf.step(name, t, d)
+	}
+	for _, name := range numbered {
+		r := Recipe{Name: name}
+		if n := len(lists[name]); n == 0 || n > MaxSteps {
+			problemf("recipes."+name, "list 1 to %d steps for it, in order, under [recipes]", MaxSteps)
+		}
+		for _, step := range lists[name] {
+			if steps[step] == nil {
+				problemf("recipes."+name, "there is no step %q; add [steps.%s], or use one of: %s", step, step, tomlfile.Choices(tables))
+				continue
+			}
+			r.Steps = append(r.Steps, steps[step])
+		}
+		recipes = append(recipes, r)
+	}
+	return recipes
+}
+
+// Recorded returns the recipes in the text of a site file that a controller has run on.
+func Recorded(site string, d *plant.Description) ([]Recipe, error) {
+	var doc struct {
+		Run     struct{ Recipes []string }
+		Recipes map[string][]string
+		Steps   map[string]StepTable
+	}
+	err := toml.Unmarshal([]byte(site), &doc)
+	recipes := Read(doc.Run.Recipes, doc.Recipes, doc.Steps, d, func(key, format string, args ...any) {
+		err = errors.Join(err, fmt.Errorf("%s: %s", key, fmt.Sprintf(format, args...)))
+	})
+	return recipes, err
+}
+
+func (problemf Problemf) step(name string, t StepTable, d *plant.Description) *Step {
+	s, key, p := &Step{Name: name, Seconds: t.Seconds, DrainTo: t.DrainTo}, "steps."+name, d.Circuits[0]
+	switch least := 3 * p.Envelope.LevelError; {
+	case t.DrainTo == 0 && !(t.Seconds > 0 && t.Seconds <= 86400):
+		problemf(key+".seconds", "give the seconds for which it must flow, up to a day; or drain_to, for a step that drains")
+	case t.DrainTo == 0:
+	case t.Seconds != 0 || len(t.Needs)+len(t.Stores)+len(t.Movers) > 0:
+		problemf(key+".drain_to", "a step that drains has no other key; remove the rest")
+	case !p.Paced() || !(t.DrainTo >= least && t.DrainTo <= 1e9):
+		problemf(key+".drain_to", "draining takes a plant with a paced mover, and a level that its sensor can vouch for: %v L or more", least)
+	}
+	if len(t.Needs) > MaxNeeds {
+		problemf(key+".needs", "give at most %d", MaxNeeds)
+	}
+	for _, tag := range slices.Sorted(maps.Keys(t.Needs)) {
+		s.Needs = append(s.Needs, Need{tag, problemf.band(key+".needs."+tag, t.Needs[tag], plant.Band{Low: -1e18, High: 1e18})})
+	}
+	stores, movers := map[int]plant.Targets{}, map[int]plant.Targets{}
+	for name, given := range t.Stores {
+		if k := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == name && !s.Source() }); k < 0 {
+			problemf(key+".stores."+name, "the plant file has no such store with limits; correct the name")
+		} else {
+			stores[k] = problemf.targets(key+".stores."+name, given, plant.Targets{Limits: p.Stores[k].Limits, Ideal: p.Stores[k].Ideal, Setpoint: p.Stores[k].Setpoint})
+		}
+	}
+	for name, given := range t.Movers {
+		if k := p.Mover(name); k == plant.Outside || !p.Movers[k].Paced {
+			problemf(key+".movers."+name, "the plant file has no such mover with a flow setpoint; correct the name")
+		} else {
+			movers[k] = problemf.targets(key+".movers."+name, given, plant.Targets{Limits: p.Movers[k].Limits, Ideal: p.Movers[k].Ideal, Setpoint: p.Movers[k].Setpoint})
+		}
+	}
+	s.plants = map[string]*plant.Plant{}
+	for _, circuit := range d.Circuits {
+		if s.Drains() {
+			s.plants[circuit.Circuit] = circuit.Emptiable(name)
+		} else if len(stores)+len(movers) > 0 {
+			s.plants[circuit.Circuit] = circuit.InStep(name, stores, movers)
+		}
+	}
+	return s
+}
+
+func (problemf Problemf) band(key string, ends []float64, outer plant.Band) plant.Band {
+	switch {
+	case len(ends) != 2 || !(ends[0] < ends[1]):
+		problemf(key, "write [low, high], with room between them")
+	case !outer.Contains(ends[0]) || !outer.Contains(ends[1]):
+		problemf(key, "it reaches beyond the limits [%v, %v]; a step can only narrow those of the plant file", outer.Low, outer.High)
+	default:
+		return plant.Band{Low: ends[0], High: ends[1]}
+	}
+	return outer
+}
+
+// targets takes from the plant file whatever a step leaves out.
+func (problemf Problemf) targets(key string, given targetTable, t plant.Targets) plant.Targets {
+	if given.Limits != nil {
+		t.Limits = problemf.band(key+".limits", given.Limits, t.Limits)
+	}
+	if t.Ideal = (plant.Band{Low: t.Limits.Clamp(t.Ideal.Low), High: t.Limits.Clamp(t.Ideal.High)}); given.Ideal != nil {
+		t.Ideal = problemf.band(key+".ideal", given.Ideal, t.Limits)
+	}
+	if given.Setpoint != 0 {
+		t.Setpoint = given.Setpoint
+	}
+	if !t.Ideal.Contains(t.Setpoint) || t.Setpoint <= 0 {
+		problemf(key+".setpoint", "%v is outside the ideal band [%v, %v]; change one of them", t.Setpoint, t.Ideal.Low, t.Ideal.High)
+	}
+	return t
+}

@@ -1,0 +1,76 @@
+// Package recipe describes runs that have steps.
+//
+// A PLC sequences a run: it names a recipe, and then one of its steps after another. A step either keeps the plant
+// flowing, with targets of its own inside the plant file's limits, or drains it. It also says what the audit must find.
+package recipe
+
+import (
+	"fmt"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Limits on a site's recipes.
+const (
+	MaxRecipes = 100
+	MaxSteps   = 100 // in a site, and in a recipe
+	MaxNeeds   = 8   // of a step
+)
+
+// Recipe is some steps in order. The same one may come more than once.
+type Recipe struct {
+	Name  string
+	Steps []*Step
+}
+
+// Step is one part of a run.
+type Step struct {
+	Name    string
+	Seconds float64 // for which the flows, and the needs, must all be in their bands
+	Needs   []Need
+	DrainTo float64 // above 0, the step drains the stores, and each must get down to this level
+
+	plants map[string]*plant.Plant // by circuit; nil if the step changes no target
+}
+
+// Need is a band that an input must be in for time to count.
+type Need struct {
+	Tag string
+	plant.Band
+}
+
+// Drains reports whether the step empties the plant.
+func (s *Step) Drains() bool { return s.DrainTo > 0 }
+
+// On returns the plant in this step on a circuit. It is the circuit itself if the step changes nothing.
+func (s *Step) On(circuit *plant.Plant) *plant.Plant {
+	if p := s.plants[circuit.Circuit]; p != nil {
+		return p
+	}
+	return circuit
+}
+
+// Place is where a run is, in the PLC's numbers. Recipes and steps count from 1, and the zero value is nowhere.
+type Place struct {
+	Wash         int64 // 0 if the PLC gives none
+	Recipe, Step int
+}
+
+const placeFormat = "step %d of recipe %d in wash %d"
+
+// String begins the cause of each scan in which a step begins. The audit reads it back, so it never changes.
+func (p Place) String() string { return fmt.Sprintf(placeFormat, p.Step, p.Recipe, p.Wash) }
+
+// PlaceOf reads the place with which a scan's cause begins, if it does.
+func PlaceOf(cause string) (p Place, ok bool) {
+	_, err := fmt.Sscanf(cause, placeFormat, &p.Step, &p.Recipe, &p.Wash)
+	return p, err == nil
+}
+
+// In returns the step at a place, or nil if there is none.
+func (p Place) In(recipes []Recipe) *Step {
+	if p.Recipe < 1 || p.Recipe > len(recipes) || p.Step < 1 || p.Step > len(recipes[p.Recipe-1].Steps) {
+		return nil
+	}
+	return recipes[p.Recipe-1].Steps[p.Step-1]
+}

@@ -1,0 +1,120 @@
+// Package accept runs acceptance tests: faults on a simulated plant, against the real controller in a process of its own, in real time.
+package accept
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/sim/bench"
+)
+
+// MaxTests bounds a scenario.
+const MaxTests = 1000
+
+// What may be done to the controller's process. It is brought back once the outputs are safe.
+const (
+	kill      = "kill"
+	suspend   = "suspend"
+	terminate = "terminate"
+)
+
+// Test is one thing going wrong, and what must come of it.
+type Test struct {
+	Name       string      `toml:"-"`
+	Fault      bench.Fault `toml:"fault"`
+	Controller string      `toml:"controller"`
+	Before     bool        `toml:"before"` // the fault comes before the run is requested, and not once it is running
+
+	State  audit.State `toml:"state"`
+	Trip   string      `toml:"trip"` // part of its cause
+	Mode   audit.Mode  `toml:"mode"`
+	Alarm  string      `toml:"alarm"`
+	Within float64     `toml:"within"` // seconds
+}
+
+// Scenario is a file of tests.
+type Scenario struct {
+	Path  string
+	Text  []byte
+	Tests []Test
+}
+
+// Load reads a scenario for a site.
+func Load(path string, s *site.Site) (*Scenario, error) {
+	text, err := tomlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	var doc struct {
+		Format int             `toml:"format"`
+		Tests  map[string]Test `toml:"tests"`
+	}
+	file, err := tomlfile.Decode(path, text, bench.ScenarioFormat, &doc)
+	if err != nil {
+		return nil, err
+	}
+	if len(doc.Tests) == 0 || len(doc.Tests) > MaxTests {
+		file.Problemf("tests", "give 1 to %d tables such as [tests.emergency_stop]", MaxTests)
+	}
+	scenario := &Scenario{Path: path, Text: text}
+	for _, name := range tomlfile.Names(file, "tests", doc.Tests) {
+		t, key := doc.Tests[name], "tests."+name
+		t.Name, t.Controller, t.State = name, strings.ToLower(t.Controller), audit.State(strings.ToLower(string(t.State)))
+		if !file.Has(key + ".fault.seconds") {
+			t.Fault.Seconds = t.Within + 1
+		}
+		switch {
+		case file.Has(key+".fault.kind") && t.Controller == "":
+			t.Fault = t.Fault.Read(file, key+".fault", s)
+		case file.Has(key+".fault.kind") || t.Before || !slices.Contains([]string{kill, suspend, terminate}, t.Controller):
+			file.Problemf(key, `give it either a fault, or controller = %q, %q or %q without "before"`, kill, suspend, terminate)
+		}
+		if t.Trip != "" && t.State == "" {
+			t.State = audit.Tripped
+		}
+		if !slices.Contains(audit.States, t.State) {
+			file.Problemf(key+".state", "say what must come of it: a trip's cause in trip, or one of the states %v", audit.States)
+		}
+		if t.Mode != "" {
+			if t.Mode, err = audit.ParseMode(string(t.Mode)); err != nil {
+				file.Problemf(key+".mode", "%v", err)
+			}
+		}
+		file.Between(key+".within", t.Within, 1, 3600, "the seconds in which that must come")
+		scenario.Tests = append(scenario.Tests, t)
+	}
+	return scenario, file.Err()
+}
+
+// Action says in words what the test does.
+func (t Test) Action() string {
+	when := map[bool]string{true: "Before a run is requested: ", false: "While running: "}[t.Before]
+	if t.Controller != "" {
+		return when + t.Controller + " the controller, and bring it back"
+	}
+	text := fmt.Sprintf("%s%s %s", when, t.Fault.Kind, t.Fault.Target)
+	if t.Fault.Kind.Sized() {
+		text += fmt.Sprint(", size ", t.Fault.Size)
+	}
+	return fmt.Sprintf("%s, for %v s", text, t.Fault.Seconds)
+}
+
+// Expected says in words what must come of it.
+func (t Test) Expected() string {
+	parts := []string{string(t.State)}
+	for _, part := range [][2]string{{"cause %q", t.Trip}, {"mode %s", string(t.Mode)}, {"alarm %s", t.Alarm}} {
+		if part[1] != "" {
+			parts = append(parts, fmt.Sprintf(part[0], part[1]))
+		}
+	}
+	if t.atRest() {
+		parts = append(parts, "outputs safe")
+	}
+	return fmt.Sprintf("%s, within %v s", strings.Join(parts, ", "), t.Within)
+}
+
+func (t Test) atRest() bool { return !t.State.Active() || t.State == audit.Held }
