@@ -2,9 +2,13 @@ package edge
 
 import (
 	"context"
+	"os"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/pause"
 )
 
 // Clock says when to scan.
@@ -24,7 +28,9 @@ func NewClock(speed float64) Clock {
 type metronome struct {
 	first    time.Time
 	interval time.Duration
-	beat     int64 // of the latest scan
+	beat     int64    // of the latest scan
+	alarm    *os.File // closed by the garbage collector
+	alarmFD  int
 }
 
 // Wait sleeps until the next beat that has not passed. The first is at once.
@@ -34,15 +40,26 @@ func (m *metronome) Wait(ctx context.Context) (elapsed int, late time.Duration) 
 		return 1, 0
 	}
 	next := max(m.beat+1, int64((time.Since(m.first)+m.interval-1)/m.interval))
-	timer := time.NewTimer(time.Until(m.time(next)))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	wait := time.Until(m.time(next))
+	m.rouse(wait)
+	pause.For(ctx, wait)
 	next = max(next, int64(time.Since(m.first)/m.interval)) // the process may have slept through more beats
 	elapsed, m.beat = int(next-m.beat), next
 	return elapsed, max(0, time.Since(m.time(next)))
 }
 
 func (m *metronome) time(beat int64) time.Time { return m.first.Add(time.Duration(beat) * m.interval) }
+
+// rouse has the kernel wake Go's poller after a wait. Left alone, that sleeps in whole milliseconds, which makes a timer up to one late.
+// Nothing reads the alarm, and if it fails the scans are merely that much later.
+func (m *metronome) rouse(wait time.Duration) {
+	if m.alarm == nil {
+		fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+		if err != nil {
+			return
+		}
+		m.alarm, m.alarmFD = os.NewFile(uintptr(fd), "metronome"), fd
+	}
+	const margin = 20 * time.Microsecond // so that the timer is due by then
+	_ = unix.TimerfdSettime(m.alarmFD, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec((max(wait, 0) + margin).Nanoseconds())}, nil)
+}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,9 @@ import (
 
 func main() {
 	cli.SurviveClosedOutput()
+	if os.Getenv("GOGC") == "" { // a scan makes little garbage, so a smaller heap costs next to nothing
+		debug.SetGCPercent(50)
+	}
 	os.Exit(cli.Run(command()))
 }
 

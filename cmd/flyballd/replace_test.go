@@ -44,7 +44,7 @@ func TestReplacementBox(t *testing.T) {
 		defer collector.Wait()
 		defer cancel()
 		collector.Add(1)
-		operate(t, s, bench.Options{Seed: 100, Runs: 1}, func() {
+		operate(t, s, bench.Options{Seed: 100, Runs: 1}, func(*bench.Bench, func()) {
 			keys = append(keys, filepath.Join(s.StateDir, journal.PublicKeyFile))
 			go func() {
 				defer collector.Done()

@@ -55,12 +55,13 @@ func wash(t *testing.T, template string, options bench.Options, overrides ...str
 	return w
 }
 
-// operate calls booted, if it is set, once the controller scans.
-func operate(t *testing.T, s *site.Site, options bench.Options, booted func()) {
+// operate goes on until the runs have ended. Attend, if set, runs beside it, and may end it sooner.
+func operate(t *testing.T, s *site.Site, options bench.Options, attend func(plant *bench.Bench, end func())) {
 	t.Helper()
 	clock := new(bench.Lockstep)
 	options.Clock = clock.Now
-	servers, err := bench.New(s, options).Listen(false)
+	plant := bench.New(s, options)
+	servers, err := plant.Listen(false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,13 +71,13 @@ func operate(t *testing.T, s *site.Site, options bench.Options, booted func()) {
 	defer beside.Wait()
 	defer stop()
 	beside.Go(func() { _ = servers.Serve(serving) })
-	ctx, cancel := context.WithTimeout(serving, 5*time.Minute)
+	ctx, cancel := context.WithCancel(serving)
 	defer cancel()
 	ended, active := 0, false
 	err = bench.Introduce(ctx, s)
 	controller, errOpen := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
 		if active && !state.Active() {
-			if ended++; ended == options.Runs || state == audit.Tripped {
+			if ended++; ended == options.Runs {
 				cancel()
 			}
 		}
@@ -85,8 +86,8 @@ func operate(t *testing.T, s *site.Site, options bench.Options, booted func()) {
 	if err := errors.Join(err, errOpen); err != nil {
 		t.Fatal(err)
 	}
-	if booted != nil {
-		beside.Go(booted)
+	if attend != nil {
+		beside.Go(func() { attend(plant, cancel) })
 	}
 	if err := controller.Run(ctx); err != nil {
 		t.Fatal(err)

@@ -36,7 +36,7 @@ func (s shape) String() string {
 	case s.builtin == ua.TypeIDExtensionObject:
 		name = "Structure"
 	case s.builtin != ua.TypeIDNull:
-		name = strings.Replace(id.Name(uint32(s.builtin)), "BaseDataType", "Variant", 1)
+		name = strings.NewReplacer("TypeID", "", "ID", "Id", "GUID", "Guid", "XML", "Xml").Replace(s.builtin.String()) // id.Name would cost megabytes of tables
 	}
 	if s.array {
 		return name + "[]"

@@ -90,7 +90,9 @@ func (t *Table) readHeader(text *bufio.Reader, names []string) error {
 	return err
 }
 
-var unitSpelling = regexp.MustCompile(`^[(\[]?([\pL%°/-][\pL%°/²³ .:-]{0,23})[)\]]?$`)
+const longestUnit = 30 // bytes
+
+var unitSpelling = regexp.MustCompile(`^[(\[]?([\pL%°/-][\pL%°/²³ .:-]*)[)\]]?$`)
 
 // takeUnits removes a row of units from under the header. Such a row has no number, and the row after it has.
 func (t *Table) takeUnits() {
@@ -99,7 +101,9 @@ func (t *Table) takeUnits() {
 	}
 	cells := t.ahead[0].cells
 	if !slices.ContainsFunc(cells, func(cell string) bool { return !missing(cell) }) ||
-		slices.ContainsFunc(cells, func(cell string) bool { return cell != "" && !unitSpelling.MatchString(cell) }) {
+		slices.ContainsFunc(cells, func(cell string) bool {
+			return len(cell) > longestUnit || cell != "" && !unitSpelling.MatchString(cell)
+		}) {
 		return
 	}
 	for i, cell := range cells {

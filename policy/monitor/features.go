@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/dsp/fourier"
-	"gonum.org/v1/gonum/stat"
 )
 
 // A window's summary is eight statistics of it, the same of its spectrum, and its means over ten segments. The network sees that.
@@ -91,8 +90,8 @@ func (e *Extractor) Extract(all []float32, sensor int, window []float32) (vitals
 func describe(into []float32, values []float64) (mean, deviation float64) {
 	slices.Sort(values)
 	n, skew, kurtosis := len(values), 0.0, 0.0
-	if mean, deviation = stat.PopMeanStdDev(values, nil); deviation > 1e-9+1e-6*math.Abs(mean) { // a constant window has no shape
-		skew, kurtosis = stat.Skew(values, nil), stat.ExKurtosis(values, nil)
+	if mean, deviation = spread(values); deviation > 1e-9+1e-6*math.Abs(mean) { // a constant window has no shape
+		skew, kurtosis = shape(values, mean, deviation)
 	}
 	for k, x := range [statistics]float64{mean, deviation, values[0], values[n-1], mean * float64(n), (values[(n-1)/2] + values[n/2]) / 2, skew, kurtosis} {
 		into[k] = float32(x)
@@ -103,7 +102,7 @@ func describe(into []float32, values []float64) (mean, deviation float64) {
 // Average fills means with those of equal stretches of some values, of which there are at least as many.
 func Average(means []float32, values []float64) {
 	for k := range means {
-		means[k] = float32(stat.Mean(values[k*len(values)/len(means):(k+1)*len(values)/len(means)], nil))
+		means[k] = float32(average(values[k*len(values)/len(means) : (k+1)*len(values)/len(means)]))
 	}
 }
 

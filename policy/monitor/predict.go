@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/flyball-control/flyball/policy/nn"
@@ -103,7 +102,11 @@ func (p *Predictor) believe(without int) (beliefs []Belief) {
 	n := len(points)
 	for c := range p.scores {
 		weights := p.Projections[1+without][c*(n+1):]
-		p.scores[c] = weights[n] + blas32.Dot(blas32.Vector{N: n, Inc: 1, Data: points}, blas32.Vector{N: n, Inc: 1, Data: weights})
+		score := weights[n]
+		for k, point := range points[:n] {
+			score += point * weights[k]
+		}
+		p.scores[c] = score
 	}
 	p.Margins(p.scores)
 	p.Assemble(p.draws.Input(0), p.features, p.scores, without)

@@ -61,8 +61,7 @@ func (b *Bench) sequence() bool {
 	}
 	switch done := float64(q.timed) >= needed && !step.Drains() || step.Drains() && q.age > answerTime && state(audit.Held, b.idle()); {
 	case !done:
-		gone := q.idleFor > stepSlack
-		return q.age < answerTime || !state(audit.Tripped, gone) && !state(audit.Stopped, gone)
+		return q.age < answerTime || q.idleFor < 3*stepSlack && !state(audit.Tripped, false) && !state(audit.Stopped, false)
 	case q.step+1 == len(b.steps()):
 		return false
 	}

@@ -93,8 +93,8 @@ func Open(path string) (*DB, error) {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	// In WAL mode only FULL syncs at every commit.
-	return open(path, "mode=rw&_txlock=immediate&_pragma=synchronous(FULL)&_pragma=journal_size_limit(4194304)", (*DB).prepare)
+	// In WAL mode only FULL syncs at every commit. A writer touches only the latest pages, so a small cache will do.
+	return open(path, "mode=rw&_txlock=immediate&_pragma=synchronous(FULL)&_pragma=journal_size_limit(4194304)&_pragma=cache_size(-256)", (*DB).prepare)
 }
 
 // ErrNotDatabase says that a file is not SQLite's at all.

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/archive"
+	"github.com/flyball-control/flyball/audit/broker"
+	"github.com/flyball-control/flyball/audit/journal"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/uplink"
+	"github.com/flyball-control/flyball/sim/bench"
+)
+
+// cpuTime returns what a process's threads have used.
+func cpuTime(pid int) (used time.Duration) {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, file := range files {
+		var one time.Duration
+		text, _ := os.ReadFile(file)
+		_, _ = fmt.Sscan(string(text), &one)
+		used += one
+	}
+	return used
+}
+
+// BenchmarkFootprint takes a second of a wash as its count. It runs the real program on the cip template, with its panel and monitor, and a collector.
+func BenchmarkFootprint(b *testing.B) {
+	program := filepath.Join(b.TempDir(), "flyballd")
+	build := exec.Command("go", "build", "-o", program, ".")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatal(err, string(out))
+	}
+	for _, name := range []string{"1s", "1s-busy", "10ms", "10ms-busy"} {
+		b.Run(name, func(b *testing.B) {
+			if b.N == 1 { // the trial call
+				return
+			}
+			hub, err := broker.Start("127.0.0.1:0", b.TempDir())
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer hub.Close()
+			path, speed := sitetest.Write(b, "cip"), 1.0
+			settings := []string{"simulated=true", "mqtt.url=" + hub.URL(), "panel.listen=" + sitetest.FreeAddress(b)}
+			if strings.HasPrefix(name, "10ms") { // a scan takes longer than that on the serial line
+				speed, settings = 100, append(settings, "devices.io.url=tcp://"+sitetest.FreeAddress(b))
+			}
+			s := sitetest.Open(b, path, settings...)
+			ctx, cancel := context.WithCancel(b.Context())
+			defer cancel()
+			servers, err := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1e5}).Listen(false)
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer servers.Close()
+			go servers.Serve(ctx) //nolint:errcheck // without it nothing runs
+			controller := exec.CommandContext(ctx, program, path, fmt.Sprint("--speed=", speed))
+			for _, setting := range settings {
+				controller.Args = append(controller.Args, "--set="+setting)
+			}
+			until, log := start(b, controller)
+			until("running")
+			go io.Copy(io.Discard, log.(io.Reader)) //nolint:errcheck // it ends with the daemon
+			collect := archive.CollectConfig{Broker: uplink.Broker{URL: hub.URL()}, Path: filepath.Join(b.TempDir(), "a.db"), Trust: []string{filepath.Join(s.StateDir, journal.PublicKeyFile)}}
+			go archive.Collect(ctx, collect) //nolint:errcheck // it is only there to be shipped to
+			for k := 0; k < 2 && strings.HasSuffix(name, "busy"); k++ {
+				hog := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+				if err := hog.Start(); err != nil {
+					b.Fatal(err)
+				}
+				defer func() { cancel(); _ = hog.Wait() }()
+			}
+			began, before := time.Now(), cpuTime(controller.Process.Pid)
+			time.Sleep(time.Duration(b.N) * time.Second)
+			b.ReportMetric(100*float64(cpuTime(controller.Process.Pid)-before)/float64(time.Since(began)), "%-of-a-core")
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", controller.Process.Pid))
+			for key, unit := range map[string]string{"VmHWM": "MB-peak", "RssAnon": "MB-anon"} {
+				kB, _ := strconv.ParseFloat(string(regexp.MustCompile(key + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+				b.ReportMetric(kB*1024/1e6, unit)
+			}
+			terminate(b, controller)
+			var late, decide []time.Duration
+			missed := 0
+			for _, r := range scans(b, path) {
+				if r.Scan.State == audit.Running && r.Wall.After(began) {
+					late, decide, missed = append(late, r.Scan.Late), append(decide, r.Scan.Decide), missed+r.Scan.Elapsed-1
+				}
+			}
+			for name, times := range map[string][]time.Duration{"late": late, "decide": decide} {
+				slices.Sort(times)
+				b.ReportMetric(times[len(times)/2].Seconds()*1e6, "µs-p50-"+name)
+				b.ReportMetric(times[len(times)*99/100].Seconds()*1e6, "µs-p99-"+name)
+			}
+			b.ReportMetric(float64(missed), "missed")
+			b.ReportMetric(float64(len(decide)), "scans")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}

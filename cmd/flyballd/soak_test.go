@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/archive"
+	"github.com/flyball-control/flyball/audit/broker"
+	"github.com/flyball-control/flyball/audit/journal"
+	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/replay"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/redo"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/fault"
+)
+
+var soakDays = flag.Float64("soak-days", 0.05, "of plant time in TestSoak")
+
+// Beside these, each run has a campaign's upsets. None takes the plant out of its envelope.
+var soakFaults = []bench.Fault{
+	{Kind: fault.Force, Target: "hold", Size: 1, Seconds: 60}, {Kind: fault.Force, Target: "estop_released", Seconds: 20},
+	{Kind: fault.Force, Target: "route_proved", Seconds: 5}, {Kind: fault.Force, Target: "circuit_number", Size: 7, Seconds: 5},
+	{Kind: fault.Force, Target: "product_clear", Seconds: 100}, {Kind: fault.Break, Target: "level", Seconds: 2}, {Kind: fault.Break, Target: "level", Seconds: 30},
+	{Kind: fault.Offset, Target: "level", Size: 80, Seconds: 1}, {Kind: fault.Break, Target: "return_power", Seconds: 100},
+	{Kind: fault.Offset, Target: "temperature", Size: -20, Seconds: 200}, {Kind: fault.Silence, Target: "io", Seconds: 1}, {Kind: fault.Silence, Target: "plc", Seconds: 1},
+	{Kind: fault.Replug, Target: "io", Seconds: 3}, {Kind: fault.Replug, Target: "plc", Seconds: 3}, {Kind: fault.Reboot, Target: "io", Seconds: 1},
+}
+
+type footprint struct{ heapKB, goroutines, descriptors int }
+
+func takeFootprint() footprint {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	open, _ := os.ReadDir("/proc/self/fd")
+	return footprint{int(stats.HeapAlloc >> 10), runtime.NumGoroutine(), len(open)}
+}
+
+// TestSoak has the controller, the plant, a broker and a collector in this process, so the footprint is that of them all. It must run alone.
+func TestSoak(t *testing.T) {
+	hub, err := broker.Start("127.0.0.1:0", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer hub.Close()
+	path, archivePath := sitetest.Write(t, "cip-plc"), filepath.Join(t.TempDir(), "archive.db")
+	s := sitetest.Open(t, path, "simulated=true", "mqtt.url="+hub.URL(), "journal.keep_mb=20",
+		"devices.io.url=tcp://"+sitetest.FreeAddress(t), "devices.plc.url=opc.tcp://"+sitetest.FreeAddress(t))
+	truth, now := make([][2]float32, int(*soakDays*86400)), new(atomic.Int64)
+	var samples []footprint
+	var collector sync.WaitGroup
+	collecting, endCollecting := context.WithCancel(t.Context())
+	key := filepath.Join(s.StateDir, journal.PublicKeyFile)
+	operate(t, s, bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true, Each: func(is *sim.Truth, _ float64) {
+		if k := int(now.Add(1)) - 1; k < len(truth) {
+			truth[k] = [2]float32{float32(is.Levels[0]), float32(is.Flows[0])}
+		}
+	}}, func(plant *bench.Bench, end func()) {
+		defer end()
+		collector.Go(func() {
+			if err := archive.Collect(collecting, archive.CollectConfig{Broker: s.MQTT, Path: archivePath, Trust: []string{key}}); err != nil {
+				t.Error(err)
+			}
+		})
+		rng := rand.New(rand.NewPCG(1, 1))
+		for next := int64(500); now.Load() < int64(len(truth)); time.Sleep(10 * time.Millisecond) {
+			if now.Load() > next {
+				plant.Inject(soakFaults[rng.IntN(len(soakFaults))])
+				next += rng.Int64N(min(14400, int64(len(truth)/5)))
+			}
+			if status, err := client(path).Status(t.Context()); err == nil && status.State == audit.Tripped {
+				_, _ = client(path).Command(t.Context(), panel.Command{Action: panel.Reset}) // it is refused until the fault has gone
+			}
+			if now.Load() > int64((len(samples)+1)*len(truth)/31) {
+				samples = append(samples, takeFootprint())
+			}
+		}
+	})
+	endCollecting()
+	collector.Wait()
+
+	// The first third is for warming up. The least of each later third leaves out what was in flight.
+	least := func(some []footprint) footprint {
+		f := some[0]
+		for _, one := range some {
+			f = footprint{min(f.heapKB, one.heapKB), min(f.goroutines, one.goroutines), min(f.descriptors, one.descriptors)}
+		}
+		return f
+	}
+	thirds := slices.Collect(slices.Chunk(samples, len(samples)/3))
+	middle, last := least(thirds[1]), least(thirds[2])
+	if t.Logf("by thirds: %+v, %+v, %+v", least(thirds[0]), middle, last); last.heapKB > middle.heapKB+2000 || last.goroutines > middle.goroutines+2 || last.descriptors > middle.descriptors+2 {
+		t.Error("it grows")
+	}
+	checkSoak(t, archivePath, key, truth)
+}
+
+func checkSoak(t *testing.T, archivePath, key string, truth [][2]float32) {
+	keys, err := audit.ReadKeys(key)
+	log, errOpen := logfile.Open(archivePath)
+	if err != nil || errOpen != nil {
+		t.Fatal(err, errOpen)
+	}
+	defer log.Close()
+	if v, err := log.Verify("cip-1", keys...); err != nil || !v.OK() || len(log.Controllers()) != 1 {
+		t.Fatal(v, err, log.Controllers())
+	}
+	var total replay.Total
+	for stretch, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records("cip-1")) {
+		if total.Add(stretch); err != nil || stretch.Problem != "" {
+			t.Fatal(stretch.Name(), stretch.Problem, err)
+		}
+	}
+	k, full, was, trips := 0, false, audit.Stopped, 0
+	for rec, err := range log.Records("cip-1") {
+		if err != nil || rec.Scan == nil || k == len(truth) {
+			continue
+		}
+		state, level, flow := rec.Scan.State, truth[k][0], truth[k][1]
+		full = state == audit.Running || full && state.Active() && !strings.Contains(rec.Scan.Cause, ": drain")
+		if rose := k > 0 && truth[k-1][0] <= 200 && state.Active(); (rose || full) && level > 200 || full && level < 100 || flow > 3 || state == audit.Running && flow < 1.5 {
+			t.Fatalf("record %d, %s: %v L and %v L/s", rec.Seq, state, level, flow)
+		}
+		if state == audit.Tripped && was != state {
+			trips++
+		}
+		k, was = k+1, state
+	}
+	if t.Logf("%v; %d trips", total, trips); k < len(truth) || total.Runs < len(truth)/2500 {
+		t.Errorf("the archive has %d of %d scans", k, len(truth))
+	}
+}
