@@ -1,4 +1,3 @@
-// Package examples holds the site templates that flyball init writes.
 package examples
 
 import (

@@ -1,4 +1,3 @@
-// Package systemd_test checks the units with systemd's own tools.
 package systemd_test
 
 import (

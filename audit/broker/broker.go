@@ -1,4 +1,3 @@
-// Package broker embeds an MQTT broker, so that a demonstration or a small site needs nothing else installed.
 package broker
 
 import (

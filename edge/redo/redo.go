@@ -1,4 +1,3 @@
-// Package redo rebuilds a controller from a snapshot in its log, for package replay to run.
 package redo
 
 import (

@@ -1,4 +1,3 @@
-// Package account names the people behind processes, for the record.
 package account
 
 import (

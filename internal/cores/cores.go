@@ -1,4 +1,3 @@
-// Package cores spreads work over every core.
 package cores
 
 import (

@@ -1,4 +1,3 @@
-// Package figure draws plots, in rows, as an SVG file.
 package figure
 
 import (

@@ -1,4 +1,3 @@
-// Package pause lets time pass for as long as a context lasts.
 package pause
 
 import (

@@ -1,4 +1,3 @@
-// Package peer finds the outside programs that tests check Flyball against.
 package peer
 
 import (

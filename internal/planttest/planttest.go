@@ -1,4 +1,3 @@
-// Package planttest gives tests the plants of the templates.
 package planttest
 
 import (

@@ -1,4 +1,3 @@
-// Package printable keeps text from a log from acting on a terminal.
 package printable
 
 import (

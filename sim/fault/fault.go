@@ -1,4 +1,3 @@
-// Package fault names what can go wrong in a simulation, and says when it does.
 package fault
 
 // Kind is a kind of fault, as a scenario file spells it.

@@ -1,4 +1,3 @@
-// Package audittest makes records and chains for tests.
 package audittest
 
 import (

@@ -1,4 +1,3 @@
-// Package logdb keeps histories in SQLite. A journal and an archive are the same kind of file.
 package logdb
 
 import (

@@ -1,4 +1,3 @@
-// Package runstest makes the records of a run, and the truth behind them, for the tests of the audit.
 package runstest
 
 import (

@@ -1,4 +1,3 @@
-// Package sitetest gives tests the sites of the templates.
 package sitetest
 
 import (

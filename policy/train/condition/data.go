@@ -1,4 +1,3 @@
-// Package condition trains and evaluates the models of package monitor.
 package condition
 
 import (

@@ -1,0 +1,2 @@
+// Package audittest makes records and chains for tests.
+package audittest

@@ -1,0 +1,2 @@
+// Package redo rebuilds a controller from a snapshot in its log, for package replay to run.
+package redo

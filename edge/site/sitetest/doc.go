@@ -1,0 +1,2 @@
+// Package sitetest gives tests the sites of the templates.
+package sitetest

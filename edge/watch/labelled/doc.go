@@ -1,0 +1,2 @@
+// Package labelled makes a monitor's training data from stretches of a log that a person has labelled.
+package labelled

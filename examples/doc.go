@@ -1,0 +1,2 @@
+// Package examples holds the site templates that flyball init writes.
+package examples

@@ -1,0 +1,2 @@
+// Package account names the people behind processes, for the record.
+package account

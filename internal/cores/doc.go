@@ -1,0 +1,2 @@
+// Package cores spreads work over every core.
+package cores

@@ -1,0 +1,2 @@
+// Package figure draws plots, in rows, as an SVG file.
+package figure

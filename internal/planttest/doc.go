@@ -1,0 +1,2 @@
+// Package planttest gives tests the plants of the templates.
+package planttest

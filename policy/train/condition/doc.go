@@ -1,0 +1,2 @@
+// Package condition trains and evaluates the models of package monitor.
+package condition
