@@ -29,6 +29,9 @@ func explain(err error, text []byte, into any, where func(line int) string) erro
 	if key := keyAt(text, line, column); key != "" && strings.HasPrefix(message, "cannot ") {
 		return fmt.Errorf("%s: %s: wrong kind of value; write %s", where(line), key, describe(typeAt(into, strings.Split(key, "."))))
 	}
+	if strings.Contains(message, "U+00C2") { // the first byte of one, taken for a letter
+		message = "there is a no-break space or a like sign, as pasted from a web page or a word processor; type it again"
+	}
 	return fmt.Errorf("%s: %s; correct the line (text needs \"quotes\", decimals a point, and a key may appear once)", where(line), message)
 }
 

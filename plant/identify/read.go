@@ -151,7 +151,7 @@ func (r *reader) resample(t *Trend, levels, speeds, powers []*signal) error {
 		span.High = min(span.High, earliest+r.To)
 	}
 	if span.Width() < 60 || span.Width() > Longest {
-		return fmt.Errorf("%s has %.0f s of trend to fit; give from a minute to %d hours, choosing a part with --from and --to", r.Path, max(span.Width(), 0), Longest/3600)
+		return fmt.Errorf("%s has %.0f s of trend to fit; give from a minute to %d hours, choosing a part with --from and --to; if its times are a spreadsheet's day numbers, call the column \"time [d]\"", r.Path, max(span.Width(), 0), Longest/3600)
 	}
 
 	periods := 1 + int(span.Width()/plant.Period+0.5)

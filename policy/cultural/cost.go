@@ -2,7 +2,6 @@ package cultural
 
 import (
 	"math"
-	"slices"
 )
 
 // Case is what one piece of work would cost each agent, in the order of the plan. Unable stands for one that cannot do it.
@@ -20,7 +19,9 @@ type Tally struct {
 
 // Predict returns who wins a case by a method, and with how many messages.
 func (m Method) Predict(costs Case) (winner int, t Tally) {
-	winner = m.Settle(len(costs), func(call Call) (bids []Bid) {
+	room := make([]Bid, 0, (m.Rounds+2)*len(costs)) // for every round's bids, in one allocation
+	winner = m.Settle(len(costs), func(call Call) []Bid {
+		bids := room
 		for agent, cost := range costs {
 			if call.Only != Everyone && call.Only != agent {
 				continue
@@ -29,7 +30,7 @@ func (m Method) Predict(costs Case) (winner int, t Tally) {
 				bids = append(bids, Bid{agent, cost})
 			}
 		}
-		t.Bids += len(bids)
+		t.Bids, room = t.Bids+len(bids), bids[len(bids):]
 		return bids
 	})
 	if winner != Nobody {
@@ -59,7 +60,12 @@ func (s *Scenario) Cost(step int, m Method) (cost float64) {
 		cost += s.Weights.Processing * (e.Setup + e.Choice + e.Preparation*float64(t.Bids))
 		cost += s.Weights.Communication * (e.Call*float64(t.Calls) + e.Bid*float64(t.Bids) + e.Result*float64(t.Results))
 		if winner != Nobody {
-			best := slices.Min(slices.DeleteFunc(slices.Clone(costs), func(c float64) bool { return c == Unable }))
+			best := costs[winner]
+			for _, other := range costs {
+				if other != Unable {
+					best = min(best, other)
+				}
+			}
 			cost += s.Weights.Excess * (costs[winner] - best)
 		}
 	}

@@ -28,14 +28,16 @@ type search struct {
 	*Scenario
 	beliefs *Beliefs
 	rng     *rand.Rand
-	tried   []map[Method]bool // by step
-	best    []gene            // by step: the exemplar, if there are beliefs
+	tried   []map[Method]bool    // by step
+	costs   []map[Method]float64 // by step: a population repeats itself
+	best    []gene               // by step: the exemplar, if there are beliefs
 }
 
 // Learn returns the best scheme that it finds, and how it got there. It uses the beliefs and adds to them; nil leaves a plain genetic algorithm.
 func Learn(ctx context.Context, s *Scenario, beliefs *Beliefs, seed uint64) (Scheme, []Generation, error) {
 	x := search{Scenario: s, beliefs: beliefs, rng: rand.New(rand.NewPCG(seed, 0x63756c74757265))}
 	for _, step := range s.Steps {
+		x.costs = append(x.costs, map[Method]float64{})
 		x.tried, x.best = append(x.tried, map[Method]bool{}), append(x.best, gene{beliefs.exemplar(s, step.Name), math.Inf(1)})
 	}
 	var population []individual
@@ -111,7 +113,11 @@ func (x *search) child(parents []individual, last bool) individual {
 		case x.rng.Float64() < x.Mutation:
 			g.Method = x.novel(step, cmp.Or(exemplar.Method, g.Method))
 		}
-		g.cost = x.Cost(step, g.Method)
+		var known bool
+		if g.cost, known = x.costs[step][g.Method]; !known {
+			g.cost = x.Cost(step, g.Method)
+			x.costs[step][g.Method] = g.cost
+		}
 		if child.cost += g.cost; x.beliefs != nil && g.cost <= exemplar.cost {
 			x.best[step] = *g
 		}

@@ -56,7 +56,7 @@ func readLabels(path string) (targets []string, stretches []stretch, err error) 
 			return nil, nil, rows.Errorf(to, "this stretch is empty, or overlaps an earlier one; give each moment one row")
 		}
 		for _, column := range columns {
-			if s.labels = append(s.labels, strings.ToLower(rows.Text(column))); rows.Text(column) == "" {
+			if s.labels = append(s.labels, table.Label(rows.Text(column))); rows.Text(column) == "" {
 				return nil, nil, rows.Errorf(column, "give a label, such as healthy")
 			}
 		}

@@ -137,6 +137,7 @@ func TestFoldersAsPeopleSaveThem(t *testing.T) {
 		"gzip": {"profile.txt", profile, "PS1.txt.gz", zipped.String()}, "UTF-16": {"PROFILE.TXT", "\ufeff" + profile, "PS1.txt", wide},
 		"commas": {"profile.csv", strings.ReplaceAll(profile, "\t", ","), "PS1.csv", strings.ReplaceAll(clean, "\t", ", ")},
 		"German": {"profile.csv", german(strings.Replace(profile, "100", "100.0", 1)), "PS1.CSV", german("Druck\n" + clean)},
+		"titles": {"profile.txt", "sep=;\nLabels\t\n" + strings.ReplaceAll(profile, "\n", "\t\n"), "PS1.txt", "Rig 2\t\t\n" + strings.NewReplacer("-", "−", "\n", "\t\n").Replace(clean)},
 		"spaces": {"profile.txt", profile, "PS1.txt", "\n" + strings.ReplaceAll(clean, "\t", "  ")},
 		"10 Hz":  {"profile.txt", profile, "PS1.txt", line("1\t2", 60) + line("-2\t-2.5", 60)},
 	} {
@@ -150,7 +151,7 @@ func TestFoldersAsPeopleSaveThem(t *testing.T) {
 		`PS1.txt:2: sample 1 is "x"`:      {"profile.txt", profile, "PS1.txt", strings.Replace(clean, "-2.25", "x", 1)},
 		"has 3 windows, and":              {"profile.txt", profile, "PS1.txt", clean + line("1", 12)},
 		"profile.txt:1: the first line":   {"profile.txt", "0\t1\n", "PS1.txt", clean},
-		"remove any title":                {"profile.txt", "Labels\n" + profile, "PS1.txt", clean},
+		"give each target one":            {"profile.txt", strings.Replace(profile, "0\t100", "0", 1), "PS1.txt", clean},
 		"valve needs at least two":        {"profile.txt", strings.Replace(profile, "73", "100", 1), "PS1.txt", clean},
 		"are both for PS1":                {"profile.txt", profile, "PS1.txt", clean, "PS1.csv", clean},
 		"PS1.txt.gz: unexpected EOF":      {"profile.txt", profile, "PS1.txt.gz", zipped.String()[:zipped.Len()-4]},

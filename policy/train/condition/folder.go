@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/flyball-control/flyball/internal/cores"
+	"github.com/flyball-control/flyball/internal/table"
 	"github.com/flyball-control/flyball/policy/monitor"
 )
 
@@ -86,39 +87,64 @@ func ReadFolder(ctx context.Context, dir string, window int) (*Data, error) {
 	return d, err
 }
 
+// readProfile takes the last line as the pattern of the rest. The first that is like it names the targets, and any before that are titles.
 func (d *Data) readProfile(path string) error {
-	return eachLine(path, func(cells []string) error {
+	var last string
+	if err := eachLine(path, func(line string) error { last = line; return nil }); err != nil {
+		return err
+	}
+	spaced := !slices.ContainsFunc(strings.Fields(last), isText)
+	labels := func(line string) []string {
+		cells := split(line, spaced || strings.ContainsAny(last, separators))
+		for len(cells) > 0 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		return cells
+	}
+	width := len(labels(last))
+	return eachLine(path, func(line string) error {
+		cells := labels(line)
 		switch {
-		case d.Targets == nil && !isNumber(cells[0]):
+		case len(cells) == 0:
+			return nil
+		case d.Targets == nil && len(cells) != width && isText(cells[0]):
+			return nil
+		case d.Targets == nil && isText(cells[0]):
 			d.Targets = cells
 			return nil
 		case d.Targets == nil && len(cells) == len(hydraulicTargets):
 			d.Targets, d.Healthy = hydraulicTargets, hydraulicHealthy
 		case d.Targets == nil:
 			return errors.New("the first line must name the targets")
-		case len(cells) != len(d.Targets):
-			return fmt.Errorf("it has %d labels, for the %d targets %q; remove any title, and give each target a label", len(cells), len(d.Targets), d.Targets)
+		case len(cells) != len(d.Targets) || slices.Contains(cells, ""):
+			return fmt.Errorf("it has the labels %q, for the targets %q; give each target one", cells, d.Targets)
 		case len(d.Rows) == MaxRows:
 			return fmt.Errorf("there may be %d windows; use fewer", MaxRows)
 		}
 		for k, cell := range cells { // so that 100 and 100,0 are one class
-			if x, err := number(cell); err == nil {
-				cells[k] = strconv.FormatFloat(x, 'f', -1, 64)
+			if x, err := table.Sample(cell); err == nil && !math.IsNaN(x) {
+				cell = strconv.FormatFloat(x, 'f', -1, 64)
 			}
+			cells[k] = table.Label(cell)
 		}
 		d.Rows = append(d.Rows, Row{Labels: cells, Group: len(d.Rows) / blockRows})
 		return nil
 	})
 }
 
-func number(cell string) (float64, error) {
-	return strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+func isText(cell string) bool {
+	_, err := table.Sample(cell)
+	return err != nil || strings.HasPrefix(cell, "# ")
 }
 
 func readSensor(path string, window int) (windows [][]float32, err error) {
 	var values []float64
-	err = eachLine(path, func(cells []string) error {
-		if _, err := number(cells[len(cells)-1]); err != nil && windows == nil && cells[len(cells)-1] != "" { // a title or a header
+	err = eachLine(path, func(line string) error {
+		cells := split(line, true)
+		if len(cells)%window == 1 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		if len(cells) == 0 || windows == nil && (isText(cells[0]) || cells[0] == "#") && (len(cells) < window || isText(cells[1]) || cells[1] == "") { // a title or a header
 			return nil
 		}
 		if len(cells)%window != 0 || windows != nil && len(cells) != len(values) {
@@ -129,10 +155,8 @@ func readSensor(path string, window int) (windows [][]float32, err error) {
 		}
 		values = values[:0]
 		for k, cell := range cells {
-			x, err := number(cell)
-			if cell == "" {
-				x = math.NaN()
-			} else if err != nil {
+			x, err := table.Sample(cell)
+			if err != nil {
 				return fmt.Errorf("sample %d is %.20q; give a number, or nothing if it is missing", k+1, cell)
 			}
 			values = append(values, x)
@@ -144,9 +168,24 @@ func readSensor(path string, window int) (windows [][]float32, err error) {
 	return windows, err
 }
 
-// eachLine gives the cells of each line that has any. They are between tabs or semicolons if it has those, and then a comma is a
-// decimal one; failing that, between commas or else spaces.
-func eachLine(path string, visit func(cells []string) error) error {
+const separators = "\t;,"
+
+// split returns a line's cells. They are between tabs or semicolons if it has those, and then a comma is a decimal one;
+// failing that, between commas or, if spaced, spaces.
+func split(line string, spaced bool) (cells []string) {
+	if k := slices.IndexFunc([]byte(separators), func(s byte) bool { return strings.IndexByte(line, s) >= 0 }); k >= 0 {
+		cells = strings.Split(line, separators[k:k+1])
+	} else if cells = []string{line}; spaced {
+		cells = strings.Fields(line)
+	}
+	for k, cell := range cells {
+		cells[k] = strings.Trim(cell, ` "`)
+	}
+	return cells
+}
+
+// eachLine gives each line that has anything in it.
+func eachLine(path string, visit func(line string) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -162,19 +201,13 @@ func eachLine(path string, visit func(cells []string) error) error {
 	lines.Buffer(nil, longestLine)
 	for n := 1; lines.Scan(); n++ {
 		line := lines.Text()
-		if strings.Trim(line, " \t;,\r\x1a") == "" {
+		if strings.Trim(line, " \t;,\"\r\x1a") == "" || strings.HasPrefix(line, "sep=") {
 			continue
 		}
-		var cells []string
-		if k := slices.IndexFunc(separators, func(s string) bool { return strings.Contains(line, s) }); k >= 0 {
-			cells = strings.Split(line, separators[k])
-		} else {
-			cells = strings.Fields(line)
+		if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
+			return fmt.Errorf("%s:%d: lines end in a bare carriage return; save the file with Windows or Unix line ends", path, n)
 		}
-		for k, cell := range cells {
-			cells[k] = strings.Trim(cell, ` "`)
-		}
-		if err := visit(cells); err != nil {
+		if err := visit(line); err != nil {
 			return fmt.Errorf("%s:%d: %w", path, n, err)
 		}
 	}
@@ -182,11 +215,4 @@ func eachLine(path string, visit func(cells []string) error) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
-}
-
-var separators = []string{"\t", ";", ","}
-
-func isNumber(cell string) bool {
-	_, err := number(cell)
-	return err == nil
 }

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/sim/bench"
+)
+
+// workspace is a folder with a site, an hour of its washes, and a file of each other kind, all so many times the usual size.
+type workspace struct {
+	*testing.B
+	dir, panel string
+}
+
+func (w workspace) must(err error) {
+	if w.Helper(); err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w workspace) flyball(line string) []byte {
+	cmd := exec.Command("flyball", strings.Fields(line)...)
+	cmd.Dir = w.dir
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		w.Fatalf("%s: %s", line, exit.Stderr)
+	}
+	w.must(err)
+	return out
+}
+
+func (w workspace) write(name, head string, lines int, line func(k int) string) {
+	var text strings.Builder
+	for k := range lines {
+		text.WriteString(line(k) + "\n")
+	}
+	path := filepath.Join(w.dir, name)
+	w.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(head+text.String()), 0o644)))
+}
+
+// control runs the controller until some runs have ended or, for none, on the real clock until the benchmark has.
+func (w workspace) control(runs int) {
+	s := sitetest.Open(w, filepath.Join(w.dir, "site.toml"), "simulated=true", "devices.io.url=tcp://"+sitetest.FreeAddress(w), "panel.listen="+w.panel)
+	ctx, cancel := context.WithCancel(w.Context())
+	clock, left := new(bench.Lockstep), runs
+	options := edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
+		if left -= map[audit.State]int{audit.Stopped: 1}[state]; left == 0 && runs > 0 {
+			cancel()
+		}
+	}}
+	if runs == 0 {
+		clock.Pace = 1e7
+	}
+	servers, err := bench.New(s, bench.Options{Clock: clock.Now, Runs: runs, Seconds: 720}).Listen(false)
+	w.must(err)
+	go servers.Serve(w.Context()) //nolint:errcheck // without it nothing runs
+	controller, err := edge.Open(s, options)
+	w.must(err)
+	ended := make(chan error)
+	go func() { ended <- errors.Join(controller.Run(ctx), servers.Close()) }()
+	if runs > 0 {
+		w.must(<-ended)
+	} else {
+		w.Cleanup(func() { <-ended })
+	}
+}
+
+func newWorkspace(b *testing.B, times int) workspace {
+	w, rng := workspace{b, filepath.Dir(sitetest.Write(b, "cip")), sitetest.FreeAddress(b)}, rand.New(rand.NewPCG(1, 1))
+	numbers := func(n int, offset float64) string {
+		cells := make([]string, n)
+		for k := range cells {
+			cells[k] = fmt.Sprintf("%.4f", offset+rng.Float64())
+		}
+		return strings.Join(cells, ",")
+	}
+	w.control(5 * times)
+	w.must(os.WriteFile(filepath.Join(w.dir, "log.jsonl"), w.flyball("audit export state"), 0o644))
+	w.must(os.WriteFile(filepath.Join(w.dir, "meter.csv"), w.flyball("audit flows state"), 0o644))
+	site, _ := os.ReadFile(filepath.Join(w.dir, "site.toml"))
+	w.write("wide.toml", string(site)+"[devices.more]\nurl = 'tcp://127.0.0.1:502'\nprofile = 'generic'\nunit = 1\nnumbering = 'from-0'\n", 200*times, func(k int) string {
+		return fmt.Sprintf("[tags.t%d]\ndevice = 'more'\narea = 'input-register'\naddress = %[1]d\ntype = 'int16'", k)
+	})
+	w.write("actions.csv", "action1,action2\n", 1000*times, func(int) string { return numbers(2, 0) })
+	w.write("inputs.csv", "x0,x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,x11,x12\n", 10_000*times, func(int) string { return numbers(13, 0) })
+	w.write("sensors/profile.txt", "pump\n", 1000*times, func(k int) string { return []string{"healthy", "worn"}[k%2] })
+	for sensor := range 4 {
+		w.write(fmt.Sprintf("sensors/s%d.csv", sensor), "", 1000*times, func(k int) string { return numbers(60, 0.05*float64(k%2)) })
+	}
+	w.write("talks.toml", "format = 1\n[steps]\n", 20, func(k int) string {
+		return fmt.Sprintf("s%d = { kind = 'assign', costs = [%s] }", k, strings.Repeat("["+numbers(8, 12)+"],", 20*times))
+	})
+	return w
+}
+
+// BenchmarkCommands times each command as a process of its own, and each request of the API, at the usual size and at ten times that.
+func BenchmarkCommands(b *testing.B) {
+	for _, times := range []int{1, 10} {
+		w := newWorkspace(b, times)
+		each := func(lines ...string) {
+			for _, line := range lines {
+				name, _, _ := strings.Cut(line, " --out")
+				b.Run(fmt.Sprintf("x%d/%s", times, name), func(b *testing.B) {
+					for b.Loop() {
+						os.RemoveAll(filepath.Join(w.dir, "new"))
+						workspace{B: b, dir: w.dir}.flyball(line)
+					}
+				})
+			}
+		}
+		w.flyball("backup site.toml --out saved.zip")
+		each("init cip new", "check wide.toml", "sim trace site.toml actions.csv", fmt.Sprint("campaign site.toml --seeds 1-", 20*times),
+			"policy list site.toml", "policy show site.toml", "policy certify site.toml", "policy eval policy.json inputs.csv --mover supply",
+			"monitor train sensors --out new", "monitor eval sensors", "coord learn talks.toml --out new", "backup site.toml --out new", "restore saved.zip new",
+			"audit verify state", "audit verify log.jsonl", "audit export state", "audit export state --format csv", "audit flows state", "audit replay state",
+			"audit report state --out new.html", "audit calibrate state --meter meter.csv")
+		w.control(0)
+		each("ack site.toml all", "status site.toml", "mode site.toml auto", "reload site.toml", "stop site.toml", "user list site.toml")
+		for _, path := range []string{"api/status", "api/plant", "api/history", "api/policies", "healthz", "metrics"} {
+			b.Run(fmt.Sprintf("x%d/GET %s", times, path), func(b *testing.B) {
+				for b.Loop() {
+					response, err := http.Get("http://" + w.panel + "/" + path)
+					if err != nil || response.StatusCode != http.StatusOK {
+						b.Fatal(response, err)
+					}
+					_, _ = io.Copy(io.Discard, response.Body)
+					response.Body.Close()
+				}
+			})
+		}
+	}
+}
