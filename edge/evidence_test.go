@@ -16,6 +16,7 @@ import (
 	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/heavy"
 )
 
 // wantReplayed recomputes every decision that the bench has recorded.
@@ -161,6 +162,7 @@ func TestBacklogIsAnAlarmOnlyWithABroker(t *testing.T) {
 }
 
 func TestEachIdleDayHasASnapshot(t *testing.T) {
+	heavy.Skip(t)
 	synctest.Test(t, func(t *testing.T) {
 		b := benchOn(t, sitetest.Load(t), io.Discard, control.Latch{Mode: audit.Auto})
 		b.forced["run_switch"] = fieldbus.Sample{Quality: fieldbus.Good}

@@ -11,9 +11,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/flyball-control/flyball/internal/heavy"
 )
 
 func TestTutorial(t *testing.T) {
+	heavy.Skip(t)
 	if testing.Short() {
 		t.Skip("it trains a policy and runs a plant")
 	}

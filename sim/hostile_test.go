@@ -12,6 +12,7 @@ import (
 
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -54,6 +55,7 @@ func (t *tally) report() {
 }
 
 func TestHostilePolicies(t *testing.T) {
+	heavy.Skip(t)
 	for name, config := range templates(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -68,6 +70,7 @@ func TestHostilePolicies(t *testing.T) {
 
 // TestHostileSearch climbs towards a violation: it keeps each change of an attack that comes nearer to a limit.
 func TestHostileSearch(t *testing.T) {
+	heavy.Skip(t)
 	const generations = 150
 	for name, config := range templates(t) {
 		t.Run(name, func(t *testing.T) {
@@ -90,6 +93,7 @@ func TestHostileSearch(t *testing.T) {
 }
 
 func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
+	heavy.Skip(t)
 	const attacks = 3 * policyKinds
 	for name, config := range templates(t) {
 		won := 0
@@ -172,6 +176,7 @@ func drawPlantFile(rng *rand.Rand) string {
 
 // TestHostilePoliciesOnAnyPlant holds the projector to its promise on whatever Check accepts.
 func TestHostilePoliciesOnAnyPlant(t *testing.T) {
+	heavy.Skip(t)
 	t.Parallel()
 	scans, accepted, drawn := 0, 0, uint64(0)
 	for ; scans < 4**hostileScans; drawn++ {

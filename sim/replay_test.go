@@ -20,6 +20,7 @@ import (
 	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/peer"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
@@ -56,6 +57,7 @@ func eventfulLog(t *testing.T, scans int) *logbook {
 
 // The other builds fuse multiplications, have other code for exp and pow, or lack the assembly.
 func TestReplayOnOtherCPUs(t *testing.T) {
+	heavy.Skip(t)
 	if testing.Short() || runtime.GOARCH != "amd64" {
 		t.Skip("it builds flyball for other CPUs, and emulates them on amd64")
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/edge/watch"
 	"github.com/flyball-control/flyball/edge/watch/labelled"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy/monitor"
 	"github.com/flyball-control/flyball/policy/nn"
@@ -58,6 +59,7 @@ func (w *watched) run(until float64, spoil func(*audit.Scan)) *watch.Report {
 }
 
 func TestShippedMonitorIsQuietInHealthyCampaigns(t *testing.T) {
+	heavy.Skip(t)
 	for _, s := range circuitSites(t) {
 		for seed := range uint64(100) {
 			w := newWatched(s, upsetProcess(s, *monitorSeed+seed, CampaignSeconds))
@@ -70,6 +72,7 @@ func TestShippedMonitorIsQuietInHealthyCampaigns(t *testing.T) {
 }
 
 func TestShippedMonitorNamesEachFault(t *testing.T) {
+	heavy.Skip(t)
 	delays, targets := map[string][]float64{}, []string{"supply", "return", "tank"}
 	for _, s := range circuitSites(t) {
 		for seed := range uint64(100) {
@@ -176,6 +179,7 @@ func TestPredictorsAreFusedSuspendedAndReplacedInMidRun(t *testing.T) {
 }
 
 func TestMonitorLearnsFromLabelledStretchesOfALog(t *testing.T) {
+	heavy.Skip(t)
 	s, book, labels := sitetest.Load(t), newLogbook(t, t.TempDir()), "Notes of the shift\nFrom;To;Return pump\n"
 	for run := range 20 {
 		process, began := upsetProcess(s, uint64(run), 400), book.records

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
@@ -17,6 +18,7 @@ import (
 )
 
 func TestTrainingLearnsAndResumesToTheSamePolicy(t *testing.T) {
+	heavy.Skip(t)
 	s := sitetest.Load(t)
 	design, env := qnet.Design(s.Control.Plant, true), Training(s.Control, s.Plant.Circuits)
 	var checkpoints [][]byte

@@ -9,6 +9,7 @@ import (
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/audit/runs/runstest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -58,6 +59,7 @@ func eachMover(change func(*plant.Mover)) func(*plant.Plant) {
 }
 
 func TestSupplyFlowOnTheBenchmark(t *testing.T) {
+	heavy.Skip(t)
 	for _, c := range []struct {
 		name            string
 		scenario        runstest.Scenario
@@ -104,6 +106,7 @@ func TestSkippedScansAndBadSamplesAreBridged(t *testing.T) {
 
 // A bias that is too small to see in a wash adds up over hours of feedback, most of all on a quiet plant.
 func TestADayDoesNotDrift(t *testing.T) {
+	heavy.Skip(t)
 	for _, upsets := range []bool{false, true} {
 		var s score
 		s.add(t, runstest.Simulate(t, runstest.Scenario{Circuit: "storage", Seconds: 24 * 3600, Upsets: upsets}))

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/peer"
 )
 
@@ -54,6 +56,9 @@ func TestScripts(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
+			if slices.Contains([]string{"bulk", "identify", "policy", "train", "mosquitto_demo"}, strings.TrimSuffix(filepath.Base(file), ".txtar")) {
+				heavy.Skip(t)
+			}
 			var peerPath string
 			if name, _, needed := strings.Cut(filepath.Base(file), "_"); needed {
 				peerPath = peer.Program(t, name)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/sim/accept"
 )
 
@@ -37,6 +38,7 @@ func acceptance(t *testing.T, path string, only string, overrides ...string) (*a
 }
 
 func TestShippedAcceptanceScenarioPasses(t *testing.T) {
+	heavy.Skip(t)
 	t.Parallel()
 	path := sitetest.Write(t, "cip-plc")
 	if r, page := acceptance(t, path, ""); r.Failed() > 0 || r.Untested() != nil || !strings.Contains(page, "pass, in all 22 tests") {

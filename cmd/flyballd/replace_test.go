@@ -20,12 +20,13 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/panel/users"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
 func TestReplacementBox(t *testing.T) {
-	t.Parallel()
+	heavy.Skip(t)
 	must := func(err error) {
 		t.Helper()
 		if err != nil {

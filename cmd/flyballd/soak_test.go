@@ -24,12 +24,13 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-var soakDays = flag.Float64("soak-days", 0.05, "of plant time in TestSoak")
+var soakDays = flag.Float64("soak-days", map[bool]float64{false: 0.05, true: 0.015}[heavy.Raced()], "of plant time in TestSoak")
 
 // Beside these, each run has a campaign's upsets. None takes the plant out of its envelope.
 var soakFaults = []bench.Fault{

@@ -22,6 +22,7 @@ import (
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
@@ -36,6 +37,7 @@ type washed struct {
 }
 
 // wash runs a template's controller over Modbus TCP and OPC UA, in lockstep with a bench, until its runs have ended.
+// That takes all of a core, so no test that calls it runs beside those that keep to the wall clock.
 func wash(t *testing.T, template string, options bench.Options, overrides ...string) washed {
 	t.Helper()
 	w := washed{path: sitetest.Write(t, template)}
@@ -106,7 +108,7 @@ func (w washed) report(t *testing.T) (*report.Summary, string) {
 }
 
 func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
-	t.Parallel()
+	heavy.Skip(t)
 	w := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 3, EachCircuit: true, Scenario: []bench.Fault{{Kind: fault.Force, Target: "hold", Start: 400, Seconds: 90, Size: 1}}})
 	summary, _ := w.report(t)
 	t.Log(summary)
@@ -131,6 +133,7 @@ func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
 }
 
 func TestShortOrColdCausticFailsByName(t *testing.T) {
+	heavy.Skip(t)
 	for want, f := range map[string]bench.Fault{
 		"and had 12":                       {Kind: fault.Short, Target: "caustic", Seconds: 1e6, Size: 120},
 		"temperature was outside its band": {Kind: fault.Offset, Target: "temperature", Start: 400, Seconds: 60, Size: -15},
@@ -148,6 +151,7 @@ func TestShortOrColdCausticFailsByName(t *testing.T) {
 }
 
 func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
+	heavy.Skip(t)
 	for n := range 7 { // a steady run on each circuit with the power high and low, and then a recipe on all three with one of each
 		template, circuit, scales, circuits := "cip", sitetest.Circuits[n%3], [][2]float64{{1.08, 1.08}, {0.92, 0.92}, {1.08, 0.92}}[n/3], 1
 		if n == 6 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
@@ -42,6 +43,7 @@ func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int
 
 // TestStepTestFindsPlantsUnlikeItsDescription draws gains, lags, delays, curves, coupling and density at random.
 func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
+	heavy.Skip(t)
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -81,6 +83,7 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 }
 
 func TestUpsetSpoilsAStepTest(t *testing.T) {
+	heavy.Skip(t)
 	for name, upset := range map[string]func(second int, truth *plant.Model){
 		"a small leak for 20 s": func(second int, truth *plant.Model) {
 			if truth.Stores[0].Side = 0; second/20 == 20 {

@@ -3,7 +3,6 @@ package coord
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,7 +63,9 @@ func TestBrokerCarriesThePredictedMessages(t *testing.T) {
 func TestEachTaskGetsOneOwnerWhateverIsLost(t *testing.T) {
 	for _, m := range methods[:4] {
 		t.Run(m.String(), func(t *testing.T) {
-			tm := newTeam(t, 25*time.Millisecond)
+			tm := newTeam(t, 50*time.Millisecond)
+			var latest []byte
+			tm.spy(tm.topic(boardLeaf), func(payload []byte) { latest = payload })
 			// The cheapest of all bids, and is dead by the time that it is offered the work.
 			calls := make(chan message, 1000)
 			dying := tm.spy(tm.topic(toWorker+"dying"), func(payload []byte) { calls <- decode[message](payload) })
@@ -109,7 +110,10 @@ func TestEachTaskGetsOneOwnerWhateverIsLost(t *testing.T) {
 			}
 			var board Board
 			settled := func() bool {
-				board, _ = Group{uplink.Broker{URL: "tcp://" + tm.addr}, tm.Group.Name, tm.Beat, slog.New(slog.DiscardHandler)}.Board(t.Context())
+				tm.mu.Lock()
+				payload := latest
+				tm.mu.Unlock()
+				board = decode[Board](payload)
 				return len(board.Tasks) >= tasks && !slices.ContainsFunc(board.Tasks, func(t Task) bool {
 					return t.State != Owned || tm.owner(t.ID) != t.Owner
 				})
@@ -130,7 +134,7 @@ func TestEachTaskGetsOneOwnerWhateverIsLost(t *testing.T) {
 }
 
 func TestUrgentTaskThatNobodyCanTakeIsAnAlarm(t *testing.T) {
-	tm, alarms := newTeam(t, 30*time.Millisecond), ""
+	tm, alarms := newTeam(t, 60*time.Millisecond), ""
 	tm.spy(tm.topic(alarmsLeaf), func(payload []byte) { alarms = string(payload) })
 	alarm := func(want string) { tm.await(want, tm.locked(func() bool { return strings.Contains(alarms, want) })) }
 	tm.coordinator(Coordinator{Urgent: []string{WashSkill}})

@@ -94,7 +94,7 @@ func (tm *team) give(o Order) *Task {
 
 func (tm *team) await(what string, condition func() bool) {
 	tm.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !condition(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(90 * time.Second); !condition(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tm.Fatalf("never: %s", what)
 		}

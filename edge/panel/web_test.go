@@ -21,6 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/flyball-control/flyball/edge/panel/users"
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/planttest"
 )
 
@@ -139,6 +140,7 @@ func TestLoginIdlesAndEnds(t *testing.T) {
 }
 
 func TestGuessingIsSlow(t *testing.T) {
+	heavy.Skip(t)
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, "127.0.0.1:8080")
 		for _, name := range []string{"operator", "nobody"} {
@@ -198,6 +200,7 @@ func TestBeyondLoopbackNeedsTLSAndUsers(t *testing.T) {
 	for _, path := range []string{"/api/status", "/api/plant", "/api/history", "/api/events", "/api/policies", "/metrics"} {
 		s.want(401, "log in", "GET "+path, "")
 	}
+	s.Post(s.Status()) // hashing the passwords may have taken a while
 	s.want(200, "scanning", "GET /healthz", "", "Host", "192.0.2.1:8443")
 	s.want(200, "stop", "POST /api/stop", "", "Host", "example.com:8443")
 	s.want(421, "", "POST /api/stop", "", "Host", "rebound.example")

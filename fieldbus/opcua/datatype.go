@@ -36,7 +36,7 @@ func (s shape) String() string {
 	case s.builtin == ua.TypeIDExtensionObject:
 		name = "Structure"
 	case s.builtin != ua.TypeIDNull:
-		name = strings.NewReplacer("TypeID", "", "ID", "Id", "GUID", "Guid", "XML", "Xml").Replace(s.builtin.String()) // id.Name would cost megabytes of tables
+		name = strings.NewReplacer("TypeID", "", "Uint", "UInt", "ID", "Id", "GUID", "Guid", "XML", "Xml").Replace(s.builtin.String()) // id.Name would cost megabytes of tables
 	}
 	if s.array {
 		return name + "[]"

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -70,6 +71,7 @@ func fit(tb testing.TB, source Source) (*Result, error) {
 }
 
 func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
+	heavy.Skip(t)
 	rows, began := bumpTest(t, 800, 0.1), time.Date(2026, 3, 25, 23, 55, 0, 0, time.UTC)
 	backwards := slices.Clone(rows)
 	slices.Reverse(backwards)
@@ -112,6 +114,7 @@ func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
+	heavy.Skip(t)
 	rows := bumpTest(t, 800, 0.1)
 	changed := func(change func(second int, r *row)) string {
 		return write(t, plainHeader, rows, func(second int, r row) string {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/flyball-control/flyball/internal/heavy"
 )
 
 func example(t *testing.T, name string) *Scenario {
@@ -42,6 +44,7 @@ func TestPapersScenariosReachTheOptimum(t *testing.T) {
 }
 
 func TestBeliefsHalveTheEvaluations(t *testing.T) {
+	heavy.Skip(t)
 	s, kept := example(t, "six"), NewBeliefs()
 	optimum := s.Optimum()
 	if _, _, err := Learn(t.Context(), s, kept, 1000); err != nil {

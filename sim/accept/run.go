@@ -83,7 +83,8 @@ func (r *rig) run(ctx context.Context, original *site.Site, turn *sync.Mutex) (_
 	var servers bench.Servers
 	turn.Lock() // so that no two take the same free port
 	if r.site, err = bench.Apart(original, dir); err == nil {
-		r.plant = bench.New(r.site, bench.Options{Clock: bench.WallClock(1), Seed: 100, Runs: 1, Seconds: 86400, Full: true, Calm: true})
+		runs := map[bool]int{false: 1}[r.Before] // otherwise the test requests it
+		r.plant = bench.New(r.site, bench.Options{Clock: bench.WallClock(1), Seed: 100, Runs: runs, Seconds: 86400, Full: true, Calm: true})
 		servers, err = r.plant.Listen(false)
 	}
 	if turn.Unlock(); err != nil {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/policy/monitor"
 )
 
@@ -38,6 +39,7 @@ func made(rows int) *Data {
 }
 
 func TestItIsSureOnlyOfWhatCanBeKnown(t *testing.T) {
+	heavy.Skip(t)
 	e, err := Evaluate(t.Context(), made(1500), Blocks, 1, true)
 	if err != nil {
 		t.Fatal(err)

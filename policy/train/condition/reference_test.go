@@ -5,11 +5,14 @@ package condition
 import (
 	"flag"
 	"testing"
+
+	"github.com/flyball-control/flyball/internal/heavy"
 )
 
 var failures = flag.Bool("sensor-failures", false, "also fail each sensor in TestHydraulicData")
 
 func TestHydraulicData(t *testing.T) {
+	heavy.Skip(t)
 	d, err := ReadFolder(t.Context(), "../../../../shared/data/hydraulic", 60)
 	if err != nil {
 		t.Fatal(err)
