@@ -134,6 +134,7 @@ func TestLearners(t *testing.T) {
 }
 
 func TestGridTrainingDoesNotDependOnTheCores(t *testing.T) {
+	heavy.Skip(t)
 	s := bulkSite(t)
 	var texts [2][]byte
 	for k := range texts {

@@ -71,19 +71,18 @@ func TestEachTaskGetsOneOwnerWhateverIsLost(t *testing.T) {
 			dying := tm.spy(tm.topic(toWorker+"dying"), func(payload []byte) { calls <- decode[message](payload) })
 			to := tm.topic(toCoordinator)
 			tm.start(func(ctx context.Context) error {
-				for offered := map[int64]bool{}; ctx.Err() == nil; {
-					answer := message{Type: hello, From: "dying", Skills: []string{"worn"}}
+				tick := time.NewTicker(helloEvery * tm.Beat)
+				defer tick.Stop()
+				for called := map[int64]bool{}; ctx.Err() == nil; {
 					select {
 					case c := <-calls:
-						if c.Type == call && m.Mechanism != cultural.Planning && !offered[c.Task.ID] {
-							answer.Type, answer.Ref = bid, c.Ref
+						if c.Type == call && m.Mechanism != cultural.Planning && !called[c.Task.ID] {
+							called[c.Task.ID] = true
+							_ = dying.Publish(ctx, to, message{Type: bid, From: "dying", Ref: c.Ref})
 						}
-						if c.Task != nil {
-							offered[c.Task.ID] = true
-						}
-					case <-time.After(tm.Beat):
+					case <-tick.C:
+						_ = dying.Publish(ctx, to, message{Type: hello, From: "dying", Skills: []string{"worn"}})
 					}
-					_ = dying.Publish(ctx, to, answer)
 				}
 				return nil
 			})
