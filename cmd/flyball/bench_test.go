@@ -57,7 +57,11 @@ func (w workspace) control(runs int) {
 	s := sitetest.Open(w, filepath.Join(w.dir, "site.toml"), "simulated=true", "devices.io.url=tcp://"+sitetest.FreeAddress(w), "panel.listen="+w.panel)
 	ctx, cancel := context.WithCancel(w.Context())
 	clock, left := new(bench.Lockstep), runs
-	options := edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
+	options := edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, cause string) {
+		if state == audit.Tripped && runs > 0 {
+			w.Error(cause)
+			cancel()
+		}
 		if left -= map[audit.State]int{audit.Stopped: 1}[state]; left == 0 && runs > 0 {
 			cancel()
 		}
@@ -65,7 +69,8 @@ func (w workspace) control(runs int) {
 	if runs == 0 {
 		clock.Pace = 1e7
 	}
-	servers, err := bench.New(s, bench.Options{Clock: clock.Now, Runs: runs, Seconds: 720}).Listen(false)
+	clock.Plant = bench.New(s, bench.Options{Clock: clock.Now, Runs: runs, Seconds: 720})
+	servers, err := clock.Plant.Listen(false)
 	w.must(err)
 	go servers.Serve(w.Context()) //nolint:errcheck // without it nothing runs
 	controller, err := edge.Open(s, options)

@@ -67,7 +67,11 @@ func TestSoak(t *testing.T) {
 	var collector sync.WaitGroup
 	collecting, endCollecting := context.WithCancel(t.Context())
 	key := filepath.Join(s.StateDir, journal.PublicKeyFile)
-	operate(t, s, bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true, Each: func(is *sim.Truth, _ float64) {
+	operate(t, s, bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true, Stepped: func(p *sim.Process) {
+		if gain := max(math.Abs(p.Movers[0].Gain-1), math.Abs(p.Movers[1].Gain-1)); gain > p.Plant().Envelope.Gain && !t.Failed() {
+			t.Errorf("at %v s the simulator has left the envelope", p.Time())
+		}
+	}, Each: func(is *sim.Truth, _ float64) {
 		if k := int(now.Add(1)) - 1; k < len(truth) {
 			truth[k] = [2]float32{float32(is.Levels[0]), float32(is.Flows[0])}
 		}
@@ -79,7 +83,9 @@ func TestSoak(t *testing.T) {
 			}
 		})
 		rng := rand.New(rand.NewPCG(1, 1))
-		for next := int64(500); now.Load() < int64(len(truth)); time.Sleep(10 * time.Millisecond) {
+		deadline, limited := t.Deadline()
+		hasTime := func() bool { return !limited || time.Until(deadline) > 2*time.Minute } // to check what there is
+		for next := int64(500); now.Load() < int64(len(truth)) && hasTime(); time.Sleep(10 * time.Millisecond) {
 			if now.Load() > next {
 				plant.Inject(soakFaults[rng.IntN(len(soakFaults))])
 				next += rng.Int64N(min(14400, int64(len(truth)/5)))

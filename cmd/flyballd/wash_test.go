@@ -63,6 +63,7 @@ func operate(t *testing.T, s *site.Site, options bench.Options, attend func(plan
 	clock := new(bench.Lockstep)
 	options.Clock = clock.Now
 	plant := bench.New(s, options)
+	clock.Plant = plant
 	servers, err := plant.Listen(false)
 	if err != nil {
 		t.Fatal(err)

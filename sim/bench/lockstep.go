@@ -13,13 +13,21 @@ import (
 // On the wall clock at speed, a busy machine's hiccup would be seconds of lost control.
 type Lockstep struct {
 	Pace time.Duration // the least wall time for a scan
+	// Plant, if set, slows the clock once it has been idle for a while. A start waits for the disk, and is timed in scans.
+	Plant *Bench
 
-	scans atomic.Int64
-	last  time.Time
+	scans   atomic.Int64
+	last    time.Time
+	idleFor int
 }
 
 // Wait implements edge.Clock.
 func (c *Lockstep) Wait(ctx context.Context) (elapsed int, late time.Duration) {
+	if c.idleFor++; c.Plant == nil || !c.Plant.Idle() {
+		c.idleFor = 0
+	} else if c.idleFor > 30 {
+		pause.For(ctx, 10*time.Millisecond)
+	}
 	if c.Pace > 0 {
 		pause.For(ctx, c.Pace-time.Since(c.last))
 		c.last = time.Now()

@@ -24,7 +24,8 @@ type operator struct {
 	requesting bool
 	since      float64 // the latest request
 	runs       int
-	byHand     bool // a person has the switch
+	byHand     bool        // a person has the switch
+	upsets     []sim.Upset // of the latest run
 	sequencer
 }
 
@@ -92,11 +93,13 @@ func (b *Bench) request() {
 	if b.options.Calm {
 		seconds = 0
 	}
-	upsets := slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return u.End <= now })
+	// Those of a run that ended early must not multiply with this one's, which would leave the envelope.
+	upsets := slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return u.End <= now || slices.Contains(o.upsets, u) })
+	o.upsets = nil
 	for _, u := range sim.BenchmarkUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds) {
 		// A worn pump is a fault's business: the benchmark's upsets end when their run must have.
 		u.End = min(u.End, now+seconds+sim.StartUpSeconds)
-		upsets = append(upsets, u)
+		upsets, o.upsets = append(upsets, u), append(o.upsets, u)
 	}
 	if b.process.Upsets = upsets; o.runs == 0 {
 		for _, f := range b.options.Scenario {
