@@ -80,7 +80,7 @@ func (w workspace) control(runs int) {
 	if runs > 0 {
 		w.must(<-ended)
 	} else {
-		w.Cleanup(func() { <-ended })
+		w.Cleanup(func() { w.must(<-ended) })
 	}
 }
 
