@@ -162,8 +162,15 @@ func (r *rig) observed() string {
 
 func (r *rig) try(ctx context.Context) (string, error) {
 	seconds := func(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
-	ready := r.await(ctx, bootTime, true, func() bool { return r.status != nil && (len(r.status.Unmet) == 0 || r.status.State.Active()) })
-	if !ready && r.status != nil {
+	// Two dozen controllers that boot at once can starve their devices, so this one must have been well for some time.
+	wellSince := time.Now()
+	ready := r.await(ctx, 2*bootTime, true, func() bool {
+		if r.status == nil || len(r.status.Unmet) > 0 || r.status.Timing.Missed > 0 || r.status.Timing.Read > 0.2 {
+			wellSince = time.Now()
+		}
+		return time.Since(wellSince) > settleTime
+	})
+	if !ready && r.status != nil && len(r.status.Unmet) > 0 {
 		return "", fmt.Errorf("it never became ready: %s", strings.Join(r.status.Unmet, "; "))
 	}
 	startTime := bootTime + seconds(float64(control.TimeLimit(r.site.Control.Plant)))
@@ -179,7 +186,7 @@ func (r *rig) try(ctx context.Context) (string, error) {
 		}
 		limit = bootTime
 	} else if r.plant.Inject(r.Fault); r.Before {
-		pause.For(ctx, 2*time.Second) // for the controller to have seen it
+		r.await(ctx, 2*time.Second, true, func() bool { return r.status != nil && len(r.status.Unmet) > 0 }) // it has seen the fault
 		r.plant.Switch(true)
 		began = time.Now()
 	}
