@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/flyball-control/flyball/plant"
 )
@@ -142,9 +143,10 @@ func BenchmarkUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
 			upsets = append(upsets, Upset{t, t + between(20, 40), plant.Outside, store, swing * p.Envelope.SideFlow})
 			continue
 		}
-		for k := range upsets {
+		for k := range slices.Backward(upsets) {
 			if upsets[k].Mover == target {
-				upsets[k].End = min(upsets[k].End, t)
+				upsets[k].End = t
+				break
 			}
 		}
 		upsets = append(upsets, Upset{t, math.Inf(1), target, plant.Outside, 1 + 0.75*swing*p.Envelope.Gain})

@@ -143,6 +143,7 @@ func (b *Bench) catchUp() {
 		if !whole {
 			continue
 		}
+		b.upset()
 		b.operate()
 		if b.options.Each != nil {
 			b.process.Read(&b.truth, b.commands)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 	"github.com/flyball-control/flyball/sim"
 )
@@ -25,7 +26,8 @@ type operator struct {
 	since      float64 // the latest request
 	runs       int
 	byHand     bool        // a person has the switch
-	upsets     []sim.Upset // of the latest run
+	upsets     []sim.Upset // of the latest run, in force
+	coming     []sim.Upset // of the latest run, in order
 	sequencer
 }
 
@@ -50,6 +52,16 @@ func (b *Bench) written() {
 		o.idleWrites = 0
 	}
 	o.idleWrites, o.writtenAt = o.idleWrites+1, time.Now()
+}
+
+// upset gives the process only the upsets of the next second, so that a step costs no more in a long run than in a short one.
+func (b *Bench) upset() {
+	o, now := &b.operator, b.process.Time()
+	for ; len(o.coming) > 0 && o.coming[0].Start <= now+plant.Period; o.coming = o.coming[1:] {
+		o.upsets, b.process.Upsets = append(o.upsets, o.coming[0]), append(b.process.Upsets, o.coming[0])
+	}
+	over := func(u sim.Upset) bool { return u.End <= now }
+	o.upsets, b.process.Upsets = slices.DeleteFunc(o.upsets, over), slices.DeleteFunc(b.process.Upsets, over)
 }
 
 // operate is called once a plant second.
@@ -94,14 +106,12 @@ func (b *Bench) request() {
 		seconds = 0
 	}
 	// Those of a run that ended early must not multiply with this one's, which would leave the envelope.
-	upsets := slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return u.End <= now || slices.Contains(o.upsets, u) })
-	o.upsets = nil
-	for _, u := range sim.BenchmarkUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds) {
-		// A worn pump is a fault's business: the benchmark's upsets end when their run must have.
-		u.End = min(u.End, now+seconds+sim.StartUpSeconds)
-		upsets, o.upsets = append(upsets, u), append(o.upsets, u)
+	b.process.Upsets = slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return slices.Contains(o.upsets, u) })
+	o.upsets, o.coming = nil, sim.BenchmarkUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds)
+	for k, u := range o.coming { // a worn pump is a fault's business: these end when their run must have
+		o.coming[k].End = min(u.End, now+seconds+sim.StartUpSeconds)
 	}
-	if b.process.Upsets = upsets; o.runs == 0 {
+	if o.runs == 0 {
 		for _, f := range b.options.Scenario {
 			b.schedule(f)
 		}
