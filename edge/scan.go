@@ -48,10 +48,11 @@ type scanner struct {
 	next       *site.Site // reloaded, and waiting for the run to end
 	*recorder
 
-	contacted  []bool       // by device: it has been read and written without an error
-	written    []bool       // by device: it has taken a write
-	rearranged bool         // the devices have been taken anew since the boot
-	carried    audit.Faults // found after one decision, so inputs of the next
+	contacted  []bool        // by device: it has been read and written without an error
+	written    []bool        // by device: it has taken a write
+	rearranged bool          // the devices have been taken anew since the boot
+	work       time.Duration // of the latest scan, apart from its buses
+	carried    audit.Faults  // found after one decision, so inputs of the next
 }
 
 func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
@@ -90,6 +91,7 @@ func (s *scanner) run(ctx context.Context) (err error) {
 	}
 	for {
 		elapsed, late := clock.Wait(ctx)
+		woke := time.Now()
 		scan := &audit.Scan{Elapsed: elapsed, Late: late, Inputs: make([]fieldbus.Sample, len(s.site.Inputs))}
 		if ctx.Err() != nil {
 			scan.Faults = audit.ShuttingDown
@@ -104,6 +106,7 @@ func (s *scanner) run(ctx context.Context) (err error) {
 		case s.scanned <- struct{}{}:
 		default:
 		}
+		s.work = time.Since(woke) - scan.Read - scan.Write
 		s.bank.Retry()
 	}
 }

@@ -76,7 +76,7 @@ func (s *scanner) describe(f *findings) *panel.Status {
 		Unmet: []string{}, Intervention: scan.Intervention, Reloading: s.next != nil && scan.State.Active(), Alarms: s.alarms.list(),
 		Stores: make([]panel.Store, len(config.Level)), Movers: make([]panel.Mover, len(scan.Output)),
 		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog, Layout: s.shown.layout, Monitor: f.monitor,
-		Timing: panel.Timing{Late: scan.Late.Seconds(), Read: scan.Read.Seconds(), Decide: scan.Decide.Seconds(), Write: scan.Write.Seconds(), Missed: max(0, scan.Elapsed-1)},
+		Timing: panel.Timing{Late: scan.Late.Seconds(), Read: scan.Read.Seconds(), Decide: scan.Decide.Seconds(), Write: scan.Write.Seconds(), Work: s.work.Seconds(), Missed: max(0, scan.Elapsed-1)},
 	}
 	if s.site.Policy != nil {
 		status.Policy = s.site.Policy.Hash

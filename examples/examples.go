@@ -2,7 +2,6 @@ package examples
 
 import (
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flyball-control/flyball/internal/newfile"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -66,15 +66,7 @@ func Write(template, dir string, options Options) (string, error) {
 	files["site.toml"] = set(files["site.toml"], "simulated", strconv.FormatBool(options.Simulated))
 
 	for name, text := range files {
-		if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755); err != nil {
-			return "", err
-		}
-		f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if err != nil {
-			return "", err
-		}
-		_, err = f.Write(text)
-		if err := errors.Join(err, f.Close()); err != nil {
+		if err := newfile.Write(filepath.Join(dir, name), text, 0o644); err != nil {
 			return "", err
 		}
 	}

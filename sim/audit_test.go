@@ -18,8 +18,8 @@ import (
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 )

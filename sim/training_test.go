@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/qnet"
@@ -55,6 +55,7 @@ func TestTrainingLearnsAndResumesToTheSamePolicy(t *testing.T) {
 }
 
 func TestUntrainedPolicyFailsAGate(t *testing.T) {
+	heavy.Skip(t)
 	t.Parallel()
 	s := sitetest.Load(t)
 	_, err := train.Train(t.Context(), qnet.Design(s.Control.Plant, true), Training(s.Control, s.Plant.Circuits), train.Options{Steps: 1, GateRuns: 20})
@@ -65,6 +66,7 @@ func TestUntrainedPolicyFailsAGate(t *testing.T) {
 
 // The tank has a second return pump, and the agents of one of the two trainings choose among speeds.
 func TestTrainingTakesAnyNumberOfMoversAndEitherKindOfAction(t *testing.T) {
+	heavy.Skip(t)
 	t.Parallel()
 	text := string(planttest.Text(t, "cip")) + "[movers.drain]\nfrom = 'tank'\nramp = 0.2\ngain = 1\nlag = 4\n"
 	description, err := plant.Parse("plant.toml", []byte(text))

@@ -7,9 +7,9 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/audit/runs/runstest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/runstest"
 	"github.com/flyball-control/flyball/plant"
 )
 

@@ -18,6 +18,9 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/logdb"
 )
 
+// File is the journal's name in a state folder.
+const File = logdb.JournalFile
+
 // PublicKeyFile is the name, in a state folder, of the key that collectors and auditors are given.
 const PublicKeyFile = "controller.pub"
 

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/audit/runs/runstest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/runstest"
 	"github.com/flyball-control/flyball/plant"
 )
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -14,9 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/edge"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
@@ -52,35 +50,22 @@ func (w workspace) write(name, head string, lines int, line func(k int) string) 
 	w.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(head+text.String()), 0o644)))
 }
 
-// control runs the controller until some runs have ended or, for none, on the real clock until the benchmark has.
+// control runs the controller until some runs have ended or, for none, at 100 scans a second until the benchmark has.
 func (w workspace) control(runs int) {
 	s := sitetest.Open(w, filepath.Join(w.dir, "site.toml"), "simulated=true", "devices.io.url=tcp://"+sitetest.FreeAddress(w), "panel.listen="+w.panel)
-	ctx, cancel := context.WithCancel(w.Context())
-	clock, left := new(bench.Lockstep), runs
-	options := edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, cause string) {
-		if state == audit.Tripped && runs > 0 {
-			w.Error(cause)
-			cancel()
-		}
-		if left -= map[audit.State]int{audit.Stopped: 1}[state]; left == 0 && runs > 0 {
-			cancel()
-		}
-	}}
-	if runs == 0 {
-		clock.Pace = 1e7
-	}
-	clock.Plant = bench.New(s, bench.Options{Clock: clock.Now, Runs: runs, Seconds: 720})
-	servers, err := clock.Plant.Listen(false)
-	w.must(err)
-	go servers.Serve(w.Context()) //nolint:errcheck // without it nothing runs
-	controller, err := edge.Open(s, options)
-	w.must(err)
-	ended := make(chan error)
-	go func() { ended <- errors.Join(controller.Run(ctx), servers.Close()) }()
 	if runs > 0 {
-		w.must(<-ended)
-	} else {
+		w.must(rehearsal.Run(w.Context(), s, new(bench.Lockstep), bench.Options{Runs: runs, Seconds: 720}, nil))
+		return
+	}
+	up, ended := make(chan struct{}), make(chan error, 1)
+	go func() {
+		ended <- rehearsal.Run(w.Context(), s, &bench.Lockstep{Pace: 1e7}, bench.Options{}, func(ctx context.Context) { close(up); <-ctx.Done() })
+	}()
+	select {
+	case <-up:
 		w.Cleanup(func() { w.must(<-ended) })
+	case err := <-ended:
+		w.Fatal(err)
 	}
 }
 

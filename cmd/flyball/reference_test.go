@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/sitetest"
 )
 
 const onnxFolder = "../../../shared/data/onnx"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim/accept"
 )
 

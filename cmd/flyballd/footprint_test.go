@@ -2,23 +2,32 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/archive"
 	"github.com/flyball-control/flyball/audit/broker"
 	"github.com/flyball-control/flyball/audit/journal"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/sim/bench"
 )
@@ -33,6 +42,48 @@ func cpuTime(pid int) (used time.Duration) {
 		used += one
 	}
 	return used
+}
+
+// gather runs a source of times until the function that it returns is called.
+func gather(ctx context.Context, source func(ctx context.Context, add func(time.Duration))) func() []time.Duration {
+	ctx, cancel := context.WithCancel(ctx)
+	var times []time.Duration
+	var running sync.WaitGroup
+	running.Go(func() { source(ctx, func(d time.Duration) { times = append(times, d) }) })
+	return func() []time.Duration { cancel(); running.Wait(); return times }
+}
+
+// watchWork takes each scan's own work from the live values, which the daemon publishes anyway, at most ten times a second.
+func watchWork(ctx context.Context, s *site.Site) func() []time.Duration {
+	return gather(ctx, func(ctx context.Context, add func(time.Duration)) {
+		client := uplink.Client{Broker: s.MQTT, Topics: []string{uplink.Topic(s.Name, "values")}, Log: slog.New(slog.DiscardHandler)}
+		uplink.Keep(ctx, client, func(ctx context.Context, conn *uplink.Conn) error {
+			for {
+				select {
+				case m := <-conn.Inbox():
+					if status := new(panel.Status); json.Unmarshal(m.Payload(), status) == nil && status.State == audit.Running {
+						add(time.Duration(status.Timing.Work * 1e9))
+					}
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+		})
+	})
+}
+
+// watchFloor finds how late the machine wakes a thread that does nothing but sleep in the kernel, at the daemon's priority.
+func watchFloor(ctx context.Context, period time.Duration) func() []time.Duration {
+	return gather(ctx, func(ctx context.Context, add func(time.Duration)) {
+		runtime.LockOSThread() // for good, so that the thread ends with its priority
+		_ = errors.Join(unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -10), unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0))
+		for wait := period / 2; ctx.Err() == nil; wait = period {
+			began := time.Now()
+			if unix.Nanosleep(new(unix.NsecToTimespec(int64(wait))), nil) == nil {
+				add(time.Since(began) - wait)
+			}
+		}
+	})
 }
 
 // BenchmarkFootprint takes a second of a wash as its count. It runs the real program on the cip template, with its panel and monitor, and a collector.
@@ -67,7 +118,8 @@ func BenchmarkFootprint(b *testing.B) {
 			}
 			defer servers.Close()
 			go servers.Serve(ctx) //nolint:errcheck // without it nothing runs
-			controller := exec.CommandContext(ctx, program, path, fmt.Sprint("--speed=", speed))
+			// The unit asks for this priority. Without the right to it, nice says so and goes on.
+			controller := exec.CommandContext(ctx, "nice", "-n", "-10", program, path, fmt.Sprint("--speed=", speed))
 			for _, setting := range settings {
 				controller.Args = append(controller.Args, "--set="+setting)
 			}
@@ -83,6 +135,7 @@ func BenchmarkFootprint(b *testing.B) {
 				}
 				defer func() { cancel(); _ = hog.Wait() }()
 			}
+			works, floors := watchWork(ctx, s), watchFloor(ctx, time.Duration(float64(time.Second)/speed))
 			began, before := time.Now(), cpuTime(controller.Process.Pid)
 			time.Sleep(time.Duration(b.N) * time.Second)
 			b.ReportMetric(100*float64(cpuTime(controller.Process.Pid)-before)/float64(time.Since(began)), "%-of-a-core")
@@ -99,7 +152,7 @@ func BenchmarkFootprint(b *testing.B) {
 					late, decide, missed = append(late, r.Scan.Late), append(decide, r.Scan.Decide), missed+r.Scan.Elapsed-1
 				}
 			}
-			for name, times := range map[string][]time.Duration{"late": late, "decide": decide} {
+			for name, times := range map[string][]time.Duration{"late": late, "decide": decide, "work": works(), "floor": floors()} {
 				slices.Sort(times)
 				b.ReportMetric(times[len(times)/2].Seconds()*1e6, "µs-p50-"+name)
 				b.ReportMetric(times[len(times)*99/100].Seconds()*1e6, "µs-p99-"+name)

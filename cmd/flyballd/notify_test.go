@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/sitetest"
 )
 
 func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
@@ -44,8 +44,10 @@ func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
 		t.Fatal(err)
 	}
 	until("reload was refused: the old files stay in use")
-	for heard := ""; !strings.HasSuffix(heard, "STATUS=running in mode auto"); {
-		heard = hear()
+	for deadline := time.Now().Add(time.Minute); !strings.HasSuffix(hear(), "STATUS=running in mode auto"); {
+		if time.Now().After(deadline) {
+			t.Fatal("systemd did not hear of a run")
+		}
 	}
 	terminate(t, controller)
 }

@@ -19,8 +19,9 @@ import (
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/panel/users"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/sim/bench"
 )
@@ -45,7 +46,7 @@ func TestReplacementBox(t *testing.T) {
 		defer collector.Wait()
 		defer cancel()
 		collector.Add(1)
-		operate(t, s, bench.Options{Seed: 100, Runs: 1}, func(*bench.Bench, func()) {
+		must(rehearsal.Run(ctx, s, new(bench.Lockstep), bench.Options{Seed: 100, Runs: 1}, func(running context.Context) {
 			keys = append(keys, filepath.Join(s.StateDir, journal.PublicKeyFile))
 			go func() {
 				defer collector.Done()
@@ -54,7 +55,8 @@ func TestReplacementBox(t *testing.T) {
 				}
 			}()
 			booted()
-		})
+			<-running.Done()
+		}))
 	}
 	old := sitetest.Write(t, "cip-plc")
 	washAndShip(old, func() {})

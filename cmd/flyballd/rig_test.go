@@ -17,9 +17,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim"
 )
 

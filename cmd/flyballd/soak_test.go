@@ -23,8 +23,9 @@ import (
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/redo"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
@@ -67,7 +68,8 @@ func TestSoak(t *testing.T) {
 	var collector sync.WaitGroup
 	collecting, endCollecting := context.WithCancel(t.Context())
 	key := filepath.Join(s.StateDir, journal.PublicKeyFile)
-	operate(t, s, bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true, Stepped: func(p *sim.Process) {
+	clock := new(bench.Lockstep)
+	err = rehearsal.Run(t.Context(), s, clock, bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true, Stepped: func(p *sim.Process) {
 		if gain := max(math.Abs(p.Movers[0].Gain-1), math.Abs(p.Movers[1].Gain-1)); gain > p.Plant().Envelope.Gain && !t.Failed() {
 			t.Errorf("at %v s the simulator has left the envelope", p.Time())
 		}
@@ -75,8 +77,7 @@ func TestSoak(t *testing.T) {
 		if k := int(now.Add(1)) - 1; k < len(truth) {
 			truth[k] = [2]float32{float32(is.Levels[0]), float32(is.Flows[0])}
 		}
-	}}, func(plant *bench.Bench, end func()) {
-		defer end()
+	}}, func(ctx context.Context) {
 		collector.Go(func() {
 			if err := archive.Collect(collecting, archive.CollectConfig{Broker: s.MQTT, Path: archivePath, Trust: []string{key}}); err != nil {
 				t.Error(err)
@@ -85,9 +86,9 @@ func TestSoak(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 1))
 		deadline, limited := t.Deadline()
 		hasTime := func() bool { return !limited || time.Until(deadline) > 2*time.Minute } // to check what there is
-		for next := int64(500); now.Load() < int64(len(truth)) && hasTime(); time.Sleep(10 * time.Millisecond) {
+		for next := int64(500); now.Load() < int64(len(truth)) && hasTime() && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 			if now.Load() > next {
-				plant.Inject(soakFaults[rng.IntN(len(soakFaults))])
+				clock.Plant.Inject(soakFaults[rng.IntN(len(soakFaults))])
 				next += rng.Int64N(min(14400, int64(len(truth)/5)))
 			}
 			if status, err := client(path).Status(t.Context()); err == nil && status.State == audit.Tripped {
@@ -99,7 +100,9 @@ func TestSoak(t *testing.T) {
 		}
 	})
 	endCollecting()
-	collector.Wait()
+	if collector.Wait(); err != nil {
+		t.Fatal(err)
+	}
 
 	// The first third is for warming up. The least of each later third leaves out what was in flight.
 	least := func(some []footprint) footprint {

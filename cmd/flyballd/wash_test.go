@@ -1,16 +1,13 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,10 +16,9 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/edge"
-	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
@@ -48,53 +44,15 @@ func wash(t *testing.T, template string, options bench.Options, overrides ...str
 	options.Each = func(truth *sim.Truth, _ float64) {
 		w.levels, w.flows = append(w.levels, truth.Levels[0]), append(w.flows, truth.Flows[0])
 	}
-	operate(t, s, options, nil)
+	if err := rehearsal.Run(t.Context(), s, new(bench.Lockstep), options, nil); err != nil {
+		t.Fatal(err)
+	}
 	if w.log, err = logfile.Open(s.StateDir); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { w.log.Close() })
 	w.scans = scans(t, w.path) // which replays them too
 	return w
-}
-
-// operate goes on until the runs have ended. Attend, if set, runs beside it, and may end it sooner.
-func operate(t *testing.T, s *site.Site, options bench.Options, attend func(plant *bench.Bench, end func())) {
-	t.Helper()
-	clock := new(bench.Lockstep)
-	options.Clock = clock.Now
-	plant := bench.New(s, options)
-	clock.Plant = plant
-	servers, err := plant.Listen(false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer servers.Close()
-	serving, stop := context.WithCancel(t.Context())
-	var beside sync.WaitGroup
-	defer beside.Wait()
-	defer stop()
-	beside.Go(func() { _ = servers.Serve(serving) })
-	ctx, cancel := context.WithCancel(serving)
-	defer cancel()
-	ended, active := 0, false
-	err = bench.Introduce(ctx, s)
-	controller, errOpen := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
-		if active && !state.Active() {
-			if ended++; ended == options.Runs {
-				cancel()
-			}
-		}
-		active = state.Active()
-	}})
-	if err := errors.Join(err, errOpen); err != nil {
-		t.Fatal(err)
-	}
-	if attend != nil {
-		beside.Go(func() { attend(plant, cancel) })
-	}
-	if err := controller.Run(ctx); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (w washed) report(t *testing.T) (*report.Summary, string) {

@@ -17,8 +17,10 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit/journal"
+	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/edge/panel/users"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/newfile"
 )
 
 const (
@@ -80,7 +82,7 @@ func Write(s *site.Site, out string) (m Manifest, files []string, _ error) {
 			m.LeftOut = append(m.LeftOut, abs)
 		}
 	}
-	for _, name := range []string{users.File, "journal.calibration.json"} {
+	for _, name := range []string{users.File, runs.CalibrationPath(journal.File)} {
 		entries[path.Join("state", name)] = filepath.Join(s.StateDir, name)
 	}
 	var data bytes.Buffer
@@ -112,20 +114,5 @@ func Write(s *site.Site, out string) (m Manifest, files []string, _ error) {
 	if err := errors.Join(add(manifestName, manifest, 0o644), archive.Close()); err != nil {
 		return m, nil, err
 	}
-	return m, files, create(out, data.Bytes(), 0o600)
-}
-
-// create never overwrites, and returns once the file is on the disk.
-func create(path string, data []byte, mode fs.FileMode) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and is never overwritten; choose another name", path)
-	} else if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		os.Remove(path)
-	}
-	return err
+	return m, files, newfile.Write(out, data.Bytes(), 0o600)
 }

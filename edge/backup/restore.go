@@ -17,6 +17,7 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/newfile"
 )
 
 type file struct {
@@ -95,8 +96,7 @@ func Restore(path, dir, who, reason string) (m Manifest, stateDir string, _ erro
 		if folder == "" {
 			continue
 		}
-		target := filepath.Join(folder, within)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(target), 0o755), create(target, f.text, f.mode)); err != nil {
+		if err := newfile.Write(filepath.Join(folder, within), f.text, f.mode); err != nil {
 			return m, "", err
 		}
 	}

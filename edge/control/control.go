@@ -44,7 +44,7 @@ func (c *Config) Needed() []int {
 	if len(c.Circuits) > 0 {
 		needed = append(needed, c.Selector)
 	}
-	return append(needed, c.Sequence.Inputs()...)
+	return append(needed, c.Sequence.inputs()...)
 }
 
 // Controller is the decision function with its state.
@@ -58,7 +58,8 @@ type Controller struct {
 	observation policy.Observation
 	proposal    []float64 // stands from one decision to the next
 	needed      []int
-	timeLimit   int // periods that starting, or stopping, may take
+	sequenced   []int // the sequence's inputs
+	timeLimit   int   // periods that starting, or stopping, may take
 }
 
 // memory is all that lasts from one run to the next, and what a run adds to it.
@@ -100,7 +101,7 @@ func New(config Config) *Controller {
 			Belief: belief, Validator: safety.NewValidator(belief, config.Signals, len(config.Tags)),
 			landed: make([]bool, len(p.Stores)),
 		},
-		proposal: make([]float64, len(p.Movers)), needed: config.Needed(),
+		proposal: make([]float64, len(p.Movers)), needed: config.Needed(), sequenced: config.Sequence.inputs(),
 	}
 	c.observation = policy.Observation{
 		Commands: c.Commands,

@@ -8,8 +8,8 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/sitetest"
 )
 
 // order gives an order in one scan, and checks that it is refused for the given reason, or else obeyed.

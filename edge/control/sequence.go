@@ -23,8 +23,8 @@ type Sequence struct {
 	Wash, Hold   int // inputs, or safety.Unwired
 }
 
-// Inputs lists those that are wired. The sequence may be nil.
-func (q *Sequence) Inputs() []int {
+// inputs lists those that are wired. The sequence may be nil.
+func (q *Sequence) inputs() []int {
 	if q == nil {
 		return nil
 	}
@@ -48,11 +48,13 @@ func (c *Controller) Place() (recipe.Place, *recipe.Step) {
 	return c.place, c.place.In(c.config.Sequence.Recipes)
 }
 
-// asks reads the PLC's place. Known is false unless all its inputs are good, and wrong says why it is no place.
+// asks reads the PLC's place. Known is false unless all its inputs are good, and wrong says which is not, or why it is no place.
 func (c *Controller) asks(scan *audit.Scan) (p recipe.Place, known bool, wrong string) {
 	q := c.config.Sequence
-	if slices.ContainsFunc(q.Inputs(), func(k int) bool { return scan.Checked[k] != fieldbus.Good }) {
-		return p, false, ""
+	for _, k := range c.sequenced {
+		if scan.Checked[k] != fieldbus.Good {
+			return p, false, c.unusable(scan, k)
+		}
 	}
 	number := func(input int, what string, most float64) int64 {
 		if value := scan.Inputs[input].Value; value >= 1 && value <= most && value == math.Trunc(value) {
@@ -80,11 +82,6 @@ func (c *Controller) holdAsked(scan *audit.Scan) bool {
 func (c *Controller) sequenceObstacle(scan *audit.Scan) string {
 	if c.config.Sequence == nil {
 		return ""
-	}
-	for _, k := range c.config.Sequence.Inputs() {
-		if scan.Checked[k] != fieldbus.Good {
-			return c.unusable(scan, k)
-		}
 	}
 	if _, _, wrong := c.asks(scan); wrong != "" || !c.holdAsked(scan) {
 		return wrong

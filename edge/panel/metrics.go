@@ -14,18 +14,18 @@ import (
 
 // timers are the metrics that every scan adds to. The rest are read from the latest status when they are asked for.
 type timers struct {
-	seconds                   *prometheus.HistogramVec
-	late, read, decide, write prometheus.Observer
-	missed                    prometheus.Counter
+	seconds                         *prometheus.HistogramVec
+	late, read, decide, write, work prometheus.Observer
+	missed                          prometheus.Counter
 }
 
 func newTimers() timers {
 	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "flyball_scan_seconds", Help: "How late a scan began, and how long it took to read, decide and write.",
+		Name: "flyball_scan_seconds", Help: "How late a scan began, how long it took to read, decide and write, and all its work apart from the buses.",
 		Buckets: []float64{25e-6, 1e-4, 25e-5, 1e-3, 25e-4, 0.01, 0.025, 0.1, 0.25, 1},
 	}, []string{"part"})
 	return timers{
-		seconds, seconds.WithLabelValues("late"), seconds.WithLabelValues("read"), seconds.WithLabelValues("decide"), seconds.WithLabelValues("write"),
+		seconds, seconds.WithLabelValues("late"), seconds.WithLabelValues("read"), seconds.WithLabelValues("decide"), seconds.WithLabelValues("write"), seconds.WithLabelValues("work"),
 		prometheus.NewCounter(prometheus.CounterOpts{Name: "flyball_scans_missed_total", Help: "Periods that had no scan."}),
 	}
 }
@@ -35,6 +35,7 @@ func (t *timers) observe(timing Timing) {
 	t.read.Observe(timing.Read)
 	t.decide.Observe(timing.Decide)
 	t.write.Observe(timing.Write)
+	t.work.Observe(timing.Work)
 	t.missed.Add(float64(timing.Missed))
 }
 

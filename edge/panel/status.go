@@ -46,6 +46,7 @@ type Timing struct {
 	Read   float64 `json:"read"`
 	Decide float64 `json:"decide"`
 	Write  float64 `json:"write"`
+	Work   float64 `json:"work"`   // of the scan before it: all but reading and writing
 	Missed int     `json:"missed"` // scans before it
 }
 

@@ -19,6 +19,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/gopcua/opcua/uapolicy"
+
+	"github.com/flyball-control/flyball/internal/newfile"
 )
 
 // Every policy that we use takes RSA keys of these sizes, and no others.
@@ -45,7 +47,7 @@ func EnsureCertificate(certPath, keyPath, name string) (made bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("make %s: %w", certPath, err)
 	}
-	err = create(certPath, encodeCertificate(certPath, der), 0o644)
+	err = newfile.Write(certPath, encodeCertificate(certPath, der), 0o644)
 	return err == nil, err
 }
 
@@ -58,7 +60,7 @@ func createKey(path string) (*rsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return key, create(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
+	return key, newfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
 }
 
 // selfSign follows the table of an application instance certificate in OPC UA Part 6.
@@ -83,22 +85,6 @@ func selfSign(key *rsa.PrivateKey, name string) ([]byte, error) {
 		AuthorityKeyId:        keyID[:],
 	}
 	return x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
-}
-
-// create writes a file that must not exist yet.
-func create(path string, data []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
 }
 
 // Pin stores a server's certificate as the one to trust, in the form that EnsureCertificate would choose.

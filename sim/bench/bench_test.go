@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 

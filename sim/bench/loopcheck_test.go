@@ -9,8 +9,8 @@ import (
 
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
 	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/sitetest"
 )
 
 // withDrive returns the cip site with its return pump's command on a device of its own, behind a serial device server.

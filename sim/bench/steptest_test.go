@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/commission"
-	"github.com/flyball-control/flyball/edge/site/sitetest"
+	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 )

@@ -1,21 +1,15 @@
 package condition
 
 import (
-	"bufio"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/flyball-control/flyball/internal/cores"
 	"github.com/flyball-control/flyball/internal/table"
@@ -25,7 +19,6 @@ import (
 const (
 	profileName = "profile"
 	blockRows   = 49
-	longestLine = 16 << 20
 )
 
 // A profile with five columns and no header is that of the public data on hydraulic systems.
@@ -90,19 +83,19 @@ func ReadFolder(ctx context.Context, dir string, window int) (*Data, error) {
 // readProfile takes the last line as the pattern of the rest. The first that is like it names the targets, and any before that are titles.
 func (d *Data) readProfile(path string) error {
 	var last string
-	if err := eachLine(path, func(line string) error { last = line; return nil }); err != nil {
+	if err := table.EachLine(path, func(line string) error { last = line; return nil }); err != nil {
 		return err
 	}
 	spaced := !slices.ContainsFunc(strings.Fields(last), isText)
 	labels := func(line string) []string {
-		cells := split(line, spaced || strings.ContainsAny(last, separators))
+		cells := table.Split(line, spaced || strings.ContainsAny(last, table.Separators))
 		for len(cells) > 0 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
 		return cells
 	}
 	width := len(labels(last))
-	return eachLine(path, func(line string) error {
+	return table.EachLine(path, func(line string) error {
 		cells := labels(line)
 		switch {
 		case len(cells) == 0:
@@ -139,8 +132,8 @@ func isText(cell string) bool {
 
 func readSensor(path string, window int) (windows [][]float32, err error) {
 	var values []float64
-	err = eachLine(path, func(line string) error {
-		cells := split(line, true)
+	err = table.EachLine(path, func(line string) error {
+		cells := table.Split(line, true)
 		if len(cells)%window == 1 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
@@ -166,53 +159,4 @@ func readSensor(path string, window int) (windows [][]float32, err error) {
 		return nil
 	})
 	return windows, err
-}
-
-const separators = "\t;,"
-
-// split returns a line's cells. They are between tabs or semicolons if it has those, and then a comma is a decimal one;
-// failing that, between commas or, if spaced, spaces.
-func split(line string, spaced bool) (cells []string) {
-	if k := slices.IndexFunc([]byte(separators), func(s byte) bool { return strings.IndexByte(line, s) >= 0 }); k >= 0 {
-		cells = strings.Split(line, separators[k:k+1])
-	} else if cells = []string{line}; spaced {
-		cells = strings.Fields(line)
-	}
-	for k, cell := range cells {
-		cells[k] = strings.Trim(cell, ` "`)
-	}
-	return cells
-}
-
-// eachLine gives each line that has anything in it.
-func eachLine(path string, visit func(line string) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	var in io.Reader = file
-	if strings.EqualFold(filepath.Ext(path), ".gz") {
-		if in, err = gzip.NewReader(file); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, longestLine)
-	for n := 1; lines.Scan(); n++ {
-		line := lines.Text()
-		if strings.Trim(line, " \t;,\"\r\x1a") == "" || strings.HasPrefix(line, "sep=") {
-			continue
-		}
-		if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
-			return fmt.Errorf("%s:%d: lines end in a bare carriage return; save the file with Windows or Unix line ends", path, n)
-		}
-		if err := visit(line); err != nil {
-			return fmt.Errorf("%s:%d: %w", path, n, err)
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }

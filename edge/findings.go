@@ -1,0 +1,106 @@
+package edge
+
+import (
+	"strings"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/edge/watch"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// longBacklog is ten minutes of records, which outlasts a restart of the broker's machine.
+const longBacklog = 600
+
+// findings is what one scan has shown.
+type findings struct {
+	*audit.Scan
+	site       *site.Site
+	controller *control.Controller
+	deviceErrs []error
+	diskErr    error
+	shortage   error  // of room for the journal
+	backlog    uint64 // records that await a receipt
+	monitor    *watch.Report
+}
+
+// judge says whether an alarm's condition is present, and whether it means nothing now. What cannot be told stays as it was.
+func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
+	config := &f.site.Control
+	switch a.Kind {
+	case site.TripAlarm:
+		return f.State == audit.Tripped, false
+	case site.JournalAlarm:
+		return f.diskErr != nil, false
+	case site.SpaceAlarm:
+		return f.shortage != nil, false
+	case site.BacklogAlarm:
+		return f.backlog > longBacklog, false
+	case site.FallbackAlarm:
+		return f.State.Active() && f.Mode != f.controller.Chosen, false
+	case site.RefusedAlarm: // until the request is withdrawn
+		if f.State == audit.Held {
+			return was || strings.Contains(f.Cause, control.ResumeRefused), false
+		}
+		return strings.HasPrefix(f.Cause, control.StartRefused) && f.Mode != audit.Observe || was && !f.controller.Armed && !f.State.Active(), false
+	case site.OverrideAlarm:
+		return f.Intervention != "", false
+	case site.OverrunAlarm:
+		return f.Elapsed > 1, false
+	case site.FindingAlarm:
+		return f.fault(a) != "", false
+	case site.MonitorAlarm:
+		return f.monitor != nil && len(f.monitor.Problems) > 0, false
+	case site.DeviceAlarm:
+		return f.deviceErrs[a.Of] != nil, false
+	case site.SignalAlarm: // a dead device is one alarm, and not one for each of its tags
+		quality, beat := f.Checked[a.Of], f.site.Devices[a.Device].Heartbeat.From
+		return quality != fieldbus.Good, f.deviceErrs[a.Device] != nil && quality == fieldbus.Unread || quality == fieldbus.Stale && beat != "" && config.Tags[a.Of] != beat
+	case site.StoreAlarm: // a store may be drained or filled between runs, and a start brings it back
+		limits, level := f.controller.Belief.Model.Plant().Stores[a.Of].Limits, f.controller.Belief.Levels[a.Of]
+		if f.Checked[config.Level[a.Of]] == fieldbus.Good {
+			was = !limits.Contains(level.Middle())
+		}
+		return was, f.State == audit.Stopped || f.State == audit.Starting || f.State == audit.Held
+	}
+	if a.When.Bad(f.Checked) != safety.Unwired {
+		return was, false
+	}
+	return a.When.Holds(f.Inputs), false
+}
+
+func (f *findings) detail(a *site.Alarm) string {
+	switch a.Kind {
+	case site.TripAlarm:
+		return f.controller.Trip.Text
+	case site.JournalAlarm:
+		return f.diskErr.Error()
+	case site.SpaceAlarm:
+		return f.shortage.Error()
+	case site.FallbackAlarm, site.RefusedAlarm:
+		return strings.TrimPrefix(f.Cause, control.StartRefused)
+	case site.OverrideAlarm:
+		return f.Intervention
+	case site.DeviceAlarm:
+		return f.deviceErrs[a.Of].Error()
+	case site.FindingAlarm:
+		return f.fault(a)
+	case site.MonitorAlarm:
+		return strings.Join(f.monitor.Problems, "; ")
+	case site.SignalAlarm:
+		return "it is " + f.Checked[a.Of].String()
+	}
+	return ""
+}
+
+// fault returns what the monitors have found of the target that an alarm is for, or "".
+func (f *findings) fault(a *site.Alarm) string {
+	for _, fault := range f.monitor.Faults() {
+		if findingPrefix+fault.Target == a.Name {
+			return fault.Target + " is " + fault.Class
+		}
+	}
+	return ""
+}

@@ -1,0 +1,2 @@
+// Package newfile writes files that must never take the place of another.
+package newfile

@@ -1,0 +1,48 @@
+package rehearsal
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/sim/bench"
+)
+
+// Run scans a simulated site in lockstep until the bench's runs have ended, or the context has.
+// Attend, if set, runs beside it with a context that ends when they do, and its return ends them.
+func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench.Options, attend func(context.Context)) error {
+	options.Clock = clock.Now
+	clock.Plant = bench.New(s, options)
+	servers, err := clock.Plant.Listen(false)
+	if err != nil {
+		return err
+	}
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	defer servers.Close()
+	beside.Go(func() { _ = servers.Serve(context.WithoutCancel(ctx)) }) // it outlasts the controller, whose safe values it must take
+	if err := bench.Introduce(ctx, s); err != nil {
+		return err
+	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	ended, active := 0, false
+	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
+		if active && !state.Active() {
+			if ended++; ended == options.Runs {
+				end()
+			}
+		}
+		active = state.Active()
+	}})
+	if err != nil {
+		return err
+	}
+	if attend != nil {
+		beside.Go(func() { attend(ctx); end() })
+	}
+	return controller.Run(ctx)
+}

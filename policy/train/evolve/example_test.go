@@ -1,0 +1,23 @@
+package evolve_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/policy/train/evolve"
+	"github.com/flyball-control/flyball/sim"
+)
+
+func Example() {
+	s := rehearsal.Must(site.Load("../../../examples/tanks/site.toml", nil))
+	result := rehearsal.Must(evolve.Train(context.Background(), sim.Practice(s.Control, s.Plants()), evolve.Options{Learner: evolve.BestResponse, Seed: 1}))
+	for _, agent := range result.Policy.Agents {
+		fmt.Println(agent.Mover)
+	}
+	// Output:
+	// well
+	// transfer
+	// lift
+}
