@@ -36,6 +36,7 @@ type Journal struct {
 	// Only the goroutine that writes uses these.
 	last  audit.Record // the latest stored
 	noted uint64       // delivered, as the disk has it
+	size  size
 
 	wake, closing, done chan struct{}
 

@@ -20,7 +20,15 @@ const (
 	largestCut = 4 << 20
 	// reserve is the free space below which a disk is nearly full, unless that is over a tenth of it.
 	reserve = 256 << 20
+	// measureEvery is the bytes of records after which the file is measured again. That costs as much as to store a scan.
+	measureEvery = 4 << 10
 )
+
+// size is the file's, in bytes, as it was before the latest records.
+type size struct {
+	used, spare int64
+	stale       int // bytes of those records
+}
 
 // Retain takes effect with the next write.
 func (j *Journal) Retain(r Retention) {
@@ -66,10 +74,18 @@ func (j *Journal) Shortage() error {
 
 // survey looks at the room that is left, and returns the draft that makes more, which is empty if there is no need or no way.
 func (j *Journal) survey() (d draft) {
-	used, spare, err := j.db.Size()
-	r, shortage := j.allowance(used, spare)
+	var err error
+	size := &j.size
+	if size.stale >= measureEvery || size.used == 0 {
+		size.used, size.spare, err = j.db.Size()
+		size.stale = 0
+	}
+	r, shortage := j.allowance(size.used, size.spare)
 	if err == nil {
-		d, err = j.makeRoom(r, used)
+		d, err = j.makeRoom(r, size.used)
+	}
+	if d.cut != nil {
+		size.stale = measureEvery
 	}
 	if err != nil {
 		shortage = j.cannotCut(err)

@@ -85,7 +85,7 @@ func (j *Journal) nextDraft() draft {
 		}
 		e := j.link(head, it)
 		d.entries, d.count = append(d.entries, e), d.count+it.count()
-		head, size = e.Head, size+len(e.Encoded)
+		head, size, j.size.stale = e.Head, size+len(e.Encoded), j.size.stale+len(e.Encoded)
 	}
 	return d
 }

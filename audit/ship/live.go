@@ -45,6 +45,7 @@ func (l *Live) Run(ctx context.Context, broker Broker, log *slog.Logger) {
 func (l *Live) serve(ctx context.Context, conn *uplink.Conn) error {
 	online := uplink.Topic(l.name, "online")
 	published := map[string]string{}
+	var latest time.Time
 	for err := conn.Retain(ctx, online, true); ; {
 		if err != nil {
 			return err
@@ -56,7 +57,8 @@ func (l *Live) serve(ctx context.Context, conn *uplink.Conn) error {
 				err = conn.Retain(ctx, online, true)
 			}
 		case <-l.fresh:
-			err = l.publish(ctx, conn, published)
+			pause.For(ctx, liveGap-time.Since(latest))
+			latest, err = time.Now(), l.publish(ctx, conn, published)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -75,7 +77,5 @@ func (l *Live) publish(ctx context.Context, conn *uplink.Conn, published map[str
 			return err
 		}
 	}
-	err := conn.Publish(ctx, uplink.Topic(l.name, "values"), values)
-	pause.For(ctx, liveGap)
-	return err
+	return conn.Publish(ctx, uplink.Topic(l.name, "values"), values)
 }
