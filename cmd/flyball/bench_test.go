@@ -13,15 +13,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/internal/rehearsal"
 	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
 // workspace is a folder with a site, an hour of its washes, and a file of each other kind, all so many times the usual size.
 type workspace struct {
 	*testing.B
-	dir, panel string
+	dir, panel, coupler string
 }
 
 func (w workspace) must(err error) {
@@ -52,7 +54,7 @@ func (w workspace) write(name, head string, lines int, line func(k int) string) 
 
 // control runs the controller until some runs have ended or, for none, at 100 scans a second until the benchmark has.
 func (w workspace) control(runs int) {
-	s := sitetest.Open(w, filepath.Join(w.dir, "site.toml"), "simulated=true", "devices.io.url=tcp://"+sitetest.FreeAddress(w), "panel.listen="+w.panel)
+	s := sitetest.Open(w, filepath.Join(w.dir, "site.toml"), "simulated=true", w.coupler, "panel.listen="+w.panel)
 	if runs > 0 {
 		w.must(rehearsal.Run(w.Context(), s, new(bench.Lockstep), bench.Options{Runs: runs, Seconds: 720}, nil))
 		return
@@ -70,7 +72,7 @@ func (w workspace) control(runs int) {
 }
 
 func newWorkspace(b *testing.B, times int) workspace {
-	w, rng := workspace{b, filepath.Dir(sitetest.Write(b, "cip")), sitetest.FreeAddress(b)}, rand.New(rand.NewPCG(1, 1))
+	w, rng := workspace{b, filepath.Dir(sitetest.Write(b, "cip")), sitetest.FreeAddress(b), "devices.io.url=tcp://" + sitetest.FreeAddress(b)}, rand.New(rand.NewPCG(1, 1))
 	numbers := func(n int, offset float64) string {
 		cells := make([]string, n)
 		for k := range cells {
@@ -85,6 +87,17 @@ func newWorkspace(b *testing.B, times int) workspace {
 	w.write("wide.toml", string(site)+"[devices.more]\nurl = 'tcp://127.0.0.1:502'\nprofile = 'generic'\nunit = 1\nnumbering = 'from-0'\n", 200*times, func(k int) string {
 		return fmt.Sprintf("[tags.t%d]\ndevice = 'more'\narea = 'input-register'\naddress = %[1]d\ntype = 'int16'", k)
 	})
+	p := planttest.Circuit(b, "storage")
+	truth, speeds := plant.NewModel(p, plant.Period), p.SetpointSpeeds()
+	w.write("trend.csv", "time,tank_level,supply_command,return_command\n", 840*times, func(k int) string {
+		level := truth.Stores[0].Level
+		if mover := k / 15 % 2; k%15 == 0 {
+			speeds[mover] = min(1, max(0, 0.5+0.3*rng.Float64()+0.005*(150-level)*p.Movers[mover].Sign(0)))
+		}
+		truth.Step(speeds)
+		return fmt.Sprintf("%d,%.2f,%.4f,%.4f", k, level+0.2*rng.NormFloat64(), speeds[0], speeds[1])
+	})
+	w.write("password", "a long password", 0, nil)
 	w.write("actions.csv", "action1,action2\n", 1000*times, func(int) string { return numbers(2, 0) })
 	w.write("inputs.csv", "x0,x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,x11,x12\n", 10_000*times, func(int) string { return numbers(13, 0) })
 	w.write("sensors/profile.txt", "pump\n", 1000*times, func(k int) string { return []string{"healthy", "worn"}[k%2] })
@@ -103,7 +116,7 @@ func BenchmarkCommands(b *testing.B) {
 		w := newWorkspace(b, times)
 		each := func(lines ...string) {
 			for _, line := range lines {
-				name, _, _ := strings.Cut(line, " --out")
+				name, _, _ := strings.Cut(strings.TrimSuffix(line, " --set "+w.coupler), " --out")
 				b.Run(fmt.Sprintf("x%d/%s", times, name), func(b *testing.B) {
 					for b.Loop() {
 						os.RemoveAll(filepath.Join(w.dir, "new"))
@@ -114,12 +127,14 @@ func BenchmarkCommands(b *testing.B) {
 		}
 		w.flyball("backup site.toml --out saved.zip")
 		each("init cip new", "check wide.toml", "sim trace site.toml actions.csv", fmt.Sprint("campaign site.toml --seeds 1-", 20*times),
+			"identify site.toml --csv trend.csv",
 			"policy list site.toml", "policy show site.toml", "policy certify site.toml", "policy eval policy.json inputs.csv --mover supply",
 			"monitor train sensors --out new", "monitor eval sensors", "coord learn talks.toml --out new", "backup site.toml --out new", "restore saved.zip new",
 			"audit verify state", "audit verify log.jsonl", "audit export state", "audit export state --format csv", "audit flows state", "audit replay state",
 			"audit report state --out new.html", "audit calibrate state --meter meter.csv")
 		w.control(0)
-		each("ack site.toml all", "status site.toml", "mode site.toml auto", "reload site.toml", "stop site.toml", "user list site.toml")
+		each("ack site.toml all", "status site.toml", "mode site.toml auto", "reload site.toml", "stop site.toml", "shelve site.toml overrun 1h --reason timing",
+			"user add site.toml timer operator --password-file password", "user list site.toml", "io read site.toml --set "+w.coupler)
 		for _, path := range []string{"api/status", "api/plant", "api/history", "api/policies", "healthz", "metrics"} {
 			b.Run(fmt.Sprintf("x%d/GET %s", times, path), func(b *testing.B) {
 				for b.Loop() {
