@@ -16,6 +16,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
+	"github.com/flyball-control/flyball/sim/bench"
 )
 
 func identifyCommand() *cobra.Command {
@@ -105,8 +106,12 @@ func stepTest(cmd *cobra.Command, test *commission.StepTest, yes bool) (*identif
 		}
 	}
 	trend, path, err := test.Run(cmd.Context(), func() bool {
-		return yes || confirm(cmd, fmt.Sprintf("When the run request comes on, this will step every mover of circuit %s for %v.\nIs everyone clear of the equipment, and is nothing else filling or draining it?",
+		agreed := yes || confirm(cmd, fmt.Sprintf("When the run request comes on, this will step every mover of circuit %s for %v.\nIs everyone clear of the equipment, and is nothing else filling or draining it?",
 			test.Site.Control.Plant.Circuit, commission.StepTestPeriods*site.Period))
+		if agreed && bench.AnnounceStepTest(test.Site) {
+			cmd.PrintErrln("The site's simulator will leave out its upsets for this test.")
+		}
+		return agreed
 	})
 	if path != "" {
 		cmd.PrintErrln("\nThe trend is in", path)

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -65,10 +67,14 @@ func simCommand() *cobra.Command {
 		}
 		servers = append(servers, remote...)
 		if web.Listen != "" {
-			go plant.ServePanel(cmd.Context(), web, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), nil)
+			go plant.ServePanel(cmd.Context(), web, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)).With("for", "the simulated plant"), nil)
 		}
 		cmd.Println("ready")
-		return servers.Serve(cmd.Context())
+		// A controller that is ended by the same signal has its safe values to write.
+		serving, end := context.WithCancel(context.WithoutCancel(cmd.Context()))
+		defer end()
+		context.AfterFunc(cmd.Context(), func() { time.AfterFunc(300*time.Millisecond, end) })
+		return servers.Serve(serving)
 	}
 	cmd.AddCommand(faultCommand(), traceCommand())
 	return cmd

@@ -79,13 +79,16 @@ func newPassword(cmd *cobra.Command, file string) ([]byte, error) {
 	if file != "" {
 		return secret.Read(file)
 	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil, errors.New("there is no terminal to ask at; use --password-file")
+	}
 	var typed [2][]byte
 	for k, prompt := range []string{"Password: ", "Once more: "} {
 		cmd.PrintErr(prompt)
 		var err error
 		typed[k], err = term.ReadPassword(int(os.Stdin.Fd()))
 		if cmd.PrintErrln(); err != nil {
-			return nil, errors.New("there is no terminal to ask at; use --password-file")
+			return nil, err
 		}
 	}
 	if !slices.Equal(typed[0], typed[1]) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 	"github.com/flyball-control/flyball/sim"
@@ -25,6 +26,7 @@ type operator struct {
 	requesting bool
 	since      float64 // the latest request
 	runs       int
+	stepTest   bool        // the next request, or the present one, is for a step test
 	byHand     bool        // a person has the switch
 	upsets     []sim.Upset // of the latest run, in force
 	coming     []sim.Upset // of the latest run, in order
@@ -68,7 +70,10 @@ func (b *Bench) upset() {
 func (b *Bench) operate() {
 	o, now := &b.operator, b.process.Time()
 	alive := o.heardAt.IsZero() || time.Since(o.heardAt) < heartbeatPatience
-	if o.requesting && b.config.Sequence != nil {
+	if o.requesting && o.stepTest {
+		o.stepTest = now < o.since+(commission.StepTestPeriods+hesitation)*plant.Period && time.Since(o.writtenAt) < heartbeatPatience
+		o.requesting = o.stepTest || o.byHand
+	} else if o.requesting && b.config.Sequence != nil {
 		o.requesting = b.sequence() && (alive || o.byHand)
 	} else if o.requesting && !o.byHand {
 		o.requesting = alive && now < o.since+b.options.Seconds
@@ -76,13 +81,26 @@ func (b *Bench) operate() {
 	if o.requesting || o.byHand {
 		return
 	}
-	if o.readyFor++; o.idleWrites == 0 || !alive || !b.idle() || b.site.Status.Ready != safety.Unwired && !b.on(b.site.Status.Ready) {
+	ready := o.stepTest || b.site.Status.Ready == safety.Unwired || b.on(b.site.Status.Ready)
+	if o.readyFor++; o.idleWrites == 0 || !alive || !b.idle() || !ready {
 		o.readyFor = 0
 	}
 	if o.readyFor < hesitation || o.idleWrites < hesitation-1 || o.runs == b.options.Runs {
 		return
 	}
 	b.request()
+}
+
+// prepareStepTest ends any run and brings the stores to their setpoints. It adds a run that has no upsets, and lasts as long as the test.
+func (b *Bench) prepareStepTest() {
+	b.catchUp()
+	defer b.mu.Unlock()
+	o := &b.operator
+	o.stepTest, o.requesting, o.idleWrites = true, false, 0
+	b.options.Runs++
+	for _, store := range b.config.Plant.Order {
+		b.process.Fill(store, b.config.Plant.Stores[store].Setpoint)
+	}
 }
 
 // Switch turns the run request on or off. From then on nothing else does.
@@ -102,7 +120,7 @@ func (b *Bench) request() {
 		b.process.Reroute(b.config.Plant)
 	}
 	seconds := b.runSeconds()
-	if b.options.Calm {
+	if b.options.Calm || o.stepTest {
 		seconds = 0
 	}
 	// Those of a run that ended early must not multiply with this one's, which would leave the envelope.

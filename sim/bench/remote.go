@@ -12,11 +12,14 @@ import (
 
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/sockdir"
+	"github.com/flyball-control/flyball/sim/fault"
 )
 
 const (
 	socketName    = "faults.sock"
 	remoteTimeout = 2 * time.Second
+	// stepTest is no fault, but comes the same way.
+	stepTest fault.Kind = "step-test"
 )
 
 // remote takes faults on demand over a Unix socket: one Fault in JSON, answered by a text that is empty for success.
@@ -58,13 +61,15 @@ func (r *remote) answer(conn net.Conn) {
 	if err == nil {
 		err = json.NewDecoder(io.LimitReader(conn, 4096)).Decode(&f)
 	}
-	if err == nil {
-		_, err = f.Check(r.bench.site, f.Kind.Sized())
+	if err == nil && f.Kind == stepTest {
+		r.bench.prepareStepTest()
+	} else if err == nil {
+		if _, err = f.Check(r.bench.site, f.Kind.Sized()); err == nil {
+			r.bench.Inject(f)
+		}
 	}
 	reply := ""
-	if err == nil {
-		r.bench.Inject(f)
-	} else {
+	if err != nil {
 		reply = err.Error()
 	}
 	_ = json.NewEncoder(conn).Encode(reply) // a sender that has gone needs no answer
@@ -74,6 +79,9 @@ func (r *remote) Close() error {
 	r.listener.Close() // Serve may have done so
 	return nil
 }
+
+// AnnounceStepTest has the site's simulator, if one is running, do what people do at a real plant before a step test.
+func AnnounceStepTest(s *site.Site) (heard bool) { return Send(s, Fault{Kind: stepTest}) == nil }
 
 // Send starts a fault in a site's running simulator.
 func Send(s *site.Site, f Fault) error {

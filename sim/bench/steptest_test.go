@@ -2,13 +2,18 @@ package bench_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/flyball-control/flyball/edge/commission"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/rehearsal"
 	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 )
@@ -44,5 +49,31 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 				t.Errorf("the outputs are %v; %v", plant.Outputs(), err)
 			}
 		})
+	}
+}
+
+func TestAnnouncedStepTestGetsAQuietRunOfItsOwn(t *testing.T) {
+	s := sitetest.Load(t, "devices.io.url=tcp://"+sitetest.FreeAddress(t))
+	var clock bench.Lockstep
+	var levels []float64
+	plant := bench.New(s, bench.Options{Clock: clock.Now, Seconds: 720, Each: func(truth *sim.Truth, _ float64) { levels = append(levels, truth.Levels[0]) }})
+	if bench.AnnounceStepTest(s) {
+		t.Error("it was heard with no simulator listening")
+	}
+	servers := slices.Concat(rehearsal.Must(plant.Listen(false)), rehearsal.Must(plant.ListenForFaults()))
+	defer servers.Close()
+	go servers.Serve(t.Context()) //nolint:errcheck // the test fails without it
+	devices, heard := rehearsal.Must(bank.Open(s.Bank())), bench.AnnounceStepTest(s)
+	defer devices.Close()
+	requested, samples := 0.0, make([]fieldbus.Sample, len(s.Inputs))
+	for range 1000 {
+		clock.Wait(t.Context())
+		if err := errors.Join(append(devices.Read(samples), devices.Write(make([]float64, len(s.Outputs)), nil)...)...); err != nil {
+			t.Fatal(err)
+		}
+		requested += samples[s.Control.Request].Value
+	}
+	if !heard || requested < commission.StepTestPeriods || requested > commission.StepTestPeriods+10 || slices.Min(levels) != slices.Max(levels) {
+		t.Errorf("the request was on for %v s, and the level went from %v to %v L", requested, slices.Min(levels), slices.Max(levels))
 	}
 }
