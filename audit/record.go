@@ -62,8 +62,11 @@ const (
 	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; a PolicyEvent before the scan holds it
 )
 
-// StopOrdered is the Cause of a scan in which a StopOrder ends a run.
-const StopOrdered = "a stop was ordered"
+// The Cause of a scan in which a run begins to end. Another cause in the same scan can hide the first, and only follows the second.
+const (
+	StopOrdered  = "a stop was ordered"
+	RequestEnded = "the run request went off"
+)
 
 // Faults is a set of things that went wrong outside the decision function.
 type Faults uint16
@@ -79,6 +82,14 @@ const (
 	ShuttingDown                      // the process was told to end
 	Unsaved                           // the disk does not yet say that a run is under way
 )
+
+// Code returns a state's number for a PLC.
+func (s State) Code() int { return 1 + slices.Index(States, s) }
+
+// Trails reports whether a record is an alarm or an action of the scan at a plant time. They come after that scan.
+func (r *Record) Trails(scan time.Duration) bool {
+	return r.Event != nil && (r.Event.Kind == AlarmEvent || r.Event.Kind == ActionEvent) && r.Plant == scan
+}
 
 // States lists the states in the order of their numbers for a PLC, from 1.
 var States = []State{Stopped, Starting, Running, Stopping, Tripped, Held}

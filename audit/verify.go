@@ -20,6 +20,7 @@ type Verification struct {
 	SignerChecked bool      // the history's key is one of those given
 	Simulated     bool      // at least one record is marked so
 	Missing       uint64    // records between an earlier history of the same key in this log, and Cut
+	MissingSince  time.Time // if there are any, of the record before them
 	Replacement   bool      // its box was restored from another's backup
 	LostSince     time.Time // if so, the latest record that this log has of the boxes before it
 	FirstBad      uint64    // 0 if there is no problem, or it lies in no one record

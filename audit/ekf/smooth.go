@@ -52,7 +52,23 @@ const (
 )
 
 // Smooth estimates the levels and flows at the start of every step, from the readings before and after it.
-func Smooth(series *Series) *Result { return smooth(series, blockSteps) }
+//
+// A narrow belief in a metered scale would put any drift of that signal into the flow. So the run is first smoothed without it,
+// and that result stands unless it bears the meter out.
+func Smooth(series *Series) *Result {
+	plain := *series
+	clear(plain.metered[:])
+	result := smooth(&plain, blockSteps)
+	for i, metered := range series.metered {
+		if metered && !(math.Abs(result.PowerFit(i).Scale-1) <= 2*meteredSpread) {
+			return result
+		}
+	}
+	if series.metered == plain.metered {
+		return result
+	}
+	return smooth(series, blockSteps)
+}
 
 func smooth(series *Series, block int) *Result {
 	s := newSmoother(series)

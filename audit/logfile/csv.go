@@ -38,6 +38,8 @@ func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 	for i, h := range histories {
 		s.use(&audit.Snapshot{})
 		left := counts[i]
+		var began time.Time      // of the run
+		var ended *time.Duration // the plant time of its last scan
 		for r, err := range l.Records(h) {
 			if left--; left < 0 {
 				break
@@ -45,16 +47,22 @@ func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 			if err != nil {
 				return err
 			}
+			if ended != nil && !r.Trails(*ended) {
+				s.run, ended = "", nil
+			}
 			if r.Snapshot != nil {
 				s.use(r.Snapshot)
 			}
-			if filter.Takes(r.Wall, s.run) {
+			if r.Snapshot != nil || s.run == "" { // a run is taken whole or not at all
+				began = r.Wall
+			}
+			if filter.Takes(began, s.run) {
 				if err := out.Write(s.row(h, r)); err != nil {
 					return err
 				}
 			}
 			if r.Scan != nil && !r.Scan.State.Active() {
-				s.run = ""
+				ended = &r.Plant
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/logdb"
@@ -20,6 +21,7 @@ type Log struct {
 	path      string
 	file      io.Closer
 	histories []history
+	outlines  map[string]func() (audit.Verification, error) // by history: checked once, for its neighbours' sake
 }
 
 type history struct {
@@ -55,6 +57,10 @@ func Open(path string) (*Log, error) {
 			l.file.Close()
 		}
 		return nil, err
+	}
+	l.outlines = map[string]func() (audit.Verification, error){}
+	for _, h := range l.histories {
+		l.outlines[h.name] = sync.OnceValues(func() (audit.Verification, error) { return h.verify(nil) })
 	}
 	return l, nil
 }
@@ -187,12 +193,14 @@ func (l *Log) place(v *audit.Verification, h history) error {
 		if other.key != h.key || other.name == h.name {
 			continue
 		}
-		switch o, err := other.verify(nil); {
+		switch o, err := l.outlines[other.name](); {
 		case err != nil:
 			return err
 		case o.Cut.Head.Seq >= v.Signed:
 		case o.Cut.Head.Seq < v.Cut.Head.Seq && o.Signed <= v.Cut.Head.Seq:
-			before = max(before, o.Signed)
+			if o.Signed > before {
+				before, v.MissingSince = o.Signed, o.SignedWall
+			}
 		default:
 			v.Problem = fmt.Sprintf("the same key signed a conflicting history, %s, as happens when a controller is restored from an old copy", other.name)
 			return nil
@@ -213,7 +221,7 @@ func (l *Log) succeed(v *audit.Verification, h history) error {
 		if !v.Replacement || other.key == h.key || audit.ControllerOf(other.name) != audit.ControllerOf(h.name) {
 			continue
 		}
-		o, err := other.verify(nil)
+		o, err := l.outlines[other.name]()
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -252,5 +253,21 @@ func TestAPolicyIsStoredOnce(t *testing.T) {
 	info, statErr := os.Stat(path)
 	if must(t, errors.Join(err, statErr)); !v.OK() || info.Size() > 2*policySize {
 		t.Errorf("%d bytes: %v", info.Size(), v)
+	}
+}
+
+func TestCSVTakesARunWholeWithTheAlarmOfItsTrip(t *testing.T) {
+	alarm := tripped(9)
+	alarm.Scan, alarm.Event = nil, &audit.Event{Kind: audit.AlarmEvent, Text: "trip"}
+	log := open(t, storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), audittest.Snapshot("a", 0), audittest.Scan(0), tripped(9), alarm, tripped(10)))
+	midRun := audittest.Epoch.Add(5 * time.Second)
+	for _, c := range []struct {
+		filter logfile.Filter
+		rows   int
+	}{{logfile.Filter{Runs: []string{"a"}}, 4}, {logfile.Filter{To: midRun}, 4}, {logfile.Filter{From: midRun}, 1}} {
+		var out bytes.Buffer
+		if must(t, log.WriteCSV(&out, log.Controllers(), c.filter)); strings.Count(out.String(), "\n") != 1+c.rows {
+			t.Errorf("%v gave\n%s", c.filter, &out)
+		}
 	}
 }

@@ -8,25 +8,34 @@ import (
 	"github.com/flyball-control/flyball/audit/runs"
 )
 
-// Follow judges the runs of a growing history that come after a record, began after a time, and have ended.
-// It returns the record to go on from. It takes the log on trust, so its verdicts are advice and not evidence.
-func Follow(log *logfile.Log, history string, after uint64, from time.Time) (results []Result, next uint64, _ error) {
+// Cursor is a place in a growing history.
+type Cursor struct {
+	Done uint64 // the record up to which every run has been judged
+	Open uint64 // if it is later: the record up to which the next run is known not to have ended
+}
+
+// Follow judges the runs of a growing history that come after a place, began after a time, and have ended.
+// It returns the place to go on from. It takes the log on trust, so its verdicts are advice and not evidence.
+func Follow(log *logfile.Log, history string, after Cursor, from time.Time) (results []Result, next Cursor, _ error) {
+	if next = after; after.Open > after.Done && stillOpen(log, history, &next.Open) {
+		return nil, next, nil
+	}
 	calibrations, err := runs.ReadCalibrations(log.Path())
-	if next = after; err != nil {
+	if err != nil {
 		return nil, after, err
 	}
 	open := false
 	records := func(yield func(*audit.Record, error) bool) {
-		for rec, err := range log.RecordsAfter(history, after) {
+		for rec, err := range log.RecordsAfter(history, after.Done) {
 			if err == nil {
 				switch {
 				case rec.Snapshot != nil:
-					next, open = rec.Seq-1, rec.Snapshot.Run != ""
+					next.Done, open = rec.Seq-1, rec.Snapshot.Run != ""
 				case rec.Scan != nil && !rec.Scan.State.Active():
 					open = false
 				}
-				if !open {
-					next = rec.Seq
+				if next.Open = rec.Seq; !open {
+					next.Done = rec.Seq
 				}
 			}
 			if !yield(rec, err) {
@@ -43,4 +52,15 @@ func Follow(log *logfile.Log, history string, after uint64, from time.Time) (res
 		}
 	}
 	return results, next, nil
+}
+
+// stillOpen reads only what is new of a run, so that a long one is not read whole again and again.
+func stillOpen(log *logfile.Log, history string, seen *uint64) bool {
+	for rec, err := range log.RecordsAfter(history, *seen) {
+		if err != nil || rec.Snapshot != nil || rec.Scan != nil && !rec.Scan.State.Active() {
+			return false
+		}
+		*seen = rec.Seq
+	}
+	return true
 }

@@ -245,3 +245,20 @@ func TestWriteFile(t *testing.T) {
 		t.Errorf("with an unknown controller: error %v, or a temporary file stayed", err)
 	}
 }
+
+func TestFollowJudgesEachRunOnceWhenItHasEnded(t *testing.T) {
+	records := washes(t, 2, 0)
+	var cursor Cursor
+	var judged []int
+	for _, length := range []int{100, 300, 300, len(records)/2 + 100, len(records), len(records)} {
+		log := must(logfile.Open(runstest.Journal(t, records[:length])))(t)
+		results, next, err := Follow(log, log.Controllers()[0], cursor, time.Time{})
+		if log.Close(); err != nil || next.Open != uint64(length) {
+			t.Fatal(next, err)
+		}
+		cursor, judged = next, append(judged, len(results))
+	}
+	if !slices.Equal(judged, []int{0, 0, 0, 1, 1, 0}) {
+		t.Error(judged)
+	}
+}

@@ -126,10 +126,13 @@ func (p *page) add(ctx context.Context, chain audit.Verification, records iter.S
 	if gaps > 0 {
 		p.find(Inconclusive, "%s lost records between runs (%s), so a whole run may be missing", chain.Controller, count(gaps, "gap"))
 	}
-	if chain.Missing > 0 && len(p.Filter.Runs) == 0 && !chain.Began.Before(p.Filter.From) {
+	covers := func(since time.Time) bool { // some of the time from then until the history began
+		return len(p.Filter.Runs) == 0 && !chain.Began.Before(p.Filter.From) && (p.Filter.To.IsZero() || since.Before(p.Filter.To))
+	}
+	if chain.Missing > 0 && covers(chain.MissingSince) {
 		p.find(Inconclusive, "the %d records before %s never reached this log, so a whole run may be missing", chain.Missing, chain.Controller)
 	}
-	if !chain.LostSince.IsZero() && len(p.Filter.Runs) == 0 && !chain.Began.Before(p.Filter.From) && (p.Filter.To.IsZero() || chain.LostSince.Before(p.Filter.To)) {
+	if !chain.LostSince.IsZero() && covers(chain.LostSince) {
 		p.find(Inconclusive, "%s replaced a box, and nothing is known %s, so a whole run may be missing", chain.Controller, chain.Lost())
 	}
 	p.Histories, p.Simulated = append(p.Histories, h), p.Simulated || chain.Simulated

@@ -57,7 +57,8 @@ type credit struct {
 
 // credits counts for each step the time in which its flows and its needs were all in their bands.
 // Going back to a step undoes those after it: a rinse does not count if caustic followed it.
-func credits(run *runs.Run, t timeline, trends []*trend) []credit {
+// Estimates that do not fit the readings prove nothing either way.
+func credits(run *runs.Run, t timeline, trends []*trend, plausible bool) []credit {
 	all, latest := make([]credit, len(run.Recipe.Steps)), uint8(0)
 	for at, stage := range t.stages {
 		if stage.Number == 0 {
@@ -69,17 +70,17 @@ func credits(run *runs.Run, t timeline, trends []*trend) []credit {
 		latest = stage.Number
 		c, level := &all[latest-1], plant.Band{}
 		if !c.reached {
-			c.reached, c.drained = true, plant.Band{Low: math.Inf(1), High: math.Inf(1)}
+			c.reached, c.drained = true, plant.Band{High: math.Inf(1)}
 		}
-		beyond, doubtful := false, t.unseen[at]
+		beyond, doubtful := false, t.unseen[at] || !plausible
 		for _, tr := range trends {
 			if band := tr.estimates[at].Band(); tr.limited && !tr.onlyRunning {
 				level = plant.Band{Low: max(level.Low, band.Low), High: max(level.High, band.High)}
 			} else if tr.limited {
-				beyond, doubtful = beyond || tr.beyond[at], doubtful || tr.doubtful[at]
+				beyond, doubtful = beyond || tr.beyond[at] && plausible, doubtful || tr.doubtful[at]
 			}
 		}
-		if level.High < c.drained.High && !t.unseen[at] {
+		if level.High < c.drained.High && !t.unseen[at] && plausible {
 			c.drained = level
 		}
 		if !t.running[at] || beyond {
@@ -109,7 +110,9 @@ func (c *credit) judge(step *recipe.Step) (r StepResult) {
 	}
 	if step.Drains() {
 		r.Needed, r.Found = fmt.Sprintf("down to %v L", step.DrainTo), fmt.Sprintf("%.1f to %.1f L", c.drained.Low, c.drained.High)
-		r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo)
+		if r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo); math.IsInf(c.drained.High, 1) {
+			r.Found = "no level that can be trusted"
+		}
 	} else {
 		r.Needed, r.Found = fmt.Sprintf("%v s at flow", step.Seconds), seconds(c.sure)
 		r.Verdict = grade(float64(c.sure)*plant.Period >= step.Seconds, float64(c.sure+c.doubtful)*plant.Period >= step.Seconds)
@@ -130,11 +133,11 @@ func (c *credit) judge(step *recipe.Step) (r StepResult) {
 }
 
 func (r *Result) judgeSteps(run *runs.Run, t timeline, trends []*trend, plausible bool) {
-	for k, c := range credits(run, t, trends) {
+	for k, c := range credits(run, t, trends, plausible) {
 		step := c.judge(run.Recipe.Steps[k])
 		step.Number, step.Name = k+1, run.Recipe.Steps[k].Name
-		// What the log lacks may have made up for a shortfall, and estimates that do not fit the readings prove nothing.
-		if step.Verdict == Fail && (run.Lost || run.Err != nil || run.End == runs.Unfinished) || step.Verdict == Pass && !plausible {
+		// What the log lacks may have made up for a shortfall.
+		if step.Verdict == Fail && (run.Lost || run.Err != nil || run.End == runs.Unfinished) {
 			step.Verdict = Inconclusive
 		}
 		if r.RecipeSteps = append(r.RecipeSteps, step); step.Verdict != Pass && (c.reached || run.End == runs.Stopped) {

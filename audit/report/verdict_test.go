@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/runstest"
@@ -56,6 +59,11 @@ func TestVerdicts(t *testing.T) {
 			change(r.Scan(second))
 		}
 	}
+	stop := func(second int, cause string) func(*run) {
+		return func(r *run) {
+			r.Scan(second).Orders, r.Scan(second).Cause = []audit.Order{{Kind: audit.StopOrder}}, cause
+		}
+	}
 	for _, c := range []struct {
 		name     string
 		scenario scenario
@@ -82,7 +90,9 @@ func TestVerdicts(t *testing.T) {
 		{"on the limit", scenario{Meddle: supplyGain(0.71, 200, 400)}, nil, Inconclusive, "may have been outside"},
 		{"no power", scenario{NoPower: true}, nil, Inconclusive, "drive power"},
 		{"never running", scenario{Seconds: 5}, nil, Fail, "before its flows were established"},
-		{"stopped by a person", scenario{}, func(r *run) { r.Scan(720).Cause = audit.StopOrdered }, Fail, "a person stopped it"},
+		{"stopped by a person", scenario{}, stop(720, audit.StopOrdered), Fail, "a person stopped it"},
+		{"stopped in the scan of a change of mode", scenario{}, stop(720, "the mode was changed"), Fail, "a person stopped it"},
+		{"stop pressed once it was ending", scenario{}, func(r *run) { r.Scan(720).Cause = audit.RequestEnded; stop(722, "")(r) }, Pass, ""},
 		{"log ends", scenario{}, func(r *run) { r.Records = r.Records[:300] }, Inconclusive, "does not hold the run's end"},
 		{"snapshot alone", scenario{}, func(r *run) { r.Records = r.Records[:2] }, Inconclusive, "no scan"},
 		{"gap event", scenario{}, func(r *run) { r.Records = slices.Insert(r.Records, 300, gapEvent()) }, Inconclusive, "were lost"},
@@ -178,5 +188,35 @@ func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 	}
 	if t.Logf("of %d each, these passed: %v", washes, passed); passed["good"] != washes || len(passed) != 1 {
 		t.Fail()
+	}
+}
+
+func TestCalibrationHidesNoLaterDrift(t *testing.T) {
+	for _, drift := range []float64{-0.22, -0.08, 0, 0.08, 0.18} {
+		r := runstest.Simulate(t, runstest.Scenario{PowerError: drift})
+		var bands [2]plant.Band
+		var verdicts [2]Verdict
+		for metered := range 2 {
+			for run, err := range runs.Split(runstest.Log(r.Records...), logfile.Filter{}, nil) {
+				if must(0, err)(t); metered == 1 {
+					run.Series.Metered(0)
+				}
+				bands[metered], verdicts[metered] = ekf.Smooth(run.Series).Flows[0][400].Band(), newSection(run, intact, false).Verdict
+			}
+		}
+		if verdicts[0] != verdicts[1] || drift != 0 && bands[0] != bands[1] || drift == 0 && bands[1].Width() >= bands[0].Width() {
+			t.Errorf("with the power %v off, a meter turns %v in %v into %v in %v", drift, verdicts[0], bands[0], verdicts[1], bands[1])
+		}
+	}
+}
+
+func TestLaterLossSpoilsNoEarlierReport(t *testing.T) {
+	good := runstest.Simulate(t, runstest.Scenario{}).Records
+	to := good[0].Wall.AddDate(0, 0, 1)
+	for days, want := range map[int]Verdict{-1: Inconclusive, 1: Pass} {
+		chain := audit.Verification{Controller: "station-1", Signed: 1, Missing: 12, MissingSince: to.AddDate(0, 0, days), Began: to.AddDate(0, 0, 2)}
+		if summary, _ := renderWith(t, Options{Filter: logfile.Filter{To: to}}, chain, good...); summary.Verdict != want {
+			t.Error(summary)
+		}
 	}
 }

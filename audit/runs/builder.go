@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
@@ -20,15 +21,16 @@ type builder struct {
 	recipes []recipe.Recipe
 
 	// As of the latest scan.
-	step    int // -1 before the first
-	seconds float64
-	state   audit.State
-	mode    audit.Mode
-	ordered bool                     // a person began the stop
-	held    int                      // scans since a decision; not known, and of no matter, before the first pulse
-	before  [plant.MaxMovers]float64 // the outputs
-	place   recipe.Place
-	needs   []int // the input of each need of that step, or -1
+	step     int // -1 before the first
+	clock    time.Duration
+	state    audit.State
+	mode     audit.Mode
+	released bool                     // the run request has ended it
+	ordered  bool                     // a person began the stop
+	held     int                      // scans since a decision; not known, and of no matter, before the first pulse
+	before   [plant.MaxMovers]float64 // the outputs
+	place    recipe.Place
+	needs    []int // the input of each need of that step, or -1
 }
 
 func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested float64) *builder {
@@ -76,15 +78,10 @@ func (b *builder) event(rec *audit.Record) {
 	notes.Add(rec, max(b.step, 0), *rec.Event)
 }
 
-// trails reports whether a record is an alarm or an action of the run's last scan, which come after it.
-func (b *builder) trails(rec *audit.Record) bool {
-	return rec.Event != nil && (rec.Event.Kind == audit.AlarmEvent || rec.Event.Kind == audit.ActionEvent) && rec.Plant.Seconds() == b.seconds
-}
-
 func (b *builder) scan(rec *audit.Record) {
 	scan := rec.Scan
 	steps, lost := b.since(rec)
-	b.step, b.seconds, b.Lost = b.step+steps, rec.Plant.Seconds(), b.Lost || lost
+	b.step, b.clock, b.Lost = b.step+steps, rec.Plant, b.Lost || lost
 	if b.Err == nil {
 		if err := b.extend(rec, steps, lost); err != nil {
 			b.Err = fmt.Errorf("record %d: %w", rec.Seq, err)
@@ -101,7 +98,8 @@ func (b *builder) scan(rec *audit.Record) {
 	} else if cause != "" && b.Recipe != nil && scan.Mode == b.mode {
 		b.note(rec, "step", scan.Cause)
 	}
-	b.ordered = b.ordered || strings.HasPrefix(scan.Cause, audit.StopOrdered)
+	b.released = b.released || strings.HasPrefix(scan.Cause, audit.RequestEnded)
+	b.ordered = b.ordered || !b.released && slices.ContainsFunc(scan.Orders, func(o audit.Order) bool { return o.Kind == audit.StopOrder })
 	if scan.Mode != b.mode {
 		b.note(rec, "mode", string(scan.Mode)+cause)
 	}
@@ -127,7 +125,7 @@ func (b *builder) since(rec *audit.Record) (steps int, lost bool) {
 	const most = ekf.MaxSteps + 1 // enough to be refused, and no overflow
 	steps = min(max(rec.Scan.Elapsed, 1), most)
 	// A late scan moves the clock by less than a period.
-	if clock := (rec.Plant.Seconds() - b.seconds) / plant.Period; clock > float64(steps)+0.999 {
+	if clock := (rec.Plant - b.clock).Seconds() / plant.Period; clock > float64(steps)+0.999 {
 		return int(min(math.Round(clock), float64(most))), true
 	}
 	return steps, false

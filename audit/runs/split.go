@@ -57,7 +57,7 @@ func (s *splitter) take(rec *audit.Record) (ended *Run, err error) {
 		rec.Event != nil && rec.Event.Kind == audit.GapEvent {
 		s.rested = 0
 	}
-	if s.open != nil && (rec.Snapshot != nil || s.open.End != Unfinished && !s.open.trails(rec)) {
+	if s.open != nil && (rec.Snapshot != nil || s.open.End != Unfinished && !rec.Trails(s.open.clock)) {
 		if s.open.End == Unfinished && rec.Snapshot.Run == "" {
 			s.open.End = Restarted
 		}

@@ -189,7 +189,7 @@ func (c *Controller) supervise(scan *audit.Scan) {
 		c.trip(scan, why[0])
 	case !c.goesOn(): // a PLC may pick the next circuit as soon as it has dropped its request
 	case requestKnown && !requested:
-		c.stop(scan, Cause{NoTrip, "the run request went off"})
+		c.stop(scan, Cause{NoTrip, audit.RequestEnded})
 	case circuitKnown && circuit != c.circuit:
 		c.stop(scan, causef(CircuitChanged, "%s changed in mid-run", c.config.Tags[c.config.Selector]))
 	}

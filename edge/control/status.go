@@ -20,7 +20,7 @@ type Status struct {
 func (c *Controller) Status(scan *audit.Scan) Status {
 	return Status{
 		Ready: c.State == audit.Stopped && c.Armed && len(c.Obstacles(scan)) == 0,
-		State: 1 + slices.Index(audit.States, c.State),
+		State: c.State.Code(),
 		Cause: c.Trip.Code, Step: c.place.Step,
 	}
 }

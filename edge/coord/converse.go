@@ -1,7 +1,6 @@
 package coord
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"math"
@@ -10,19 +9,6 @@ import (
 
 	"github.com/flyball-control/flyball/policy/cultural"
 )
-
-// next returns the open task whose turn it is, or nil. New ones come first, and among those the urgent.
-func (c *Coordinator) next() (first *Task) {
-	rank := map[bool]int{false: 1}
-	now := time.Now()
-	for _, t := range c.tasks {
-		if t.State == Open && !c.due[t.ID].After(now) &&
-			(first == nil || cmp.Or(c.due[t.ID].Compare(c.due[first.ID]), rank[t.Urgent]-rank[first.Urgent], byID(*t, *first)) < 0) {
-			first = t
-		}
-	}
-	return first
-}
 
 // converse looks for a task's owner among the workers that have its skill.
 func (c *Coordinator) converse(ctx context.Context, t Task) {
@@ -38,6 +24,7 @@ func (c *Coordinator) converse(ctx context.Context, t Task) {
 	case winner == cultural.Nobody:
 		c.stale = c.stale || c.due[t.ID].IsZero()
 		c.due[t.ID] = time.Now().Add(retryAfter * c.Beat)
+		c.enqueue(began)
 	default:
 		t.State, t.Owner, talk.Winner, talk.Results = Owned, talk.Workers[winner], talk.Workers[winner], len(talk.Workers)
 		if !c.store(&t, "", talk) {

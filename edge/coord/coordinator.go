@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/policy/cultural"
 )
@@ -31,6 +32,8 @@ type Coordinator struct {
 	booted  int64           // the revision at that time
 	tasks   map[int64]*Task // those that are not done
 	due     map[int64]time.Time
+	queue   []turn
+	cursors map[string]report.Cursor // by history; only the reader of the archive uses it
 	workers map[string]*member
 	changed map[string]int64 // by worker: the revision at which its tasks last changed
 	fail    context.CancelCauseFunc
@@ -68,8 +71,10 @@ func (c *Coordinator) Run(parent context.Context) (err error) {
 		return err
 	}
 	c.booted, c.tasks, c.due, c.workers, c.changed = c.book.revision, map[int64]*Task{}, map[int64]time.Time{}, map[string]*member{}, map[string]int64{}
+	c.queue, c.cursors = nil, map[string]report.Cursor{}
 	for _, t := range unfinished {
 		c.tasks[t.ID] = t
+		c.enqueue(t)
 	}
 	ctx, fail := context.WithCancelCause(parent)
 	c.fail, c.failed = fail, make(chan survey)
@@ -200,6 +205,7 @@ func (c *Coordinator) store(t *Task, cause string, talk *Conversation) bool {
 	if delete(c.due, t.ID); t.State == Done {
 		delete(c.tasks, t.ID)
 	}
+	c.enqueue(t)
 	c.Log.Info("task", "id", t.ID, "state", t.State, "owner", t.Owner, "text", t.Text)
 	return true
 }

@@ -133,7 +133,12 @@ func (c *Coordinator) readArchive(ctx context.Context) (failure error) {
 			return err
 		}
 		found := survey{history: history}
-		found.runs, found.next, err = report.Follow(log, history, after[0], time.Unix(c.book.since, 0).Add(-24*time.Hour))
+		cursor := c.cursors[history]
+		if cursor.Done != after[0] { // the runs before it are not all dealt with
+			cursor = report.Cursor{Done: after[0]}
+		}
+		found.runs, cursor, err = report.Follow(log, history, cursor, time.Unix(c.book.since, 0).Add(-24*time.Hour))
+		found.next, c.cursors[history] = cursor.Done, cursor
 		failure = errors.Join(failure, err)
 		select {
 		case c.failed <- found:

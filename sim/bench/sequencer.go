@@ -43,7 +43,7 @@ func (b *Bench) sequence() bool {
 		return output == safety.Unwired && unwired || output != safety.Unwired && b.outputs[output] == float64(value)
 	}
 	state := func(s audit.State, unwired bool) bool {
-		return says(status.State, 1+slices.Index(audit.States, s), unwired)
+		return says(status.State, s.Code(), unwired)
 	}
 	if k := b.config.Sequence.Hold; k != safety.Unwired && b.sensed[k] != 0 {
 		q.age, q.idleFor = 0, 0
