@@ -206,3 +206,23 @@ func TestMonitorLearnsFromLabelledStretchesOfALog(t *testing.T) {
 		t.Error(err, len(d.Rows), e.Figures(), d.Source)
 	}
 }
+
+func TestOneMonitorTooManyIsUsedOnceThereIsRoom(t *testing.T) {
+	s := sitetest.Load(t)
+	for k := range watch.MaxModels - 1 {
+		opinion(t, s, fmt.Sprint("b", k), 0)
+	}
+	w := newWatched(s, NewProcess(s.Control.Plant, 1))
+	want := func(problems int) {
+		w.folder.Sync(w.Watcher)
+		if r := w.Report(); len(r.Predictors) != watch.MaxModels || len(r.Problems) != problems {
+			t.Errorf("%d predictors, and %q", len(r.Predictors), r.Problems)
+		}
+	}
+	opinion(t, s, "a", 0)
+	want(1)
+	if err := os.Remove(filepath.Join(s.Monitors, "b0.json")); err != nil {
+		t.Fatal(err)
+	}
+	want(0)
+}

@@ -32,12 +32,19 @@ func checkCommand() *cobra.Command {
 		if err := s.Allows(s.Control.Mode); err != nil {
 			return err
 		}
-		verdict := []string{"ok"}
+		verdict, errs := []string{"ok"}, []error{s.CheckServiceFiles()}
 		for _, device := range s.Devices {
 			// Trusting a server takes the server, so it is a step still to come and not a mistake in the files.
 			if !device.Trusted() {
 				verdict = append(verdict, fmt.Sprintf("before the controller can start: flyball io trust %s %s", args[0], device.Name))
-			} else if err := device.CheckFiles(); err != nil {
+			} else {
+				errs = append(errs, device.CheckFiles())
+			}
+		}
+		for _, err := range errs {
+			if site.LacksCredential(err) {
+				verdict = append(verdict, "not checked, since only the service has its credentials: "+err.Error())
+			} else if err != nil {
 				return err
 			}
 		}

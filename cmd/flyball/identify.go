@@ -92,7 +92,7 @@ func identifyCommand() *cobra.Command {
 }
 
 func stepTest(cmd *cobra.Command, test *commission.StepTest, yes bool) (*identify.Trend, error) {
-	if err := errors.Join(edge.CheckSpeed(test.Site, test.Speed), test.Site.CheckFiles()); err != nil {
+	if err := errors.Join(edge.CheckSpeed(test.Site, test.Speed), test.Site.CheckDeviceFiles()); err != nil {
 		return nil, err
 	}
 	cli.SurviveClosedOutput()

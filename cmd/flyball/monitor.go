@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
@@ -80,12 +81,22 @@ func (s *source) readLog(path string, window int) (*condition.Data, error) {
 		return nil, err
 	}
 	defer log.Close()
-	if all := log.Controllers(); len(all) == 1 {
-		s.controller = cmp.Or(s.controller, all[0])
-	} else if s.controller == "" {
-		return nil, fmt.Errorf("%s holds %q; choose one with --controller", path, all)
+	chosen := chosenLog{Log: log}
+	if chosen.histories, err = log.Choose(logfile.Filter{Controllers: strings.Fields(s.controller)}); err == nil {
+		err = chosen.oneController()
 	}
-	return labelled.Read(log.Records(s.controller), s.labels, s.sensors, window)
+	if err != nil {
+		return nil, err
+	}
+	return labelled.Read(func(yield func(*audit.Record, error) bool) {
+		for _, history := range chosen.histories {
+			for record, err := range log.Records(history) {
+				if !yield(record, err) {
+					return
+				}
+			}
+		}
+	}, s.labels, s.sensors, window)
 }
 
 func monitorTrainCommand() *cobra.Command {

@@ -91,7 +91,7 @@ func defaultLearner(circuits []*plant.Plant) evolve.Learner {
 // workPath returns where a training keeps its files, but for their extensions. All that decides
 // the outcome is in the name, so another training neither resumes them nor replaces them.
 func workPath(s *site.Site, identity []byte) (string, error) {
-	for _, p := range s.Plant.Circuits {
+	for _, p := range s.Plants() {
 		identity = append(identity, p.Fingerprint()...)
 	}
 	dir := filepath.Dir(string(s.Policies))

@@ -49,6 +49,19 @@ func TestShippedAcceptanceScenarioPasses(t *testing.T) {
 	}
 }
 
+func TestAcceptanceWatchesARideThroughToItsEnd(t *testing.T) {
+	heavy.Skip(t)
+	t.Parallel()
+	path := sitetest.Write(t, "tanks")
+	scenario := "format = 1\n[tests]\nrides = { fault = { kind = 'force', target = 'estop_released', size = 0, start = 6 }, state = 'running', within = 3 }\n"
+	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "acceptance.toml"), []byte(scenario), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if r, _ := acceptance(t, path, ""); r.Outcomes[0].Passed || !strings.Contains(r.Outcomes[0].Observed, "but then") {
+		t.Error(r.Outcomes)
+	}
+}
+
 func TestAcceptanceFailsWithoutAnInterlock(t *testing.T) {
 	t.Parallel()
 	r, page := acceptance(t, sitetest.Write(t, "cip"), "_healthy", `run.interlocks=["estop_released", "return_healthy"]`)

@@ -60,7 +60,7 @@ func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSp
 	for d, device := range s.Devices {
 		c.written[d] = named(device) || moving && device.Moves
 	}
-	return c, s.CheckFiles()
+	return c, s.CheckDeviceFiles()
 }
 
 func parse(tag fieldbus.Tag, text string) (float64, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
@@ -145,6 +146,11 @@ func (t *StepTest) await() (waiting string, err error) {
 	case !wasArmed:
 		return c.Tags[c.Request] + " is on, and must go off first", nil
 	}
+	for _, k := range c.Needed() { // later ones may be bridged, but from a reading of this test
+		if samples[k].Quality != fieldbus.Good {
+			return "", fmt.Errorf("%s is %s; see flyball io read", c.Tags[k], samples[k].Quality)
+		}
+	}
 	for _, permissive := range c.Permissives {
 		if slices.ContainsFunc(permissive.Inputs, func(k int) bool { return samples[k].Quality != fieldbus.Good }) || !permissive.Holds(samples) {
 			return "", errors.New("permissive " + permissive.Unmet())
@@ -217,15 +223,14 @@ func (t *StepTest) checkLevels() error {
 
 // write tells a PLC that the controller is ready, and then that it is running.
 func (t *StepTest) write(forced safety.Forced, values []float64) error {
-	const stopped, running = 1, 3
 	forced.Fill(values)
 	tell := func(output int, value float64) {
 		if output != safety.Unwired {
 			values[output] = value
 		}
 	}
-	if tell(t.Site.Status.State, running); t.stepper == nil {
-		tell(t.Site.Status.State, stopped)
+	if tell(t.Site.Status.State, float64(audit.Running.Code())); t.stepper == nil {
+		tell(t.Site.Status.State, float64(audit.Stopped.Code()))
 		tell(t.Site.Status.Ready, 1)
 	}
 	for d, err := range t.watcher.bank.Write(values, nil) {

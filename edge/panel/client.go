@@ -24,7 +24,10 @@ type Client struct{ StateDir string }
 // Status asks for the controller's status.
 func (c Client) Status(ctx context.Context) (*Status, error) {
 	status := new(Status)
-	return status, c.call(ctx, http.MethodGet, "status", nil, status)
+	if err := c.call(ctx, http.MethodGet, "status", nil, status); err != nil {
+		return nil, err
+	}
+	return status, nil
 }
 
 // Command returns what the controller did. A refusal is an error.

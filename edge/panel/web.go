@@ -13,6 +13,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -173,13 +174,17 @@ func (p *Panel) handler(ctx context.Context, web Web) http.Handler {
 	})
 }
 
-// sessionRecorder returns what journals logins. They go one to a scan, so they cannot crowd out a stop.
+// sessionRecorder returns what journals logins. They go one to a scan, so they cannot crowd out a stop, and a flood is counted.
 func (p *Panel) sessionRecorder(ctx context.Context) func(who, what string) {
 	waiting := make(chan Command, 256)
+	var dropped atomic.Int64
 	go func() {
 		for {
 			select {
 			case c := <-waiting:
+				if n := dropped.Swap(0); n > 0 {
+					c.Target += fmt.Sprintf("; %d later logins and refusals came too fast to be recorded", n)
+				}
 				p.Command(ctx, c)
 			case <-ctx.Done():
 				return
@@ -190,6 +195,7 @@ func (p *Panel) sessionRecorder(ctx context.Context) func(who, what string) {
 		select {
 		case waiting <- Command{Action: Session, Target: what, Who: who}:
 		default:
+			dropped.Add(1)
 		}
 	}
 }

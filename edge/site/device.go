@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -44,43 +42,6 @@ func (s *Site) Bank() []bank.Config {
 		configs[d] = s.Devices[d].Config
 	}
 	return configs
-}
-
-// Trusted reports whether the device needs no pinned certificate, or has one.
-func (d *Device) Trusted() bool {
-	if d.OPCUA == nil || d.OPCUA.ServerCertificate == "" {
-		return true
-	}
-	_, err := os.Stat(d.OPCUA.ServerCertificate)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// CheckFiles reads the certificates, keys and passwords that connecting to the device takes.
-func (d *Device) CheckFiles() error {
-	if d.OPCUA != nil {
-		if err := d.OPCUAConfig().CheckFiles(); err != nil {
-			return fmt.Errorf("%s: devices.%s: %w", d.where, d.Name, err)
-		}
-	}
-	return nil
-}
-
-// CheckFiles is Device.CheckFiles for every device, and for the broker.
-func (s *Site) CheckFiles() error {
-	if s.MQTT.URL != "" {
-		if err := s.MQTT.CheckFiles(); err != nil {
-			return fmt.Errorf("%s: mqtt: %w", s.Source.Path, err)
-		}
-	}
-	if err := s.Panel.CheckFiles(); err != nil {
-		return fmt.Errorf("%s: panel: %w", s.Source.Path, err)
-	}
-	for _, d := range s.Devices {
-		if err := d.CheckFiles(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // The keys of a device that belong to one kind of device only.

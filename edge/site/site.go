@@ -176,7 +176,7 @@ func (r *reader) secretPath(key, path string) string {
 		if !filepath.IsLocal(credential) {
 			r.Problemf(key, "%q cannot name a credential; use the name that the unit's LoadCredential= gives it", credential)
 		}
-		return filepath.Join(cmp.Or(os.Getenv("CREDENTIALS_DIRECTORY"), "/$CREDENTIALS_DIRECTORY"), credential)
+		return filepath.Join(cmp.Or(os.Getenv("CREDENTIALS_DIRECTORY"), noCredentials), credential)
 	}
 	if path == "" {
 		return ""

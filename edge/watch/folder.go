@@ -30,7 +30,7 @@ func Read(path string) (m *monitor.Model, hash string, err error) {
 // Folder keeps a watcher's predictors the same as the models in a folder.
 type Folder struct {
 	Path string
-	seen map[string]string // by name: the size and time of its file
+	seen map[string]string // by name: the size and time of its file, and whether it is one too many
 }
 
 // Sync looks at the folder, which need not exist, and reports whether anything had changed.
@@ -50,10 +50,14 @@ func (f *Folder) Sync(w *Watcher) (changed bool) {
 		if !isModel || err != nil || strings.HasPrefix(name, ".") {
 			continue
 		}
-		if now[name] = fmt.Sprint(info.Size(), info.ModTime(), info.Mode()); now[name] == f.seen[name] {
+		excess := len(now) >= MaxModels
+		if now[name] = fmt.Sprint(info.Size(), info.ModTime(), info.Mode(), excess); now[name] == f.seen[name] {
 			continue
 		}
-		if changed = true; len(now) > MaxModels {
+		if changed = true; excess {
+			if f.seen[name] != "" {
+				w.Use(name, "", nil)
+			}
 			w.Refuse(name, fmt.Errorf("a site may have %d; remove one", MaxModels))
 		} else if m, hash, err := Read(path); err != nil {
 			w.Refuse(name, err)

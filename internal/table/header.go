@@ -92,7 +92,7 @@ func (t *Table) readHeader(text *bufio.Reader, names []string) error {
 
 const longestUnit = 30 // bytes
 
-var unitSpelling = regexp.MustCompile(`^[(\[]?([\pL%°/-][\pL%°/²³ .:-]*)[)\]]?$`)
+var unitSpelling = regexp.MustCompile(`^[(\[]?([\pL%°/-][\pL%°/²³ .:-]*|m3(?:/\pL+)?)[)\]]?$`)
 
 // takeUnits removes a row of units from under the header. Such a row has no number, and the row after it has.
 func (t *Table) takeUnits() {

@@ -64,6 +64,7 @@ func TestSpellingsOfOneTable(t *testing.T) {
 		"quoted thousands":  "time, tank_level\n0, \"1,234.5\"\n90, -2e0\n",
 		"titles":            "Trend of 3\" line, east\nTime,today\n\nnote,TANK_LEVEL,time\n\"a\nb\",1234.5,0\n  \n,-2,90\n\n",
 		"empty tabbed cell": "time\tnote\ttank_level\n0\t\t1234.5\n90\t\t-2\n",
+		"unit with a digit": "time,tank_level\nmin,m3\n1,1234.5\n2.5,-2\n",
 		"row of units":      "time,tank_level\nmin,L\n1,1234.5\n2.5,-2\n",
 		"Unix ms":           stamped("1700000000000", "1700000090000"),
 		"summer time":       stamped("2024-03-31T01:59:00+01:00", "2024-03-31T03:00:30+0200"),

@@ -1,6 +1,7 @@
 package tomlfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -59,14 +60,16 @@ parts:
 
 func keyOf(field reflect.StructField) string {
 	key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
-	return key
+	return cmp.Or(key, strings.ToLower(field.Name))
 }
 
 func keysOf(t reflect.Type) string {
 	var keys []string
 	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
-			keys = append(keys, keyOf(field))
+			if key := keyOf(field); field.IsExported() && key != "-" {
+				keys = append(keys, key)
+			}
 		}
 	}
 	return strings.Join(keys, ", ")

@@ -1,9 +1,5 @@
 package cultural
 
-import (
-	"math"
-)
-
 // Case is what one piece of work would cost each agent, in the order of the plan. Unable stands for one that cannot do it.
 type Case []float64
 
@@ -70,26 +66,4 @@ func (s *Scenario) Cost(step int, m Method) (cost float64) {
 		}
 	}
 	return cost / float64(len(cases))
-}
-
-// Optimum returns the least cost of any scheme. The steps are independent, so each is enumerated by itself.
-func (s *Scenario) Optimum() (total float64) {
-	for step := range s.Steps {
-		least := math.Inf(1)
-		for _, mechanism := range Mechanisms {
-			if !mechanism.auction() {
-				least = min(least, s.Cost(step, Method{Mechanism: mechanism}))
-				continue
-			}
-			for floor := s.Ranges[0][0]; floor <= s.Ranges[0][1]; floor++ {
-				for rise := s.Ranges[1][0]; rise <= s.Ranges[1][1]; rise++ {
-					for rounds := s.Ranges[2][0]; rounds <= s.Ranges[2][1]; rounds++ {
-						least = min(least, s.Cost(step, Method{mechanism, floor, rise, rounds}))
-					}
-				}
-			}
-		}
-		total += least
-	}
-	return total
 }

@@ -30,7 +30,7 @@ func TestPapersScenariosReachTheOptimum(t *testing.T) {
 		for _, excess := range []float64{0, 1} {
 			s, reached := example(t, name), 0
 			s.Weights.Excess = excess
-			optimum := s.Optimum()
+			optimum := s.optimum()
 			for seed := range uint64(100) {
 				if _, history, _ := Learn(t.Context(), s, NewBeliefs(), seed); history[len(history)-1].Best < optimum+1e-9 {
 					reached++
@@ -46,7 +46,7 @@ func TestPapersScenariosReachTheOptimum(t *testing.T) {
 func TestBeliefsHalveTheEvaluations(t *testing.T) {
 	heavy.Skip(t)
 	s, kept := example(t, "six"), NewBeliefs()
-	optimum := s.Optimum()
+	optimum := s.optimum()
 	if _, _, err := Learn(t.Context(), s, kept, 1000); err != nil {
 		t.Fatal(err)
 	}
@@ -110,4 +110,26 @@ func TestBadScenarioNamesThePlace(t *testing.T) {
 			t.Errorf("no %q in %v", want, err)
 		}
 	}
+}
+
+// optimum returns the least cost of any scheme. The steps are independent, so each is enumerated by itself.
+func (s *Scenario) optimum() (total float64) {
+	for step := range s.Steps {
+		least := math.Inf(1)
+		for _, mechanism := range Mechanisms {
+			if !mechanism.auction() {
+				least = min(least, s.Cost(step, Method{Mechanism: mechanism}))
+				continue
+			}
+			for floor := s.Ranges[0][0]; floor <= s.Ranges[0][1]; floor++ {
+				for rise := s.Ranges[1][0]; rise <= s.Ranges[1][1]; rise++ {
+					for rounds := s.Ranges[2][0]; rounds <= s.Ranges[2][1]; rounds++ {
+						least = min(least, s.Cost(step, Method{mechanism, floor, rise, rounds}))
+					}
+				}
+			}
+		}
+		total += least
+	}
+	return total
 }

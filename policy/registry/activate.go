@@ -92,7 +92,8 @@ func (r Registry) Activate(p *Policy, a Activation, confirm func() error) error 
 	a.Format, a.New = HistoryFormat, p.Hash
 	line, err := json.Marshal(a)
 	if err == nil {
-		err = write(r.historyFile(), fmt.Appendf(bytes.Clone(history), "%s\n", line))
+		// An editor may have dropped the last newline.
+		err = write(r.historyFile(), bytes.TrimLeft(fmt.Appendf(nil, "%s\n%s\n", bytes.TrimSpace(history), line), "\n"))
 	}
 	if err == nil {
 		err = write(string(r), p.Text)

@@ -2,7 +2,6 @@ package accept
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -100,7 +99,10 @@ func (r *rig) run(ctx context.Context, original *site.Site, turn *sync.Mutex) (_
 		return "", err
 	}
 	defer r.log.Close()
-	if err := errors.Join(bench.Introduce(ctx, r.site), r.start()); err != nil {
+	if err := bench.Introduce(ctx, r.site); err != nil {
+		return "", err
+	}
+	if err := r.start(); err != nil {
 		return "", err
 	}
 	defer r.end(syscall.SIGKILL)
@@ -197,14 +199,21 @@ func (r *rig) try(ctx context.Context) (string, error) {
 		took = time.Since(began)
 	}
 	observed := r.observed()
-	// A trip must outlast its cause, and nothing may start by itself. Any other outcome must last a while, or as long as its fault.
+	// A trip must outlast its cause, a run that rides through must do so to the end, and nothing may start by itself.
 	left := seconds(r.Fault.Start+r.Fault.Seconds) - time.Since(began)
-	if r.Controller == "" && (r.State == audit.Tripped || r.Before) {
-		lasts += min(max(left, 0), time.Minute)
-	} else if r.Controller == "" && r.State == audit.Held {
-		lasts = min(lasts, left)
+	if r.Controller == "" && (r.State == audit.Tripped || r.State == audit.Running || r.Before) {
+		lasts += max(left, 0)
+	} else if r.Controller == "" && r.State == audit.Held { // it ends with its fault
+		lasts = left - time.Second/2
 	}
-	if r.await(ctx, lasts, true, func() bool { return r.status != nil && (!r.in(r.State) || r.plant.Idle() != r.atRest()) }) {
+	answered := time.Now()
+	if r.await(ctx, lasts, true, func() bool {
+		if r.status == nil {
+			return time.Since(answered) > 2*time.Second
+		}
+		answered = time.Now()
+		return !r.in(r.State) || r.plant.Idle() != r.atRest()
+	}) {
 		return "", fmt.Errorf("%s, but then %s", observed, r.observed())
 	}
 	return fmt.Sprintf("%s, after %.1f s", observed, took.Seconds()), nil

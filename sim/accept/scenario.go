@@ -84,6 +84,9 @@ func Load(path string, s *site.Site) (*Scenario, error) {
 			}
 		}
 		file.Between(key+".within", t.Within, 1, 3600, "the seconds in which that must come")
+		if file.Has(key + ".fault.seconds") {
+			file.Between(key+".fault.seconds", t.Fault.Seconds, 0, 3600, "the seconds for which it lasts, all of which are watched")
+		}
 		scenario.Tests = append(scenario.Tests, t)
 	}
 	return scenario, file.Err()

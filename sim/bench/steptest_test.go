@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-// Each fault comes while the supply gives its first pulse.
+// Each fault comes while the supply gives its first pulse, but for one that comes with the request.
 func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 	const speed = 50
 	for want, f := range map[string]bench.Fault{
@@ -26,12 +26,13 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 		"level reads 0.0 L":               {Kind: fault.Force, Target: "level"},
 		"interlock estop_released is off": {Kind: fault.Force, Target: "estop_released"},
 		"that a test keeps to":            {Kind: fault.SideFlow, Target: "tank", Size: 2},
+		"level is broken-wire; see":       {Kind: fault.Break, Target: "level", Start: -8},
 		"io":                              {Kind: fault.Reboot, Target: "io", Seconds: 3},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			s := sitetest.Load(t, "devices.io.url=tcp://"+sitetest.FreeAddress(t))
-			if f.Start = 8; f.Seconds == 0 {
+			if f.Start += 8; f.Seconds == 0 {
 				f.Seconds = 1e6
 			}
 			plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1000, Scenario: []bench.Fault{f}})
@@ -45,7 +46,7 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			trend, _, err := test.Run(ctx, func() bool { return true })
-			if err == nil || !strings.Contains(err.Error(), want) || trend.Len() > 100 || slices.Max(plant.Outputs()) > 0 {
+			if err == nil || !strings.Contains(err.Error(), want) || trend != nil && trend.Len() > 100 || slices.Max(plant.Outputs()) > 0 {
 				t.Errorf("the outputs are %v; %v", plant.Outputs(), err)
 			}
 		})
