@@ -34,6 +34,9 @@ linters:
     - wastedassign
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # An example shows a package as a program above it would use it.
+      - { path: example_test\.go$, linters: [depguard] }
   settings:
     misspell:
       ignore-rules: [mosquitto]

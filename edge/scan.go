@@ -89,10 +89,10 @@ func (s *scanner) run(ctx context.Context) (err error) {
 	if clock == nil {
 		clock = NewClock(s.options.Speed)
 	}
-	for {
-		elapsed, late := clock.Wait(ctx)
+	for next := s.blank(); ; {
+		scan := next
+		scan.Elapsed, scan.Late = clock.Wait(ctx)
 		woke := time.Now()
-		scan := &audit.Scan{Elapsed: elapsed, Late: late, Inputs: make([]fieldbus.Sample, len(s.site.Inputs))}
 		if ctx.Err() != nil {
 			scan.Faults = audit.ShuttingDown
 			return s.scan(scan)
@@ -106,9 +106,19 @@ func (s *scanner) run(ctx context.Context) (err error) {
 		case s.scanned <- struct{}{}:
 		default:
 		}
+		next = s.blank()
 		s.work = time.Since(woke) - scan.Read - scan.Write
 		s.bank.Retry()
 	}
+}
+
+// blank returns the next scan's record. It is made and touched beforehand, which keeps the allocator and page faults from between a read and its write.
+func (s *scanner) blank() *audit.Scan {
+	inputs, movers := len(s.site.Inputs), len(s.site.Control.Plant.Movers)
+	checked, speeds := make([]fieldbus.Quality, inputs), make([]float64, 2*movers)
+	clear(checked)
+	clear(speeds)
+	return &audit.Scan{Inputs: make([]fieldbus.Sample, inputs), Checked: checked[:0], Proposal: speeds[:0:movers], Output: speeds[movers:movers]}
 }
 
 func (s *scanner) scan(scan *audit.Scan) error {

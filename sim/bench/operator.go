@@ -70,12 +70,14 @@ func (b *Bench) upset() {
 func (b *Bench) operate() {
 	o, now := &b.operator, b.process.Time()
 	alive := o.heardAt.IsZero() || time.Since(o.heardAt) < heartbeatPatience
-	if o.requesting && o.stepTest {
+	switch {
+	case !o.requesting:
+	case o.stepTest:
 		o.stepTest = now < o.since+(commission.StepTestPeriods+hesitation)*plant.Period && time.Since(o.writtenAt) < heartbeatPatience
 		o.requesting = o.stepTest || o.byHand
-	} else if o.requesting && b.config.Sequence != nil {
+	case b.config.Sequence != nil:
 		o.requesting = b.sequence() && (alive || o.byHand)
-	} else if o.requesting && !o.byHand {
+	case !o.byHand:
 		o.requesting = alive && now < o.since+b.options.Seconds
 	}
 	if o.requesting || o.byHand {
