@@ -27,7 +27,7 @@ func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench
 	if err := bench.Introduce(ctx, s); err != nil {
 		return err
 	}
-	ctx, end := context.WithCancel(ctx)
+	running, end := context.WithCancel(ctx)
 	defer end()
 	ended, active := 0, false
 	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
@@ -42,7 +42,7 @@ func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench
 		return err
 	}
 	if attend != nil {
-		beside.Go(func() { attend(ctx); end() })
+		beside.Go(func() { attend(running); end() })
 	}
-	return controller.Run(ctx)
+	return controller.Run(running)
 }
