@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/pause"
 )
 
 // Clock says when to scan.
@@ -41,8 +40,12 @@ func (m *metronome) Wait(ctx context.Context) (elapsed int, late time.Duration) 
 	}
 	next := max(m.beat+1, int64((time.Since(m.first)+m.interval-1)/m.interval))
 	wait := time.Until(m.time(next))
-	m.rouse(wait)
-	pause.For(ctx, wait)
+	timer := time.NewTimer(wait)
+	m.rouse(wait) // second, so that the timer is due when the alarm goes
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
 	next = max(next, int64(time.Since(m.first)/m.interval)) // the process may have slept through more beats
 	elapsed, m.beat = int(next-m.beat), next
 	return elapsed, max(0, time.Since(m.time(next)))
@@ -60,6 +63,5 @@ func (m *metronome) rouse(wait time.Duration) {
 		}
 		m.alarm, m.alarmFD = os.NewFile(uintptr(fd), "metronome"), fd
 	}
-	const margin = 20 * time.Microsecond // so that the timer is due by then
-	_ = unix.TimerfdSettime(m.alarmFD, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec((max(wait, 0) + margin).Nanoseconds())}, nil)
+	_ = unix.TimerfdSettime(m.alarmFD, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(max(wait, 1).Nanoseconds())}, nil)
 }

@@ -26,7 +26,6 @@ import (
 	"github.com/flyball-control/flyball/audit/broker"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/sim/bench"
@@ -54,9 +53,9 @@ func gather(ctx context.Context, source func(ctx context.Context, add func(time.
 }
 
 // watchWork takes each scan's own work from the live values, which the daemon publishes anyway, at most ten times a second.
-func watchWork(ctx context.Context, s *site.Site) func() []time.Duration {
+func watchWork(ctx context.Context, url, controller string) func() []time.Duration {
 	return gather(ctx, func(ctx context.Context, add func(time.Duration)) {
-		client := uplink.Client{Broker: s.MQTT, Topics: []string{uplink.Topic(s.Name, "values")}, Log: slog.New(slog.DiscardHandler)}
+		client := uplink.Client{Broker: uplink.Broker{URL: url}, Topics: []string{uplink.Topic(controller, "values")}, Log: slog.New(slog.DiscardHandler)}
 		uplink.Keep(ctx, client, func(ctx context.Context, conn *uplink.Conn) error {
 			for {
 				select {
@@ -94,7 +93,7 @@ func BenchmarkFootprint(b *testing.B) {
 	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatal(err, string(out))
 	}
-	for _, name := range []string{"1s", "1s-busy", "10ms", "10ms-busy"} {
+	for _, name := range []string{"1s", "1s-local", "1s-busy", "10ms", "10ms-busy"} {
 		b.Run(name, func(b *testing.B) {
 			if b.N == 1 { // the trial call
 				return
@@ -106,6 +105,9 @@ func BenchmarkFootprint(b *testing.B) {
 			defer hub.Close()
 			path, speed := sitetest.Write(b, "cip"), 1.0
 			settings := []string{"simulated=true", "mqtt.url=" + hub.URL(), "panel.listen=" + sitetest.FreeAddress(b)}
+			if strings.HasSuffix(name, "local") { // as the template has it
+				settings[1] = "mqtt.url="
+			}
 			if strings.HasPrefix(name, "10ms") { // a scan takes longer than that on the serial line
 				speed, settings = 100, append(settings, "devices.io.url=tcp://"+sitetest.FreeAddress(b))
 			}
@@ -135,7 +137,7 @@ func BenchmarkFootprint(b *testing.B) {
 				}
 				defer func() { cancel(); _ = hog.Wait() }()
 			}
-			works, floors := watchWork(ctx, s), watchFloor(ctx, time.Duration(float64(time.Second)/speed))
+			works, floors := watchWork(ctx, hub.URL(), s.Name), watchFloor(ctx, time.Duration(float64(time.Second)/speed))
 			began, before := time.Now(), cpuTime(controller.Process.Pid)
 			time.Sleep(time.Duration(b.N) * time.Second)
 			b.ReportMetric(100*float64(cpuTime(controller.Process.Pid)-before)/float64(time.Since(began)), "%-of-a-core")
@@ -153,7 +155,9 @@ func BenchmarkFootprint(b *testing.B) {
 				}
 			}
 			for name, times := range map[string][]time.Duration{"late": late, "decide": decide, "work": works(), "floor": floors()} {
-				slices.Sort(times)
+				if slices.Sort(times); len(times) == 0 {
+					continue
+				}
 				b.ReportMetric(times[len(times)/2].Seconds()*1e6, "µs-p50-"+name)
 				b.ReportMetric(times[len(times)*99/100].Seconds()*1e6, "µs-p99-"+name)
 			}
