@@ -25,10 +25,15 @@ const lastWait = 3 * time.Second
 type Options struct {
 	Speed float64 // scans per period; more than 1 needs a simulated site
 	Clock Clock   // if set, takes the place of the monotonic clock and Speed; it needs a simulated site too
-	Log   *slog.Logger
+	// Lockstep runs the scans back to back, each as one period, for a simulator that steps when it is read.
+	// It takes the place of Speed and Clock, and needs a simulated site.
+	Lockstep bool
+	Start    time.Time // from which records are timed in lockstep; zero for now
+	Log      *slog.Logger
 	// Changed, if set, is told of each change of state or mode and each refused start. It is called off the scan's path.
 	Changed func(state audit.State, cause string)
 	// Scanned, if set, is called off the scan's path when at least one scan has completed since its last call, and never otherwise.
+	// In lockstep it is called ten times a second, and also while the next scan waits for the disk.
 	Scanned func(*panel.Status)
 	// Listening, if set, is told the URL of the panel.
 	Listening func(url string)
@@ -41,6 +46,14 @@ func CheckSpeed(s *site.Site, speed float64) error {
 	}
 	if speed != 1 && !s.Simulated {
 		return errors.New("--speed is for simulations only; add --set simulated=true if no real plant is connected")
+	}
+	return nil
+}
+
+// CheckLockstep reports whether a site may run in lockstep.
+func CheckLockstep(s *site.Site) error {
+	if !s.Simulated {
+		return errors.New("--lockstep is for simulations only; add --set simulated=true if no real plant is connected")
 	}
 	return nil
 }
@@ -64,7 +77,10 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	if options.Clock != nil && !s.Simulated {
 		return nil, errors.New("a real plant is scanned by the real clock")
 	}
-	j, err := journal.Open(s.StateDir, s.Name, s.Simulated)
+	if options.Start.IsZero() {
+		options.Start = time.Now().Round(0)
+	}
+	j, err := openJournal(s, options)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +99,16 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 		return nil, errors.Join(err, j.Close())
 	}
 	return c, nil
+}
+
+func openJournal(s *site.Site, options Options) (*journal.Journal, error) {
+	if !options.Lockstep {
+		return journal.Open(s.StateDir, s.Name, s.Simulated)
+	}
+	if err := CheckLockstep(s); err != nil {
+		return nil, err
+	}
+	return journal.OpenInLockstep(journal.RealDisk{}, s.StateDir, s.Name, options.Start)
 }
 
 // Reload is flyball reload for a caller inside the process. The log and the journal say what came of it.

@@ -205,10 +205,7 @@ func (k *latchKeeper) keep(s *site.Site, l control.Latch) {
 	if k.wanted = wanted; closed(k.stored) {
 		k.stored = make(chan struct{})
 	}
-	select {
-	case k.wake <- struct{}{}:
-	default:
-	}
+	signal(k.wake)
 }
 
 // state reports whether the disk says that a run is under way, and why the latest write failed, if it did.
@@ -216,6 +213,17 @@ func (k *latchKeeper) state() (active bool, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.wanted.Active && closed(k.stored), k.err
+}
+
+// saving returns a channel that is closed when the latest latch is on the disk.
+// It returns nil if that is so already, or if the disk has refused it.
+func (k *latchKeeper) saving() <-chan struct{} {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if closed(k.stored) || k.err != nil {
+		return nil
+	}
+	return k.stored
 }
 
 // sync waits until the latest latch is on the disk.

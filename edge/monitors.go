@@ -13,15 +13,23 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// lookEvery is the scans between two looks at the folder of models.
-const lookEvery = 5
+// The scans between two looks at the folder of models.
+const (
+	lookEvery           = 5
+	lookEveryInLockstep = 3600
+)
 
 // monitors runs a site's condition monitors beside the scan, which never waits for them.
+// In lockstep the clock does, so that they miss no scan.
 type monitors struct {
 	scans  chan watchedScan
 	events chan audit.Event
 	report atomic.Pointer[watch.Report] // nil if the site has no monitor
 	missed int                          // periods whose scans found no room
+
+	lookEvery int
+	emptied   chan struct{} // holds a token when they have caught up
+	failed    atomic.Bool   // they take no more scans
 }
 
 type watchedScan struct {
@@ -31,8 +39,25 @@ type watchedScan struct {
 	wall  time.Time
 }
 
-func newMonitors() *monitors {
-	return &monitors{scans: make(chan watchedScan, 64), events: make(chan audit.Event, 256)}
+func newMonitors(lockstep bool) *monitors {
+	m := &monitors{
+		scans:     make(chan watchedScan, 64),
+		events:    make(chan audit.Event, 256),
+		lookEvery: lookEvery,
+		emptied:   make(chan struct{}, 1),
+	}
+	if lockstep {
+		m.lookEvery = lookEveryInLockstep
+	}
+	return m
+}
+
+// crowded returns nil if there is room for a scan. Otherwise its channel says when to ask again.
+func (m *monitors) crowded() <-chan struct{} {
+	if len(m.scans) < cap(m.scans) || m.failed.Load() {
+		return nil
+	}
+	return m.emptied
 }
 
 // exchange hands over a recorded scan, and records what the monitors have said since the one before.
@@ -47,12 +72,18 @@ func (m *monitors) exchange(r *recorder, scan *audit.Scan, p *plant.Plant) {
 	default:
 		m.missed = scan.Elapsed
 	}
+	m.record(r)
+}
+
+// record records what the monitors have said.
+func (m *monitors) record(r *recorder) {
 	for range len(m.events) {
 		r.event(slog.LevelInfo, new(<-m.events))
 	}
 }
 
 func (m *monitors) run(ctx context.Context) {
+	defer m.failed.Store(true)
 	defer func() { // a model's file is not worth a wash
 		if problem := recover(); problem != nil {
 			m.report.Store(&watch.Report{Problems: []string{fmt.Sprint("the monitors have failed, until the next start: ", problem)}})
@@ -66,6 +97,9 @@ func (m *monitors) run(ctx context.Context) {
 	})
 	var folder watch.Folder
 	for n, inRun := 0, false; ; n++ {
+		if len(m.scans) == 0 {
+			signal(m.emptied)
+		}
 		var next watchedScan
 		select {
 		case next = <-m.scans:
@@ -73,7 +107,7 @@ func (m *monitors) run(ctx context.Context) {
 			return
 		}
 		folder.Path = next.site.Monitors
-		changed := n%lookEvery == 0 && folder.Sync(w)
+		changed := n%m.lookEvery == 0 && folder.Sync(w)
 		if inRun != next.scan.State.Active() {
 			if inRun, changed = !inRun, true; inRun {
 				w.Begin(watch.NewSignals(&next.site.Control, next.plant))

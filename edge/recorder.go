@@ -24,6 +24,7 @@ type keeper interface {
 	Err() error
 	Shortage() error
 	Backlog() uint64
+	Crowded() <-chan struct{}
 }
 
 // recorder tells the journal of every scan, and people of what has changed.
@@ -53,6 +54,9 @@ func newRecorder(s *site.Site, options Options, j keeper) *recorder {
 		wall: func(t time.Time) time.Time { return t.Round(0) }, scannedAt: now,
 		stamp: audit.Record{Wall: now.Round(0), Simulated: s.Simulated}, build: Build(),
 		notices: make(chan func(), 256), delivered: make(chan struct{}),
+	}
+	if options.Lockstep {
+		r.stamp.Wall = options.Start
 	}
 	go func() {
 		defer close(r.delivered)
@@ -99,15 +103,26 @@ func (r *recorder) log(level slog.Level, message string, args ...any) {
 
 // advance moves the stamp to a new scan.
 func (r *recorder) advance(now time.Time, elapsed int, simulated bool) {
-	expected := r.stamp.Wall.Add(now.Sub(r.scannedAt))
-	r.stamp.Wall, r.scannedAt = r.wall(now), now
 	r.stamp.Plant += time.Duration(elapsed) * site.Period
 	// A rehearsal must not pass for a real run because the site file forgot to say so.
 	if simulated && !r.stamp.Simulated {
 		r.stamp.Simulated = true
 		r.log(slog.LevelWarn, "a coupler is a simulation, so the records are marked as simulated")
 	}
-	if step := r.stamp.Wall.Sub(expected); step.Abs() > time.Second {
+	if r.options.Lockstep {
+		r.stamp.Wall = r.options.Start.Add(r.stamp.Plant)
+	} else {
+		r.followWallClock(now)
+	}
+}
+
+// followWallClock sets the stamp's wall time, and records any step that the clock has made.
+func (r *recorder) followWallClock(now time.Time) {
+	expected := r.stamp.Wall.Add(now.Sub(r.scannedAt))
+	r.stamp.Wall = r.wall(now)
+	r.scannedAt = now
+	step := r.stamp.Wall.Sub(expected)
+	if step.Abs() > time.Second {
 		from, to := expected.UTC().Format(time.RFC3339), r.stamp.Wall.UTC().Format(time.RFC3339)
 		r.event(slog.LevelWarn, &audit.Event{
 			Kind: audit.ClockEvent, Old: from, New: to, Text: fmt.Sprintf("the wall clock stepped by %v, from %s to %s", step.Round(time.Second), from, to),

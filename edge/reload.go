@@ -86,6 +86,9 @@ func (s *scanner) connect() (err error) {
 	if s.bank, err = s.open(s.site, observing); err != nil {
 		return err
 	}
+	if s.options.Lockstep {
+		s.bank.Lockstep(site.Period)
+	}
 	s.contacted, s.written, s.carried = make([]bool, len(s.site.Devices)), make([]bool, len(s.site.Devices)), 0
 	s.writer.use(s.site, s.bank, observing)
 	return nil

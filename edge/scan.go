@@ -39,7 +39,7 @@ type scanner struct {
 
 	open       func(s *site.Site, observing bool) (*bank.Bank, error)
 	bank       *bank.Bank
-	watchdog   *safety.Watchdog
+	watchdog   stallWatchdog
 	controller *control.Controller
 	learned    policy.Policy
 	alarms     annunciator
@@ -51,6 +51,7 @@ type scanner struct {
 	contacted  []bool        // by device: it has been read and written without an error
 	written    []bool        // by device: it has taken a write
 	rearranged bool          // the devices have been taken anew since the boot
+	busDown    bool          // in the latest scan
 	work       time.Duration // of the latest scan, apart from its buses
 	carried    audit.Faults  // found after one decision, so inputs of the next
 }
@@ -58,7 +59,7 @@ type scanner struct {
 func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
 	scanner := &scanner{
 		booted: s, latch: latch, requests: make(chan *request, maxCommands), scanned: make(chan struct{}, 1),
-		Feed: panel.NewFeed(), monitors: newMonitors(), open: openBank, recorder: newRecorder(s, options, j),
+		Feed: panel.NewFeed(), monitors: newMonitors(options.Lockstep), open: openBank, recorder: newRecorder(s, options, j),
 	}
 	scanner.alarms.recorder = scanner.recorder
 	scanner.live = ship.NewLive(s.Name, scanner.published)
@@ -77,18 +78,12 @@ func (s *scanner) run(ctx context.Context) (err error) {
 			err = errors.Join(err, s.bank.Close())
 		}
 	}()
-	s.watchdog = safety.StartWatchdog(func() {
-		err := errors.Join(s.writer.stall()...)
-		s.options.Log.Error("the scan stalled, so any outputs were sent their safe values", "accepted", err == nil)
-	})
+	s.watchdog = s.startWatchdog()
 	defer s.watchdog.Stop()
 
 	s.greet(s.controller)
 	s.snapshot(s.controller.Save(), s.controller.Circuit, "")
-	clock := s.options.Clock
-	if clock == nil {
-		clock = NewClock(s.options.Speed)
-	}
+	clock := s.newClock()
 	for next := s.blank(); ; {
 		scan := next
 		scan.Elapsed, scan.Late = clock.Wait(ctx)
@@ -102,13 +97,43 @@ func (s *scanner) run(ctx context.Context) (err error) {
 			s.deviceEvent(slog.LevelDebug, "the controller gave up: "+err.Error())
 			return err
 		}
-		select {
-		case s.scanned <- struct{}{}:
-		default:
+		if !s.options.Lockstep { // whose clock does so, less often
+			s.signOfLife()
 		}
 		next = s.blank()
 		s.work = time.Since(woke) - scan.Read - scan.Write
 		s.bank.Retry()
+	}
+}
+
+func (s *scanner) newClock() Clock {
+	switch {
+	case s.options.Lockstep:
+		return &lockstep{scanner: s}
+	case s.options.Clock != nil:
+		return s.options.Clock
+	}
+	return NewClock(s.options.Speed)
+}
+
+func (s *scanner) startWatchdog() stallWatchdog {
+	if s.options.Lockstep {
+		return noWatchdog{}
+	}
+	return safety.StartWatchdog(func() {
+		err := errors.Join(s.writer.stall()...)
+		s.options.Log.Error("the scan stalled, so any outputs were sent their safe values", "accepted", err == nil)
+	})
+}
+
+// signOfLife has Options.Scanned called.
+func (s *scanner) signOfLife() { signal(s.scanned) }
+
+// signal leaves a token in a channel, unless one is there.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 
@@ -141,7 +166,8 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	}
 	if o := s.controller.Sense(scan); o != nil {
 		asked := time.Now()
-		if control.Ask(s.learned, o, scan); time.Since(asked) > policyBudget {
+		control.Ask(s.learned, o, scan)
+		if !s.options.Lockstep && time.Since(asked) > policyBudget {
 			scan.Faults |= audit.PolicyFailed
 		}
 	}
@@ -181,6 +207,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if err := s.foreign(writeErrs); err != nil {
 		return err
 	}
+	s.busDown = s.isBusDown(writeErrs)
 	s.monitors.exchange(s.recorder, scan, s.controller.Belief.Model.Plant())
 	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr, s.keeper.Shortage(), s.backlog(), s.monitors.report.Load()}, requests)
 }
@@ -210,7 +237,9 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 		s.carryOut(r, f.Orders)
 	}
 	s.alarms.update(f)
-	s.Post(s.describe(f))
+	status := s.describe(f)
+	status.Lockstep = s.options.Lockstep
+	s.Post(status)
 	s.live.Refresh()
 	err := s.rearrange()
 	// A journal is cut only at a snapshot, so one that sees no run needs them too.

@@ -32,6 +32,8 @@ type Journal struct {
 	signer    note.Signer
 	db        *logdb.DB
 	disk      Disk
+	lockstep  bool      // see OpenInLockstep
+	start     time.Time // of the records, in lockstep
 
 	// Only the goroutine that writes uses these.
 	last  audit.Record // the latest stored
@@ -39,6 +41,7 @@ type Journal struct {
 	size  size
 
 	wake, closing, done chan struct{}
+	filled              chan struct{} // holds a token when a whole batch has gathered, in lockstep
 
 	mu          sync.Mutex // never held across I/O
 	queue       queue
@@ -68,8 +71,16 @@ func (j *Journal) Append(r audit.Record) {
 	}
 	j.queue.push(r)
 	j.appended++
+	signal(j.wake)
+	if j.lockstep && len(j.queue.items) == lockstepBatch {
+		signal(j.filled)
+	}
+}
+
+// signal leaves a token in a channel, unless one is there.
+func signal(c chan<- struct{}) {
 	select {
-	case j.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -83,7 +94,7 @@ func (j *Journal) Err() error {
 		return errClosed
 	case j.writeErr != nil:
 		return j.writeErr
-	case !j.writing.IsZero() && time.Since(j.writing) > stallLimit:
+	case !j.lockstep && !j.writing.IsZero() && time.Since(j.writing) > stallLimit:
 		return fmt.Errorf("%s: a write has taken over %v; check the disk", j.path, stallLimit)
 	case j.queue.full():
 		return fmt.Errorf("%s: records come faster than they are stored; check the disk", j.path)

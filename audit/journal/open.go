@@ -30,18 +30,33 @@ func Open(stateDir, controller string, simulated bool) (*Journal, error) {
 }
 
 // OpenOn is Open with every write of records passing through a Disk.
-func OpenOn(disk Disk, stateDir, controller string, simulated bool) (_ *Journal, err error) {
-	if err := audit.CheckName(controller); err != nil {
+func OpenOn(disk Disk, stateDir, controller string, simulated bool) (*Journal, error) {
+	return newJournal(disk, stateDir, controller, simulated).open(stateDir)
+}
+
+func newJournal(disk Disk, stateDir, controller string, simulated bool) *Journal {
+	return &Journal{
+		name:      controller,
+		simulated: simulated,
+		disk:      disk,
+		path:      filepath.Join(stateDir, logdb.JournalFile),
+		lock:      flock.New(filepath.Join(stateDir, lockFile)),
+		wake:      make(chan struct{}, 1),
+		filled:    make(chan struct{}, 1),
+		closing:   make(chan struct{}),
+		done:      make(chan struct{}),
+		changed:   make(chan struct{}),
+	}
+}
+
+// open takes the state folder, starts to write, and returns j.
+func (j *Journal) open(stateDir string) (_ *Journal, err error) {
+	if err := audit.CheckName(j.name); err != nil {
 		return nil, err
 	}
 	// Anyone may pass through it to the socket that takes a stop. Each file has its own permissions.
 	if err := os.MkdirAll(stateDir, 0o751); err != nil {
 		return nil, err
-	}
-	j := &Journal{
-		name: controller, simulated: simulated, disk: disk,
-		path: filepath.Join(stateDir, logdb.JournalFile), lock: flock.New(filepath.Join(stateDir, lockFile)),
-		wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{}),
 	}
 	if locked, err := j.lock.TryLock(); err != nil {
 		return nil, err
@@ -67,12 +82,15 @@ func OpenOn(disk Disk, stateDir, controller string, simulated bool) (_ *Journal,
 		return nil, err
 	}
 	say := func(kind audit.EventKind, format string, args ...any) {
-		j.Append(audit.Record{Wall: time.Now(), Event: &audit.Event{Kind: kind, Text: fmt.Sprintf(format, args...)}})
+		j.Append(audit.Record{Wall: j.bootTime(), Event: &audit.Event{Kind: kind, Text: fmt.Sprintf(format, args...)}})
 	}
 	if j.recovered {
 		say(audit.RecoveryEvent, "the previous process did not close the journal; whatever it had not stored after record %d is lost", j.head.Seq)
 	}
-	if back := time.Until(j.last.Wall); back > time.Second {
+	back := j.last.Wall.Sub(j.bootTime())
+	if back > time.Second && j.lockstep {
+		say(audit.ClockEvent, "this simulation starts %v before the previous record", back.Round(time.Second))
+	} else if back > time.Second {
 		say(audit.ClockEvent, "the wall clock is %v behind the previous record; check the time and the clock's battery", back.Round(time.Second))
 	}
 	go j.write()

@@ -13,7 +13,8 @@ const queueLength = 4096
 
 // queue holds the records that are not stored yet, in order, and at most queueLength+3 items.
 type queue struct {
-	items []item
+	items     []item
+	unbounded bool // the caller keeps it short, so it has no limit of its own
 }
 
 // item is a record, or stands for consecutive records that were lost.
@@ -43,7 +44,7 @@ func (it item) gapRecord(reason string) audit.Record {
 	return r
 }
 
-func (q *queue) full() bool { return len(q.items) >= queueLength }
+func (q *queue) full() bool { return !q.unbounded && len(q.items) >= queueLength }
 
 // push adds a record, or counts it as lost if the queue is full.
 // The newest snapshot is kept even then, because the scans after the gap cannot be read without it.

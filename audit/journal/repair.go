@@ -51,7 +51,7 @@ func (j *Journal) repair(dir string, cause error) error {
 		}
 	}
 	j.repaired = fmt.Sprintf("the journal was damaged (%v), and is kept in %s; the new one goes on after record %d", cause, filepath.Base(kept), last.Seq)
-	e, err := audit.Link(last, &audit.Record{Wall: time.Now(), Simulated: j.simulated, Event: &audit.Event{Kind: audit.RecoveryEvent, Text: j.repaired}})
+	e, err := audit.Link(last, &audit.Record{Wall: j.bootTime(), Simulated: j.simulated, Event: &audit.Event{Kind: audit.RecoveryEvent, Text: j.repaired}})
 	if err == nil {
 		e.Signed, err = e.Head.Sign(signer)
 	}

@@ -3,7 +3,6 @@ package journal
 import (
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/flyball-control/flyball/audit"
 )
@@ -139,6 +138,6 @@ func (j *Journal) makeRoom(r Retention, used int64) (d draft, err error) {
 		return d, err
 	}
 	// Its plant time is the latest record's, since readers follow that clock from record to record.
-	event := audit.Record{Wall: time.Now(), Plant: j.last.Plant, Simulated: j.last.Simulated, Event: &audit.Event{Kind: audit.CutEvent, Text: "to make room, " + cut.String()}}
+	event := audit.Record{Wall: j.now(), Plant: j.last.Plant, Simulated: j.last.Simulated, Event: &audit.Event{Kind: audit.CutEvent, Text: "to make room, " + cut.String()}}
 	return draft{prev: head, entries: []audit.Entry{j.link(head, item{record: event})}, cut: &cut}, nil
 }

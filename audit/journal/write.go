@@ -34,25 +34,40 @@ type draft struct {
 func (j *Journal) write() {
 	defer close(j.done)
 	var d draft
+	pause := rest
+	if j.lockstep {
+		pause = lockstepRest
+	}
 	for {
-		if j.drain(&d, true) {
+		if j.drain(&d, false) && j.waiting() == 0 {
 			select {
 			case <-j.wake:
 			case <-j.closing:
 			}
 		}
 		select {
-		case <-time.After(rest):
+		case <-time.After(pause):
+		case <-j.filled:
 		case <-j.closing:
-			j.drain(&d, false)
+			j.drain(&d, true)
 			return
 		}
 	}
 }
 
-// drain stores d and then the queue, and reports whether it got to the end. If not, d is what failed.
-func (j *Journal) drain(d *draft, survey bool) bool {
-	if survey && len(d.entries) == 0 {
+// waiting counts the items in the queue.
+func (j *Journal) waiting() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(j.queue.items)
+}
+
+// drain stores d and then the queue, and reports whether all went well. If not, d is what failed.
+//
+// In lockstep the queue is never empty for long. So unless the journal is closing, drain stores one batch and
+// leaves the rest to fill another, and retention has its turn between the two.
+func (j *Journal) drain(d *draft, closing bool) bool {
+	if !closing && len(d.entries) == 0 {
 		*d = j.survey()
 	}
 	for {
@@ -65,14 +80,25 @@ func (j *Journal) drain(d *draft, survey bool) bool {
 		if !j.commit(*d) {
 			return false
 		}
+		wasCut := d.cut != nil
 		*d = draft{}
+		if j.lockstep && !closing && !wasCut {
+			if j.waiting() >= lockstepBatch {
+				signal(j.filled)
+			}
+			return true
+		}
 	}
 }
 
 func (j *Journal) nextDraft() draft {
 	head, _ := j.Head()
 	d := draft{prev: head}
-	for size := 0; len(d.entries) < batchRecords && size < batchBytes; {
+	most := batchRecords
+	if j.lockstep {
+		most = lockstepBatch
+	}
+	for size := 0; len(d.entries) < most && size < batchBytes; {
 		j.mu.Lock()
 		var it item
 		var ok bool

@@ -37,7 +37,9 @@ func statusCommand() *cobra.Command {
 		} else {
 			err = printStatus(cmd.OutOrStdout(), status)
 		}
-		if age := time.Since(wallTime(status.UnixTime)); err == nil && age > safety.StallLimit {
+		// In lockstep the time is the simulation's, and a scan that is held up holds up the plant too.
+		age := time.Since(wallTime(status.UnixTime))
+		if err == nil && !status.Lockstep && age > safety.StallLimit {
 			err = fmt.Errorf("this is %.0f s old, so the scan has stalled and the outputs have been made safe", age.Seconds())
 		}
 		return cli.Failed(err)

@@ -15,12 +15,24 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 )
 
+const (
+	// A scan makes little garbage, so a smaller heap costs next to nothing.
+	gcPercent = 50
+	// Thousands of scans a second make a great deal.
+	lockstepGCPercent = 400
+)
+
 func main() {
 	cli.SurviveClosedOutput()
-	if os.Getenv("GOGC") == "" { // a scan makes little garbage, so a smaller heap costs next to nothing
-		debug.SetGCPercent(50)
-	}
+	setGCPercent(gcPercent)
 	os.Exit(cli.Run(command()))
+}
+
+// setGCPercent gives way to the environment.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 func command() *cobra.Command {
@@ -33,6 +45,9 @@ func command() *cobra.Command {
 	}
 	overrides := cli.SetFlag(cmd)
 	speed := cmd.Flags().Float64("speed", 1, "run `N` scans a second; only for a site with simulated = true")
+	start := cmd.Flags().String("lockstep", "",
+		"scan back to back, with records timed from `START` (RFC 3339); only for a site with simulated = true")
+	cmd.Flags().Lookup("lockstep").NoOptDefVal = startNow
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
@@ -43,11 +58,20 @@ func command() *cobra.Command {
 		if err := edge.CheckSpeed(s, *speed); err != nil {
 			return err
 		}
+		options := edge.Options{Speed: *speed, Lockstep: cmd.Flags().Changed("lockstep")}
+		if options.Lockstep {
+			options.Start, err = lockstepStart(cmd, s, *start)
+			if err != nil {
+				return err
+			}
+			setGCPercent(lockstepGCPercent)
+		}
 		if err := errors.Join(s.CheckFiles(), s.Allows(s.Control.Mode)); err != nil {
 			return err
 		}
-		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-		controller, err := edge.Open(s, edge.Options{Speed: *speed, Log: log, Scanned: notifier(log)})
+		options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		options.Scanned = notifier(options.Log)
+		controller, err := edge.Open(s, options)
 		if err != nil {
 			return cli.Failed(err)
 		}

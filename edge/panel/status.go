@@ -11,6 +11,7 @@ type Status struct {
 	Controller string      `json:"controller"`
 	UnixTime   float64     `json:"unix_time"` // of the scan
 	Simulated  bool        `json:"simulated"`
+	Lockstep   bool        `json:"lockstep,omitempty"` // its times are the simulation's, and not the wall clock's
 	Circuit    string      `json:"circuit"`
 	Run        string      `json:"run"`    // the ID of the one that is under way, or empty
 	Recipe     string      `json:"recipe"` // this and the next two are empty or 0 unless a run has steps

@@ -25,6 +25,7 @@ type Bank struct {
 	buses   [][]*device // that a scan waits for
 	aside   []*background
 	closers []io.Closer
+	clock   clock
 }
 
 type device struct {
@@ -35,6 +36,7 @@ type device struct {
 	use       Use
 	delayed   *bool // shared by its bus: the latest read has met a timeout there
 	heartbeat heartbeat
+	clock     *clock // the bank's
 
 	timeouts atomic.Int32 // in a row
 	lastErr  error        // the latest timeout
@@ -54,7 +56,7 @@ func New(configs []Config, drivers []fieldbus.Device) *Bank {
 	for d := range configs {
 		c := &configs[d]
 		b.devices = append(b.devices, &device{
-			driver: drivers[d], index: d, in: in, out: out, heartbeat: newHeartbeat(c), use: c.Use,
+			driver: drivers[d], index: d, in: in, out: out, heartbeat: newHeartbeat(c), use: c.Use, clock: &b.clock,
 			samples: make([]fieldbus.Sample, len(c.Inputs)), values: make([]float64, len(c.Outputs)),
 		})
 		in, out = in+len(c.Inputs), out+len(c.Outputs)
@@ -124,6 +126,9 @@ func (d *device) note(err error) error {
 // Read fills the samples, and returns each device's error. The good samples of a device with an error are still good.
 func (b *Bank) Read(samples []fieldbus.Sample) []error {
 	began := time.Now()
+	if b.clock.period > 0 {
+		b.clock.tick()
+	}
 	for _, g := range b.aside {
 		g.poll()
 	}
@@ -164,7 +169,7 @@ func (d *device) read(own []fieldbus.Sample) (err error) {
 	if d.mute = err; slices.ContainsFunc(own, func(s fieldbus.Sample) bool { return s.Quality != fieldbus.Unread }) {
 		d.mute = nil
 	}
-	d.heartbeat.judge(own)
+	d.heartbeat.judge(own, d.clock)
 	return err
 }
 
@@ -182,7 +187,7 @@ func (b *Bank) Write(values []float64, safe []bool) []error {
 			return nil
 		case safe != nil && safe[d.index]:
 			return d.writeSafe()
-		case d.absent() && (len(d.samples) > 0 || time.Since(d.triedAt) < retryGap):
+		case d.absent() && (len(d.samples) > 0 || d.clock.since(d.triedAt) < retryGap):
 			return d.lastErr
 		case d.mute != nil && accepted != nil && slices.Equal(*accepted, own):
 			// With nothing new to say to a device that has just failed, a second timeout would only cost the next scan.
@@ -191,7 +196,7 @@ func (b *Bank) Write(values []float64, safe []bool) []error {
 		copy(d.values, own)
 		d.heartbeat.beat(d.values)
 		d.accepted.Store(nil)
-		d.triedAt = time.Now()
+		d.triedAt = d.clock.now()
 		err := d.driver.Write(d.values)
 		if err == nil {
 			own = slices.Clone(own)
@@ -243,7 +248,7 @@ func (b *Bank) Retry() {
 func retry(bus []*device) {
 	var due *device
 	for _, d := range bus {
-		rested := len(bus) == 1 || time.Since(d.triedAt) >= retryGap
+		rested := len(bus) == 1 || d.clock.since(d.triedAt) >= retryGap
 		if d.leftOut && d.absent() && rested && (due == nil || d.triedAt.Before(due.triedAt)) {
 			due = d
 		}
@@ -251,7 +256,7 @@ func retry(bus []*device) {
 	if due == nil || *due.delayed {
 		return
 	}
-	due.triedAt = time.Now()
+	due.triedAt = due.clock.now()
 	if err := due.note(due.driver.Read(due.samples)); errors.Is(err, fieldbus.ErrOutputsDropped) {
 		due.dropped = cmp.Or(due.dropped, err)
 	}

@@ -30,16 +30,17 @@ func newHeartbeat(c *Config) heartbeat {
 
 // judge marks every good sample as stale unless the device's heartbeat has lately been seen to change.
 // A gateway whose PLC is gone goes on serving old values as good, and only this shows it.
-func (h *heartbeat) judge(samples []fieldbus.Sample) {
+func (h *heartbeat) judge(samples []fieldbus.Sample, clock *clock) {
 	if h.from < 0 {
 		return
 	}
 	// Only between two readings in a row: a change across an outage may be as old as the outage.
 	beat := samples[h.from]
 	if beat.Quality == fieldbus.Good && h.last.Quality == fieldbus.Good && beat.Raw != h.last.Raw {
-		h.changedAt = time.Now()
+		h.changedAt = clock.now()
 	}
-	if h.last = beat; !h.changedAt.IsZero() && time.Since(h.changedAt) < h.timeout {
+	h.last = beat
+	if !h.changedAt.IsZero() && clock.since(h.changedAt) < h.timeout {
 		return
 	}
 	for k := range samples {

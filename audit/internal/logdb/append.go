@@ -61,16 +61,30 @@ func (tx Tx) merge(name string, tip, least uint64) error {
 	if tip < merged+least {
 		return nil
 	}
-	if b, ok := tx.join(name, merged); ok && b.Head.Seq == tip {
-		if _, err := tx.sql.Exec(`DELETE FROM batches WHERE controller = ? AND last_seq > ?`, name, merged); err != nil {
-			return err
-		}
-		if err := tx.insert(name, b); err != nil {
+	var batches int
+	const count = `SELECT count(*) FROM batches WHERE controller = ? AND last_seq > ?`
+	if err := tx.sql.QueryRow(count, name, merged).Scan(&batches); err != nil {
+		return err
+	}
+	if batches > 1 {
+		if err := tx.replace(name, merged, tip); err != nil {
 			return err
 		}
 	}
 	_, err := tx.sql.Exec(`UPDATE histories SET merged_seq = ? WHERE controller = ?`, tip, name)
 	return err
+}
+
+// replace puts one batch in the place of all those after a record, if they can be joined.
+func (tx Tx) replace(name string, after, tip uint64) error {
+	b, ok := tx.join(name, after)
+	if !ok || b.Head.Seq != tip {
+		return nil
+	}
+	if _, err := tx.sql.Exec(`DELETE FROM batches WHERE controller = ? AND last_seq > ?`, name, after); err != nil {
+		return err
+	}
+	return tx.insert(name, b)
 }
 
 // join makes one batch of all those after a record, unless they are too large or damaged.

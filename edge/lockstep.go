@@ -1,0 +1,114 @@
+package edge
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/internal/pause"
+)
+
+const (
+	// signOfLifeGap is the wall time between two calls of Options.Scanned in lockstep.
+	signOfLifeGap = 100 * time.Millisecond
+	// longWait is the wall time after which a wait between two scans is logged.
+	longWait = 10 * time.Second
+)
+
+// lockstep is the clock of a controller whose plant is a simulation that steps when it is read.
+//
+// Such a plant stands still between scans. So the controller waits there for all that a real one
+// would run ahead of, and a busy machine costs only wall time.
+type lockstep struct {
+	scanner *scanner
+	began   time.Time // the latest scan, on the monotonic clock; zero before the first
+	signed  time.Time // the latest sign of life
+}
+
+// Wait implements Clock.
+func (l *lockstep) Wait(ctx context.Context) (elapsed int, late time.Duration) {
+	if !l.began.IsZero() {
+		l.signOfLife()
+		l.awaitWork(ctx)
+	}
+	if l.scanner.busDown { // a refused connection takes no time, so nothing else would set the pace
+		pause.For(ctx, site.Period-time.Since(l.began))
+	}
+	l.began = time.Now()
+	return 1, 0
+}
+
+// awaitWork returns when the latch is on the disk, and the journal and the monitors have room.
+func (l *lockstep) awaitWork(ctx context.Context) {
+	s := l.scanner
+	warned := false
+	for ctx.Err() == nil {
+		what, progress := l.outstanding()
+		if progress == nil {
+			return
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+		case <-time.After(signOfLifeGap):
+		}
+		l.signOfLife()
+		s.monitors.record(s.recorder) // they may be waiting for that
+		if !warned && time.Since(l.began) > longWait {
+			warned = true
+			s.log(slog.LevelWarn, "the next scan is waiting for "+what, "error", s.keeper.Err())
+		}
+	}
+}
+
+// outstanding names what the next scan must wait for, and returns a channel that tells of progress.
+// The channel is nil if there is nothing.
+func (l *lockstep) outstanding() (what string, progress <-chan struct{}) {
+	s := l.scanner
+	progress = s.latch.saving()
+	if progress != nil {
+		return latchFile, progress
+	}
+	progress = s.keeper.Crowded()
+	if progress != nil {
+		return "the journal", progress
+	}
+	return "the monitors", s.monitors.crowded()
+}
+
+// signOfLife shows that the loop is at work, whether it is scanning or waiting.
+func (l *lockstep) signOfLife() {
+	if time.Since(l.signed) >= signOfLifeGap {
+		l.signed = time.Now()
+		l.scanner.signOfLife()
+	}
+}
+
+// isBusDown reports whether a device that matters to control gave no sample or took no write in a scan.
+func (s *scanner) isBusDown(writeErrs []error) bool {
+	for d := range s.site.Devices {
+		if s.site.Devices[d].Use == bank.Recorded {
+			continue
+		}
+		if s.bank.Mute(d) || writeErrs[d] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// stallWatchdog is a safety.Watchdog, or noWatchdog.
+type stallWatchdog interface {
+	Feed()
+	Starved() bool
+	Stop()
+}
+
+// noWatchdog is for lockstep, where a scan that stalls holds up the plant as well.
+type noWatchdog struct{}
+
+func (noWatchdog) Feed()         {}
+func (noWatchdog) Starved() bool { return false }
+func (noWatchdog) Stop()         {}
