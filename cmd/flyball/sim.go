@@ -32,6 +32,8 @@ func simCommand() *cobra.Command {
 	overrides := cli.SetFlag(cmd)
 	var options bench.Options
 	speed := cmd.Flags().Float64("speed", 1, "run `N` plant seconds a second; give flyballd the same")
+	cmd.Flags().BoolVar(&options.Polled, "lockstep", false,
+		"run one plant second each time that a scan reads the plant; give flyballd the same")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 100, "of the noise and the upsets")
 	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that a run is requested")
 	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds for which each request stays on, unless the site has recipes")
@@ -43,6 +45,9 @@ func simCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := web.Check(); err != nil {
 			return fmt.Errorf("--panel: %w", err)
+		}
+		if options.Polled && cmd.Flags().Changed("speed") {
+			return errors.New("--lockstep goes as fast as the controller reads; leave out --speed")
 		}
 		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || !(options.Seconds >= 1 && options.Seconds <= longestRun) {
 			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d", edge.MaxSpeed, longestRun)

@@ -20,6 +20,7 @@ import (
 // Options say how a bench is run.
 type Options struct {
 	Clock    func() float64 // gives the plant time, which never goes back
+	Polled   bool           // in place of Clock, the plant steps one period each time that a scan reads it
 	Seed     uint64
 	Runs     int     // times that the run request comes on
 	Seconds  float64 // for which it stays on, unless a recipe says
@@ -58,6 +59,7 @@ type Bench struct {
 	faults   []Fault // with starts on the process's clock
 	operator operator
 	fed      []time.Time // by device that watches the controller: its latest sign of life
+	polled   polledClock
 }
 
 // New returns a bench whose plant is at rest.
@@ -79,6 +81,10 @@ func New(s *site.Site, options Options) *Bench {
 		}
 	}
 	b.sensed = slices.Clone(b.healthy)
+	if options.Polled {
+		b.polled.polled = make([]bool, len(s.Devices))
+		b.options.Clock = b.polledTime
+	}
 	return b
 }
 
@@ -158,7 +164,7 @@ func (b *Bench) watchdogs() {
 	out, wiring := 0, &b.site.Wiring
 	for d, fed := range b.fed {
 		end := out + len(b.site.Devices[d].Outputs)
-		if !fed.IsZero() && time.Since(fed) > patience {
+		if !fed.IsZero() && b.since(fed) > patience {
 			for _, k := range slices.Concat(wiring.Command, wiring.Run, wiring.Enable) {
 				if k >= out && k < end {
 					b.outputs[k] = 0
@@ -241,11 +247,11 @@ func (f face) Drive(outputs []float64) {
 	defer f.mu.Unlock()
 	for k, tag := range f.device.Outputs {
 		if tag.Name == f.device.Heartbeat.To && outputs[k] != f.outputs[f.out+k] {
-			f.operator.heardAt, f.fed[f.index] = time.Now(), time.Now()
+			f.operator.heardAt, f.fed[f.index] = f.now(), f.now()
 		}
 	}
 	if f.device.OwnWatchdog {
-		f.fed[f.index] = time.Now()
+		f.fed[f.index] = f.now()
 	}
 	for i, m := range f.process.Plant().Movers {
 		if k := f.site.Wiring.Run[i] - f.out; m.Kind == plant.Timed && k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[f.out+k] == 0 {

@@ -11,6 +11,7 @@ import (
 
 // Lockstep is one clock for a controller and a bench in the same process, which advances a period with each scan.
 // On the wall clock at speed, a busy machine's hiccup would be seconds of lost control.
+// For a controller in another process there is Options.Polled.
 type Lockstep struct {
 	Pace time.Duration // the least wall time for a scan
 	// Plant, if set, slows the clock once it has been idle for a while. A start waits for the disk, and is timed in scans.

@@ -13,7 +13,7 @@ import (
 const (
 	// hesitation is how long a controller must have been ready before a run is requested, in plant seconds.
 	hesitation = 8
-	// heartbeatPatience is the wall time for which the controller's heartbeat, where there is one, may stand still.
+	// heartbeatPatience is how long the controller's heartbeat, where there is one, may stand still, by Bench.now.
 	heartbeatPatience = 3 * time.Second
 )
 
@@ -50,10 +50,10 @@ func (b *Bench) idle() bool {
 // written notes that a device has been given its outputs.
 func (b *Bench) written() {
 	o := &b.operator
-	if !b.idle() || time.Since(o.writtenAt) >= heartbeatPatience {
+	if !b.idle() || b.since(o.writtenAt) >= heartbeatPatience {
 		o.idleWrites = 0
 	}
-	o.idleWrites, o.writtenAt = o.idleWrites+1, time.Now()
+	o.idleWrites, o.writtenAt = o.idleWrites+1, b.now()
 }
 
 // upset gives the process only the upsets of the next second, so that a step costs no more in a long run than in a short one.
@@ -69,11 +69,11 @@ func (b *Bench) upset() {
 // operate is called once a plant second.
 func (b *Bench) operate() {
 	o, now := &b.operator, b.process.Time()
-	alive := o.heardAt.IsZero() || time.Since(o.heardAt) < heartbeatPatience
+	alive := o.heardAt.IsZero() || b.since(o.heardAt) < heartbeatPatience
 	switch {
 	case !o.requesting:
 	case o.stepTest:
-		o.stepTest = now < o.since+(commission.StepTestPeriods+hesitation)*plant.Period && time.Since(o.writtenAt) < heartbeatPatience
+		o.stepTest = now < o.since+(commission.StepTestPeriods+hesitation)*plant.Period && b.since(o.writtenAt) < heartbeatPatience
 		o.requesting = o.stepTest || o.byHand
 	case b.config.Sequence != nil:
 		o.requesting = b.sequence() && (alive || o.byHand)

@@ -36,12 +36,10 @@ func (b *Bench) Listen(hardware bool) (Servers, error) {
 		var err error
 		first := faces[bus[0]]
 		if first.device.OPCUA != nil {
-			s, err = plc.Listen(first.device.OPCUAConfig(), plc.Options{
-				Process: first, Faults: first.Active, Dir: filepath.Join(folder(b.site), first.device.Name), Hardware: hardware,
-			})
+			s, err = plc.Listen(first.device.OPCUAConfig(), first.plcOptions(hardware))
 		} else {
 			for _, d := range bus {
-				units = append(units, modbusd.Unit{Config: faces[d].device.ModbusConfig(), Process: faces[d], Faults: faces[d].Active})
+				units = append(units, faces[d].unit())
 			}
 			if hardware {
 				s, err = modbusd.ListenOnHardware(units...)
@@ -55,6 +53,27 @@ func (b *Bench) Listen(hardware bool) (Servers, error) {
 		servers = append(servers, s)
 	}
 	return servers, nil
+}
+
+func (f face) plcOptions(hardware bool) plc.Options {
+	options := plc.Options{
+		Process:  f,
+		Faults:   f.Active,
+		Dir:      filepath.Join(folder(f.site), f.device.Name),
+		Hardware: hardware,
+	}
+	if f.options.Polled {
+		options.Poll = f.Poll
+	}
+	return options
+}
+
+func (f face) unit() modbusd.Unit {
+	unit := modbusd.Unit{Config: f.device.ModbusConfig(), Process: f, Faults: f.Active}
+	if f.options.Polled {
+		unit.Lockstep = f
+	}
+	return unit
 }
 
 // Serve answers requests until the context ends or a server fails.

@@ -26,9 +26,18 @@ type Process interface {
 
 // Unit is a simulated device. It starts as after power-up: outputs safe, watchdog off.
 type Unit struct {
-	Config  modbus.Config
-	Process Process
-	Faults  fault.Active // may be nil; Replug and Echo hit every unit of the endpoint
+	Config   modbus.Config
+	Process  Process
+	Faults   fault.Active // may be nil; Replug and Echo hit every unit of the endpoint
+	Lockstep Lockstep     // may be nil
+}
+
+// Lockstep is the clock of a plant that steps when it is read. A pseudo-terminal is then not paced like the wire.
+type Lockstep interface {
+	// Poll is called before the request with which each scan begins to read the unit's inputs.
+	Poll()
+	// Now gives the time for the unit's watchdog.
+	Now() time.Time
 }
 
 // tick is how often time and faults are looked at when no request comes.
@@ -46,6 +55,7 @@ type Server struct {
 	endpoint modbus.Endpoint
 	front    front
 	echo     bool // as the adapter that the units are configured for would
+	unpaced  bool // replies take no time on the wire
 
 	mu       sync.Mutex // guards the stations' state, and their processes
 	stations []*station
@@ -72,7 +82,7 @@ func listen(units []Unit, hardware bool) (*Server, error) {
 		return nil, errors.New("a server has no units; give it one at least")
 	}
 	asked := units[0].Config.Endpoint
-	s := &Server{endpoint: asked, echo: units[0].Config.Echo}
+	s := &Server{endpoint: asked, echo: units[0].Config.Echo, unpaced: units[0].Lockstep != nil}
 	var err error
 	switch {
 	case asked.Kind != modbus.RTU:

@@ -44,6 +44,9 @@ type parcel struct {
 
 func (s *Server) newSession(port modbus.Port, pace modbus.Line) *session {
 	c := &session{Server: s, port: port, framing: rtuFraming{}, pace: pace}
+	if s.unpaced {
+		c.pace = modbus.Line{}
+	}
 	if s.endpoint.Kind == modbus.TCP {
 		c.framing = tcpFraming{}
 	}

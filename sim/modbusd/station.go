@@ -26,12 +26,18 @@ type station struct {
 	device  device
 	suffers fault.Active
 
+	lockstep  Lockstep       // may be nil
+	firstRead modbus.Request // of a scan; zero if the unit has no inputs
+
 	off   bool
 	boots atomic.Int32 // since the first
 }
 
 func newStation(u Unit) *station {
-	st := &station{id: u.Config.Unit, suffers: u.Faults}
+	st := &station{id: u.Config.Unit, suffers: u.Faults, lockstep: u.Lockstep}
+	if len(u.Config.Inputs) > 0 {
+		st.firstRead = u.Config.Plan().Requests[0]
+	}
 	if st.suffers == nil {
 		st.suffers = func(fault.Kind) bool { return false }
 	}
@@ -43,6 +49,20 @@ func newStation(u Unit) *station {
 	return st
 }
 
+// time returns the time on the station's own clock, given that on the wall clock.
+func (st *station) time(wall time.Time) time.Time {
+	if st.lockstep == nil {
+		return wall
+	}
+	return st.lockstep.Now()
+}
+
+// beginsScan reports whether a request is the first with which a scan reads the inputs.
+func (st *station) beginsScan(r request) bool {
+	first := st.firstRead
+	return r.function == first.Function && r.address == int(first.Address) && r.count == first.Count
+}
+
 func (st *station) advance(now time.Time) {
 	off := st.suffers(fault.Reboot)
 	switch {
@@ -52,18 +72,22 @@ func (st *station) advance(now time.Time) {
 		st.boots.Add(1)
 	}
 	st.off = off
-	st.device.advance(now)
+	st.device.advance(st.time(now))
 }
 
 // answer carries out a request and returns the reply, or nil if the request is lost.
 func (st *station) answer(pdu *mb.ProtocolDataUnit, now time.Time) *mb.ProtocolDataUnit {
-	if st.advance(now); st.off || st.suffers(fault.Silence) {
+	r, refusal := parseRequest(pdu)
+	if st.lockstep != nil && refusal == granted && st.beginsScan(r) {
+		st.lockstep.Poll()
+	}
+	st.advance(now)
+	if st.off || st.suffers(fault.Silence) {
 		return nil
 	}
 	var data []byte
-	r, refusal := parseRequest(pdu)
 	if refusal == granted {
-		data, refusal = st.device.carryOut(r, now)
+		data, refusal = st.device.carryOut(r, st.time(now))
 	}
 	switch {
 	case refusal != granted:

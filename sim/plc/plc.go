@@ -34,6 +34,8 @@ type Options struct {
 	Faults   fault.Active // may be nil
 	Dir      string       // keeps its certificate and key, so that a pin stays valid
 	Hardware bool         // allows an address that other machines can reach
+	// Poll, if set, is called before each request that reads the first input, which a scan does once.
+	Poll func()
 }
 
 // Server is a simulated PLC.
@@ -80,6 +82,7 @@ func Listen(cfg opcua.Config, o Options) (*Server, error) {
 	if s.space, err = newSpace(cfg, s.applicationURI(), o.Process); err != nil {
 		return nil, err
 	}
+	s.space.poll = o.Poll
 	if s.listener, err = net.ListenTCP("tcp", local); err != nil {
 		return nil, fmt.Errorf("%s: %w", cfg.URL, err)
 	}

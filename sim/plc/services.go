@@ -14,6 +14,9 @@ import (
 func (s *space) serve(request ua.Request) (ua.Response, ua.StatusCode) {
 	switch request := request.(type) {
 	case *ua.ReadRequest:
+		if s.poll != nil && slices.ContainsFunc(request.NodesToRead, s.isFirstInput) {
+			s.poll()
+		}
 		sense := sync.OnceFunc(func() { s.process.Sense(s.inputs) })
 		results := each(request.NodesToRead, func(item *ua.ReadValueID) *ua.DataValue { return s.read(item, sense) })
 		return &ua.ReadResponse{Results: results}, ua.StatusOK
@@ -38,6 +41,15 @@ func each[Item, Result any](items []Item, do func(Item) Result) []Result {
 		results[i] = do(item)
 	}
 	return results
+}
+
+// isFirstInput reports whether an item asks for the value of the first input.
+func (s *space) isFirstInput(item *ua.ReadValueID) bool {
+	n := s.nodes[item.NodeID.String()]
+	if n == nil || item.AttributeID != ua.AttributeIDValue {
+		return false
+	}
+	return len(s.inputs) > 0 && n.signal == s.signals[0]
 }
 
 func (s *space) read(item *ua.ReadValueID, sense func()) *ua.DataValue {

@@ -20,6 +20,7 @@ const (
 // space is the PLC's address space, and the outputs in its memory.
 type space struct {
 	process Process
+	poll    func() // may be nil
 	signals []*signal
 	inputs  []float64
 	outputs []float64
