@@ -220,10 +220,14 @@ func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {
 	path := sitetest.Write(t, "cip")
 	for want, args := range map[string][]string{
-		"simulations only": {path, "--speed=20"},
-		"from 1 to":        {path, "--speed=0", "--set=simulated=true"},
-		"overlaps":         {path, "--set=tags.return_run.address=0"},
-		"usage:":           nil,
+		"simulations only":  {path, "--speed=20"},
+		"from 1 to":         {path, "--speed=0", "--set=simulated=true"},
+		"--lockstep is for": {path, "--lockstep"},
+		"leave out --speed": {path, "--lockstep", "--speed=1", "--set=simulated=true"},
+		"RFC 3339 time":     {path, "--lockstep=2024-11-15", "--set=simulated=true"},
+		"give a year":       {path, "--lockstep=0001-01-01T00:00:00Z", "--set=simulated=true"},
+		"overlaps":          {path, "--set=tags.return_run.address=0"},
+		"usage:":            nil,
 	} {
 		cmd := daemon(t, args...)
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), want) {
