@@ -28,6 +28,7 @@ type monitors struct {
 	missed int                          // periods whose scans found no room
 
 	lookEvery int
+	gathered  chan struct{} // in lockstep, holds a token when enough scans wait to be worth waking them
 	emptied   chan struct{} // holds a token when they have caught up
 	failed    atomic.Bool   // they take no more scans
 }
@@ -48,6 +49,7 @@ func newMonitors(lockstep bool) *monitors {
 	}
 	if lockstep {
 		m.lookEvery = lookEveryInLockstep
+		m.gathered = make(chan struct{}, 1)
 	}
 	return m
 }
@@ -72,6 +74,9 @@ func (m *monitors) exchange(r *recorder, scan *audit.Scan, p *plant.Plant) {
 	default:
 		m.missed = scan.Elapsed
 	}
+	if len(m.scans) >= cap(m.scans)/2 {
+		signal(m.gathered)
+	}
 	m.record(r)
 }
 
@@ -79,6 +84,19 @@ func (m *monitors) exchange(r *recorder, scan *audit.Scan, p *plant.Plant) {
 func (m *monitors) record(r *recorder) {
 	for range len(m.events) {
 		r.event(slog.LevelInfo, new(<-m.events))
+	}
+}
+
+// rest is called when no scan is waiting. In lockstep it lets some gather,
+// because waking a goroutine for each one costs a tenth of the scan.
+func (m *monitors) rest(ctx context.Context) {
+	if m.gathered == nil {
+		return
+	}
+	signal(m.emptied)
+	select {
+	case <-m.gathered:
+	case <-ctx.Done():
 	}
 }
 
@@ -98,7 +116,7 @@ func (m *monitors) run(ctx context.Context) {
 	var folder watch.Folder
 	for n, inRun := 0, false; ; n++ {
 		if len(m.scans) == 0 {
-			signal(m.emptied)
+			m.rest(ctx)
 		}
 		var next watchedScan
 		select {

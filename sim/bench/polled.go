@@ -8,6 +8,10 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
+// headStart is how long before a controller's next scan a plant that is cut off steps by itself.
+// If that scan's read does arrive, it is the first since the step, and so causes no second one.
+const headStart = 100 * time.Millisecond
+
 // polledClock is the plant's clock when a controller in another process sets the pace by reading.
 //
 // A scan polls each device once, in any order. So a new scan has begun when a device is polled
@@ -32,7 +36,7 @@ func (f face) Poll() {
 		c.step()
 	}
 	c.polled[f.index] = true
-	c.overdue = time.Now().Add(2 * site.Period)
+	c.overdue = time.Now().Add(site.Period - headStart)
 }
 
 // polledTime is the plant's clock in lockstep. The caller holds the lock.
