@@ -59,7 +59,8 @@ type scanner struct {
 func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
 	scanner := &scanner{
 		booted: s, latch: latch, requests: make(chan *request, maxCommands), scanned: make(chan struct{}, 1),
-		Feed: panel.NewFeed(), monitors: newMonitors(options.Lockstep), open: openBank, recorder: newRecorder(s, options, j),
+		Feed: panel.NewFeed(), monitors: newMonitors(options.Lockstep), open: openBank,
+		recorder: newRecorder(s, options, j),
 	}
 	scanner.alarms.recorder = scanner.recorder
 	scanner.live = ship.NewLive(s.Name, scanner.published)

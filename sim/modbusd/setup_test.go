@@ -81,7 +81,7 @@ type plant struct {
 func newPlant() *plant { return &plant{inputs: sensed} }
 
 func (p *plant) behind(cfg modbus.Config) Unit {
-	return Unit{cfg, p, func(kind fault.Kind) bool { return p.fault.Load() == kind }}
+	return Unit{Config: cfg, Process: p, Faults: func(kind fault.Kind) bool { return p.fault.Load() == kind }}
 }
 
 func (p *plant) Sense(inputs []float64) { copy(inputs, p.inputs) }
