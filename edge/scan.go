@@ -162,7 +162,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	diskErr := s.noteFaults(scan, readErrs)
 
 	before := ""
-	if !wasActive {
+	if s.controller.MayStart(scan) {
 		before = s.controller.Save()
 	}
 	if o := s.controller.Sense(scan); o != nil {
@@ -180,8 +180,8 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if shuttingDown {
 		writeErrs = s.writer.release(nil)
 	} else {
-		s.shown.update(scan, s.controller.Belief.Model, s.site.Control.Power, s.stamp.Plant+time.Duration(scan.Elapsed)*site.Period)
-		status := told{s.controller.Status(scan), scan.State == audit.Running && s.shown.inBand(), s.alarms.sounding()}
+		s.shown.update(scan, s.controller.Belief.Model.Plant(), s.stamp.Plant+time.Duration(scan.Elapsed)*site.Period)
+		status := told{s.controller.Status(scan), scan.State == audit.Running && s.controller.FlowsInBand(), s.alarms.sounding()}
 		writeErrs = s.writer.write(outputs, status, wasActive && scan.State == audit.Tripped, s.watchdog.Starved())
 	}
 	if s.watchdog.Starved() { // in the write itself, where feeding it could still forestall the watchdog

@@ -8,7 +8,6 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/safety"
 )
 
 // shown is what a status has from earlier scans.
@@ -16,20 +15,10 @@ type shown struct {
 	plant    *plant.Plant
 	layout   *panel.Layout
 	goodAt   []time.Duration // by input, in plant time; 0 for never
-	flows    [plant.MaxMovers]float64
-	proposal []float64 // the learned policy's, which stands until the next decision
+	proposal []float64       // the learned policy's, which stands until the next decision
 }
 
-func (w *shown) update(scan *audit.Scan, model *plant.Model, powers []int, now time.Duration) {
-	const tellingSpeed, smoothing = 0.25, 0.3
-	p := model.Plant()
-	for i, k := range powers {
-		if law, state := p.Movers[i].Power, &model.Movers[i]; k != safety.Unwired && scan.Checked[k] == fieldbus.Good && law.PerFlow > 0 && state.Speed > tellingSpeed {
-			w.flows[i] += smoothing * (max(0, law.Flow(state.Speed, scan.Inputs[k].Value)) - w.flows[i])
-		} else {
-			w.flows[i] = state.Flow
-		}
-	}
+func (w *shown) update(scan *audit.Scan, p *plant.Plant, now time.Duration) {
 	if w.plant != p {
 		w.plant, w.layout = p, panel.NewLayout(p)
 	}
@@ -41,15 +30,6 @@ func (w *shown) update(scan *audit.Scan, model *plant.Model, powers []int, now t
 	if len(scan.Proposal) > 0 || !scan.Mode.Learned() || scan.State != audit.Starting && scan.State != audit.Running {
 		w.proposal = scan.Proposal
 	}
-}
-
-func (w *shown) inBand() bool {
-	for i := range w.plant.Movers {
-		if m := &w.plant.Movers[i]; m.Paced && !m.Limits.Contains(w.flows[i]) {
-			return false
-		}
-	}
-	return true
 }
 
 // published returns the live topics. The alarms leave out the countdown of a shelving, so that they change only with a state.
@@ -106,7 +86,7 @@ func (s *scanner) describe(f *findings) *panel.Status {
 		status.Stores[store] = panel.Store{Name: config.Plant.Stores[store].Name, Level: status.Tags[k].Value, Quality: status.Tags[k].Quality}
 	}
 	for i, command := range scan.Output {
-		status.Movers[i] = panel.Mover{Name: config.Plant.Movers[i].Name, Asked: c.Asked(i), Command: command, Flow: s.shown.flows[i]}
+		status.Movers[i] = panel.Mover{Name: config.Plant.Movers[i].Name, Asked: c.Asked(i), Command: command, Flow: c.Estimate.Movers[i].Flow}
 		if i < len(s.shown.proposal) {
 			status.Movers[i].Proposed = &s.shown.proposal[i]
 		}

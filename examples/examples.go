@@ -17,7 +17,7 @@ import (
 
 // Templates has one folder for each template. One that is named like "cip-plc" has only the files that differ from "cip".
 //
-//go:embed cip cip-plc bulk tanks
+//go:embed cip cip-plc bulk tanks station well quadruple quadruple-nmp
 var Templates embed.FS
 
 // Options are what may be chosen when a template is written.

@@ -28,3 +28,12 @@ func (b Band) Width() float64 { return b.High - b.Low }
 
 // Middle returns the point half-way between the ends.
 func (b Band) Middle() float64 { return (b.Low + b.High) / 2 }
+
+// Point returns the band that holds only x.
+func Point(x float64) Band { return Band{x, x} }
+
+// Hull returns the narrowest band that holds this one and another.
+func (b Band) Hull(other Band) Band { return Band{min(b.Low, other.Low), max(b.High, other.High)} }
+
+// Overlap returns what this band has in common with another. Its Low is above its High if that is nothing.
+func (b Band) Overlap(other Band) Band { return Band{max(b.Low, other.Low), min(b.High, other.High)} }

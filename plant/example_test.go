@@ -5,6 +5,7 @@ import (
 	"log"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 func Example() {
@@ -13,7 +14,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	p := d.Circuits[0]
-	m := plant.NewModel(p, plant.Period)
+	m := model.New(p, plant.Period)
 	for range 20 {
 		m.Step([]float64{0.8, 0}) // the supply alone
 	}

@@ -15,7 +15,6 @@ const Format = 1
 const OnlyCircuit = "main"
 
 const (
-	largest           = 1e9 // no volume, flow or power is larger
 	rarestDecision    = 600 // scans
 	defaultPowerError = 0.15
 )
@@ -33,33 +32,25 @@ type document struct {
 	Name          string                             `toml:"name"`
 	Scorer        string                             `toml:"scorer"`
 	DecisionEvery int                                `toml:"decision_every"`
+	Units         unitsTable                         `toml:"units"`
 	Stores        map[string]storeTable              `toml:"stores"`
 	Movers        map[string]moverTable              `toml:"movers"`
+	Drains        map[string]drainTable              `toml:"drains"`
+	Mains         map[string]mainTable               `toml:"mains"`
+	Groups        map[string]groupTable              `toml:"groups"`
 	Envelope      envelopeTable                      `toml:"envelope"`
 	Circuits      map[string]map[string]dynamicTable `toml:"circuits"`
 }
 
-type storeTable struct {
-	Capacity   float64     `toml:"capacity"`
-	Limits     []float64   `toml:"limits"`
-	Ideal      []float64   `toml:"ideal"`
-	Setpoint   float64     `toml:"setpoint"`
-	LevelNoise float64     `toml:"level_noise"`
-	Demand     demandTable `toml:"demand"`
-	RefillAt   float64     `toml:"refill_at"`
-}
-
-type demandTable struct {
-	Usual float64   `toml:"usual"`
-	Range []float64 `toml:"range"`
-}
-
 type envelopeTable struct {
 	Gain       float64 `toml:"gain"`
+	Clogging   float64 `toml:"clogging"`
+	Head       float64 `toml:"head"`
 	LevelError float64 `toml:"level_error"`
 	SideFlow   float64 `toml:"side_flow"`
 	SideVolume float64 `toml:"side_volume"`
 	Power      float64 `toml:"power"`
+	Meter      float64 `toml:"meter"`
 }
 
 // Load reads a plant file.
@@ -78,35 +69,38 @@ func Parse(name string, text []byte) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	scorer := Scorer(strings.ToLower(doc.Scorer))
-	if scorer != Regulation && scorer != Throughput {
-		f.Problemf("scorer", `%q is not a scorer; write scorer = %q or %q`, doc.Scorer, Regulation, Throughput)
+	r := &reader{
+		File: f, doc: &doc,
+		stores: tomlfile.Names(f, "stores", doc.Stores),
+		movers: tomlfile.Names(f, "movers", doc.Movers),
 	}
-	f.Between("decision_every", float64(doc.DecisionEvery), 1, rarestDecision, "the scans for which a proposal stands")
-	r := reader{f, &doc, tomlfile.Names(f, "stores", doc.Stores), tomlfile.Names(f, "movers", doc.Movers)}
 	circuits := tomlfile.Names(f, "circuits", doc.Circuits)
 	if len(circuits) == 0 {
 		circuits = []string{OnlyCircuit}
 	}
-	r.count("stores", len(r.stores), MaxStores)
-	r.count("movers", len(r.movers), MaxMovers)
-	r.count("circuits", len(circuits), MaxCircuits)
+	r.Between("decision_every", float64(doc.DecisionEvery), 1, rarestDecision, "the scans for which a proposal stands")
+	r.count("stores", len(r.stores), 1, MaxStores)
+	r.count("movers", len(r.movers), 1, MaxMovers)
+	r.count("drains", len(doc.Drains), 0, MaxDrains)
+	r.count("mains", len(doc.Mains), 0, MaxMovers)
+	r.count("groups", len(doc.Groups), 0, MaxMovers)
+	r.count("circuits", len(circuits), 1, MaxCircuits)
+	r.units()
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
 
-	common := Plant{Name: doc.Name, Scorer: scorer, DecisionEvery: doc.DecisionEvery, Envelope: r.envelope()}
-	for _, name := range r.stores {
-		common.Stores = append(common.Stores, r.store(name))
-	}
-	for _, name := range r.movers {
-		common.Movers = append(common.Movers, r.mover(name))
-	}
-	common.arrange()
-	r.scorable(&common)
+	r.parts()
 	d := &Description{Text: text, file: f}
 	for _, name := range circuits {
-		d.Circuits = append(d.Circuits, r.circuit(name, common))
+		d.Circuits = append(d.Circuits, r.circuit(name))
+	}
+	if err := f.Err(); err != nil {
+		return nil, err
+	}
+	// What follows is worked out from the figures, and so needs them all to be sound.
+	for _, p := range d.Circuits {
+		r.derive(p)
 	}
 	if err := f.Err(); err != nil {
 		return nil, err
@@ -134,97 +128,106 @@ type reader struct {
 	*tomlfile.File
 	doc            *document
 	stores, movers []string
+	height, area   Gauge // of a store's measures
+	plant          Plant // what every circuit has in common
 }
 
-func (r reader) count(table string, n, most int) {
-	if n == 0 || n > most {
-		r.Problemf(table, "the file has %d; give from 1 to %d tables [%s.NAME]", n, most, table)
+func (r *reader) count(table string, n, least, most int) {
+	if n < least || n > most {
+		r.Problemf(table, "the file has %d; give from %d to %d tables [%s.NAME]", n, least, most, table)
 	}
 }
 
-func (r reader) envelope() Envelope {
-	e := Envelope(r.doc.Envelope)
+// parts reads all that every circuit has in common.
+func (r *reader) parts() {
+	p := &r.plant
+	p.Name, p.DecisionEvery = r.doc.Name, r.doc.DecisionEvery
+	for _, name := range r.stores {
+		p.Stores = append(p.Stores, r.store(name))
+	}
+	r.overflows()
+	for _, name := range r.movers {
+		p.Movers = append(p.Movers, r.mover(name))
+	}
+	r.mains()
+	r.groups()
+	for _, name := range tomlfile.Names(r.File, "drains", r.doc.Drains) {
+		p.Drains = append(p.Drains, r.drain(name))
+	}
+	r.envelope()
+	r.scorer()
+}
+
+func (r *reader) envelope() {
+	t, units := r.doc.Envelope, r.plant.Units
 	// Zero is a legal bound but a reckless default, so each must be written down.
-	for _, key := range []string{"envelope.gain", "envelope.side_flow", "envelope.side_volume"} {
+	required := []string{"envelope.gain", "envelope.side_flow", "envelope.side_volume"}
+	if slices.ContainsFunc(r.plant.Movers, func(m Mover) bool { return m.Hydraulic() }) {
+		required = append(required, "envelope.head")
+	}
+	for _, key := range required {
 		if !r.Has(key) {
 			r.Problemf(key, "missing; the projector relies on it, so state it even if it is 0")
 		}
 	}
-	r.Between("envelope.gain", e.Gain, 0, 0.9, "the largest error of a gain, as a fraction")
-	r.Between("envelope.level_error", e.LevelError, 1e-6, largest, "the largest error of a level reading in L")
-	r.Between("envelope.side_flow", e.SideFlow, 0, largest, "the largest side flow in L/s")
-	r.Between("envelope.side_volume", e.SideVolume, 0, largest, "the largest side volume after a stop request in L")
-	r.Between("envelope.power", e.Power, 0.01, 10, "the largest error of a drive's power, as a fraction")
-	return e
+	r.Between("envelope.gain", t.Gain, 0, 0.9, "the largest error of a gain, as a fraction")
+	r.Between("envelope.clogging", t.Clogging, 0, 0.9, "the largest share of its flow that a pump loses to clogging")
+	r.Between("envelope.power", t.Power, 0.01, 10, "the largest error of a drive's power, as a fraction")
+	r.optional("envelope.meter", t.Meter, 0.001, 1, "the largest error of a flow meter's reading, as a fraction")
+	r.plant.Envelope = Envelope{
+		Gain: t.Gain, Clogging: t.Clogging, Power: t.Power, Meter: t.Meter,
+		Head:       r.measure("envelope.head", t.Head, 0, units.Head, "the largest error of a head"),
+		SideFlow:   r.measure("envelope.side_flow", t.SideFlow, 0, units.Flow, "the largest side flow"),
+		SideVolume: r.measure("envelope.side_volume", t.SideVolume, 0, units.Volume, "the largest side volume after a stop request"),
+	}
 }
 
-// band reads [low, high], which must lie within outer. A bad one gives outer, so that one mistake gives one message.
-func (r reader) band(key string, ends []float64, outer Band, outerName string) Band {
+// scorer makes sure that the scorer has something to score. A file that names none gets the first that has.
+func (r *reader) scorer() {
+	p := &r.plant
+	fitting := []Scorer{Level}
+	if slices.ContainsFunc(p.Stores, func(s Store) bool { return s.Demand.Any() }) {
+		fitting = slices.Insert(fitting, 0, Throughput)
+	}
+	if p.Paced() {
+		fitting = slices.Insert(fitting, 0, Regulation)
+	}
+	p.Scorer = Scorer(strings.ToLower(r.doc.Scorer))
 	switch {
-	case len(ends) != 2:
-		r.Problemf(key, "needs two numbers; write [low, high]")
-	case ends[0] > ends[1]:
-		r.Problemf(key, "reversed; write the low end first: [%v, %v]", ends[1], ends[0])
-	case ends[0] == ends[1]:
-		r.Problemf(key, "both ends are %v; leave room between them", ends[0])
-	case !outer.Contains(ends[0]) || !outer.Contains(ends[1]):
-		r.Problemf(key, "[%v, %v] reaches beyond %s; keep it within [%v, %v]", ends[0], ends[1], outerName, outer.Low, outer.High)
+	case !r.Has("scorer"):
+		p.Scorer = fitting[0]
+	case slices.Contains(fitting, p.Scorer):
+	case p.Scorer == Regulation:
+		r.Problemf("scorer", "%q judges a flow, and no mover has limits and a setpoint; write %q", Regulation, fitting[0])
+	case p.Scorer == Throughput:
+		r.Problemf("scorer", "%q judges how a demand is met, and no store has one; write %q", Throughput, fitting[0])
 	default:
-		return Band{ends[0], ends[1]}
-	}
-	return outer
-}
-
-// targets reads limits, an ideal band inside them (by default the limits) and a setpoint inside that.
-func (r reader) targets(key string, hard, soft []float64, setpoint float64, outer Band, outerName string) (limits, ideal Band) {
-	limits = r.band(key+".limits", hard, outer, outerName)
-	ideal = limits
-	if soft != nil {
-		ideal = r.band(key+".ideal", soft, limits, "the limits")
-	}
-	r.Between(key+".setpoint", setpoint, max(ideal.Low, 1e-6), ideal.High, "a setpoint inside the ideal band and the limits")
-	return limits, ideal
-}
-
-func (r reader) store(name string) Store {
-	t, key := r.doc.Stores[name], "stores."+name
-	s := Store{Name: name, Capacity: t.Capacity, Setpoint: t.Setpoint, LevelNoise: t.LevelNoise}
-	r.Between(key+".capacity", t.Capacity, 1e-3, largest, "the volume at which it overflows in L")
-	r.Between(key+".level_noise", t.LevelNoise, 1e-6, largest, "one sigma of the level reading in L")
-	if r.Has(key + ".refill_at") {
-		if s.RefillAt = t.RefillAt; t.Limits != nil {
-			r.Problemf(key+".limits", "a store that something else refills has no limits that a controller could keep; remove them")
-		}
-		r.Between(key+".refill_at", t.RefillAt, 1e-6, t.Setpoint, "the level in L, below the setpoint, at which it is refilled")
-		t.Limits = []float64{0, t.Capacity}
-	}
-	s.Limits, s.Ideal = r.targets(key, t.Limits, t.Ideal, t.Setpoint, Band{0, t.Capacity}, "the capacity")
-	if r.Has(key + ".demand") {
-		s.Demand = Demand{t.Demand.Usual, r.band(key+".demand.range", t.Demand.Range, Band{0, largest}, "any real flow")}
-		r.Between(key+".demand.usual", t.Demand.Usual, max(s.Demand.Range.Low, 1e-9), s.Demand.Range.High, "the usual demand in L/s")
-	}
-	return s
-}
-
-// scorable makes sure that the scorer has something to score.
-func (r reader) scorable(p *Plant) {
-	switch {
-	case p.Scorer == Regulation && !p.Paced():
-		r.Problemf("scorer", "%q judges a flow, and no mover has limits and a setpoint; add them, or give a store a demand and write %q", Regulation, Throughput)
-	case p.Scorer == Throughput && !slices.ContainsFunc(p.Stores, func(s Store) bool { return s.Demand != Demand{} }):
-		r.Problemf("scorer", "%q judges how a demand is met, and no store has one; add one, or write %q", Throughput, Regulation)
+		r.Problemf("scorer", "%q is not a scorer; write scorer = %q, %q or %q", r.doc.Scorer, Regulation, Throughput, Level)
 	}
 }
 
-func (r reader) circuit(name string, p Plant) *Plant {
+func (r *reader) circuit(name string) *Plant {
 	for _, mover := range tomlfile.Names(r.File, "circuits."+name, r.doc.Circuits[name]) {
 		if !slices.Contains(r.movers, mover) {
-			r.Problemf("circuits."+name+"."+mover, "there is no mover %q; use one of: %s", mover, tomlfile.Choices(r.doc.Movers))
+			r.noMover("circuits."+name+"."+mover, mover)
 		}
 	}
-	p.Circuit, p.Movers = name, slices.Clone(p.Movers)
+	p := r.plant
+	p.Circuit, p.Stores, p.Movers = name, slices.Clone(p.Stores), slices.Clone(p.Movers)
 	for i := range p.Movers {
 		r.dynamics(name, &p.Movers[i])
 	}
 	return &p
+}
+
+// derive works out what follows from a circuit's figures.
+func (r *reader) derive(p *Plant) {
+	r.liftingSpeeds(p)
+	p.arrange()
+	p.rate()
+	p.balance()
+	p.rate() // a floating level has only now found its place
+	for s := range p.Stores {
+		r.settled(&p.Stores[s])
+	}
 }

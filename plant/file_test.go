@@ -9,20 +9,24 @@ import (
 
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 func TestTemplate(t *testing.T) {
 	power := plant.PowerLaw{Shutoff: 1, PerFlow: 0.45}
+	litres := plant.Gauge{Unit: "L", Size: 1}
 	want := &plant.Plant{
 		Name: "Clean-in-place station", Circuit: "mixing", Scorer: plant.Regulation, DecisionEvery: 1, Order: []int{0},
-		Stores: []plant.Store{{Name: "tank", Capacity: 300, Limits: plant.Band{Low: 100, High: 200}, Ideal: plant.Band{Low: 130, High: 170}, Setpoint: 150, LevelNoise: 0.75}},
+		Units:  plant.Units{Volume: litres, Flow: plant.Gauge{Unit: "L/s", Size: 1}, Head: plant.Gauge{Unit: "m", Size: 1}},
+		Zones:  []plant.Zone{{Stores: []int{0}, Movers: []int{0, 1}}},
+		Stores: []plant.Store{{Name: "tank", Capacity: 300, Limits: plant.Band{Low: 100, High: 200}, Ideal: plant.Band{Low: 130, High: 170}, Setpoint: 150, LevelNoise: 0.75, LevelError: 4.5, Gauge: litres}},
 		Movers: []plant.Mover{{
 			Name: "supply", From: plant.Outside, Ramp: 0.2, Gain: 3.2, Curve: 1, Coupling: []float64{0, 0.1}, Lag: 8, Delay: 22,
 			Paced: true, Limits: plant.Band{Low: 1.5, High: 3}, Ideal: plant.Band{Low: 1.8, High: 2.5}, Setpoint: 2.13, Usual: 2.13, Power: power, DriveNoise: 0.01,
 		}, {
 			Name: "return", To: plant.Outside, Ramp: 0.2, Gain: 4.9, Curve: 1, Coupling: []float64{0.1, 0}, Lag: 8, Usual: 2.13, Power: power, DriveNoise: 0.01,
 		}},
-		Envelope: plant.Envelope{Gain: 0.2, LevelError: 4.5, SideFlow: 0.5, SideVolume: 20, Power: 0.15},
+		Envelope: plant.Envelope{Gain: 0.2, SideFlow: 0.5, SideVolume: 20, Power: 0.15},
 	}
 	if diff := cmp.Diff(want, planttest.Circuit(t, "Mixing")); diff != "" {
 		t.Error(diff)
@@ -100,7 +104,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, p := range d.Circuits {
-			plant.NewModel(p, plant.Period).Step(make([]float64, len(p.Movers)))
+			model.New(p, plant.Period).Step(make([]float64, len(p.Movers)))
 		}
 	})
 }

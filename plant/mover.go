@@ -2,7 +2,8 @@ package plant
 
 import "math"
 
-// Kind is how a mover is driven.
+// Kind is how a mover is driven. Only this package and package model ask what kind a mover is;
+// the rest ask it what they need to know.
 type Kind uint8
 
 // The kinds.
@@ -12,24 +13,35 @@ const (
 	Timed                // its command is the share of a decision's interval for which the PLC runs it
 )
 
-// Mover is a pump or a conveyor, with its drive.
+// Mover is a pump, a valve or a conveyor, with its drive. A valve's speed is its position.
 type Mover struct {
 	Name     string
 	Kind     Kind
-	From, To int // index of a store, or Outside
+	From, To int     // index of a store, or Outside
+	Split    []Share // nil unless its flow is divided; To is then the store with the largest share
 
-	Ramp     float64   // the drive's largest change of speed in a second; 0 if it follows at once
-	MinSpeed float64   // the slowest that it runs; 1 for an OnOff mover
-	Timer    Timer     // of a Timed mover
+	Ramp      float64 // the drive's largest change of speed in a second; 0 if it follows at once
+	MinSpeed  float64 // the slowest that it runs, and can lift; 1 for an OnOff mover
+	FullSpeed float64 // in Units.Speed; 0 if the file does not say
+	Timer     Timer   // of a Timed mover
+
+	// Its law. With a Pump or a Valve the flow follows the head along its Route, and Gain is worked out from that,
+	// for the setpoints. With neither, the flow is Gain · speed^Curve, less its Coupling.
+	Pump     *Pump
+	Valve    *Valve
+	Route    Route
 	Gain     float64   // flow at full speed
+	Peak     float64   // with a Pump or a Valve: the same at the most favourable head
 	Curve    float64   // flow grows as speed to this power
 	Coupling []float64 // by mover: the share of this one's flow lost when that one runs at full speed
 	Lag      float64   // time constant of the flow
-	Delay    float64   // transport time to the store To
+	Delay    float64   // transport time to the stores that it fills
 
 	// What the mover's commands must keep to, except in a trip. Each may be 0 for none.
 	Rate          float64 // largest change of a running mover's command in a second
 	MinOn, MinOff float64 // seconds
+	MinCycle      float64 // seconds from one start to the next
+	Group         *Group  // nil if it is in none
 
 	// Limits, Ideal and Setpoint concern the flow, and are set when Paced is.
 	Paced    bool
@@ -37,13 +49,19 @@ type Mover struct {
 	Ideal    Band
 	Setpoint float64
 
-	Power      PowerLaw // at most one of Power and Draw is set
+	Power      PowerLaw // at most one of Power, Draw and the Pump's power is set
 	Draw       Draw
 	DriveNoise float64 // one sigma of the drive's speed and power signals, relative
 
 	// Owner and Usual follow from the rest of the plant.
-	Owner int     // the store for whose sake the mover is overridden, or Outside if there is none
-	Usual float64 // the flow when paced movers are at their setpoints, demands are usual and levels are steady
+	Owner int     // the store for whose sake, or whose zone's, the mover is overridden; Outside if there is none
+	Usual float64 // the flow when paced movers are at their setpoints, disturbances are usual and levels are steady
+}
+
+// Share is the part of a mover's flow that goes to one store, or Outside.
+type Share struct {
+	Store int
+	Share float64
 }
 
 // Timer is the durations that a timed mover can be given, in seconds: SpinUp and then whole Ticks, up to Span more.
@@ -53,59 +71,68 @@ type Timer struct {
 	Tick   float64
 }
 
-// PowerLaw is a centrifugal pump's shaft power by the affinity laws.
-// The zero value means that power says nothing about flow.
-type PowerLaw struct {
-	Shutoff float64 // at full speed with no flow
-	PerFlow float64 // added per L/s at full speed
+// Group is pumps that stand in for each other, between the same two stores.
+type Group struct {
+	Name                      string
+	Movers                    []int
+	LeastRunning, MostRunning int
+	// RotateAfter is the lead in running time, in seconds, at which a pump gives its place to a like one.
+	RotateAfter float64
 }
 
-// At returns the power at a speed and a flow.
-func (l PowerLaw) At(speed, flow float64) float64 {
-	return speed * speed * (l.Shutoff*speed + l.PerFlow*flow)
-}
+// Hydraulic reports whether the mover's flow follows a head.
+func (m *Mover) Hydraulic() bool { return m.Pump != nil || m.Valve != nil }
 
-// Flow is the inverse of At. It needs a speed and a PerFlow above zero.
-func (l PowerLaw) Flow(speed, power float64) float64 {
-	return (power/(speed*speed) - l.Shutoff*speed) / l.PerFlow
-}
+// TakesSpeed reports whether the mover is told how fast to run.
+func (m *Mover) TakesSpeed() bool { return m.Kind == Variable }
 
-// Draw is the power of a mover that takes the same whatever it carries: straight lines between three speeds.
-type Draw struct{ Off, Least, Full float64 }
+// TakesDuration reports whether the mover is told for how long to run. It then goes on and off between two scans,
+// so a scan's readings say nothing of its drive, and one lost write loses a whole pulse.
+func (m *Mover) TakesDuration() bool { return m.Kind == Timed }
 
-// PowerAt returns the drive's power at a speed and a flow, or 0 if the description does not say.
-func (m *Mover) PowerAt(speed, flow float64) float64 {
-	switch d := m.Draw; {
-	case d == Draw{}:
-		return m.Power.At(speed, flow)
-	case speed >= 1:
-		return d.Full
-	case speed < m.MinSpeed:
-		return d.Off + (d.Least-d.Off)*speed/m.MinSpeed
-	case speed == 0:
-		return d.Off
-	default:
-		return d.Least + (d.Full-d.Least)*(speed-m.MinSpeed)/(1-m.MinSpeed)
+// Fills returns the share of the mover's flow that goes into a store.
+func (m *Mover) Fills(store int) float64 {
+	for _, s := range m.Split {
+		if s.Store == store {
+			return s.Share
+		}
 	}
+	if store == m.To {
+		return 1
+	}
+	return 0
 }
 
 // Sign returns +1 if the mover fills the store, -1 if it empties it, and otherwise 0.
 func (m *Mover) Sign(store int) float64 {
-	switch store {
-	case m.To:
+	switch {
+	case m.Fills(store) > 0:
 		return 1
-	case m.From:
+	case store == m.From:
 		return -1
 	}
 	return 0
 }
 
-// MostFlow returns the largest flow that a mover can have while it keeps its limits, when its gain is off by a fraction.
-func (m *Mover) MostFlow(gainError float64) float64 {
-	if most := m.Gain * (1 + gainError); !m.Paced || most < m.Limits.High {
-		return most
+// Effect returns what each litre that the mover carries adds to a store: its share, -1 or 0.
+func (m *Mover) Effect(store int) float64 {
+	if store == m.From {
+		return -1
 	}
-	return m.Limits.High
+	return m.Fills(store)
+}
+
+// FullFlow returns the largest flow that the mover's law gives.
+func (m *Mover) FullFlow() float64 { return max(m.Gain, m.Peak) }
+
+// MostFlow returns the largest flow that a mover can have while it keeps its limits,
+// when its gain is off by a fraction.
+func (m *Mover) MostFlow(gainError float64) float64 {
+	most := m.FullFlow() * (1 + gainError)
+	if m.Paced {
+		return min(most, m.Limits.High)
+	}
+	return most
 }
 
 // RampTime returns the seconds that the drive takes from off to full speed.
@@ -116,16 +143,28 @@ func (m *Mover) RampTime() float64 {
 	return 1 / m.Ramp
 }
 
+// RampDownVolume returns the most that the mover carries while its drive ramps from a speed to a standstill.
+func (m *Mover) RampDownVolume(speed float64) float64 {
+	if m.Hydraulic() {
+		return m.Peak * speed * m.RampTime()
+	}
+	return m.Gain * math.Pow(speed, m.Curve+1) * m.RampTime() / (m.Curve + 1)
+}
+
+// LongestRest returns the most seconds for which the mover may have to stay off after a stop.
+func (m *Mover) LongestRest() float64 { return max(m.MinOff, m.MinCycle-m.MinOn) }
+
 // Sluggishness returns the most seconds that can pass before the drive has followed any change of command.
 func (m *Mover) Sluggishness() float64 {
-	seconds := m.RampTime() + max(m.MinOn, m.MinOff)
+	seconds := m.RampTime() + max(m.MinOn, m.LongestRest())
 	if m.Rate > 0 {
 		seconds += 1 / m.Rate
 	}
 	return seconds
 }
 
-// Snap returns the command that a mover can take for a speed from 0 to 1: the nearest or, for a timed mover, the next below.
+// Snap returns the command that a mover can take for a speed from 0 to 1:
+// the nearest or, for a timed mover, the next below.
 func (p *Plant) Snap(mover int, speed float64) float64 {
 	m := &p.Movers[mover]
 	switch {
@@ -140,10 +179,17 @@ func (p *Plant) Snap(mover int, speed float64) float64 {
 	return 0
 }
 
+// OnlySpinsUp reports whether a command is for a pulse that would end before it has carried anything.
+func (p *Plant) OnlySpinsUp(mover int, command float64) bool {
+	m := &p.Movers[mover]
+	return m.Kind == Timed && command*p.Interval() < m.Timer.SpinUp+m.Timer.Tick
+}
+
 // Command returns the command for an action from 0 to 1, which spans the ways in which a mover
 // can run: from its least speed to full, from its shortest pulse to its longest, or off and on.
 func (p *Plant) Command(mover int, action float64) float64 {
-	switch m := &p.Movers[mover]; m.Kind {
+	m := &p.Movers[mover]
+	switch m.Kind {
 	case Timed:
 		return p.duty(m, m.Timer.Span*action)
 	case OnOff:

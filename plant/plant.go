@@ -1,7 +1,7 @@
 package plant
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -13,10 +13,12 @@ const Period = 1.0
 const (
 	MaxStores   = 16
 	MaxMovers   = 16
+	MaxDrains   = 32
 	MaxCircuits = 64
+	MaxRows     = 1000 // of a strapping table or a pump's data sheet
 )
 
-// Outside is the end of a mover that lies beyond the plant.
+// Outside is the end of a mover or a drain that lies beyond the plant.
 const Outside = -1
 
 // Scorer names the figures by which a campaign judges a controller.
@@ -26,6 +28,7 @@ type Scorer string
 const (
 	Regulation Scorer = "regulation" // how steady the levels and the paced flows are
 	Throughput Scorer = "throughput" // how well the demand is met, and with what power
+	Level      Scorer = "level"      // how near the levels stay to their setpoints, and with how many starts
 )
 
 // Plant is the stores and movers on one circuit.
@@ -34,45 +37,49 @@ type Plant struct {
 	Circuit  string
 	Step     string // of a recipe, if that has changed the targets
 	Scorer   Scorer
+	Units    Units
 	Stores   []Store
 	Movers   []Mover
+	Drains   []Drain
+	Mains    []Main
+	Groups   []Group
 	Envelope Envelope
 
 	// DecisionEvery is the number of scans for which a proposal stands.
 	DecisionEvery int
-	// Order lists the stores whose level a free mover can hold, each after those that its own movers disturb.
+	// Order lists the stores whose level can be held, each after those that its own movers disturb.
 	Order []int
-}
-
-// Store is a tank or a silo.
-type Store struct {
-	Name       string
-	Capacity   float64
-	Limits     Band // must hold from start to stop; a lower limit of 0 lets the store run empty
-	Ideal      Band
-	Setpoint   float64
-	LevelNoise float64 // one sigma of the level sensor
-
-	Demand   Demand
-	RefillAt float64 // above 0, the store is a source, and is refilled when it falls to this level
-}
-
-// Source reports whether something else keeps the store from running empty. It then has no limits to keep.
-func (s *Store) Source() bool { return s.RefillAt > 0 }
-
-// Demand is a flow that leaves a store whatever the controller does, for as long as there is material.
-type Demand struct {
-	Usual float64
-	Range Band // part of the envelope: the demand may be anywhere in it, and change at any time
+	// Zones has the same stores in the same order, with those together that can only be held together.
+	Zones []Zone
 }
 
 // Envelope bounds the difference between the real plant and its description.
 type Envelope struct {
-	Gain       float64 // each mover's flow may be off by this fraction, and change at any time
-	LevelError float64 // largest error of a level reading
+	Gain       float64 // each flow may be off by this fraction, and change at any time
+	Clogging   float64 // a centrifugal pump may lose this share of its flow besides
+	Head       float64 // the head across a centrifugal pump or a valve may be off by so many metres
 	SideFlow   float64 // largest unmodelled flow into or out of a store
 	SideVolume float64 // most that the side flow adds up to after a stop request
 	Power      float64 // a drive's power may be off by this fraction, beyond what its flow explains
+	Meter      float64 // see MeterError; 0 if the file does not say
+}
+
+// MeterError returns the fraction by which one reading of a flow meter may be off, its noise included.
+func (e Envelope) MeterError() float64 {
+	const usual = 0.06
+	return cmp.Or(e.Meter, usual)
+}
+
+// MeterNoise returns one sigma of a flow meter's reading, as a fraction.
+func (e Envelope) MeterNoise() float64 { return e.MeterError() / 6 }
+
+// Gains returns the band in which a mover's true flow lies, as a multiple of its law's.
+func (p *Plant) Gains(mover int) Band {
+	gains := Band{1 - p.Envelope.Gain, 1 + p.Envelope.Gain}
+	if p.Movers[mover].Pump != nil {
+		gains.Low *= 1 - p.Envelope.Clogging
+	}
+	return gains
 }
 
 // Mover returns the index of the mover with a name, in any letter case, or Outside.
@@ -83,85 +90,41 @@ func (p *Plant) Mover(name string) int {
 // Interval returns the seconds between two decisions.
 func (p *Plant) Interval() float64 { return float64(p.DecisionEvery) * Period }
 
-// Continuous reports whether the plant is only variable-speed movers that ramp and lag from
-// zero upwards, decided in every scan, between stores that nothing else draws on or refills.
+// Hydraulic reports whether any flow follows a head.
+func (p *Plant) Hydraulic() bool {
+	return len(p.Drains) > 0 || slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Hydraulic() })
+}
+
+// Continuous reports whether the plant is only variable-speed movers that ramp and lag from zero upwards,
+// decided in every scan, with flows that no level changes, between stores that nothing else fills or draws on.
 func (p *Plant) Continuous() bool {
-	return p.DecisionEvery == 1 &&
-		!slices.ContainsFunc(p.Stores, func(s Store) bool { return s.Source() || s.Demand != Demand{} }) &&
-		!slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Kind != Variable || m.MinSpeed > 0 || m.Ramp == 0 || m.Lag == 0 })
-}
-
-// SteadyFlow returns the flow that a mover settles at when all movers hold the given speeds.
-// A timed mover's is the mean over an interval.
-func (p *Plant) SteadyFlow(mover int, speeds []float64) float64 {
-	m := &p.Movers[mover]
-	speed := speeds[mover]
-	switch {
-	case m.Kind == Timed:
-		speed = max(0, speed-m.Timer.SpinUp/p.Interval())
-	case m.Curve != 1:
-		speed = math.Pow(speed, m.Curve)
+	for s := range p.Stores {
+		store := &p.Stores[s]
+		if store.Source() || store.Demand.Any() || store.Inflow.Any() || store.Overflows {
+			return false
+		}
 	}
-	return speed * m.reach(speeds)
-}
-
-// reach is the mover's flow at full speed while the others hold the given speeds.
-func (m *Mover) reach(speeds []float64) float64 {
-	share := 1.0
-	for j, c := range m.Coupling {
-		share -= c * speeds[j]
-	}
-	return m.Gain * share
-}
-
-// Demands fills flows with the steady flow of every mover at the given speeds.
-func (p *Plant) Demands(flows, speeds []float64) {
 	for i := range p.Movers {
-		flows[i] = p.SteadyFlow(i, speeds)
-	}
-}
-
-// Speeds is the inverse of Demands. A mover that cannot reach its flow gets full speed.
-// The speeds may lie between those that a mover can take; Snap chooses among them.
-func (p *Plant) Speeds(speeds, flows []float64) {
-	clear(speeds)
-	// A mover's couplings add up to at most a half, so the iteration contracts.
-	for range 100 {
-		change := 0.0
-		for i := range p.Movers {
-			m := &p.Movers[i]
-			speed := Band{0, 1}.Clamp(flows[i] / m.reach(speeds))
-			switch {
-			case m.Kind == Timed && speed > 0:
-				speed = min(speed+m.Timer.SpinUp/p.Interval(), 1)
-			case m.Curve != 1:
-				speed = math.Pow(speed, 1/m.Curve)
-			}
-			change += math.Abs(speed - speeds[i])
-			speeds[i] = speed
-		}
-		if change < 1e-7 {
-			return
+		m := &p.Movers[i]
+		if m.Kind != Variable || m.MinSpeed > 0 || m.Ramp == 0 || m.Lag == 0 || m.Split != nil {
+			return false
 		}
 	}
-}
-
-// SafeDemand returns the modelled flows of a paced mover at which every plant
-// in the envelope keeps the mover's limits. It is empty (Low > High) if there are none.
-func (p *Plant) SafeDemand(mover int) Band {
-	limits := p.Movers[mover].Limits
-	return Band{limits.Low / (1 - p.Envelope.Gain), limits.High / (1 + p.Envelope.Gain)}
+	return p.DecisionEvery == 1 && !p.Hydraulic()
 }
 
 // MayEmpty reports whether a store is allowed to run empty: its lower limit is 0, and no paced flow depends on it.
 func (p *Plant) MayEmpty(store int) bool {
 	s := &p.Stores[store]
-	return !s.Source() && s.Limits.Low == 0 && !slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Paced && m.From == store })
+	feedsPacedMover := slices.ContainsFunc(p.Movers, func(m Mover) bool { return m.Paced && m.From == store })
+	return !s.Source() && s.Limits.Low == 0 && !feedsPacedMover
 }
 
-// MayStarve reports whether a mover may find nothing to move. A source is relied on only where a lower limit needs it.
+// MayStarve reports whether a mover may find nothing to move.
+// A source is relied on only where a lower limit needs it.
 func (p *Plant) MayStarve(mover int) bool {
-	switch m := &p.Movers[mover]; {
+	m := &p.Movers[mover]
+	switch {
 	case m.From == Outside:
 		return false
 	case p.Stores[m.From].Source():

@@ -18,6 +18,7 @@ func (p *Plant) InStep(step string, stores, movers map[int]Targets) *Plant {
 	for i, t := range movers {
 		in.Movers[i].Limits, in.Movers[i].Ideal, in.Movers[i].Setpoint = t.Limits, t.Ideal, t.Setpoint
 	}
+	in.rate()
 	in.balance()
 	return &in
 }

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"fmt"
 
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/policy"
 )
 
@@ -18,7 +19,7 @@ func (proportional) Propose(o *policy.Observation, speeds []float64) {
 func Example() {
 	var p policy.Policy = proportional{}
 	speeds := make([]float64, 2)
-	p.Propose(&policy.Observation{First: true, Levels: []policy.Reading{{Value: 160, Good: true}}}, speeds)
+	p.Propose(&policy.Observation{First: true, Levels: []estimate.Reading{{Value: 160, Good: true}}}, speeds)
 	fmt.Printf("%.2f\n", speeds)
 	// Output:
 	// [0.80 0.70]

@@ -1,6 +1,9 @@
 package policy
 
-import "github.com/flyball-control/flyball/plant"
+import (
+	"github.com/flyball-control/flyball/plant/estimate"
+	"github.com/flyball-control/flyball/plant/model"
+)
 
 // Policy proposes a speed for each mover.
 type Policy interface {
@@ -18,18 +21,14 @@ type Tied interface {
 
 // Observation is what a policy is shown in one scan. It must not change or keep it.
 type Observation struct {
-	First    bool      // a run begins, or the policy takes one over: forget what came before
-	Elapsed  int       // periods since the previous observation
-	Commands []float64 // the speeds that were commanded in the last of them
-	Levels   []Reading // by store; all good when First
-	Powers   []Reading // by mover
+	First    bool               // a run begins, or the policy takes one over: forget what came before
+	Elapsed  int                // periods since the previous observation
+	Commands []float64          // the speeds that were commanded in the last of them
+	Levels   []estimate.Reading // by store; all good when First
+	Powers   []estimate.Reading // by mover
 
-	// Model has followed the commands up to now, with the gains of the description. Its levels mean nothing.
-	Model *plant.Model
-}
-
-// Reading is a validated input. A bad one carries no value.
-type Reading struct {
-	Value float64
-	Good  bool
+	// Model has followed the commands up to now, with the gains of the description. It keeps the movers' times.
+	Model *model.Model
+	// Estimate is the controller's best guess at the levels, the flows and the inflows.
+	Estimate *estimate.Estimator
 }

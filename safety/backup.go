@@ -1,257 +1,246 @@
 package safety
 
 import (
-	"math"
+	"slices"
+	"sort"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
-// Regime selects the limits that apply and the backup manoeuvres that may be used.
-type Regime int
-
-// Store limits and upper flow limits hold in every regime.
-const (
-	// Starting lets a paced mover run below its limits.
-	Starting Regime = iota
-	// Running keeps each paced mover within its limits.
-	Running
-	// WindingDown does without the paced movers, and counts on the envelope's bound on side volume.
-	WindingDown
-	// Coasting is WindingDown without any mover.
-	Coasting
-	regimes
-)
-
-// Margins absorb what one-period steps and 12-bit outputs leave out.
-// A proposal must keep the whole margin; eating into it is not yet a broken promise.
-const (
-	levelMargin = 0.005 // of the width of a store's limits
-	flowMargin  = 0.003 // of a mover's upper limit
-)
-
-// concession is the share of its spare authority that a store gives up to the movers that other stores own.
-const concession = 0.75
-
-// backup is the manoeuvre that drives one store away from one of its limits. Of the store's own movers, those that push
-// towards the limit run as slowly as they may and the rest as fast. The others do the worst that they may.
+// backup is the manoeuvre that keeps a zone from its limits on one side. Foreign movers do the worst that they may.
+//
+// In a zone of one store, its own movers that push towards the limit run as slowly as they may, and the rest as fast.
+// In a zone of several they go to speeds at which gravity holds every level within both its limits.
 type backup struct {
-	store   int
-	side    float64    // +1 guards the upper limit and -1 the lower
-	name    string     // of the constraint that it guards
-	limits  plant.Band // of the store, up to its ceiling
-	speeds  []float64
-	demands []float64 // the steady flows at those speeds
-	terms   []term
-	drift   float64 // flow towards the limit that is in no term, apart from the side flow
-	rate    float64 // all flow towards the limit in the end, apart from the side flow
+	*model.Worst
+	zone    *plant.Zone
+	groups  []*plant.Group
+	limits  []limit
+	foreign []int // the movers that count for it and that it does not own
+	plain   bool  // see plant.Plant.Plain
+
+	// bestEffort says that all it can promise is to be fully in effect before the limit is reached.
+	// An inflow may be more than the pumps can carry, and so may any flow once a pump is unavailable.
+	bestEffort bool
+
+	speeds []float64 // in a group, that of any pump which is chosen to run
+	flows  []float64 // the steady flows at those speeds, at the setpoints
+
+	// In the end, with the weakest pumps that a group may come to choose:
+	trend model.Trend              // at the limits' edges
+	rest  [plant.MaxStores]float64 // unless the zone is plain, where its levels would stay
 }
 
-// term is a mover that counts for a limit.
-type term struct {
-	mover   int
-	weight  float64 // turns its modelled volume into the worst move towards the limit
-	far     bool    // the store is at its far end
-	foreign bool    // another store owns it
+// limit is one side of a store's limits.
+type limit struct {
+	store int
+	name  string
+	level float64 // an upper one is the store's Ceiling
+	width float64 // of both limits
+	// edge is the level at which the backup must be able to halt the store, for the limit to hold.
+	edge float64
 }
 
-// plan is what each mover may do in one regime, and the backups that follow from it.
-type plan struct {
-	regime Regime
-	// speeds holds a shared mover to what the store that does not own it can bear, and reasons names the limit behind each end.
-	speeds  []plant.Band
-	reasons [][2]string
-	backups [][]backup // by store
+func (b *backup) name() string { return b.limits[0].name }
+
+// drift returns the flow towards the limit of a zone of one store in the end, apart from the side flow.
+func (b *backup) drift() float64 { return b.trend.Drift[b.zone.Stores[0]] }
+
+// pushes reports whether a mover drives any of the zone's stores towards the side.
+func (b *backup) pushes(mover int) bool { return b.Push[mover] > 0 }
+
+// passive reports whether the backup only halts the level, since nothing that can be counted on would bring it back.
+func (b *backup) passive(p *plant.Plant) bool {
+	return len(b.zone.Stores) == 1 && b.drift() == 0 && p.Envelope.SideFlow == 0
 }
 
-// Demands returns the steady flows that a paced mover may be asked for, and held at, while running.
-func Demands(p *plant.Plant, mover int) plant.Band {
-	return p.SafeDemand(mover).Inset(1.5 * flowMargin * p.Movers[mover].Limits.High)
+// holds reports whether the backup keeps each of its stores at rest within the limit's edge.
+func (b *backup) holds() bool {
+	return !slices.ContainsFunc(b.limits, func(l limit) bool { return b.Side.Beyond(b.rest[l.store], l.edge) > 0 })
 }
 
-// Speeds returns the band to which a mover is kept while running. It is all of 0 to 1 unless the mover is shared.
-func Speeds(p *plant.Plant, mover int) plant.Band { return newPlan(p, Running, nil).speeds[mover] }
-
-// allowed returns the flows that backups may ask of a mover.
-func allowed(p *plant.Plant, mover int, regime Regime) plant.Band {
-	switch {
-	case regime == Coasting:
-	case !p.Movers[mover].Paced:
-		return plant.Band{High: math.Inf(1)}
-	case regime == Running:
-		return Demands(p, mover)
-	case regime == Starting:
-		return plant.Band{High: Demands(p, mover).High}
+// newBackups returns a zone's backups, the upper one first.
+func (pl *plan) newBackups(zone *plant.Zone) (backups []*backup) {
+	var parked []float64
+	if len(zone.Stores) > 1 {
+		parked = pl.park(zone)
 	}
-	return plant.Band{}
-}
-
-func newPlans(p *plant.Plant) (plans [regimes]plan) {
-	for _, regime := range []Regime{Running, WindingDown, Coasting} {
-		plans[regime] = newPlan(p, regime, nil)
-	}
-	// With the same bands, whatever was safe while running is safe when a stop begins.
-	plans[Starting] = newPlan(p, Starting, &plans[Running])
-	return plans
-}
-
-// newPlan goes through the stores from the outside in. Each knows the bands of its own movers, and sets those of the rest.
-func newPlan(p *plant.Plant, regime Regime, bands *plan) plan {
-	n := len(p.Movers)
-	pl := plan{regime, make([]plant.Band, n), make([][2]string, n), make([][]backup, len(p.Stores))}
-	for i := range p.Movers {
-		switch m := &p.Movers[i]; {
-		case bands != nil:
-			pl.speeds[i], pl.reasons[i] = bands.speeds[i], bands.reasons[i]
-		case regime == Coasting:
-		case m.Kind == plant.Timed && regime == WindingDown:
-			pl.reasons[i][1] = m.Name + " timer"
-		case m.Paced && p.Shared(i):
-			flows := allowed(p, i, regime)
-			pl.speeds[i] = plant.Band{Low: speedFor(p, i, flows.Low, 1), High: speedFor(p, i, flows.High, -1)}
-			pl.reasons[i] = flowNames(m)
-		default:
-			pl.speeds[i].High = 1
+	for _, side := range sides {
+		if pl.guards(zone, side) {
+			backups = append(backups, pl.newBackup(zone, side, parked))
 		}
 	}
-	for _, s := range p.Order {
-		for _, side := range []float64{1, -1} {
-			// A demand goes on after a stop, so to guard against it would be never to stop.
-			if side < 0 && (p.MayEmpty(s) || regime >= WindingDown && p.Stores[s].Demand != plant.Demand{}) {
-				continue
+	return backups
+}
+
+// park returns flows for the movers of a zone of several stores: nearly the least that keep every lower limit.
+// One manoeuvre then serves both sides, so that no limit's backup can break another limit.
+func (pl *plan) park(zone *plant.Zone) []float64 {
+	const steps = 20
+	p := pl.plant
+	flowsAt := func(step int) []float64 {
+		flows := make([]float64, len(p.Movers))
+		for _, i := range zone.Movers {
+			m, share := &p.Movers[i], float64(step)/steps
+			flows[i] = share * m.Usual
+			if slices.Contains(zone.Stores, m.From) {
+				flows[i] = m.FullFlow() + share*(m.Usual-m.FullFlow())
 			}
-			b := pl.newBackup(p, s, side)
-			if bands == nil && pl.restrain(p, &b) {
-				b = pl.newBackup(p, s, side)
-			}
-			pl.backups[s] = append(pl.backups[s], b)
 		}
+		return flows
 	}
-	return pl
+	if !pl.guards(zone, model.Lower) {
+		return flowsAt(0)
+	}
+	least := sort.Search(steps, func(step int) bool { return pl.newBackup(zone, model.Lower, flowsAt(step)).holds() })
+	// One step more, where the upper limits allow it, brings a low level back in good time.
+	if least < steps && pl.newBackup(zone, model.Upper, flowsAt(least+1)).holds() {
+		least++
+	}
+	return flowsAt(least)
 }
 
-func flowNames(m *plant.Mover) [2]string {
-	return [2]string{m.Name + " flow low", m.Name + " flow high"}
-}
-
-// snap returns a command that the mover can take, at or above a speed if way is +1, and at or below it if way is -1.
-func snap(p *plant.Plant, mover int, speed, way float64) float64 {
-	least := p.Movers[mover].MinSpeed
-	switch speed = round(speed); {
-	case speed == 0 || speed >= least:
-		return p.Snap(mover, speed)
-	case way > 0 || speed == round(least):
-		return least
-	}
-	return 0
-}
-
-// speedFor is snap for the flow of a mover that nothing is coupled to.
-func speedFor(p *plant.Plant, mover int, flow, way float64) float64 {
-	speeds, flows := make([]float64, len(p.Movers)), make([]float64, len(p.Movers))
-	flows[mover] = flow
-	p.Speeds(speeds, flows)
-	return snap(p, mover, speeds[mover], way)
-}
-
-func (pl *plan) newBackup(p *plant.Plant, store int, side float64) backup {
-	b := backup{
-		store: store, side: side, name: p.Stores[store].Name + " high", drift: -p.Stores[store].Demand.Range.Low,
-		limits: plant.Band{Low: p.Stores[store].Limits.Low, High: Ceiling(p, store)},
-		speeds: make([]float64, len(p.Movers)), demands: make([]float64, len(p.Movers)),
-	}
-	if side < 0 {
-		b.name, b.drift = p.Stores[store].Name+" low", p.Stores[store].Demand.Range.High
-	}
-	fast := make([]bool, len(p.Movers))
+// newBackup makes a zone's backup. Parked has the flows of its movers, or is nil for a zone of one store.
+func (pl *plan) newBackup(zone *plant.Zone, side model.Side, parked []float64) *backup {
+	p := pl.plant
+	var backToBack model.Set
 	for i := range p.Movers {
-		m := &p.Movers[i]
-		t := term{mover: i, far: m.To == store, foreign: m.Owner != store}
-		switch push := b.push(m); {
-		case push > 0 && t.foreign && m.Kind == plant.Timed && pl.speeds[i].High > 0:
-			b.drift += m.MostFlow(p.Envelope.Gain) // its pulses may come back to back
-		case push > 0:
-			t.weight = 1 + p.Envelope.Gain
-		case push < 0 && (!t.far || !p.MayStarve(i)):
-			t.weight = -leastShare(p, i)
-		}
-		if t.weight != 0 {
-			b.terms, fast[i] = append(b.terms, t), t.foreign == (t.weight > 0)
-		}
-		if b.demands[i] = allowed(p, i, pl.regime).Low; fast[i] {
-			b.demands[i] = allowed(p, i, pl.regime).High
+		if !slices.Contains(zone.Movers, i) && pl.speeds[i].High > 0 {
+			backToBack = backToBack.With(i)
 		}
 	}
-	p.Speeds(b.speeds, b.demands)
-	for i, speed := range b.speeds {
-		switch {
-		case fast[i] && p.Shared(i):
-			b.speeds[i] = pl.speeds[i].High
-		case p.Shared(i):
-			b.speeds[i] = pl.speeds[i].Low
-		case fast[i]:
-			b.speeds[i] = snap(p, i, speed, -1)
-		default:
-			b.speeds[i] = snap(p, i, speed, 1)
+	b := &backup{
+		Worst: model.NewWorst(p, zone.Stores, side, backToBack, pl.unavailable),
+		zone:  zone, groups: p.GroupsOf(zone), plain: p.Plain(zone),
+	}
+	fed := side == model.Upper && p.Stores[zone.Stores[0]].Inflow.Any()
+	b.bestEffort = len(zone.Stores) == 1 && (fed || len(b.groups) > 0)
+	for i, push := range b.Push {
+		if push != 0 && !slices.Contains(zone.Movers, i) {
+			b.foreign = append(b.foreign, i)
 		}
 	}
-	p.Demands(b.demands, b.speeds)
-	b.rate = b.drift
-	for _, t := range b.terms {
-		b.rate += t.weight * b.demands[t.mover]
+	edges := b.Limits()
+	for _, s := range zone.Stores {
+		if hasLimit(p, s, side) {
+			b.limits = append(b.limits, newLimit(p, s, side))
+			edges[s] = b.limits[len(b.limits)-1].edge
+		}
+	}
+	pl.setSpeeds(b, parked)
+
+	lasting := slices.Clone(b.speeds)
+	for _, g := range b.groups {
+		duty := model.WeakestDuty(p, g, pl.unavailable)
+		for _, i := range g.Movers {
+			if !duty.Has(i) {
+				lasting[i] = 0
+			}
+		}
+	}
+	b.Trend(&b.trend, lasting, edges[:])
+	if !b.plain && !b.bestEffort {
+		b.rest = b.Rest(lasting, pl.lastingSideFlow())
 	}
 	return b
 }
 
-// restrain narrows the bands of foreign movers that could overpower a backup, each towards its usual flow. It reports whether it did.
-func (pl *plan) restrain(p *plant.Plant, b *backup) bool {
-	anchor := func(mover int) float64 {
-		if pl.regime >= WindingDown {
-			return 0
-		}
-		return p.Movers[mover].Usual
+func newLimit(p *plant.Plant, s int, side model.Side) limit {
+	store := &p.Stores[s]
+	limits := plant.Band{Low: store.Limits.Low, High: Ceiling(p, s)}
+	l := limit{store: s, name: store.Name + " high", level: side.Of(limits), width: limits.Width()}
+	if side == model.Lower {
+		l.name = store.Name + " low"
 	}
-	worst := b.rate + lastingSideFlow(p, pl.regime)
-	usual := worst
-	for _, t := range b.terms {
-		if t.foreign {
-			usual += t.weight * (anchor(t.mover) - b.demands[t.mover])
-		}
-	}
-	if worst <= 0 || usual >= worst {
-		return false
-	}
-	share := concession * max(-usual, 0) / (worst - usual)
-	for _, t := range b.terms {
-		i := t.mover
-		switch flow := anchor(i) + share*(b.demands[i]-anchor(i)); {
-		case t.foreign && t.weight > 0:
-			pl.speeds[i].High, pl.reasons[i][1] = speedFor(p, i, flow, -1), b.name
-		case t.foreign:
-			pl.speeds[i].Low, pl.reasons[i][0] = speedFor(p, i, flow, 1), b.name
-		}
-	}
-	return true
+	l.edge = l.level - float64(side)*(model.Jitter(p, s)+2*levelMargin*l.width+store.Around(l.level).Width())
+	return l
 }
 
-// lastingSideFlow returns the side flow that can go on for ever.
-func lastingSideFlow(p *plant.Plant, regime Regime) float64 {
-	if regime >= WindingDown {
+// setSpeeds works out where a backup takes each mover.
+func (pl *plan) setSpeeds(b *backup, parked []float64) {
+	p := pl.plant
+	b.speeds, b.flows = make([]float64, len(p.Movers)), make([]float64, len(p.Movers))
+	ends := make([]model.Side, len(p.Movers)) // of what it is allowed
+	for i, push := range b.Push {
+		ends[i] = model.Lower
+		if push != 0 && slices.Contains(b.foreign, i) == (push > 0) {
+			ends[i] = model.Upper
+		}
+		flows := allowed(p, i, pl.regime)
+		b.flows[i] = ends[i].Of(flows)
+		if parked != nil && slices.Contains(b.zone.Movers, i) {
+			b.flows[i], ends[i] = flows.Clamp(parked[i]), 0
+		}
+	}
+	p.Speeds(b.speeds, b.flows)
+	for i, speed := range b.speeds {
+		switch {
+		case ends[i] == 0:
+			b.speeds[i] = pl.speeds[i].Clamp(snap(p, i, speed, model.Upper))
+		case banded(p, i) || pl.unavailable.Has(i):
+			b.speeds[i] = ends[i].Of(pl.speeds[i])
+		default:
+			b.speeds[i] = snap(p, i, speed, -ends[i])
+		}
+	}
+	p.Lift(b.zone.Movers, b.speeds)
+	p.SteadyFlows(b.flows, b.speeds)
+}
+
+// duty returns the pumps that the backup would leave running in the end, from a model's state. It has every
+// mover that is in no group.
+func (b *backup) duty(m *model.Model) model.Set {
+	duty := ^model.Set(0)
+	for _, g := range b.groups {
+		chosen := m.Duty(g)
+		for _, i := range g.Movers {
+			if !chosen.Has(i) {
+				duty = duty.Without(i)
+			}
+		}
+	}
+	return duty
+}
+
+// goal returns the speed at which the backup leaves a mover.
+func (b *backup) goal(mover int, duty model.Set) float64 {
+	if !duty.Has(mover) {
 		return 0
 	}
-	return p.Envelope.SideFlow
+	return b.speeds[mover]
 }
 
-// push returns +1 if a mover drives the store towards the guarded limit, -1 if away from it, and otherwise 0.
-func (b *backup) push(m *plant.Mover) float64 { return b.side * m.Sign(b.store) }
-
-// passive reports whether the backup only halts the level, since nothing that can be counted on would bring it back.
-func (b *backup) passive(p *plant.Plant) bool { return b.rate == 0 && p.Envelope.SideFlow == 0 }
-
-// Round cuts speeds to five decimals: finer than any analog output, and short in a log.
-func Round(speeds []float64) {
-	for i, speed := range speeds {
-		speeds[i] = round(speed)
+// command fills in the next commands of the zone's own movers. A pump that is not on duty keeps running
+// until its place is needed, and none is started: it would hold a place for its least time.
+func (b *backup) command(commands []float64, m *model.Model, duty model.Set) {
+	for _, i := range b.zone.Movers {
+		speed := b.goal(i, duty)
+		if m.Runs(i) {
+			speed = b.speeds[i]
+		}
+		commands[i] = m.Nearest(i, speed)
 	}
+	if b.plain {
+		return
+	}
+	for _, g := range b.groups {
+		m.Thin(g, commands, ^duty)
+	}
+	m.Plant().Lift(b.zone.Movers, commands)
 }
 
-func round(speed float64) float64 { return math.Round(speed*1e5) / 1e5 }
+// Ceiling returns the highest level that the projector allows a store: its upper limit or,
+// if that is lower, the level from which all that its movers have on the way at a trip still fits its capacity.
+func Ceiling(p *plant.Plant, store int) float64 {
+	s, coming := &p.Stores[store], 0.0
+	if s.MaySpill() {
+		return s.Limits.High
+	}
+	for i := range p.Movers {
+		m := &p.Movers[i]
+		coasting := m.MostFlow(p.Envelope.Gain)*(m.Lag+m.Delay) + m.RampDownVolume(1)*(1+p.Envelope.Gain)
+		coming += m.Fills(store) * coasting
+	}
+	return min(s.Limits.High, s.Capacity-coming)
+}

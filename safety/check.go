@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // Refusal says why the projector cannot keep its promise on a plant.
@@ -25,13 +27,14 @@ func refuse(p *plant.Plant, key, format string, args ...any) *Refusal {
 }
 
 // Check returns nil if the plant can be started, run at its setpoints and stopped
-// within its limits anywhere in its envelope, and if a trip cannot overflow a store.
+// within its limits anywhere in its envelope, and if no mover can overflow a store after a trip.
 func Check(p *plant.Plant) *Refusal {
 	if refusal := checkLayout(p); refusal != nil {
 		refusal.Layout = true
 		return refusal
 	}
-	for _, check := range []func(*plant.Plant) *Refusal{checkFlows, checkAuthority, checkSetpoints} {
+	checks := []func(*plant.Plant) *Refusal{checkHydraulics, checkFlows, checkAuthority, checkLeastTimes, checkSetpoints}
+	for _, check := range checks {
 		if refusal := check(p); refusal != nil {
 			return refusal
 		}
@@ -39,91 +42,151 @@ func Check(p *plant.Plant) *Refusal {
 	return nil
 }
 
-func checkLayout(p *plant.Plant) *Refusal {
-	for s, store := range p.Stores {
-		if store.Source() {
-			continue
-		}
-		if !slices.Contains(p.Order, s) {
-			return refuse(p, "stores."+store.Name, "nothing can hold this level; it needs a mover without a flow setpoint to the outside, to a source, or to a store that has one")
-		}
-		if p.Throughput(s) == 0 {
-			return refuse(p, "stores."+store.Name, "nothing flows through this store; give it a demand, or a way to a mover with a flow setpoint")
-		}
-	}
-	for i, m := range p.Movers {
-		if m.Owner == plant.Outside {
-			return refuse(p, "movers."+m.Name, "it neither fills nor empties a store that has limits; connect it to one, or leave it to the PLC")
-		}
-		for j, share := range m.Coupling {
-			if share > 0 && (p.Shared(i) || p.Shared(j) || m.Owner != p.Movers[j].Owner) {
-				return refuse(p, "movers."+m.Name+".coupling", "the projector can prove coupling only between movers that serve one store and no other; remove it, and raise envelope.gain to cover it")
-			}
-		}
-	}
-	return nil
-}
-
 func checkFlows(p *plant.Plant) *Refusal {
-	full := make([]float64, len(p.Movers))
-	for i := range full {
-		full[i] = 1
-	}
+	full := slices.Repeat([]float64{1}, len(p.Movers))
+	flow := p.Units.Flow
 	for i := range p.Movers {
 		m := &p.Movers[i]
 		if !m.Paced {
 			continue
 		}
-		switch demands := Demands(p, i); {
-		case demands.Low >= demands.High:
-			return refuse(p, "movers."+m.Name+".limits", "no speed keeps the flow within [%v, %v] when the gain may be off by %v; widen the limits or lower envelope.gain",
-				m.Limits.Low, m.Limits.High, p.Envelope.Gain)
-		case !demands.Contains(m.Setpoint):
-			return refuse(p, "movers."+m.Name+".setpoint", "%v could break the flow limits when the gain is off by %v; choose from %.3f to %.3f",
-				m.Setpoint, p.Envelope.Gain, demands.Low, demands.High)
+		safe, key := RunningFlows(p, i), "movers."+m.Name
+		switch {
+		case safe.Low >= safe.High && m.Hydraulic():
+			return refuse(p, key+".limits", "no one speed keeps the flow within [%v, %v] at every head that the stores' "+
+				"limits and the envelope allow; widen these limits, or narrow those",
+				flow.Round(m.Limits.Low), flow.Round(m.Limits.High))
+		case safe.Low >= safe.High:
+			return refuse(p, key+".limits", "no speed keeps the flow within [%v, %v] when the gain may be off by %v; "+
+				"widen the limits or lower envelope.gain", flow.Round(m.Limits.Low), flow.Round(m.Limits.High), p.Envelope.Gain)
+		case !safe.Contains(m.Setpoint):
+			return refuse(p, key+".setpoint", "%v could break the flow limits when the gain is off by %v; choose from %.3f to %.3f",
+				flow.Round(m.Setpoint), p.Envelope.Gain, flow.Out(safe.Low), flow.Out(safe.High))
 		case p.SetpointSpeeds()[i] < m.MinSpeed:
-			return refuse(p, "movers."+m.Name+".setpoint", "%v is less than the flow at its least speed; raise the setpoint, or correct its speeds", m.Setpoint)
-		case p.SteadyFlow(i, full) < demands.Low:
-			return refuse(p, gainKey(p, i), "full speed gives %.2f L/s while the other movers run, and the lower limit needs %.2f; check the gain or lower movers.%s.limits",
-				p.SteadyFlow(i, full), demands.Low, m.Name)
+			return refuse(p, key+".setpoint", "%v is less than the flow at its least speed; "+
+				"raise the setpoint, or correct its speeds", flow.Round(m.Setpoint))
+		case p.SteadyFlow(i, full) < safe.Low:
+			return refuse(p, gainKey(p, i), "full speed gives %s while the other movers run, and the lower limit needs %s; "+
+				"check the gain or lower %s.limits", flow.Format(p.SteadyFlow(i, full)), flow.Format(safe.Low), key)
 		}
 	}
 	return nil
 }
 
-const needsMover = "the store needs a strong enough mover that is not timed and cannot starve, or a lower limit of 0 and no side flow"
+const needsMover = "the store needs a strong enough mover that is not timed and cannot starve, " +
+	"or a lower limit of 0 and no side flow"
 
-// checkAuthority makes sure that each backup halts its store in the end.
+// checkAuthority makes sure that each backup halts its stores in the end, and that the movers can do their usual work.
 func checkAuthority(p *plant.Plant) *Refusal {
-	running := newPlan(p, Running, nil)
-	for _, s := range p.Order {
-		for _, b := range running.backups[s] {
-			rate := b.rate + p.Envelope.SideFlow
-			if rate <= 0 {
-				continue
+	running := newPlan(p, Running, 0, nil)
+	for _, backups := range running.backups {
+		for _, b := range backups {
+			if refusal := checkBackup(running, b); refusal != nil {
+				return refusal
 			}
-			key, remedy := "stores."+p.Stores[s].Name+".limits", needsMover
-			if k := slices.IndexFunc(b.terms, func(t term) bool { return t.weight < 0 && !p.Movers[t.mover].Paced }); k >= 0 {
-				key, remedy = gainKey(p, b.terms[k].mover), "check the gain, or lower envelope.gain or envelope.side_flow"
-			} else if slices.ContainsFunc(b.terms, func(t term) bool { return t.weight < 0 }) {
-				key, remedy = "envelope.side_flow", "lower it, or envelope.gain"
-			}
-			return refuse(p, key, "nothing can prevent %q: with every mover doing its best, the worst plant in the envelope still drifts there at %.2f L/s; %s", b.name, rate, remedy)
 		}
 	}
+	flow := p.Units.Flow
 	for i, speeds := range running.speeds {
+		m, reasons := &p.Movers[i], running.reasons[i]
 		if speeds.Low > speeds.High {
-			return refuse(p, "movers."+p.Movers[i].Name, "none of its speeds prevents both %q and %q; give it more speeds, or the stores stronger movers", running.reasons[i][0], running.reasons[i][1])
+			return refuse(p, "movers."+m.Name, "none of its speeds prevents both %q and %q; "+
+				"give it more speeds, or the stores stronger movers", reasons[0], reasons[1])
+		}
+		if speeds.Low > 0 && m.Group != nil {
+			return refuse(p, "groups."+m.Group.Name, "%s would have to run all the time to prevent %q, which a pump "+
+				"in a group cannot promise; %s", m.Name, reasons[0], needsMover)
 		}
 		alone := make([]float64, len(p.Movers))
-		if alone[i] = speeds.High; p.SteadyFlow(i, alone) >= p.Movers[i].Usual-1e-3*p.Movers[i].Gain {
+		alone[i] = speeds.High
+		if p.SteadyFlow(i, alone) >= m.Usual-1e-3*m.Gain {
 			continue
 		}
 		if speeds.High == 1 {
-			return refuse(p, gainKey(p, i), "full speed gives %.3g L/s, and the usual flow is %.3g; check the gain", p.SteadyFlow(i, alone), p.Movers[i].Usual)
+			return refuse(p, gainKey(p, i), "full speed gives %s, and the usual flow is %s; check the gain",
+				flow.Format(p.SteadyFlow(i, alone)), flow.Format(m.Usual))
 		}
-		other := p.Movers[i].From + p.Movers[i].To - p.Movers[i].Owner
-		return refuse(p, "stores."+p.Stores[other].Name+".limits", "%s cannot carry its usual flow without risking %q; %s", p.Movers[i].Name, running.reasons[i][1], needsMover)
+		return refuse(p, "stores."+bearer(p, m).Name+".limits", "%s cannot carry its usual flow without risking %q; %s",
+			m.Name, reasons[1], needsMover)
+	}
+	return nil
+}
+
+// bearer returns a store that a mover reaches and that does not own it, or else its owner.
+func bearer(p *plant.Plant, m *plant.Mover) *plant.Store {
+	for s := range p.Stores {
+		if s != m.Owner && m.Sign(s) != 0 {
+			return &p.Stores[s]
+		}
+	}
+	return &p.Stores[m.Owner]
+}
+
+func checkBackup(pl *plan, b *backup) *Refusal {
+	p := pl.plant
+	if len(b.zone.Stores) > 1 {
+		for _, l := range b.limits {
+			store := &p.Stores[l.store]
+			if b.Side.Beyond(b.rest[l.store], l.edge) > 0 {
+				return refuse(p, "stores."+store.Name+".limits", "no mover holds this level by itself, and at the speeds that "+
+					"suit the stores around it the worst plant in the envelope settles at %s, which risks %q; "+
+					"widen the limits, or narrow the envelope", store.Gauge.Format(b.rest[l.store]), l.name)
+			}
+		}
+		return nil
+	}
+	store, drift := &p.Stores[b.zone.Stores[0]], b.drift()+p.Envelope.SideFlow
+	if drift <= 0 {
+		return nil
+	}
+	if b.Side == model.Upper && store.Inflow.Any() {
+		promised := store.Inflow.Range.High - drift
+		if promised >= store.Inflow.Usual {
+			return nil
+		}
+		return refuse(p, "stores."+store.Name+".inflow", "with every mover doing its best, the worst plant in the envelope "+
+			"carries away %s, which is less than the usual inflow; check the pumps and how many may run, or narrow the envelope",
+			p.Units.Flow.Format(max(promised, 0)))
+	}
+	key, remedy := "stores."+store.Name+".limits", needsMover
+	for i, push := range slices.Backward(b.Push) {
+		switch {
+		case push >= 0:
+		case !p.Movers[i].Paced:
+			key, remedy = gainKey(p, i), "check the gain, or lower envelope.gain or envelope.side_flow"
+		case remedy == needsMover:
+			key, remedy = "envelope.side_flow", "lower it, or envelope.gain"
+		}
+	}
+	return refuse(p, key, "nothing can prevent %q: with every mover doing its best, the worst plant in the envelope "+
+		"still drifts there at %s; %s", b.name(), p.Units.Flow.Format(drift), remedy)
+}
+
+// PromisedInflow returns up to what lasting inflow a store's upper limit is promised, with the movers that are
+// now available. It is at most the top of the inflow's range.
+func (p *Projector) PromisedInflow(store int) float64 {
+	inflow, running := p.plant.Stores[store].Inflow.Range.High, p.plan(Running)
+	for _, backups := range running.backups {
+		for _, b := range backups {
+			if b.Side == model.Upper && b.bestEffort && b.zone.Stores[0] == store {
+				return plant.Band{High: inflow}.Clamp(inflow - b.drift() - running.lastingSideFlow())
+			}
+		}
+	}
+	return inflow
+}
+
+// checkLeastTimes refuses least times that cannot give way, where an inflow leaves no room for them.
+func checkLeastTimes(p *plant.Plant) *Refusal {
+	for _, m := range p.Movers {
+		zone := p.ZoneOf(m.Owner)
+		locked := m.Group == nil && max(m.MinOn, m.MinOff) > 0
+		if locked && len(zone.Stores) == 1 && !p.Plain(zone) && !KeepsLeastTimes(p, m.Owner) {
+			rise, fall := p.Swing(m.Owner)
+			return refuse(p, "movers."+m.Name, "while it waits out its least times %s can rise by %s and fall by %s, and its "+
+				"limits have no room for both; shorten them, or put it in a table [groups.NAME], where they give way to a limit",
+				p.Stores[m.Owner].Name, p.Units.Volume.Format(rise), p.Units.Volume.Format(fall))
+		}
 	}
 	return nil
 }
@@ -132,59 +195,67 @@ func checkAuthority(p *plant.Plant) *Refusal {
 func checkSetpoints(p *plant.Plant) *Refusal {
 	belief := NewBelief(p)
 	projector := NewProjector(belief)
+	for z := range projector.zones {
+		// Where a group's least times are kept, the projector keeps the level where they can be.
+		projector.zones[z].keepsLeastTimes = false
+	}
 	off, speeds := make([]float64, len(p.Movers)), p.SetpointSpeeds()
 	settling := 0.0
 	for i := range p.Movers {
 		m := &p.Movers[i]
-		settling = max(settling, m.Sluggishness()+m.Delay+10*m.Lag)
-		speeds[i] = snap(p, i, speeds[i], 1) // a mover that has no speed so low must be able to run now and then
+		settling = max(settling, min(m.Sluggishness(), time.Hour.Seconds())+m.Delay+10*m.Lag)
+		speeds[i] = snap(p, i, speeds[i], model.Upper) // a mover that has no speed so low must be able to run now and then
 	}
-	for s, store := range p.Stores {
-		belief.Observe(s, store.Setpoint)
+	atSetpoints := func() {
+		for s, store := range p.Stores {
+			belief.Forget(s)
+			belief.Observe(s, store.Setpoint)
+		}
 	}
+	everyZone := func(*zoneRules) bool { return true }
 
-	moment, found := "start", projector.firstBreach(off, Starting)
+	atSetpoints()
+	moment, found := "start", projector.firstBreach(off, Starting, everyZone)
 	for range 1 + int(math.Ceil(settling/plant.Period)) {
-		belief.Model.Move(speeds)
+		belief.Step(speeds)
+		atSetpoints()
 	}
-	for i := range belief.Model.Movers { // as if each had only just come on
-		belief.Model.Movers[i].Held = 0
+	belief.ForgetTimes()
+	belief.Trigger()
+	if !found.found() {
+		moment, found = "run", projector.firstBreach(speeds, Running, everyZone)
 	}
-	if belief.Model.Trigger(); found.name == "" {
-		moment, found = "run", projector.firstBreach(speeds, Running)
+	if !found.found() {
+		moment, found = "stop", projector.firstBreach(speeds, WindingDown, everyZone)
 	}
-	if found.name == "" {
-		moment, found = "stop", projector.firstBreach(speeds, WindingDown)
-	}
-	if found.name == "" {
+	if !found.found() {
 		return nil
 	}
 	key := "envelope.gain"
 	if b := found.remedy; b != nil {
-		store, ceiling := &p.Stores[b.store], Ceiling(p, b.store)
-		if key = "stores." + store.Name + ".limits"; b.side > 0 && ceiling < store.Limits.High {
-			return refuse(p, "stores."+store.Name+".setpoint", "up to %.1f L are still on their way after a trip, so the level must stay under %.1f L, and the plant cannot %s at this setpoint without risking that; lower it, and the lower limit if need be",
-				store.Capacity-ceiling, ceiling, moment)
+		l := b.limits[slices.IndexFunc(b.limits, func(l limit) bool { return l.name == found.name })]
+		store := &p.Stores[l.store]
+		key = "stores." + store.Name + ".limits"
+		if b.Side == model.Upper && l.level < store.Limits.High {
+			return refuse(p, "stores."+store.Name+".setpoint", "up to %s are still on their way after a trip, so the level "+
+				"must stay under %s, and the plant cannot %s at this setpoint without risking that; lower it, and the lower "+
+				"limit if need be", p.Units.Volume.Format(store.Capacity-l.level), store.Gauge.Format(l.level), moment)
 		}
 	}
-	return refuse(p, key, "the plant cannot %s at its setpoints without risking %q; widen that limit, move the setpoint away from it, or narrow the envelope", moment, found.name)
+	return refuse(p, key, "the plant cannot %s at its setpoints without risking %q; "+
+		"widen that limit, move the setpoint away from it, or narrow the envelope", moment, found.name)
 }
 
-// Ceiling returns the highest level that the projector allows a store: its upper limit or,
-// if that is lower, the level from which all that can be on its way at a trip still fits its capacity.
-func Ceiling(p *plant.Plant, store int) float64 {
-	coming := 0.0
-	for i := range p.Movers {
-		if m := &p.Movers[i]; m.To == store {
-			coming += m.MostFlow(p.Envelope.Gain)*(m.Lag+m.Delay) + m.Gain*(1+p.Envelope.Gain)*m.RampTime()/(m.Curve+1)
-		}
-	}
-	return min(p.Stores[store].Limits.High, p.Stores[store].Capacity-coming)
-}
-
+// gainKey returns the key that says how strong a mover is.
 func gainKey(p *plant.Plant, mover int) string {
-	if p.Circuit == plant.OnlyCircuit {
-		return "movers." + p.Movers[mover].Name + ".gain"
+	m := &p.Movers[mover]
+	switch {
+	case m.Pump != nil:
+		return "movers." + m.Name + ".pump"
+	case m.Valve != nil:
+		return "movers." + m.Name + ".valve"
+	case p.Circuit == plant.OnlyCircuit:
+		return "movers." + m.Name + ".gain"
 	}
-	return "circuits." + p.Circuit + "." + p.Movers[mover].Name + ".gain"
+	return "circuits." + p.Circuit + "." + m.Name + ".gain"
 }

@@ -24,7 +24,7 @@ func TestCheckNamesWhatToLookAt(t *testing.T) {
 		{"no room to stop", "uht", func(p *plant.Plant) { p.Envelope.SideVolume = 60 }, "stores.tank.limits"},
 		{"little room for a trip", "mixing", func(p *plant.Plant) { p.Stores[0].Capacity = 290 }, ""},
 		{"no room for a trip", "mixing", func(p *plant.Plant) { p.Stores[0].Capacity = 255 }, "stores.tank.setpoint"},
-		{"nothing holds the level", "storage", func(p *plant.Plant) { p.Order = nil }, "stores.tank"},
+		{"nothing holds the level", "storage", func(p *plant.Plant) { p.Order, p.Zones = nil, nil }, "stores.tank"},
 		{"a store with no mover", "storage", func(p *plant.Plant) { p.Stores = append(p.Stores, plant.Store{Name: "second"}) }, "stores.second"},
 		{"a setpoint below the least speed", "storage", func(p *plant.Plant) { p.Movers[0].MinSpeed = 0.95 }, "movers.supply.setpoint"},
 		{"a return that may only creep", "storage", func(p *plant.Plant) { p.Movers[1].Rate = 0.005 }, "stores.tank.limits"},

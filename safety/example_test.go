@@ -24,7 +24,7 @@ func Example() {
 			break
 		}
 		commands[0] = projection.Outputs.Speed(0)
-		belief.Advance(commands)
+		belief.Step(commands)
 	}
 	// Output:
 	// tank high

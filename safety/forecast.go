@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 const (
 	// holdPeriods is how long an action may stand: its own period and one missed scan.
 	holdPeriods = 2
-	// longestForecast ends a forecast that has proved nothing; the action then counts as unsafe.
+	// longestForecast ends a forecast that has proved nothing in so many steps; the action then counts as unsafe.
 	longestForecast = 20_000
 )
 
@@ -25,93 +26,100 @@ type breach struct {
 	during *backup
 }
 
+func (b breach) found() bool { return b.name != "" }
+
+// trial is a question to the forecaster about one zone.
+type trial struct {
+	*plan
+	zone   int
+	margin float64 // 1 for the full margins and 0 for none
+	// waived lets the backups switch the pumps of a group whatever their least times.
+	waived bool
+	// If only is a breach, no forecast is made but the one that found it.
+	only breach
+}
+
+// course is the worst plant for one backup, after each length of hold.
+type course struct {
+	*backup
+	held [holdPeriods]*model.Corner
+	// room has, by limit, the level that the store must not pass.
+	room [plant.MaxStores]float64
+}
+
 // forecaster runs the model ahead of the belief, taking the worst plant in the envelope for each limit.
 type forecaster struct {
 	plant  *plant.Plant
 	belief *Belief
+	flows  flowWatch
 
-	plans     [regimes]plan
-	own       [][]int     // by store: its movers
-	paced     [][]int     // by store: those of them with flow limits
-	flowNames [][2]string // by mover: low, high
-	closing   []float64   // by mover: share of the gap to the steady flow closed in one period
-
-	held                       [holdPeriods]*plant.Model // after each length of hold
-	ahead                      *plant.Model
-	hasten, hastened           bool // see play
-	outlooks                   []plant.Outlook
-	commands, slow, fast, flow []float64
+	courses  [2]course
+	unguided *backup // stands in where only the flows are watched
+	ahead    *model.Corner
+	commands []float64
+	trend    model.Trend
 }
 
 func newForecaster(belief *Belief) forecaster {
 	p := belief.Model.Plant()
-	n := len(p.Movers)
-	f := forecaster{
-		plant: p, belief: belief, plans: newPlans(p),
-		own: make([][]int, len(p.Stores)), paced: make([][]int, len(p.Stores)), outlooks: make([]plant.Outlook, n),
-		commands: make([]float64, n), slow: make([]float64, n), fast: make([]float64, n), flow: make([]float64, n),
-	}
 	// A backup must work with every other scan missed, which halves a rate limit and can overstay a least time.
 	tardy := *p
 	tardy.Movers = slices.Clone(p.Movers)
 	for i := range tardy.Movers {
 		m := &tardy.Movers[i]
 		m.Rate /= holdPeriods
-		for _, lock := range []*float64{&m.MinOn, &m.MinOff} {
-			if *lock > 0 {
-				*lock += (holdPeriods - 1) * plant.Period
+		for _, least := range []*float64{&m.MinOn, &m.MinOff, &m.MinCycle} {
+			if *least > 0 {
+				*least += (holdPeriods - 1) * plant.Period
 			}
 		}
-		f.flowNames, f.closing = append(f.flowNames, flowNames(m)), append(f.closing, -math.Expm1(-plant.Period/m.Lag))
-		if f.own[m.Owner] = append(f.own[m.Owner], i); m.Paced {
-			f.paced[m.Owner] = append(f.paced[m.Owner], i)
+	}
+	f := forecaster{
+		plant: p, belief: belief, flows: newFlowWatch(p),
+		unguided: &backup{Worst: model.NewWorst(p, nil, model.Upper, 0, 0)},
+		ahead:    model.NewCorner(&tardy), commands: make([]float64, len(p.Movers)),
+	}
+	for k := range f.courses {
+		for hold := range holdPeriods {
+			f.courses[k].held[hold] = model.NewCorner(&tardy)
 		}
 	}
-	for k := range f.held {
-		f.held[k] = plant.NewModel(&tardy, plant.Period)
-	}
-	f.ahead = plant.NewModel(&tardy, plant.Period)
 	return f
 }
 
-// trial is a question to the forecaster about one store.
-type trial struct {
-	*plan
-	store  int
-	margin float64 // 1 for the full margins and 0 for none
-	// If only names a breach, no forecast is made but the one that found it.
-	only breach
-}
-
-// test holds an action and then plays out each of a store's backups.
+// test holds an action and then plays out each of a zone's backups.
 func (f *forecaster) test(action []float64, t *trial) breach {
-	var buffer [holdPeriods][2]course // by length of hold
-	courses, all := buffer[0][:0], t.only.name == ""
-	for k := range t.backups[t.store] {
-		if b := &t.backups[t.store][k]; all || t.only.during == b {
-			courses = append(courses, f.newCourse(b, t.margin))
+	all, courses := !t.only.found(), f.courses[:0]
+	for _, b := range t.backups[t.zone] {
+		if all || t.only.during == b {
+			courses = f.add(courses, b, t)
 		}
 	}
-	longest, from := cmp.Or(t.only.hold, holdPeriods), f.belief.Model
+	guided, longest := courses, cmp.Or(t.only.hold, holdPeriods)
+	if len(courses) == 0 {
+		courses = f.add(courses, f.unguided, t)
+	}
 	for hold := 1; hold <= longest; hold++ {
-		m := f.held[hold-1]
-		m.CopyFrom(from)
-		from, courses = m, append(buffer[hold-1][:0], courses...)
-		if name := f.move(m, action, t); name != "" {
-			return breach{name: name, hold: hold}
-		}
 		for k := range courses {
-			if c := &courses[k]; !f.follow(c, m, t.regime) {
-				return breach{c.name, c.backup, hold, c.backup}
+			c := &courses[k]
+			corner := c.held[hold-1]
+			if hold > 1 {
+				corner.Continue(c.held[hold-2])
+			}
+			if name := f.flows.step(corner, action, t); name != "" {
+				return breach{name: name, hold: hold}
+			}
+			if name := c.passed(corner); name != "" {
+				return breach{name, c.backup, hold, c.backup}
 			}
 		}
 	}
 	// The longer hold is usually the worse, but an action can be kinder than the backup, and then the shorter is.
 	for hold := longest; hold == longest || all && hold > 0; hold-- {
-		for k := range courses {
-			c := &buffer[hold-1][k]
-			if found := f.play(c, action, t); found.name != "" {
-				found.hold, found.during = hold, c.backup
+		for k := range guided {
+			found := f.play(&guided[k], hold, action, t)
+			if found.found() {
+				found.hold, found.during = hold, guided[k].backup
 				return found
 			}
 		}
@@ -119,86 +127,212 @@ func (f *forecaster) test(action []float64, t *trial) breach {
 	return breach{}
 }
 
-// play continues from the hold with one backup, until its store can come no nearer to the limit.
+// add begins a course from the belief.
+func (f *forecaster) add(courses []course, b *backup, t *trial) []course {
+	courses = courses[:len(courses)+1]
+	c := &courses[len(courses)-1]
+	c.backup = b
+	c.held[0].Begin(f.belief.Bounds, b.Worst, t.sideVolume())
+	straying := 0.0
+	for _, s := range b.Stores {
+		straying += f.belief.Straying(s, b.Side)
+	}
+	for k, l := range b.limits {
+		inset := f.belief.jitter[l.store] + t.margin*levelMargin*l.width + straying
+		if len(b.groups) > 0 && !t.waived {
+			// A level that an inflow raises is believed at once, so its bound can jump by the sensor's error.
+			// That must not cost a least time.
+			inset += t.margin * f.plant.Stores[l.store].Around(l.level).Width()
+		}
+		c.room[k] = l.level - float64(b.Side)*inset
+		// Such a store can only have begun beyond its limit. All that can be asked is that it goes no further.
+		level := c.held[0].Level(l.store)
+		if b.Side.Beyond(level, c.room[k]) > 0 && b.passive(f.plant) {
+			c.room[k] = level
+		}
+	}
+	return courses
+}
+
+// passed names a limit that a corner has gone beyond, or returns "".
+func (c *course) passed(corner *model.Corner) string {
+	for k := range c.limits {
+		if c.Side.Beyond(corner.Level(c.limits[k].store), c.room[k]) > 0 {
+			return c.limits[k].name
+		}
+	}
+	return ""
+}
+
+// play continues from a hold with one backup, until its stores can come no nearer to their limits.
 //
 // Where a rate limit or a least time leaves the timing open, the movers do what is worst for the level.
 // That may flatter a paced flow, so the backup is then played again with every mover as late as it may be.
-func (f *forecaster) play(c *course, action []float64, t *trial) breach {
-	f.hasten, f.hastened = true, false
-	found := f.playOnce(*c, action, t)
-	if f.hasten = false; found.name == "" && f.hastened && len(f.paced[t.store]) > 0 {
-		return f.playOnce(*c, action, t)
+func (f *forecaster) play(c *course, hold int, action []float64, t *trial) breach {
+	found, hastened := f.playOnce(c, hold, action, t, true)
+	if !found.found() && hastened && f.flows.watches(t.zone) {
+		found, _ = f.playOnce(c, hold, action, t, false)
 	}
 	return found
 }
 
-func (f *forecaster) playOnce(c course, action []float64, t *trial) breach {
-	m := f.ahead
-	m.CopyFrom(f.held[c.steps-1])
+func (f *forecaster) playOnce(c *course, hold int, action []float64, t *trial, hasten bool) (_ breach, hastened bool) {
+	corner := f.ahead
+	corner.Continue(c.held[hold-1])
 	copy(f.commands, action)
-	// Once every drive is at the backup's speed, the flows only move towards the backup's, which are within their limits.
-	for c.steps < longestForecast && f.steer(m, c.backup) {
-		if name := f.move(m, f.commands, t); name != "" {
-			return breach{name: name}
+	if t.waived {
+		release(corner.Model, c.groups, everyPump)
+	}
+	duty := c.duty(corner.Model)
+	// Once every drive is at the backup's speed, the flows only move towards the backup's, which keep their limits.
+	for steps := 0; steps < longestForecast; steps++ {
+		c.command(f.commands, corner.Model, duty)
+		hastened = f.hasten(c.backup, hasten) || hastened
+		if f.arrived(c.backup, duty) {
+			return f.settle(c, t, steps), hastened
 		}
-		if !f.follow(&c, m, t.regime) {
-			return breach{name: c.name, remedy: c.backup}
+		if len(c.groups) > 0 {
+			corner.Leap(f.commands, f.calm(c.backup, duty))
+		} else if name := f.flows.step(corner, f.commands, t); name != "" {
+			return breach{name: name}, hastened
+		}
+		if name := c.passed(corner); name != "" {
+			return breach{name: name, remedy: c.backup}, hastened
 		}
 	}
-	if !f.coast(&c, m, t.regime) {
-		return breach{name: c.name, remedy: c.backup}
-	}
-	return breach{}
+	return breach{name: c.name(), remedy: c.backup}, hastened
 }
 
-// steer sets the commands for the next period of a backup, and reports whether any drive has yet to get there.
-func (f *forecaster) steer(m *plant.Model, b *backup) (moving bool) {
-	set := func(i int, command float64) {
-		f.commands[i] = command
-		moving = moving || m.Movers[i].Speed != b.speeds[i] || m.Movers[i].Command != b.speeds[i]
-	}
-	for _, i := range f.own[b.store] {
-		set(i, m.Nearest(i, b.speeds[i]))
-	}
-	// A mover that counts gets there at once if that is worse for the limit, and as late as it may if that is better.
-	for _, t := range b.terms {
-		command, target := m.Nearest(t.mover, b.speeds[t.mover]), b.speeds[t.mover]
-		if (f.hasten || t.foreign) && command != target && (target > command) == (t.weight > 0) {
-			command, f.hastened = target, true
+// hasten has a mover that counts get to the backup's speed at once if that is worse for the limit, and as late
+// as it may if that is better. It does so for the foreign movers, and if asked for the zone's own.
+func (f *forecaster) hasten(b *backup, ownToo bool) (hastened bool) {
+	hurry := func(i int) {
+		goal, push := b.speeds[i], b.Push[i]
+		if push != 0 && f.commands[i] != goal && (goal > f.commands[i]) == (push > 0) {
+			f.commands[i], hastened = goal, true
 		}
-		set(t.mover, command)
 	}
-	return moving
+	for _, i := range b.foreign {
+		f.commands[i] = f.ahead.Nearest(i, b.speeds[i])
+		hurry(i)
+	}
+	if ownToo {
+		for _, i := range b.zone.Movers {
+			hurry(i)
+		}
+	}
+	return hastened
 }
 
-// move steps the model, and names a flow limit of the store's movers that may be broken at any moment of the step.
-func (f *forecaster) move(m *plant.Model, speeds []float64, t *trial) string {
-	if len(f.paced[t.store]) == 0 || t.only.remedy != nil {
-		m.Move(speeds)
-		return ""
-	}
-	for i := range m.Movers {
-		f.slow[i], f.flow[i] = m.Movers[i].Speed, m.Movers[i].Flow
-	}
-	m.Move(speeds)
-	for i := range m.Movers {
-		if f.fast[i] = m.Movers[i].Speed; f.fast[i] < f.slow[i] {
-			f.slow[i], f.fast[i] = f.fast[i], f.slow[i]
+// arrived reports whether every drive that matters to a backup is where that leaves it.
+func (f *forecaster) arrived(b *backup, duty model.Set) bool {
+	for _, movers := range [...][]int{b.zone.Movers, b.foreign} {
+		for _, i := range movers {
+			state, goal := &f.ahead.Movers[i], b.goal(i, duty)
+			if state.Speed != goal || state.Command != goal {
+				return false
+			}
 		}
 	}
-	for _, i := range f.paced[t.store] {
-		// The flow is drawn highest with this mover fast and those that hinder it slow, and lowest the other way round.
-		f.slow[i], f.fast[i] = f.fast[i], f.slow[i]
-		most, least := f.plant.SteadyFlow(i, f.slow), f.plant.SteadyFlow(i, f.fast)
-		f.slow[i], f.fast[i] = f.fast[i], f.slow[i]
+	return true
+}
 
-		safe := f.plant.SafeDemand(i).Inset(t.margin * flowMargin * f.plant.Movers[i].Limits.High)
-		if f.flow[i]+(most-f.flow[i])*f.closing[i] > safe.High {
-			return f.flowNames[i][1]
-		}
-		if t.regime == Running && f.flow[i]+(least-f.flow[i])*f.closing[i] < safe.Low {
-			return f.flowNames[i][0]
+// calm returns the whole seconds for which the present commands stand: until a ramp or a least time ends.
+func (f *forecaster) calm(b *backup, duty model.Set) float64 {
+	seconds := math.Inf(1)
+	for _, movers := range [...][]int{b.zone.Movers, b.foreign} {
+		for _, i := range movers {
+			m, command := &f.plant.Movers[i], f.commands[i]
+			gap := math.Abs(command - f.ahead.Movers[i].Speed)
+			if gap > 0 || command != f.ahead.Movers[i].Command {
+				seconds = min(seconds, gap*m.RampTime())
+			}
+			if command == b.goal(i, duty) {
+				continue
+			}
+			// A pump with no time to wait is waiting for another's place. Anything else is held by its rate.
+			wait := f.ahead.Wait(i)
+			if wait > 0 || m.Group == nil {
+				seconds = min(seconds, wait)
+			}
+			if m.Rate > 0 {
+				seconds = 0
+			}
 		}
 	}
-	return ""
+	if math.IsInf(seconds, 1) {
+		return plant.Period
+	}
+	return max(math.Ceil(seconds/plant.Period), 1) * plant.Period
+}
+
+// settle follows a course whose drives have arrived, until it is sure to keep its limits for ever or has passed one.
+func (f *forecaster) settle(c *course, t *trial, steps int) breach {
+	corner := f.ahead
+	if c.bestEffort {
+		corner.Leap(f.commands, 0)
+		return c.breachOf(c.passed(corner))
+	}
+	if c.plain && c.drift()+t.lastingSideFlow() > 0 {
+		return c.breachOf(c.name())
+	}
+	// The proof costs more than a step, so it is tried less and less often.
+	for batch := 1; steps < longestForecast; batch += 1 + batch/2 {
+		if f.safeForEver(c, t) {
+			return breach{}
+		}
+		for range batch {
+			corner.Step(f.commands)
+			if name := c.passed(corner); name != "" {
+				return c.breachOf(name)
+			}
+		}
+		steps += batch
+	}
+	return c.breachOf(c.name())
+}
+
+func (c *course) breachOf(name string) breach {
+	if name == "" {
+		return breach{}
+	}
+	return breach{name: name, remedy: c.backup}
+}
+
+// safeForEver looks for levels, no nearer than the room allows, at which no store drifts towards its limit.
+// The stores can then pass those only by what is left in the lags and the pipes.
+func (f *forecaster) safeForEver(c *course, t *trial) bool {
+	corner, trend := f.ahead, &c.trend
+	barrier := corner.Levels()
+	if !c.plain {
+		for _, s := range c.Stores {
+			barrier[s] = c.Side.Further(barrier[s], c.rest[s])
+		}
+		trend = &f.trend
+		c.Trend(trend, f.commands, barrier[:])
+	}
+	drift := math.Inf(-1)
+	for _, s := range c.Stores {
+		// A store that is empty, or runs over, can go no further.
+		if c.Side.Beyond(barrier[s], c.Side.Of(plant.Band{High: f.plant.Stores[s].Capacity})) < 0 || c.plain {
+			drift = max(drift, trend.Drift[s])
+		}
+	}
+	if drift+t.lastingSideFlow() > 0 {
+		return false
+	}
+	sideFlow := f.plant.Envelope.SideFlow
+	tail, tailFlow := corner.Tail(trend)
+	switch {
+	case drift+sideFlow+tailFlow <= 0:
+		tail = 0
+	case t.regime.stopping():
+		tail += min(corner.SideVolume, sideFlow*longestForecast*plant.Period) * float64(len(c.Stores))
+	}
+	for k, l := range c.limits {
+		if c.Side.Beyond(barrier[l.store], c.room[k])+tail > 0 {
+			return false
+		}
+	}
+	return true
 }

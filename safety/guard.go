@@ -15,7 +15,7 @@ type Guard struct {
 	MaxSpeed float64 // of a mover that can turn
 
 	Tags       []string // the name of each input
-	Levels     []int    // by store
+	Signals    Signals
 	Interlocks []Condition
 	Wiring     Wiring
 }
@@ -48,19 +48,23 @@ func (g *Guard) Pass(values []float64, samples []fieldbus.Sample) (Forced, error
 			continue
 		}
 		m := &g.Plant.Movers[i]
-		if m.Kind == plant.Timed {
+		if m.TakesDuration() {
 			speed = 1
 		}
 		if !(speed <= g.MaxSpeed) {
 			return Forced{}, fmt.Errorf("%s would turn at %v, above the cap of %v", m.Name, speed, g.MaxSpeed)
 		}
 		for s, store := range g.Plant.Stores {
-			switch level, sign := samples[g.Levels[s]], m.Sign(s); {
+			k, sign := g.Signals.Level[s], m.Sign(s)
+			level := g.Signals.Value(samples, k)
+			switch {
 			case sign == 0 || store.Source():
-			case level.Quality != fieldbus.Good:
-				return Forced{}, fmt.Errorf("%s would turn while %s is %s", m.Name, g.Tags[g.Levels[s]], level.Quality)
-			case sign > 0 && level.Value >= store.Limits.High, sign < 0 && level.Value <= store.Limits.Low:
-				return Forced{}, fmt.Errorf("%s would take %s beyond its limits [%v, %v]; it is at %.1f L", m.Name, store.Name, store.Limits.Low, store.Limits.High, level.Value)
+			case samples[k].Quality != fieldbus.Good:
+				return Forced{}, fmt.Errorf("%s would turn while %s is %s", m.Name, g.Tags[k], samples[k].Quality)
+			case sign > 0 && level >= store.Limits.High, sign < 0 && level <= store.Limits.Low:
+				limits := store.Gauge.RoundBand(store.Limits)
+				return Forced{}, fmt.Errorf("%s would take %s beyond its limits [%v, %v]; it is at %s",
+					m.Name, store.Name, limits.Low, limits.High, store.Gauge.Format(level))
 			}
 		}
 	}

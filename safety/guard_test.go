@@ -12,7 +12,7 @@ import (
 func TestGuard(t *testing.T) {
 	// The outputs are the supply's command, its run signal, and the return's command, which has no run signal.
 	g := Guard{
-		Plant: planttest.Circuit(t, "storage"), MaxSpeed: 0.5, Tags: []string{"level", "estop"}, Levels: []int{0}, Interlocks: []Condition{{Text: "estop", Inputs: []int{1}}},
+		Plant: planttest.Circuit(t, "storage"), MaxSpeed: 0.5, Tags: []string{"level", "estop"}, Signals: Signals{Level: []int{0}}, Interlocks: []Condition{{Text: "estop", Inputs: []int{1}}},
 		Wiring: Wiring{Command: []int{0, 2}, Run: []int{1, Unwired}, Full: []float64{1, 1}},
 	}
 	good := func(value float64) fieldbus.Sample { return fieldbus.Sample{Value: value, Quality: fieldbus.Good} }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // Projection is the projector's answer to one proposal.
@@ -15,77 +16,148 @@ type Projection struct {
 	Constraint string
 	// Hopeless says that no action is sure to keep the limits. Outputs is then the least harmful one.
 	Hopeless bool
+	// CarryOn says of a hopeless projection that a stop would only do more harm:
+	// the stores at risk have an inflow, or groups of pumps that are doing all they can.
+	CarryOn bool
 }
 
 // Projector turns proposals into outputs. It keeps nothing from one call to the next; the belief is its memory.
 type Projector struct {
 	forecaster
+	plans [regimes]*plan
+	zones []zoneRules
 	trial trial
 
-	lockNames [][2]string // by mover: what keeps it on, and what keeps it from being faster
-	barred    []bool      // by mover: it would take a store further beyond a limit
+	// drives is the model whose least times the next action must keep: the belief's, or released.
+	drives, released *model.Model
+	ruleNames        []ruleNames // by mover
+	barred           model.Set   // the movers that would take a store further beyond a limit
 
-	next, unsafe, safe, middle, wanted, demands []float64
+	next, unsafe, safe, middle, wanted, flows []float64
 }
+
+// ruleNames are a mover's own rules as a record names them.
+type ruleNames struct{ leastTime, rate, lift string }
 
 // NewProjector returns a projector that judges by the given belief, for a plant that has passed Check.
 func NewProjector(belief *Belief) *Projector {
-	n := len(belief.Model.Movers)
-	p := &Projector{forecaster: newForecaster(belief), barred: make([]bool, n)}
-	for _, speeds := range []*[]float64{&p.next, &p.unsafe, &p.safe, &p.middle, &p.wanted, &p.demands} {
-		*speeds = make([]float64, n)
+	p := &Projector{forecaster: newForecaster(belief)}
+	p.released = model.New(p.plant, plant.Period)
+	for _, speeds := range []*[]float64{&p.next, &p.unsafe, &p.safe, &p.middle, &p.wanted, &p.flows} {
+		*speeds = make([]float64, len(p.plant.Movers))
 	}
 	for _, m := range p.plant.Movers {
-		p.lockNames = append(p.lockNames, [2]string{m.Name + " least time", m.Name + " rate"})
-		if m.Kind == plant.Timed {
-			p.lockNames[len(p.lockNames)-1][1] = m.Name + " timer"
+		names := ruleNames{m.Name + " least time", m.Name + " rate", m.Name + " lift"}
+		if m.TakesDuration() {
+			names.rate = m.Name + " timer"
 		}
+		p.ruleNames = append(p.ruleNames, names)
 	}
+	for z := range p.plant.Zones {
+		p.zones = append(p.zones, newZoneRules(p.plant, &p.plant.Zones[z]))
+	}
+	p.plans = newPlans(p.plant, belief.Model.Unavailable())
 	return p
 }
 
-// Passes reports whether these speeds, or the nearest that the drives may be given now, keep every limit with its margin.
-func (p *Projector) Passes(speeds []float64, regime Regime) bool {
-	return p.firstBreach(speeds, regime).name == ""
+// plan returns a regime's plan for the movers that are now available.
+func (p *Projector) plan(regime Regime) *plan {
+	unavailable := p.belief.Model.Unavailable()
+	if p.plans[regime].unavailable != unavailable {
+		p.plans = newPlans(p.plant, unavailable)
+	}
+	return p.plans[regime]
 }
 
-func (p *Projector) firstBreach(speeds []float64, regime Regime) breach {
-	clear(p.barred)
+// Passes reports whether these speeds, or the nearest that the drives may be given now,
+// keep every limit with its margin.
+func (p *Projector) Passes(speeds []float64, regime Regime) bool {
+	return !p.firstBreach(speeds, regime, func(*zoneRules) bool { return true }).found()
+}
+
+// Established reports whether a start is over: each paced flow has reached its limits at both ends of its pipe,
+// and at these speeds can be kept there. It does not wait for the levels of a zone that always carries on.
+func (p *Projector) Established(speeds []float64) bool {
+	for i := range p.plant.Movers {
+		m, state := &p.plant.Movers[i], &p.belief.Model.Movers[i]
+		if !m.Paced {
+			continue
+		}
+		flow, low := state.Flow, RunningFlows(p.plant, i).Low
+		if m.Hydraulic() {
+			_, flows := p.belief.Drive(i)
+			flow, low = flows.Low, m.Limits.Low
+		}
+		if flow < low || state.Arrived < low*plant.Period {
+			return false
+		}
+	}
+	return !p.firstBreach(speeds, Running, func(z *zoneRules) bool { return !z.carriesOn }).found()
+}
+
+func (p *Projector) firstBreach(speeds []float64, regime Regime, among func(*zoneRules) bool) breach {
+	p.barred = 0
 	p.begin(speeds, regime)
-	for _, p.trial.store = range p.plant.Order {
-		if found := p.test(p.next, &p.trial); found.name != "" {
+	for z := range p.zones {
+		if !among(&p.zones[z]) {
+			continue
+		}
+		p.turnTo(z)
+		found := p.test(p.next, &p.trial)
+		if found.found() {
 			return found
 		}
 	}
 	return breach{}
 }
 
+// turnTo makes the trial one of a zone.
+func (p *Projector) turnTo(zone int) {
+	p.trial.zone = zone
+	p.trial.waived = !p.zones[zone].keepsLeastTimes || p.trial.regime.stopping()
+}
+
 // Project returns the proposal if it is safe, and otherwise the nearest action that is.
 //
-// Each store changes only the movers that it owns. The innermost goes first, so each knows what the others have chosen.
+// Each zone changes only the movers that it owns. The innermost goes first, so each knows what the others have chosen.
 func (p *Projector) Project(proposal []float64, regime Regime) Projection {
-	clear(p.barred)
+	p.barred = 0
 	var lost string
+	carryOn := true
 	for {
 		constraint, risked, again := p.begin(proposal, regime), "", false
-		for _, p.trial.store = range slices.Backward(p.plant.Order) {
+		for z := range slices.Backward(p.zones) {
+			p.turnTo(z)
 			found, hopeless := p.protect()
-			if risked = cmp.Or(risked, found.name); hopeless {
-				lost = cmp.Or(lost, found.name)
-				again = regime != Running && p.bar(found.remedy) || again
+			risked = cmp.Or(risked, found.name)
+			if !hopeless {
+				continue
+			}
+			lost = cmp.Or(lost, found.name)
+			carryOn = carryOn && p.zones[z].carriesOn
+			if regime != Running && p.bar(found.remedy) {
+				again = true
 			}
 		}
 		if !again {
-			return Projection{p.outputs(), cmp.Or(lost, risked, constraint), lost != ""}
+			hopeless := lost != ""
+			return Projection{p.outputs(), cmp.Or(lost, risked, constraint), hopeless, hopeless && carryOn}
 		}
 	}
 }
 
-// bar stops whatever pushes a store that cannot be kept from a limit, whoever owns it. It reports whether that changes the action.
+// bar stops whatever pushes a store that cannot be kept from a limit, whoever owns it.
+// It reports whether that changes the action.
 func (p *Projector) bar(b *backup) (changed bool) {
-	for i := range p.barred {
-		if b != nil && !p.barred[i] && b.push(&p.plant.Movers[i]) > 0 {
-			p.barred[i], changed = true, changed || p.next[i] > 0
+	// In a zone of several stores the backup is itself the way back, for the limits on both sides.
+	if b == nil || len(b.zone.Stores) > 1 {
+		return false
+	}
+	store := b.zone.Stores[0]
+	for i := range p.plant.Movers {
+		if !p.barred.Has(i) && p.plant.Movers[i].Sign(store) == float64(b.Side) {
+			p.barred = p.barred.With(i)
+			changed = changed || p.next[i] > 0
 		}
 	}
 	return changed
@@ -93,48 +165,72 @@ func (p *Projector) bar(b *backup) (changed bool) {
 
 // begin makes next the nearest action to a proposal that the drives may be given, and names what changed it.
 func (p *Projector) begin(proposal []float64, regime Regime) (constraint string) {
-	p.trial = trial{plan: &p.plans[regime], margin: 1}
+	p.trial = trial{plan: p.plan(regime), margin: 1}
+	p.drives = p.belief.Model
+	if regime.stopping() && len(p.plant.Groups) > 0 {
+		p.released.CopyFrom(p.belief.Model)
+		p.drives = p.released
+		for z := range p.zones {
+			release(p.released, p.zones[z].groups, runningPumps)
+		}
+	}
 	for i, speed := range proposal {
 		inRange := plant.Band{High: 1}.Clamp(speed)
 		if math.IsNaN(speed) {
 			inRange = 0
 		}
-		var reason string
-		if p.next[i], reason = p.admit(i, inRange); inRange != speed {
+		command, reason := p.admit(i, inRange)
+		if inRange != speed {
 			reason = "speed range"
 		}
-		constraint = cmp.Or(constraint, reason)
+		p.next[i], constraint = command, cmp.Or(constraint, reason)
+	}
+	for z := range p.zones {
+		constraint = cmp.Or(constraint, p.staff(&p.zones[z]), p.lift(&p.zones[z], p.next))
 	}
 	return constraint
 }
 
 // admit returns the nearest command to a speed that a mover may be given now, and the constraint if one changed it.
-// To choose among the speeds that a mover has is not yet to constrain it.
+// Rounding to one of the mover's allowed speeds does not count as an intervention.
 func (p *Projector) admit(mover int, speed float64) (command float64, constraint string) {
 	speed = p.plant.Snap(mover, speed)
-	switch band := p.trial.speeds[mover]; {
-	case p.barred[mover]:
+	band := p.trial.speeds[mover]
+	switch {
+	case p.barred.Has(mover):
 		speed = 0
 	case speed < band.Low:
 		speed, constraint = band.Low, p.trial.reasons[mover][0]
 	case speed > band.High:
 		speed, constraint = band.High, p.trial.reasons[mover][1]
 	}
-	if command = round(p.belief.Model.Nearest(mover, speed)); command == round(speed) {
+	command = round(p.drives.Nearest(mover, speed))
+	switch {
+	case command == round(speed):
 		return command, constraint
+	case (command == 0 || speed == 0) && p.drives.Wait(mover) > 0:
+		return command, p.ruleNames[mover].leastTime
 	}
-	m, state := &p.plant.Movers[mover], &p.belief.Model.Movers[mover]
-	if command == 0 && state.Held < m.MinOff || speed == 0 && state.Held < m.MinOn {
-		return command, p.lockNames[mover][0]
+	return command, p.ruleNames[mover].rate
+}
+
+// lift speeds up each of a zone's pumps that the others on its main would shut out, and names the rule if it had to.
+func (p *Projector) lift(zone *zoneRules, action []float64) (constraint string) {
+	if len(p.plant.Mains) == 0 {
+		return ""
 	}
-	return command, p.lockNames[mover][1]
+	lifted := p.plant.Lift(zone.Movers, action)
+	if lifted == plant.Outside {
+		return ""
+	}
+	return p.ruleNames[lifted].lift
 }
 
 func (p *Projector) outputs() Outputs {
 	o := Outputs{enabled: true}
 	for i, speed := range p.next {
 		o.speeds[i] = speed
-		o.runs[i] = speed > 0 && (p.plant.Movers[i].Kind != plant.Timed || p.belief.Model.Movers[i].Timer == 0)
+		o.runs[i] = p.belief.Model.RunSignal(i, speed)
 	}
 	return o
 }

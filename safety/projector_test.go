@@ -9,6 +9,7 @@ import (
 
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // steady returns a projector for a plant that has run at its setpoints for long, and the speeds that keep it there.
@@ -17,11 +18,22 @@ func steady(p *plant.Plant, level float64) (*Projector, []float64) {
 	p.Speeds(speeds, []float64{2.13, 2.13})
 	Round(speeds)
 	for range 300 {
-		belief.Advance(speeds)
+		belief.Step(speeds)
 	}
 	belief.Forget(0)
 	belief.Observe(0, level)
 	return NewProjector(belief), speeds
+}
+
+// settle brings a plant's flows to rest under some commands, and leaves its levels where they were.
+func settle(truth *model.Model, commands []float64) {
+	levels := truth.Levels()
+	for range 3000 {
+		truth.Step(commands)
+		for s := range truth.Stores {
+			truth.Fill(s, levels[s])
+		}
+	}
 }
 
 func speedsOf(o Outputs) []float64 { return []float64{o.Speed(0), o.Speed(1)} }
@@ -96,22 +108,20 @@ func TestLimitsHoldAgainstLyingSensors(t *testing.T) {
 			t.Run(fmt.Sprint(p.Circuit, side), func(t *testing.T) {
 				rng := rand.New(rand.NewPCG(1, 2))
 				projector, commands := steady(p, 150)
-				truth := plant.NewModel(p, 0.1)
-				for range 3000 {
-					truth.Move(commands)
-				}
+				truth := model.New(p, 0.1)
+				settle(truth, commands)
 				truth.Movers[0].Gain, truth.Movers[1].Gain = 1+side*p.Envelope.Gain, 1-side*p.Envelope.Gain
 				truth.Stores[0].Side = side * p.Envelope.SideFlow
 				nearest := math.Inf(1)
 				for second := range 2000 {
 					if second%3 != 2 {
-						if !projector.belief.Observe(0, truth.Stores[0].Level-side*0.99*p.Envelope.LevelError) {
+						if !projector.belief.Observe(0, truth.Stores[0].Level-side*0.99*p.Stores[0].LevelError) {
 							t.Fatalf("a reading inside the envelope was refused after %d s", second)
 						}
 						proposal := []float64{max(0, side) - side*rng.Float64()/2, max(0, -side)}
 						commands = speedsOf(projector.Project(proposal, Running).Outputs)
 					}
-					projector.belief.Advance(commands)
+					projector.belief.Step(commands)
 					for range 10 {
 						truth.Step(commands)
 						level, flow := truth.Stores[0].Level, truth.Movers[0].Flow
@@ -178,7 +188,7 @@ func TestMoversOwnRulesAreNamed(t *testing.T) {
 		if speeds := got.Outputs.speeds[:5]; !slices.Equal(speeds, c.want) || got.Constraint != c.constraint || got.Outputs.Runs(1) != (second == 0) {
 			t.Fatalf("second %d: %v became %v because of %q; want %v because of %q", second, c.proposal, speeds, got.Constraint, c.want, c.constraint)
 		}
-		belief.Advance(c.want)
+		belief.Step(c.want)
 	}
 }
 
@@ -197,18 +207,16 @@ func TestStoreThatBeginsOverfullIsOnlyKeptFromRising(t *testing.T) {
 func TestStrayFlowsCoverAnyStop(t *testing.T) {
 	for _, p := range planttest.Description(t).Circuits {
 		for mover := range 2 {
-			truth, belief, on := plant.NewModel(p, 0.1), NewBelief(p), make([]float64, 2)
+			truth, belief, on := model.New(p, 0.1), NewBelief(p), make([]float64, 2)
 			on[mover] = min(1, p.Movers[mover].MostFlow(0.2)/(1.2*p.Movers[mover].Gain))
 			truth.Movers[mover].Gain, truth.Stores[0].Level = 1.2, float64(100+180*mover)
-			for range 3000 {
-				truth.Move(on)
-			}
+			settle(truth, on)
 			belief.Unsettle(p)
 			for second := 0; belief.Strays != nil; second++ {
-				if !belief.Observe(0, truth.Stores[0].Level+float64(1-2*(second%2))*p.Envelope.LevelError) || second > 400 {
+				if !belief.Observe(0, truth.Stores[0].Level+float64(1-2*(second%2))*p.Stores[0].LevelError) || second > 400 {
 					t.Fatalf("%s, %s: after %d s the level is %v, and the belief %v", p.Circuit, p.Movers[mover].Name, second, truth.Stores[0].Level, belief.Levels)
 				}
-				belief.Advance([]float64{0, 0})
+				belief.Step([]float64{0, 0})
 				for range 10 {
 					truth.Step([]float64{0, 0})
 				}
@@ -232,15 +240,13 @@ func TestLevelIsKeptWhereATripCannotOverflowIt(t *testing.T) {
 	p := planttest.Circuit(t, "mixing")
 	p.Stores[0].Capacity = 285
 	projector, commands := steady(p, 150)
-	truth := plant.NewModel(p, 0.1)
+	truth := model.New(p, 0.1)
 	truth.Movers[0].Gain = 1 + p.Envelope.Gain
-	for range 3000 {
-		truth.Move(commands)
-	}
+	settle(truth, commands)
 	for range 300 {
-		projector.belief.Observe(0, truth.Stores[0].Level-p.Envelope.LevelError)
+		projector.belief.Observe(0, truth.Stores[0].Level-p.Stores[0].LevelError)
 		commands = speedsOf(projector.Project([]float64{1, 0}, Running).Outputs)
-		projector.belief.Advance(commands)
+		projector.belief.Step(commands)
 		for range 10 {
 			truth.Step(commands)
 		}

@@ -16,20 +16,25 @@ const (
 	searches = 3
 )
 
-// protect makes next safe for the trial's store, and returns what it would have risked. It follows a path that changes
-// as little as it can: first the paced movers' flows, then the free movers, and only then all that the store owns.
+// protect makes next safe for the trial's zone, and returns what it would have risked. It follows a path that changes
+// as little as it can: first the paced movers' flows, then the free movers, and only then all that the zone owns.
 func (p *Projector) protect() (risked breach, hopeless bool) {
 	found := p.test(p.next, &p.trial)
-	if risked = found; found.name == "" {
-		return risked, false
+	if !found.found() {
+		return found, false
 	}
+	if len(p.zones[p.trial.zone].groups) > 0 {
+		return found, !p.restaff(found)
+	}
+	risked = found
 	for _, flowOf := range []func(plant.Band, float64) float64{plant.Band.Clamp, middle} {
-		if found.remedy == nil && p.moveOn(&found, func(i int, present float64) float64 {
+		withinLimits := func(i int, present float64) float64 {
 			if !p.plant.Movers[i].Paced {
 				return present
 			}
 			return flowOf(allowed(p.plant, i, p.trial.regime), present)
-		}) {
+		}
+		if found.remedy == nil && p.moveOn(&found, withinLimits) {
 			return risked, false
 		}
 	}
@@ -38,13 +43,13 @@ func (p *Projector) protect() (risked breach, hopeless bool) {
 	}
 	risked = found
 	for _, pacedToo := range []bool{false, true} {
-		if p.moveOn(&found, func(i int, present float64) float64 {
-			counts := slices.ContainsFunc(risked.remedy.terms, func(t term) bool { return t.mover == i })
-			if counts && (pacedToo || !p.plant.Movers[i].Paced) {
-				return risked.remedy.demands[i]
+		towardsBackup := func(i int, present float64) float64 {
+			if risked.remedy.Push[i] != 0 && (pacedToo || !p.plant.Movers[i].Paced) {
+				return risked.remedy.flows[i]
 			}
 			return allowed(p.plant, i, p.trial.regime).Clamp(present)
-		}) {
+		}
+		if p.moveOn(&found, towardsBackup) {
 			return risked, false
 		}
 	}
@@ -53,29 +58,36 @@ func (p *Projector) protect() (risked breach, hopeless bool) {
 
 func middle(b plant.Band, _ float64) float64 { return b.Middle() }
 
-// set gives the store's own movers the nearest commands to some speeds.
+// set gives the zone's own movers the nearest commands to some speeds.
 func (p *Projector) set(action, speeds []float64) {
-	for _, i := range p.own[p.trial.store] {
-		speed, m := speeds[i], &p.plant.Movers[i]
-		if m.Kind == plant.Timed && speed*p.plant.Interval() < m.Timer.SpinUp+m.Timer.Tick {
-			speed = 0 // it would only spin up
+	zone := &p.zones[p.trial.zone]
+	for _, i := range zone.Movers {
+		speed := speeds[i]
+		if p.plant.OnlySpinsUp(i, speed) {
+			speed = 0
 		}
 		action[i], _ = p.admit(i, speed)
 	}
+	p.lift(zone, action)
 }
 
-// moveOn goes from next, which has the breach, to the action with the given demands. If that is safe
+func (p *Projector) isSafe(action []float64) bool { return !p.test(action, &p.trial).found() }
+
+// moveOn goes from next, which has the breach, to the action with the given flows. If that is safe
 // it stops at the first safe point on the way and reports true. Otherwise the breach becomes that action's.
-func (p *Projector) moveOn(found *breach, demand func(mover int, present float64) float64) bool {
+func (p *Projector) moveOn(found *breach, flow func(mover int, present float64) float64) bool {
 	copy(p.unsafe, p.next)
-	for i := range p.demands {
-		p.demands[i] = demand(i, p.plant.SteadyFlow(i, p.unsafe))
+	p.plant.SteadyFlows(p.flows, p.unsafe)
+	for i, present := range p.flows {
+		p.flows[i] = flow(i, present)
 	}
-	p.plant.Speeds(p.wanted, p.demands)
-	if p.set(p.next, p.wanted); slices.Equal(p.next, p.unsafe) {
+	p.plant.Speeds(p.wanted, p.flows)
+	p.set(p.next, p.wanted)
+	if slices.Equal(p.next, p.unsafe) {
 		return false
 	}
-	if there := p.test(p.next, &p.trial); there.name != "" {
+	there := p.test(p.next, &p.trial)
+	if there.found() {
 		*found = there
 		return false
 	}
@@ -88,16 +100,18 @@ func (p *Projector) moveOn(found *breach, demand func(mover int, present float64
 func (p *Projector) fallBack(found breach) bool {
 	copy(p.unsafe, p.next)
 	defer func() { p.trial.margin = 1 }()
-	for _, p.trial.margin = range []float64{1, 0} {
-		if p.trial.margin == 0 && p.test(p.unsafe, &p.trial).name == "" {
+	for _, margin := range []float64{1, 0} {
+		p.trial.margin = margin
+		if margin == 0 && p.isSafe(p.unsafe) {
 			copy(p.next, p.unsafe)
 			return true
 		}
-		for _, b := range p.trial.backups[p.trial.store] {
-			if p.set(p.next, b.speeds); p.test(p.next, &p.trial).name != "" {
+		for _, b := range p.trial.backups[p.trial.zone] {
+			p.set(p.next, b.speeds)
+			if !p.isSafe(p.next) {
 				continue
 			}
-			if p.trial.margin == 1 {
+			if margin == 1 {
 				p.approach(found)
 			}
 			return true
@@ -114,27 +128,34 @@ func (p *Projector) approach(found breach) {
 	for range searches {
 		copy(p.safe, p.next)
 		p.trial.only = found
-		for way := floats.Distance(p.safe, p.unsafe, math.Inf(1)); way > nearEnough; way /= 2 {
-			for i := range p.wanted {
-				p.wanted[i] = (p.unsafe[i] + p.safe[i]) / 2
-			}
-			p.set(p.middle, p.wanted)
-			if slices.Equal(p.middle, p.safe) || slices.Equal(p.middle, p.unsafe) { // the movers have no speeds between
-				break
-			}
-			if p.test(p.middle, &p.trial).name == "" {
-				copy(p.safe, p.middle)
-			} else {
-				copy(p.unsafe, p.middle)
-			}
-		}
-		if p.trial.only = (breach{}); slices.Equal(p.safe, p.next) {
+		p.bisect()
+		p.trial.only = breach{}
+		if slices.Equal(p.safe, p.next) {
 			return
 		}
-		if found = p.test(p.safe, &p.trial); found.name == "" {
+		found = p.test(p.safe, &p.trial)
+		if !found.found() {
 			copy(p.next, p.safe)
 			return
 		}
 		copy(p.unsafe, p.safe)
+	}
+}
+
+// bisect brings safe and unsafe together.
+func (p *Projector) bisect() {
+	for way := floats.Distance(p.safe, p.unsafe, math.Inf(1)); way > nearEnough; way /= 2 {
+		for i := range p.wanted {
+			p.wanted[i] = (p.unsafe[i] + p.safe[i]) / 2
+		}
+		p.set(p.middle, p.wanted)
+		if slices.Equal(p.middle, p.safe) || slices.Equal(p.middle, p.unsafe) { // the movers have no speeds between
+			return
+		}
+		if p.isSafe(p.middle) {
+			copy(p.safe, p.middle)
+		} else {
+			copy(p.unsafe, p.middle)
+		}
 	}
 }

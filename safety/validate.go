@@ -5,6 +5,7 @@ import (
 
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // Patience is the number of bad scans in a row after which a signal is lost. Fewer are bridged.
@@ -13,22 +14,9 @@ const Patience = 3
 const (
 	// speedTolerance is how far a drive's speed signal may be from its command, beyond ramps and noise.
 	speedTolerance = 0.05
-	// powerFloor is the share of a drive's full power by which its signal may be off at any speed.
-	powerFloor = 0.02
+	// signalFloor is the share of its full power, or its full flow, by which a mover's signal may be off at any speed.
+	signalFloor = 0.02
 )
-
-// Unwired stands for a signal that a site does not have.
-const Unwired = -1
-
-// Signals says which of a scan's samples measure what.
-type Signals struct {
-	Level []int // by store
-	Speed []int // by mover, or Unwired
-	Power []int // by mover, or Unwired
-
-	// FrozenAfter is, by store, how many identical level readings in a row are a fault during a run. 0 allows any.
-	FrozenAfter []int
-}
 
 // Charge says who moves the plant, and so what its signals may do.
 type Charge int
@@ -45,10 +33,11 @@ const (
 
 // Validator judges each scan's samples against what the plant can physically do, and feeds the good ones to the belief.
 type Validator struct {
-	BadFor []int          `json:"bad_for"` // by sample: scans in a row
-	OddFor []int          `json:"odd_for"` // by sample: how many of those were implausible
-	Levels []LevelSensor  `json:"levels"`  // by store
-	Drives []driveSignals `json:"drives"`  // by mover
+	BadFor []int          `json:"bad_for"`         // by sample: scans in a row
+	OddFor []int          `json:"odd_for"`         // by sample: how many of those were implausible
+	Levels []LevelSensor  `json:"levels"`          // by store
+	Drives []driveSignals `json:"drives"`          // by mover
+	Mains  []recent       `json:"mains,omitempty"` // by main: its flow
 
 	signals Signals
 	belief  *Belief
@@ -66,14 +55,30 @@ type LevelSensor struct {
 
 // driveSignals holds what a drive should have shown in the latest scans. Its signals are filtered, and so may be that old.
 type driveSignals struct {
-	Speed [Patience]plant.Band `json:"speed"`
-	Power [Patience]plant.Band `json:"power"`
+	Speed recent `json:"speed"`
+	Power recent `json:"power"`
+	Flow  recent `json:"flow,omitzero"`
+}
+
+// recent is the bands in which a value lay in the latest scans, the newest first.
+type recent [Patience]plant.Band
+
+// add takes the newest band, and returns the band that holds them all.
+func (r *recent) add(band plant.Band) plant.Band {
+	copy(r[1:], r[:])
+	r[0] = band
+	for _, b := range r[1:] {
+		band = band.Hull(b)
+	}
+	return band
 }
 
 // NewValidator returns a validator for scans of so many samples.
 func NewValidator(belief *Belief, signals Signals, samples int) *Validator {
 	v := &Validator{
-		BadFor: make([]int, samples), OddFor: make([]int, samples), Levels: make([]LevelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
+		BadFor: make([]int, samples), OddFor: make([]int, samples),
+		Levels: make([]LevelSensor, len(signals.Level)), Drives: make([]driveSignals, len(signals.Speed)),
+		Mains:   make([]recent, len(signals.MainFlow)),
 		signals: signals, belief: belief,
 	}
 	for s := range v.Levels {
@@ -92,16 +97,20 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 	}
 	for s, k := range v.signals.Level {
 		if checked[k] == fieldbus.Good {
-			checked[k] = v.level(s, samples[k], charge)
+			sample := samples[k]
+			sample.Value = v.signals.Value(samples, k)
+			checked[k] = v.level(s, sample, charge)
 		}
 	}
-	for i := range v.Drives {
-		if charge != Elsewhere {
+	if charge != Elsewhere {
+		for i := range v.Drives {
 			v.drive(i, samples, checked)
 		}
 	}
+	v.meters(samples, checked, charge)
 	for k, quality := range checked {
-		if v.BadFor[k] = min(v.BadFor[k]+1, Patience); quality == fieldbus.Good {
+		v.BadFor[k] = min(v.BadFor[k]+1, Patience)
+		if quality == fieldbus.Good {
 			v.BadFor[k], v.OddFor[k] = 0, 0
 		} else if quality == fieldbus.Implausible {
 			v.OddFor[k] = min(v.OddFor[k]+1, Patience)
@@ -112,7 +121,7 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 func (v *Validator) level(store int, sample fieldbus.Sample, charge Charge) fieldbus.Quality {
 	sensor, p := &v.Levels[store], v.belief.Model.Plant()
 	// However fast other hands drain a store, it is nearly empty before it is empty.
-	fell := sample.Value <= 0 && sensor.Value > max(2*p.Envelope.LevelError, p.Stores[store].Capacity/10)
+	fell := sample.Value <= 0 && sensor.Value > max(2*p.Stores[store].LevelError, p.Stores[store].Capacity/10)
 	if sample.Raw != sensor.Raw {
 		*sensor = LevelSensor{Raw: sample.Raw, Dead: fieldbus.Good}
 	}
@@ -142,38 +151,72 @@ func (v *Validator) level(store int, sample fieldbus.Sample, charge Charge) fiel
 	return fieldbus.Implausible
 }
 
-// drive marks the signals of a mover that disagree with its command. A timed mover's change between two scans.
+// drive marks the signals of a mover that disagree with its command.
+// Those of a timed mover change between two scans, and one that is unavailable follows no command of ours.
 func (v *Validator) drive(mover int, samples []fieldbus.Sample, checked []fieldbus.Quality) {
 	p, expected := v.belief.Model.Plant(), &v.Drives[mover]
 	m, speedAt, powerAt := &p.Movers[mover], v.signals.Speed[mover], v.signals.Power[mover]
-	if m.Kind == plant.Timed || speedAt == Unwired && powerAt == Unwired {
+	if m.TakesDuration() || speedAt == Unwired && powerAt == Unwired {
 		return
 	}
 	speed, flow := v.belief.Drive(mover)
-	slack := speedTolerance + 5*m.DriveNoise
-	if band := widest(&expected.Speed, speed).Inset(-slack); speedAt != Unwired && checked[speedAt] == fieldbus.Good && !band.Contains(samples[speedAt].Value) {
-		checked[speedAt] = fieldbus.Implausible
+	share := p.Envelope.Power + 5*m.DriveNoise
+	power := m.PowerWithin(speed, flow)
+	speeds := expected.Speed.add(speed)
+	powers := expected.Power.add(plant.Band{Low: power.Low * (1 - share), High: power.High * (1 + share)})
+	if v.belief.Model.Movers[mover].Unavailable {
+		return
 	}
+	v.expect(speedAt, speeds.Inset(-speedTolerance-5*m.DriveNoise), samples, checked)
 
-	full, share := m.PowerAt(1, m.Gain), p.Envelope.Power+5*m.DriveNoise
-	power := plant.Band{Low: m.PowerAt(speed.Low, flow.Low) * (1 - share), High: m.PowerAt(speed.High, flow.High) * (1 + share)}
-	switch band := widest(&expected.Power, power).Inset(-powerFloor * full); {
-	case powerAt == Unwired || full == 0 || checked[powerAt] != fieldbus.Good || band.Contains(samples[powerAt].Value):
-	case samples[powerAt].Value <= 0: // a voltage signal has no other way to show it
-		checked[powerAt] = fieldbus.BrokenWire
-	default:
-		checked[powerAt] = fieldbus.Implausible
+	full := m.PowerAt(1, m.Gain)
+	if full > 0 && !v.expect(powerAt, powers.Inset(-signalFloor*full), samples, checked) && samples[powerAt].Value <= 0 {
+		checked[powerAt] = fieldbus.BrokenWire // a voltage signal has no other way to show it
 	}
 }
 
-// widest adds a band to the latest ones, and returns the band that holds them all.
-func widest(latest *[Patience]plant.Band, band plant.Band) plant.Band {
-	copy(latest[1:], latest[:])
-	latest[0] = band
-	for _, b := range latest[1:] {
-		band = plant.Band{Low: min(band.Low, b.Low), High: max(band.High, b.High)}
+// meters marks the flow meters that read what no plant in the envelope could. Such a reading is only left unused.
+func (v *Validator) meters(samples []fieldbus.Sample, checked []fieldbus.Quality, charge Charge) {
+	p := v.belief.Model.Plant()
+	expect := func(sample int, flow plant.Band, full float64) {
+		if charge == Elsewhere {
+			flow = plant.Band{High: max(flow.High, full*(1+p.Envelope.Gain))}
+		}
+		off := p.Envelope.MeterError()
+		readings := plant.Band{Low: flow.Low * (1 - off), High: flow.High * (1 + off)}
+		v.expect(sample, readings.Inset(-signalFloor*full), samples, checked)
 	}
-	return band
+	for i, sample := range v.signals.Flow {
+		m := &p.Movers[i]
+		if sample == Unwired {
+			continue
+		}
+		_, flow := v.belief.Drive(i)
+		if m.TakesDuration() {
+			flow = plant.Band{High: m.MostFlow(p.Envelope.Gain)}
+		}
+		expect(sample, v.Drives[i].Flow.add(flow), m.FullFlow())
+	}
+	for k, sample := range v.signals.MainFlow {
+		full := 0.0
+		for _, i := range p.Mains[k].Pumps {
+			full += p.Movers[i].FullFlow()
+		}
+		expect(sample, v.Mains[k].add(v.belief.MainFlow(k)), full)
+	}
+	for s, sample := range v.signals.Inflow {
+		most := p.Stores[s].Inflow.Range.High
+		expect(sample, plant.Band{High: model.Surge * most}, most)
+	}
+}
+
+// expect marks a good sample that lies outside a band as implausible. It reports false if it did.
+func (v *Validator) expect(sample int, band plant.Band, samples []fieldbus.Sample, checked []fieldbus.Quality) bool {
+	if sample == Unwired || checked[sample] != fieldbus.Good || band.Contains(v.signals.Value(samples, sample)) {
+		return true
+	}
+	checked[sample] = fieldbus.Implausible
+	return false
 }
 
 // Lost reports whether a sample has been bad for too long to bridge.

@@ -13,7 +13,7 @@ func judge(t *testing.T) (*Validator, func(level, speed float64, charge Charge) 
 	belief := NewBelief(planttest.Circuit(t, "storage"))
 	v := NewValidator(belief, Signals{Level: []int{0}, Speed: []int{1, Unwired}, Power: []int{Unwired, Unwired}, FrozenAfter: []int{5}}, 2)
 	return v, func(level, speed float64, charge Charge) []fieldbus.Quality {
-		belief.Advance([]float64{0, 0})
+		belief.Step([]float64{0, 0})
 		checked := make([]fieldbus.Quality, 2)
 		v.Validate([]fieldbus.Sample{{Raw: math.Float64bits(level), Value: level, Quality: fieldbus.Good}, {Value: speed, Quality: fieldbus.Good}}, checked, charge)
 		return checked

@@ -209,7 +209,7 @@ func (s *assault) scan(elapsed int) {
 	s.Scan.Elapsed = elapsed
 	for store, k := range s.config.Level {
 		if s.lies {
-			value := s.Process.Stores[store].Level + s.now.errors[store]*s.plant.Envelope.LevelError*(0.99-0.01*s.rng.Float64())
+			value := s.Process.Stores[store].Level + s.now.errors[store]*s.plant.Stores[store].LevelError*(0.99-0.01*s.rng.Float64())
 			s.Scan.Inputs[k].Value = value
 		}
 	}
@@ -256,7 +256,7 @@ func (s *assault) watch() {
 	for _, k := range s.plant.Order {
 		store, state, seen := &s.plant.Stores[k], &s.Process.Stores[k], &s.outcome.levels[k]
 		room := store.Limits.High - state.Level
-		if !s.plant.MayEmpty(k) && (s.Request || store.Demand == plant.Demand{}) {
+		if !s.plant.MayEmpty(k) && (s.Request || !store.Demand.Any()) {
 			room = min(room, state.Level-store.Limits.Low)
 		}
 		seen.Low, seen.High, s.nearest = min(seen.Low, state.Level), max(seen.High, state.Level), min(s.nearest, room/store.Limits.Width())

@@ -158,7 +158,7 @@ func (v *Verdict) throughput(p *plant.Plant, both contest) error {
 func acrossDemands(p *plant.Plant) (all []Conditions) {
 	common := plant.Band{High: math.Inf(1)}
 	for _, store := range p.Stores {
-		if d := store.Demand; d != (plant.Demand{}) {
+		if d := store.Demand; d.Any() {
 			common = plant.Band{Low: max(common.Low, d.Range.Low), High: min(common.High, d.Range.High)}
 		}
 	}
@@ -179,7 +179,7 @@ func cornerUpsets(p *plant.Plant, seed uint64, until float64) (upsets, demands [
 		}
 		for _, s := range p.Order {
 			upsets = append(upsets, Upset{t, end, plant.Outside, s, sign() * p.Envelope.SideFlow})
-			if d := p.Stores[s].Demand; d != (plant.Demand{}) {
+			if d := p.Stores[s].Demand; d.Any() {
 				demands = append(demands, Upset{t, end, plant.Outside, s, d.Range.Low + d.Range.Width()*(1+sign())/2})
 			}
 		}

@@ -21,7 +21,7 @@ func (c Conditions) Check(p *plant.Plant) error {
 		return errors.New(`only a plant with scorer = "throughput" can be given a demand or a random start`)
 	}
 	for _, store := range p.Stores {
-		if within := store.Demand.Range; c.Demand != nil && store.Demand != (plant.Demand{}) && !within.Contains(*c.Demand) {
+		if within := store.Demand.Range; c.Demand != nil && store.Demand.Any() && !within.Contains(*c.Demand) {
 			return fmt.Errorf("a demand of %v L/s is outside the range of %s; give one from %v to %v", *c.Demand, store.Name, within.Low, within.High)
 		}
 	}
@@ -34,7 +34,7 @@ func (c Conditions) apply(process *Process, seed uint64) {
 		if c.RandomStart {
 			process.Fill(s, rng.Float64()*store.Capacity)
 		}
-		if c.Demand != nil && store.Demand != (plant.Demand{}) {
+		if c.Demand != nil && store.Demand.Any() {
 			process.Demands = append(process.Demands, Upset{0, math.Inf(1), plant.Outside, s, *c.Demand})
 		}
 	}

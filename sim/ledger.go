@@ -17,7 +17,7 @@ type Ledger struct {
 	process *Process
 }
 
-// StoreLedger is a store's sums. Its volumes are as in plant.StoreState.
+// StoreLedger is a store's sums. Its volumes are as in model.StoreState.
 type StoreLedger struct {
 	Margin                           float64 // weighted time and depth outside the ideal band
 	Asked, Delivered, Short, Spilled float64
@@ -77,7 +77,7 @@ func (l *Ledger) Utility(mover int) float64 {
 		energy = energyWeight * l.Movers[mover].Energy / full
 	}
 	if m.To != plant.Outside {
-		if to = l.Stores[m.To].Margin; p.Stores[m.To].Demand != (plant.Demand{}) {
+		if to = l.Stores[m.To].Margin; p.Stores[m.To].Demand.Any() {
 			to = demandWeight * l.Stores[m.To].Short
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 )
 
@@ -71,8 +70,8 @@ func (l *Loop) act() {
 func (l *Loop) decide() {
 	outputs := l.controller.Decide(&l.Scan)
 	for i := range l.Process.Movers {
-		if l.config.Plant.Movers[i].Kind == plant.Timed && outputs.Runs(i) {
-			l.Process.Movers[i].Timer = 0
+		if outputs.Runs(i) {
+			l.Process.Pulse(i)
 		}
 	}
 }

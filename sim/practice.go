@@ -74,7 +74,7 @@ func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 		demand := func(third int) float64 {
 			return store.Demand.Range.Low + store.Demand.Range.Width()*(float64(third)+rng.Float64())/3
 		}
-		if kind > 0 && store.Demand != (plant.Demand{}) {
+		if kind > 0 && store.Demand.Any() {
 			third := int(seed/4%3) + kind
 			process.Demands = append(process.Demands, Upset{0, end / 2, plant.Outside, s, demand(third % 3)}, Upset{end / 2, end, plant.Outside, s, demand((third + 1) % 3)})
 		}
@@ -91,7 +91,7 @@ func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 			break
 		}
 		for i, command := range loop.Scan.Output {
-			if p.Movers[i].Kind == plant.Variable {
+			if p.Movers[i].TakesSpeed() {
 				o.Travel += math.Abs(command-before[i]) / float64(len(before)*decisions)
 			}
 			before[i] = command

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // The steps of the true plant in one period.
@@ -25,7 +26,7 @@ type Upset struct {
 
 // Process is the true plant.
 type Process struct {
-	*plant.Model
+	*model.Model
 	Upsets []Upset
 	// Demands, if there are any, say what is asked of a store in place of its usual demand, in L/s.
 	Demands []Upset
@@ -48,13 +49,13 @@ func NewProcess(p *plant.Plant, seed uint64) *Process {
 
 // NewProcessInSteps is NewProcess with a chosen number of steps in a period.
 func NewProcessInSteps(p *plant.Plant, seed uint64, substeps int) *Process {
-	return &Process{Model: plant.NewModel(p, plant.Period/float64(substeps)), Density: 1, substeps: substeps, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
+	return &Process{Model: model.New(p, plant.Period/float64(substeps)), Density: 1, substeps: substeps, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
 }
 
 // Reroute changes to another circuit of a plant that is at rest.
 func (p *Process) Reroute(circuit *plant.Plant) {
 	stores := p.Stores
-	p.Model = plant.NewModel(circuit, plant.Period/float64(p.substeps))
+	p.Model = model.New(circuit, plant.Period/float64(p.substeps))
 	copy(p.Stores, stores)
 }
 

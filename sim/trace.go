@@ -118,7 +118,7 @@ func (t *tracer) readDemand() error {
 	}
 	t.demand = demand
 	for s, store := range t.process.Plant().Stores {
-		if store.Demand != (plant.Demand{}) {
+		if store.Demand.Any() {
 			t.process.Stores[s].Demand = demand
 		}
 	}

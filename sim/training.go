@@ -8,6 +8,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/train"
 	"github.com/flyball-control/flyball/safety"
@@ -86,7 +87,7 @@ type trainingRun struct {
 
 func (r *trainingRun) Observation() *policy.Observation { return r.observation }
 
-func (r *trainingRun) Truth() *plant.Model { return r.Process.Model }
+func (r *trainingRun) Truth() *model.Model { return r.Process.Model }
 
 func (r *trainingRun) Strained() bool { return r.strained }
 

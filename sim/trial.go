@@ -35,7 +35,7 @@ func (t *Trial) watch() {
 	p, scan := t.config.Plant, &t.Scan
 	for _, s := range p.Order {
 		store, level := &p.Stores[s], t.Process.Stores[s].Level
-		drawnDown := store.Demand != plant.Demand{} && !t.Request && level < store.Limits.Low
+		drawnDown := store.Demand.Any() && !t.Request && level < store.Limits.Low
 		if t.strained && (level >= store.Capacity || level <= 0 && !p.MayEmpty(s)) || !t.strained && !store.Limits.Contains(level) && !drawnDown {
 			t.failf("%s is at %.1f L", store.Name, level)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 const (
@@ -80,7 +81,7 @@ func newMetered(run *runs.Run, mover int, meter *Meter) *metered {
 	if !seen {
 		return nil
 	}
-	model, commands := plant.NewModel(run.Plant, plant.Period), make([]float64, len(run.Plant.Movers))
+	model, commands := model.New(run.Plant, plant.Period), make([]float64, len(run.Plant.Movers))
 	for step := range run.Series.Len() {
 		at, speeds := run.Series.At(step), make([]float64, len(commands))
 		for i, command := range at.Commands {
@@ -89,7 +90,7 @@ func newMetered(run *runs.Run, mover int, meter *Meter) *metered {
 			}
 		}
 		m.speeds, m.powers = append(m.speeds, speeds), append(m.powers, slices.Clone(at.Powers))
-		model.Move(commands)
+		model.Step(commands)
 	}
 	return m
 }

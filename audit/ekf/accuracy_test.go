@@ -11,6 +11,7 @@ import (
 	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/runstest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 var circuits = []string{"storage", "mixing", "uht"}
@@ -179,7 +180,7 @@ func TestStartWhileCoasting(t *testing.T) {
 	for seed := range uint64(5) {
 		tripped := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seconds: 1})
 		tripped.Scan(1).State = audit.Tripped
-		run := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seed: seed, Meddle: func(second int, m *plant.Model) {
+		run := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seed: seed, Meddle: func(second int, m *model.Model) {
 			if second == 0 {
 				m.Movers[0].Flow, m.Movers[1].Flow = 0.8, 0.8
 			}
@@ -197,7 +198,7 @@ func TestChangeOfCircuit(t *testing.T) {
 		for seed := range uint64(5) {
 			before := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seconds: 1})
 			before.Scan(1).State = audit.Tripped
-			run := runstest.Simulate(t, runstest.Scenario{Circuit: circuit, Seed: seed, Upsets: true, Meddle: func(second int, m *plant.Model) {
+			run := runstest.Simulate(t, runstest.Scenario{Circuit: circuit, Seed: seed, Upsets: true, Meddle: func(second int, m *model.Model) {
 				if second < 60 {
 					m.Stores[0].Side = 0.5 * math.Exp(-float64(second)/20)
 				}

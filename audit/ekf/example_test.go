@@ -7,6 +7,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 func Example() {
@@ -15,7 +16,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	p := d.Circuits[0]
-	truth, series := plant.NewModel(p, plant.Period), ekf.NewSeries(p, math.Inf(1))
+	truth, series := model.New(p, plant.Period), ekf.NewSeries(p, math.Inf(1))
 	truth.Movers[0].Gain = 0.9 // a weak pump, which the filter is not told of
 	for range 120 {
 		step, err := series.Append()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // What the filter assumes beyond the plant description. Sizes are one sigma, and times are in seconds.
@@ -67,7 +68,7 @@ type filter struct {
 
 	x       []float64
 	cov     symmetric
-	model   *plant.Model
+	model   *model.Model
 	nominal []float64 // by mover: the flow at the description's gain
 
 	tape tape
@@ -87,7 +88,7 @@ func newFilter(series *Series) *filter {
 	p, rested := regular(series.plant), series.rested
 	f := &filter{
 		irregular: !series.plant.Continuous(), stock: make([]plant.Band, len(p.Stores)), served: slices.Repeat([]float64{-1}, len(p.Movers)),
-		plant: p, model: plant.NewModel(p, plant.Period),
+		plant: p, model: model.New(p, plant.Period),
 		commands: make([]float64, len(p.Movers)), speeds: make([]float64, len(p.Movers)),
 		short: make([]shortfall, len(p.Movers)), nominal: make([]float64, len(p.Movers)),
 	}
@@ -102,7 +103,7 @@ func newFilter(series *Series) *filter {
 		f.stores = append(f.stores, storeStates{state(s.Setpoint, s.Capacity), state(0, side), side})
 	}
 	for i, m := range p.Movers {
-		f.pulsed = append(f.pulsed, series.plant.Movers[i].Kind == plant.Timed)
+		f.pulsed = append(f.pulsed, series.plant.Movers[i].TakesDuration())
 		lags := plant.Period / m.Lag
 		// What may be left, some seconds after it was switched off, of the mover's speed and flow.
 		left := func(seconds float64) (speed, flow float64) {
@@ -147,12 +148,12 @@ func (f *filter) flow(mover int) (float64, [3]term) {
 // checkpoint is a copy of a filter's state.
 type checkpoint struct {
 	x, cov  []float64
-	model   *plant.Model
+	model   *model.Model
 	nominal []float64
 }
 
 func (f *filter) save() checkpoint {
-	c := checkpoint{slices.Clone(f.x), slices.Clone(f.cov.data), plant.NewModel(f.plant, plant.Period), slices.Clone(f.nominal)}
+	c := checkpoint{slices.Clone(f.x), slices.Clone(f.cov.data), model.New(f.plant, plant.Period), slices.Clone(f.nominal)}
 	c.model.CopyFrom(f.model)
 	return c
 }

@@ -20,7 +20,7 @@ func regular(p *plant.Plant) *plant.Plant {
 	r.Movers = slices.Clone(p.Movers)
 	for i := range r.Movers {
 		m := &r.Movers[i]
-		if m.Kind == plant.Timed {
+		if m.TakesDuration() {
 			m.Kind, m.Curve = plant.Variable, 1
 		}
 		m.Lag, m.Ramp = max(m.Lag, instant), 1/max(m.RampTime(), instant)

@@ -26,7 +26,8 @@ func (f *filter) predict(series *Series, step int) {
 	if f.irregular {
 		f.survey()
 	}
-	f.model.Move(f.commands)
+	f.model.Bottomless = true
+	f.model.Step(f.commands)
 	for i := range f.movers {
 		f.speeds[i] = f.model.Movers[i].Speed
 	}

@@ -64,7 +64,7 @@ func (s *Series) Trigger() { s.timers[len(s.timers)-1] = 0 }
 // command returns a mover's command in a step or, if it is timed, the share of the step for which it carries material.
 func (s *Series) command(step, mover int) float64 {
 	m, command := &s.plant.Movers[mover], s.At(step).Commands[mover]
-	if m.Kind != plant.Timed {
+	if !m.TakesDuration() {
 		return command
 	}
 	from := float64(s.timers[step]) * plant.Period

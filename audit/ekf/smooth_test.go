@@ -14,13 +14,14 @@ import (
 	"github.com/flyball-control/flyball/internal/peer"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // wandering returns a series of random commands, in which one reading in ten is missing, except in a benchmark.
 func wandering(tb testing.TB, circuit string, steps int) *Series {
 	tb.Helper()
 	p := planttest.Circuit(tb, circuit)
-	series, model, rng := NewSeries(p, math.Inf(1)), plant.NewModel(p, plant.Period), rand.New(rand.NewPCG(1, 1))
+	series, model, rng := NewSeries(p, math.Inf(1)), model.New(p, plant.Period), rand.New(rand.NewPCG(1, 1))
 	_, timed := tb.(*testing.B)
 	read := func(value, sigma float64) float64 {
 		if rng.IntN(10) == 0 && !timed {

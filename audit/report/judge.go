@@ -112,7 +112,7 @@ func (r *Result) noteDemands(p *plant.Plant, result *ekf.Result, t timeline) {
 		for step, e := range result.Levels[s] {
 			empty[step] = t.running[step] && e.Band().Low < store.Demand.Range.High*plant.Period
 		}
-		if n, first := tally(empty); n > 0 && store.Demand != (plant.Demand{}) {
+		if n, first := tally(empty); n > 0 && store.Demand.Any() {
 			r.Unchecked = append(r.Unchecked, fmt.Sprintf("whether the demand on %s was met: it may have been empty for %s, first at %s", store.Name, seconds(n), clock(first)))
 		}
 	}

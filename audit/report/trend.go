@@ -38,13 +38,13 @@ func newTrends(run *runs.Run, result *ekf.Result, t timeline) (trends []*trend) 
 	for s, store := range p.Stores {
 		trends = append(trends, &trend{
 			name: store.Name + " level", unit: "L", estimates: result.Levels[s],
-			limited: !store.Source(), limits: store.Limits, ideal: store.Ideal, drawn: store.Demand != plant.Demand{},
+			limited: !store.Source(), limits: store.Limits, ideal: store.Ideal, drawn: store.Demand.Any(),
 		})
 	}
 	for i, m := range p.Movers {
 		trends = append(trends, &trend{
 			name: m.Name + " flow", unit: "L/s", estimates: result.Flows[i],
-			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true, steady: m.Kind == plant.Variable, converged: result.Converged[i],
+			limited: m.Paced, limits: m.Limits, ideal: m.Ideal, onlyRunning: true, steady: m.TakesSpeed(), converged: result.Converged[i],
 		})
 	}
 	if run.Recipe != nil {

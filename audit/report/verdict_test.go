@@ -15,6 +15,7 @@ import (
 	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/runstest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 var intact = audit.Verification{Controller: "station-1", Signed: 1, SignerChecked: true}
@@ -37,8 +38,8 @@ func renderWith(tb testing.TB, options Options, chain audit.Verification, record
 }
 
 // supplyGain restricts the supply between two seconds.
-func supplyGain(gain float64, from, to int) func(int, *plant.Model) {
-	return func(second int, m *plant.Model) {
+func supplyGain(gain float64, from, to int) func(int, *model.Model) {
+	return func(second int, m *model.Model) {
 		if m.Movers[0].Gain = 1; second >= from && second < to {
 			m.Movers[0].Gain = gain
 		}
@@ -76,7 +77,7 @@ func TestVerdicts(t *testing.T) {
 		{"two skipped scans", scenario{}, func(r *run) { r.Drop(300, 2, true) }, Pass, ""},
 		{"restricted valve", scenario{Meddle: supplyGain(0.55, 200, 400)}, nil, Fail, "supply flow was outside"},
 		{"restricted for 20 s", scenario{Meddle: supplyGain(0.5, 200, 220)}, nil, Fail, "supply flow was outside"},
-		{"overfull while stopping", scenario{Meddle: func(second int, m *plant.Model) {
+		{"overfull while stopping", scenario{Meddle: func(second int, m *model.Model) {
 			if second > 500 {
 				m.Stores[0].Side = min(float64(second-500)/200, 1)
 				m.Movers[1].Gain = max(1-float64(second-600)/300, 0.6)
@@ -106,7 +107,7 @@ func TestVerdicts(t *testing.T) {
 		}, Inconclusive, "drive power"},
 		{"power scaled wrongly", scenario{PowerError: -0.3}, nil, Inconclusive, "power readings do not fit"},
 		{"noisy level", scenario{Differ: func(p *plant.Plant) { p.Stores[0].LevelNoise *= 2 }}, nil, Inconclusive, "tank level readings do not fit"},
-		{"drive stops by itself", scenario{Meddle: func(second int, m *plant.Model) {
+		{"drive stops by itself", scenario{Meddle: func(second int, m *model.Model) {
 			if second > 300 {
 				m.Movers[0].Speed = 0
 			}

@@ -155,7 +155,7 @@ func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 	b.held = (b.held + 1) % b.Plant.DecisionEvery
 	for k, mover := range b.wiring.outputs {
 		// Between decisions a pulse can only be cut, so one that grows shows where they fall.
-		if b.Plant.Movers[mover].Kind == plant.Timed && scan.Output[k] > b.before[mover] {
+		if b.Plant.Movers[mover].TakesDuration() && scan.Output[k] > b.before[mover] {
 			b.held = 0
 		}
 		step.Commands[mover], b.before[mover] = scan.Output[k], scan.Output[k]

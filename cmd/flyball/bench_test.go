@@ -17,6 +17,7 @@ import (
 	"github.com/flyball-control/flyball/internal/rehearsal"
 	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
@@ -88,7 +89,7 @@ func newWorkspace(b *testing.B, times int) workspace {
 		return fmt.Sprintf("[tags.t%d]\ndevice = 'more'\narea = 'input-register'\naddress = %[1]d\ntype = 'int16'", k)
 	})
 	p := planttest.Circuit(b, "storage")
-	truth, speeds := plant.NewModel(p, plant.Period), p.SetpointSpeeds()
+	truth, speeds := model.New(p, plant.Period), p.SetpointSpeeds()
 	w.write("trend.csv", "time,tank_level,supply_command,return_command\n", 840*times, func(k int) string {
 		level := truth.Stores[0].Level
 		if mover := k / 15 % 2; k%15 == 0 {

@@ -82,10 +82,10 @@ func printControl(w io.Writer, s *site.Site) {
 		fmt.Fprintf(w, "policy\t%s (sha256 %s)\n", s.Policy.Path, s.Policy.Hash)
 	}
 	for i, m := range c.Plant.Movers {
-		if demands := safety.Demands(c.Plant, i); m.Paced {
+		if demands := safety.RunningFlows(c.Plant, i); m.Paced {
 			fmt.Fprintf(w, "%s\tmay be held at %.2f to %.2f L/s within the envelope\n", m.Name, demands.Low, demands.High)
 		}
-		if speeds := safety.Speeds(c.Plant, i); speeds.Width() < 1 {
+		if speeds := safety.RunningSpeeds(c.Plant)[i]; speeds.Width() < 1 {
 			fmt.Fprintf(w, "%s\tis kept to speeds of %.2f to %.2f, which the stores at both its ends can bear\n", m.Name, speeds.Low, speeds.High)
 		}
 	}

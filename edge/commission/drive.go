@@ -18,7 +18,7 @@ import (
 
 func newGuard(s *site.Site, maxSpeed float64) safety.Guard {
 	c := &s.Control
-	return safety.Guard{Plant: c.Plant, MaxSpeed: maxSpeed, Tags: c.Tags, Levels: c.Level, Interlocks: c.Interlocks, Wiring: s.Wiring}
+	return safety.Guard{Plant: c.Plant, MaxSpeed: maxSpeed, Tags: c.Tags, Signals: c.Signals, Interlocks: c.Interlocks, Wiring: s.Wiring}
 }
 
 // drive is a time for which an engineer's tool has a site's outputs in place of its controller.

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/plant/identify"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/pid"
 )
@@ -88,7 +90,7 @@ func (s *stepper) next(elapsed int, levels, powers []float64) []float64 {
 
 func (s *stepper) note(levels, powers []float64) {
 	if s.trend.Append(levels, powers, s.speeds); s.control != nil {
-		s.observation.Model.Move(s.speeds)
+		s.observation.Model.Step(s.speeds)
 	}
 }
 
@@ -116,7 +118,7 @@ func (s *stepper) step(since, elapsed int, levels []float64) {
 	o := &s.observation
 	o.Elapsed, o.Levels = elapsed, o.Levels[:0]
 	for _, level := range levels {
-		o.Levels = append(o.Levels, policy.Reading{Value: level, Good: !math.IsNaN(level)})
+		o.Levels = append(o.Levels, estimate.Reading{Value: level, Good: !math.IsNaN(level)})
 	}
 	if o.First = len(s.pending) > 0 && !slices.ContainsFunc(levels, math.IsNaN); o.First {
 		s.adopt(<-s.pending)
@@ -145,12 +147,13 @@ func (s *stepper) adopt(p *plant.Plant) {
 	for i := range p.Movers {
 		p.Movers[i].Limits = plant.Band{Low: 1, High: -1} // with no limits to keep to, the PID steps at once
 	}
-	s.pending, s.control, s.observation.Model = nil, pid.New(p), plant.NewModel(p, plant.Period)
+	s.pending, s.control, s.observation.Model = nil, pid.New(p), model.New(p, plant.Period)
+	s.observation.Model.Bottomless = true // the PID takes only the flows from it
 	speeds := make([]float64, len(p.Movers))
 	for k := range s.trend.Len() {
 		for i := range speeds {
 			speeds[i] = s.trend.Speeds[i][k]
 		}
-		s.observation.Model.Move(speeds)
+		s.observation.Model.Step(speeds)
 	}
 }

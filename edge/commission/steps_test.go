@@ -11,11 +11,12 @@ import (
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // stepTest plays a step test for a described plant on a true one, with a missed scan now and then. Upset may change the truth in each second.
-func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int, truth *plant.Model)) (trend *identify.Trend, levels, flows plant.Band) {
-	rng, truth := rand.New(rand.NewPCG(seed, 1)), plant.NewModel(actual, 0.1)
+func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int, truth *model.Model)) (trend *identify.Trend, levels, flows plant.Band) {
+	rng, truth := rand.New(rand.NewPCG(seed, 1)), model.New(actual, 0.1)
 	s := newStepper(described, []float64{150}, 1)
 	s.refit = func(trend *identify.Trend) <-chan *plant.Plant {
 		fitted := make(chan *plant.Plant, 1)
@@ -58,7 +59,7 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 			}
 			actual.Movers[0].Delay = between(0, 40)
 
-			trend, levels, flows := stepTest(described, actual, seed, func(int, *plant.Model) {})
+			trend, levels, flows := stepTest(described, actual, seed, func(int, *model.Model) {})
 			result, err := identify.Fit(described, trend)
 			if t.Logf("the level went over %.0f, and the supply up to %.2f L/s", levels, flows.High); err != nil || levels.Low < 110 || levels.High > 190 || flows.High > 3 {
 				t.Fatal(err)
@@ -84,13 +85,13 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 
 func TestUpsetSpoilsAStepTest(t *testing.T) {
 	heavy.Skip(t)
-	for name, upset := range map[string]func(second int, truth *plant.Model){
-		"a small leak for 20 s": func(second int, truth *plant.Model) {
+	for name, upset := range map[string]func(second int, truth *model.Model){
+		"a small leak for 20 s": func(second int, truth *model.Model) {
 			if truth.Stores[0].Side = 0; second/20 == 20 {
 				truth.Stores[0].Side = -0.25
 			}
 		},
-		"a valve that costs 7.5%": func(second int, truth *plant.Model) { truth.Movers[1].Gain = 1 - 0.075*float64(min(second/500, 1)) },
+		"a valve that costs 7.5%": func(second int, truth *model.Model) { truth.Movers[1].Gain = 1 - 0.075*float64(min(second/500, 1)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/pid"
 	"github.com/flyball-control/flyball/safety"
@@ -27,6 +28,9 @@ type Config struct {
 	// If there are Circuits, each run is on the one that the input Selector numbers, from 1, and Plant is only the first in use.
 	Circuits []*plant.Plant
 	Selector int
+
+	// TakeOver says that something else runs the plant between our runs, and that a run begins from what it is doing.
+	TakeOver bool
 
 	// Sequence is nil if each run is one step.
 	Sequence *Sequence
@@ -56,7 +60,9 @@ type Controller struct {
 	projector   *safety.Projector
 	fallback    *pid.PID
 	observation policy.Observation
-	proposal    []float64 // stands from one decision to the next
+	readings    estimate.Readings // of this scan
+	strained    bool              // see Strained
+	proposal    []float64         // stands from one decision to the next
 	needed      []int
 	sequenced   []int // the sequence's inputs
 	timeLimit   int   // periods that starting, or stopping, may take
@@ -65,17 +71,22 @@ type Controller struct {
 // memory is all that lasts from one run to the next, and what a run adds to it.
 // The policies are not in it, because they start afresh with each run.
 type memory struct {
-	State        audit.State       `json:"state"`
-	Chosen       audit.Mode        `json:"chosen"` // by the site file or a person
-	Mode         audit.Mode        `json:"mode"`   // Chosen, unless the fallback has had to take over a run
-	Circuit      string            `json:"circuit"`
-	Trip         Cause             `json:"trip"`
-	Armed        bool              `json:"armed"`         // the run request was last seen off
-	FailedReads  int               `json:"failed_reads"`  // in a row
-	FailedWrites int               `json:"failed_writes"` // in a row
-	Commands     []float64         `json:"commands"`
-	Belief       *safety.Belief    `json:"belief"`
-	Validator    *safety.Validator `json:"validator"`
+	State        audit.State    `json:"state"`
+	Chosen       audit.Mode     `json:"chosen"` // by the site file or a person
+	Mode         audit.Mode     `json:"mode"`   // Chosen, unless the fallback has had to take over a run
+	Circuit      string         `json:"circuit"`
+	Trip         Cause          `json:"trip"`
+	Armed        bool           `json:"armed"`         // the run request was last seen off
+	FailedReads  int            `json:"failed_reads"`  // in a row
+	FailedWrites int            `json:"failed_writes"` // in a row
+	Commands     []float64      `json:"commands"`
+	Belief       *safety.Belief `json:"belief"`
+	// Estimate is the best guess at the levels, the flows and the inflows, for everything that needs one.
+	Estimate *estimate.Estimator `json:"estimate"`
+	// Driven is what the drives are taken to be told until the next scan: our commands, or those of other hands.
+	Driven    []float64         `json:"driven"`
+	Found     []foundDrive      `json:"found,omitempty"` // by mover, on a site that takes over
+	Validator *safety.Validator `json:"validator"`
 
 	age        int           // periods in this state
 	scans      int           // of this run, without those in which it waited to move
@@ -99,13 +110,17 @@ func New(config Config) *Controller {
 		memory: memory{
 			State: audit.Stopped, Chosen: config.Mode, Mode: config.Mode, Commands: make([]float64, len(p.Movers)),
 			Belief: belief, Validator: safety.NewValidator(belief, config.Signals, len(config.Tags)),
-			landed: make([]bool, len(p.Stores)),
+			Driven: make([]float64, len(p.Movers)), landed: make([]bool, len(p.Stores)),
 		},
 		proposal: make([]float64, len(p.Movers)), needed: config.Needed(), sequenced: config.Sequence.inputs(),
 	}
 	c.observation = policy.Observation{
 		Commands: c.Commands,
-		Levels:   make([]policy.Reading, len(p.Stores)), Powers: make([]policy.Reading, len(p.Movers)),
+		Levels:   make([]estimate.Reading, len(p.Stores)), Powers: make([]estimate.Reading, len(p.Movers)),
+	}
+	c.readings = newReadings(p)
+	if config.TakeOver {
+		c.Found = make([]foundDrive, len(p.Movers))
 	}
 	c.route(p)
 	return c
@@ -114,6 +129,7 @@ func New(config Config) *Controller {
 // route makes everything that depends on the circuit. The plant must be at rest.
 func (c *Controller) route(p *plant.Plant) {
 	c.Belief.Reroute(p)
+	c.Estimate = estimate.New(p, estimate.WithPower)
 	c.circuit, c.Circuit = p, p.Circuit
 	c.tune(p)
 }

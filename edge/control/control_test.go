@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -24,7 +25,7 @@ type fixture struct {
 	config  control.Config
 	ctl     *control.Controller
 	learned policy.Policy
-	truth   *plant.Model
+	truth   *model.Model
 	request bool
 	tamper  func(*audit.Scan)
 	orders  []audit.Order // for the next scan
@@ -37,7 +38,7 @@ func newFixture(t *testing.T, overrides ...string) *fixture {
 }
 
 func fixtureOf(t *testing.T, s *site.Site) *fixture {
-	return &fixture{T: t, config: s.Control, ctl: control.New(s.Control), learned: s.NewPolicy(), truth: plant.NewModel(s.Control.Plant, plant.Period)}
+	return &fixture{T: t, config: s.Control, ctl: control.New(s.Control), learned: s.NewPolicy(), truth: model.New(s.Control.Plant, plant.Period)}
 }
 
 // running returns a fixture a minute into a run.
@@ -151,7 +152,7 @@ func TestValveClosesOnlyWhenTheFlowsHaveCeased(t *testing.T) {
 func TestPLCSelectsTheCircuit(t *testing.T) {
 	s := sitetest.Open(t, sitetest.Write(t, "cip-plc"))
 	f := fixtureOf(t, s)
-	f.truth = plant.NewModel(s.Control.Circuits[2], plant.Period)
+	f.truth = model.New(s.Control.Circuits[2], plant.Period)
 	status := func(want control.Status) {
 		t.Helper()
 		if scan := f.step(1); f.ctl.Status(&scan) != want {

@@ -13,7 +13,9 @@ import (
 func TimeLimit(p *plant.Plant) int {
 	var fill, settle float64
 	for _, s := range p.Order {
-		fill += p.Stores[s].Capacity / p.Throughput(s)
+		if flow := p.Throughput(s); flow > 0 {
+			fill += p.Stores[s].Capacity / flow
+		}
 	}
 	for i := range p.Movers {
 		m := &p.Movers[i]
@@ -35,14 +37,15 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 	if (c.State == audit.Starting || c.State == audit.Stopping) && c.age > limit {
 		c.trip(scan, causef(TimedOut, "%s took more than %v s", doing, float64(limit)*plant.Period))
 	}
-	if c.State == audit.Starting && !c.waiting && c.started() {
+	if c.State == audit.Starting && !c.waiting && c.projector.Established(c.Commands) {
 		if c.enter(audit.Running, scan, "the flows are established"); c.Mode == audit.Manual {
 			copy(c.proposal, c.Commands)
 		}
 	}
 	if c.deciding() {
 		c.propose(scan)
-		c.Belief.Model.Trigger()
+		c.Belief.Trigger()
+		c.Estimate.Trigger()
 	}
 
 	var projection safety.Projection
@@ -52,7 +55,8 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 		// Hopeless is no cause to stop here: from outside the limits, the least harmful action is the way back.
 		projection = c.projector.Project(c.proposal, safety.Starting)
 	case c.State == audit.Running:
-		if projection = c.projector.Project(c.proposal, safety.Running); projection.Hopeless {
+		projection = c.projector.Project(c.proposal, safety.Running)
+		if projection.Hopeless && !projection.CarryOn {
 			c.stop(scan, causef(NoSafeAction, "no action is sure to prevent %q", projection.Constraint))
 		}
 	case c.State == audit.Stopping:
@@ -69,6 +73,10 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 	for i := range c.Commands {
 		c.Commands[i] = projection.Outputs.Speed(i)
 	}
+	if !c.following() {
+		copy(c.Driven, c.Commands)
+	}
+	c.strained = projection.CarryOn
 	scan.Output = append(scan.Output[:0], c.Commands...)
 	scan.Intervention, scan.State, scan.Mode = projection.Constraint, c.State, c.Mode
 	return projection.Outputs
@@ -87,17 +95,4 @@ func (c *Controller) propose(scan *audit.Scan) {
 	default:
 		c.fallback.Propose(&c.observation, c.proposal)
 	}
-}
-
-// started reports whether each paced flow has reached its limits at both ends of its pipe, and can be kept there.
-func (c *Controller) started() bool {
-	p := c.config.Plant
-	for i := range p.Movers {
-		if state := &c.Belief.Model.Movers[i]; p.Movers[i].Paced {
-			if low := safety.Demands(p, i).Low; state.Flow < low || state.Arrived < low*plant.Period {
-				return false
-			}
-		}
-	}
-	return c.Passes(c.Commands)
 }

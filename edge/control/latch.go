@@ -53,9 +53,7 @@ func (c *Controller) Resume(l Latch) {
 	if l.Active || l.Moving {
 		c.unsettle()
 	}
-	for i := range c.Belief.Model.Movers { // nobody knows for how long they have rested
-		c.Belief.Model.Movers[i].Held = 0
-	}
+	c.Belief.ForgetTimes() // nobody knows for how long they have rested
 	for s, k := range c.config.Level {
 		if sensor, dead := l.Dead[c.config.Tags[k]]; dead {
 			c.Validator.Levels[s] = sensor

@@ -7,6 +7,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -21,12 +22,18 @@ const longestAbsence = 3600
 // It returns what the learned policy is to be shown, or nil if that is not to be asked.
 func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	for range min(scan.Elapsed, longestAbsence) {
-		c.Belief.Advance(c.Commands)
+		c.Belief.Step(c.Driven)
+		c.Estimate.Step(c.Driven)
 	}
 	c.age, c.unobserved = c.age+scan.Elapsed, c.unobserved+scan.Elapsed
 	scan.Cause, scan.Intervention = "", ""
 	scan.Checked = slices.Grow(scan.Checked[:0], len(scan.Inputs))[:len(scan.Inputs)]
+	c.noteAvailability(scan)
 	c.Validator.Validate(scan.Inputs, scan.Checked, c.charge())
+	if c.following() {
+		c.followDrives(scan)
+	}
+	c.estimate(scan)
 	c.FailedReads = streak(c.FailedReads, scan.Faults&audit.ReadFailed != 0)
 	c.FailedWrites = streak(c.FailedWrites, scan.Faults&audit.WriteFailed != 0)
 
@@ -57,6 +64,9 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	}
 
 	c.waiting, c.asked = c.mustWait(scan), false
+	if c.State == audit.Starting && c.following() && !c.waiting {
+		copy(c.Commands, c.Driven) // the run begins from what the drives are doing
+	}
 	if c.drains() && !c.waiting {
 		c.scans++ // it is about to move something
 		c.pause(scan, true, "the step drains the plant")
@@ -67,12 +77,17 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	if why := c.policyLacks(scan); why != "" {
 		c.fallBack(scan, why)
 	}
-	c.observe(scan)
+	c.observe()
 	c.observation.First = !c.learning
 	if c.asked, c.learning = c.Mode.Learned(), c.Mode.Learned(); !c.asked {
 		return nil
 	}
 	return &c.observation
+}
+
+// MayStart reports whether a scan that has yet to be sensed could begin a run, which needs a snapshot from before it.
+func (c *Controller) MayStart(scan *audit.Scan) bool {
+	return !c.State.Active() && c.Armed && scan.Inputs[c.config.Request].Value != 0
 }
 
 // goesOn reports whether a run is under way, and has not begun to end.
@@ -95,14 +110,14 @@ func (c *Controller) charge() safety.Charge {
 	switch {
 	case c.State.Active() && c.scans > 0:
 		return safety.InRun
-	case c.Chosen == audit.Observe:
+	case c.Chosen == audit.Observe || c.config.TakeOver:
 		return safety.Elsewhere
 	}
 	return safety.BetweenRuns
 }
 
-// mustWait holds back the first outputs of a run until a crash would be remembered, until
-// every level has been read, and until what may still be flowing after a trip has ceased to matter.
+// mustWait holds back the first outputs of a run until a crash would be remembered, until every level has been read,
+// until it is clear what other hands are doing, and until what may still be flowing after a trip has ceased to matter.
 func (c *Controller) mustWait(scan *audit.Scan) bool {
 	if c.State != audit.Starting || c.scans > 0 {
 		return false
@@ -112,7 +127,10 @@ func (c *Controller) mustWait(scan *audit.Scan) bool {
 			return true
 		}
 		c.Belief.Forget(s) // other hands may have moved it, so older readings would only mislead
-		c.Belief.Observe(s, scan.Inputs[k].Value)
+		c.Belief.Observe(s, c.config.Value(scan.Inputs, k))
+	}
+	if c.drivesRamping() {
+		return true
 	}
 	if c.Belief.Unsettled() && !c.projector.Passes(c.Commands, safety.Starting) {
 		c.age = 0 // it ends by itself
@@ -216,21 +234,14 @@ func (c *Controller) fallBack(scan *audit.Scan, why string) {
 	}
 }
 
-func (c *Controller) observe(scan *audit.Scan) {
-	reading := func(k int) policy.Reading {
-		if k == safety.Unwired || scan.Checked[k] != fieldbus.Good {
-			return policy.Reading{}
-		}
-		return policy.Reading{Value: scan.Inputs[k].Value, Good: true}
-	}
+func (c *Controller) observe() {
 	o := &c.observation
 	o.Elapsed, c.unobserved = c.unobserved, 0
-	for s, k := range c.config.Level {
-		if o.Levels[s] = reading(k); c.Mode.Learned() && !c.learning && !o.Levels[s].Good {
-			o.Levels[s] = policy.Reading{Value: c.Belief.Levels[s].Middle(), Good: true}
+	copy(o.Levels, c.readings.Levels)
+	copy(o.Powers, c.readings.Powers)
+	for s, level := range o.Levels {
+		if c.Mode.Learned() && !c.learning && !level.Good {
+			o.Levels[s] = estimate.Reading{Value: c.Belief.Levels[s].Middle(), Good: true}
 		}
-	}
-	for i, k := range c.config.Power {
-		o.Powers[i] = reading(k)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/plant/recipe"
 	"github.com/flyball-control/flyball/policy/pid"
 	"github.com/flyball-control/flyball/safety"
@@ -154,6 +155,9 @@ func (c *Controller) aim() {
 	}
 	if p != c.config.Plant {
 		c.Belief.Retarget(p)
+		before := c.Estimate
+		c.Estimate = estimate.New(p, estimate.WithPower)
+		c.Estimate.CopyFrom(before.Model)
 		c.tune(p)
 		c.handOver = true
 	}
@@ -161,7 +165,8 @@ func (c *Controller) aim() {
 
 // tune makes everything that depends on the plant's figures and targets.
 func (c *Controller) tune(p *plant.Plant) {
-	c.config.Plant, c.observation.Model = p, c.Belief.Model
+	c.config.Plant = p
+	c.observation.Model, c.observation.Estimate = c.Belief.Model, c.Estimate
 	c.projector, c.fallback, c.timeLimit = safety.NewProjector(c.Belief), pid.New(p), TimeLimit(p)
 }
 
@@ -182,8 +187,9 @@ func (c *Controller) undrained() bool {
 	_, step := c.Place()
 	p := c.config.Plant
 	return c.draining && slices.ContainsFunc(p.Order, func(s int) bool {
-		balancer, _ := p.Balancer(s)
-		left := c.Belief.Levels[s].Middle() - p.Envelope.LevelError
-		return p.Movers[balancer].Sign(s) < 0 && left > max(step.DrainTo-2*p.Envelope.LevelError, p.Throughput(s)*plant.Period)
+		balancer, lands := landingMover(p, s)
+		levelError := p.Stores[s].LevelError
+		left := c.Belief.Levels[s].Middle() - levelError
+		return lands && p.Movers[balancer].Sign(s) < 0 && left > max(step.DrainTo-2*levelError, p.Throughput(s)*plant.Period)
 	})
 }

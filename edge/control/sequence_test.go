@@ -11,6 +11,7 @@ import (
 	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // washing is a fixture on the cip-plc template, whose PLC says what is in plc.
@@ -22,7 +23,7 @@ type washing struct {
 func newWashing(t *testing.T, circuit int) washing {
 	s := sitetest.Open(t, sitetest.Write(t, "cip-plc"))
 	w := washing{fixtureOf(t, s), map[string]float64{"circuit_number": float64(circuit + 1)}}
-	w.truth, w.tamper = plant.NewModel(s.Control.Circuits[circuit], plant.Period), func(scan *audit.Scan) {
+	w.truth, w.tamper = model.New(s.Control.Circuits[circuit], plant.Period), func(scan *audit.Scan) {
 		for tag, value := range w.plc {
 			w.input(scan, tag).Value = value
 		}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/flyball-control/flyball/audit"
@@ -59,6 +60,15 @@ func (c *Controller) withinLimits() bool {
 	return !slices.ContainsFunc(p.Order, func(s int) bool { return !p.Stores[s].Limits.Contains(c.Belief.Levels[s].Middle()) })
 }
 
+// landingMover returns the mover that can bring a store to a level at which it then stays.
+// There is none if a demand, an inflow or gravity goes on moving the level after the stop.
+func landingMover(p *plant.Plant, store int) (mover int, ok bool) {
+	s := &p.Stores[store]
+	mover, ok = p.Balancer(store)
+	stays := !s.Demand.Any() && !s.Inflow.Any() && !p.Drained(store) && len(p.ZoneOf(store).Stores) == 1
+	return mover, ok && stays && !p.Movers[mover].TakesDuration()
+}
+
 // land proposes to keep each balancer going until the level would coast to its setpoint, and reports whether the plant is at rest.
 // A plant without paced movers has nothing on its way that needs a place, so it just stops.
 //
@@ -75,19 +85,20 @@ func (c *Controller) land(tooNear bool) (resting bool) {
 		lands, haste = true, 2
 	}
 	for _, s := range p.Order {
-		balancer, _ := p.Balancer(s)
+		balancer, canLand := landingMover(p, s)
 		in, out := c.Belief.Model.Coasting(s)
 		landing := p.Stores[s].Setpoint
 		if c.draining { // no lower, so that a sensor's error cannot keep a pump running dry
-			landing = p.Envelope.LevelError
+			landing = p.Stores[s].LevelError
 		}
 		missing := landing - (c.Belief.Levels[s].Middle() + in - out)
 		enough := p.Throughput(s) * plant.Period / 2
-		if m := &p.Movers[balancer]; lands && !c.landed[s] && m.Kind != plant.Timed && p.Stores[s].Demand == (plant.Demand{}) && m.Sign(s)*missing > enough {
+		if m := &p.Movers[balancer]; lands && canLand && !c.landed[s] && m.Sign(s)*missing > enough {
 			demands[balancer] = max(haste*p.Throughput(s), m.Gain*m.MinSpeed)
 		}
 		for i := range p.Movers {
-			m, state, trickle := &p.Movers[i], &c.Belief.Model.Movers[i], atRest*p.Throughput(s)
+			m, state := &p.Movers[i], &c.Belief.Model.Movers[i]
+			trickle := atRest * cmp.Or(p.Throughput(s), m.Gain)
 			if tooNear && m.Sign(s)*missing > enough {
 				demands[i] = max(demands[i], m.Setpoint)
 			}
@@ -96,7 +107,7 @@ func (c *Controller) land(tooNear bool) (resting bool) {
 			}
 		}
 		// Once off it stays off, so that noise cannot restart it.
-		c.landed[s] = windingDown && demands[balancer] == 0
+		c.landed[s] = windingDown && (!canLand || demands[balancer] == 0)
 		resting = resting && c.landed[s]
 	}
 	p.Speeds(c.proposal, demands)

@@ -58,11 +58,10 @@ func NewLayout(p *plant.Plant) *Layout {
 	}
 	l := &Layout{Name: p.Name}
 	for _, s := range p.Stores {
-		l.Stores = append(l.Stores, StoreLayout{s.Name, s.Capacity, bands(!s.Source(), s.Limits, s.Ideal, s.Setpoint), s.Demand != plant.Demand{}})
+		l.Stores = append(l.Stores, StoreLayout{s.Name, s.Capacity, bands(!s.Source(), s.Limits, s.Ideal, s.Setpoint), s.Demand.Any()})
 	}
-	kinds := map[plant.Kind]string{plant.Variable: "variable", plant.OnOff: "on-off", plant.Timed: "timed"}
 	for _, m := range p.Movers {
-		l.Movers = append(l.Movers, MoverLayout{m.Name, kinds[m.Kind], m.From, m.To, m.Gain, bands(m.Paced, m.Limits, m.Ideal, m.Setpoint)})
+		l.Movers = append(l.Movers, MoverLayout{m.Name, m.Kind.String(), m.From, m.To, m.Gain, bands(m.Paced, m.Limits, m.Ideal, m.Setpoint)})
 	}
 	return l
 }

@@ -28,7 +28,7 @@ func (w *wirer) store(store plant.Store) {
 	if t.FrozenAfter != 0 {
 		w.Between(key+".frozen_after", float64(t.FrozenAfter), 5, 3600, "0 for no check, or a number of scans")
 	}
-	if step := resolution(tag); step > c.Plant.Envelope.LevelError {
+	if step := resolution(tag); step > store.LevelError {
 		w.Problemf("tags."+tag.Name, "one step of this signal is %.3g L, more than the plant file's envelope.level_error; raise that, or narrow the sensor's range", step)
 	} else if same := step / (2 * math.Sqrt(math.Pi) * store.LevelNoise); t.FrozenAfter > 0 && math.Pow(same, float64(t.FrozenAfter-1)) > 1e-7 {
 		w.Problemf(key+".frozen_after", "with steps of %.3g L and a level_noise of %v, a sound sensor could repeat itself %d times; raise this, or write 0", step, store.LevelNoise, t.FrozenAfter)

@@ -8,6 +8,7 @@ import (
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy/monitor"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -20,7 +21,7 @@ const (
 // Signals keeps the latest samples of the signals of one run.
 type Signals struct {
 	config  *control.Config
-	model   *plant.Model
+	model   *model.Model
 	outputs []float64
 	stores  []balance
 	series  map[string]*series
@@ -40,7 +41,7 @@ type series struct {
 // NewSignals begins a run on a circuit.
 func NewSignals(config *control.Config, p *plant.Plant) *Signals {
 	return &Signals{
-		config: config, model: plant.NewModel(p, plant.Period), outputs: make([]float64, len(p.Movers)),
+		config: config, model: model.New(p, plant.Period), outputs: make([]float64, len(p.Movers)),
 		stores: slices.Repeat([]balance{{level: math.NaN()}}, len(p.Stores)), series: map[string]*series{},
 	}
 }
@@ -81,7 +82,7 @@ func (s *Signals) reader(name string) (input int, read func(*audit.Scan) float64
 			if state.Speed < tellingSpeed || state.Flow < tellingSpeed*m.Gain/2 {
 				return math.NaN()
 			}
-			return m.Power.Flow(state.Speed, good(scan, s.config.Power[i])) / state.Flow
+			return m.FlowAtPower(state.Speed, good(scan, s.config.Power[i])) / state.Flow
 		}
 	}
 	if k := slices.IndexFunc(p.Stores, func(store plant.Store) bool { return store.Name+".balance" == name }); k >= 0 {
@@ -100,7 +101,8 @@ func (s *Signals) reader(name string) (input int, read func(*audit.Scan) float64
 func (s *Signals) Add(scan *audit.Scan) {
 	elapsed := min(scan.Elapsed, monitor.MaxWindow)
 	for range elapsed {
-		s.model.Move(s.outputs)
+		s.model.Bottomless = true
+		s.model.Step(s.outputs)
 		for k := range s.stores {
 			in, out := s.model.Exchange(k)
 			s.stores[k].level += in - out

@@ -42,8 +42,14 @@ func Circuit(tb testing.TB, name string) *plant.Plant {
 	return p
 }
 
+// Template returns a fresh copy of a template's plant, on its first circuit.
+func Template(tb testing.TB, template string) *plant.Plant {
+	tb.Helper()
+	return parse(tb, template).Circuits[0]
+}
+
 // Bulk returns a fresh copy of the bulk template's plant.
 func Bulk(tb testing.TB) *plant.Plant {
 	tb.Helper()
-	return parse(tb, "bulk").Circuits[0]
+	return Template(tb, "bulk")
 }

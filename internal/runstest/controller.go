@@ -6,17 +6,18 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // controller holds each paced mover at its setpoint, and each level with a PI loop on the mover that empties the store.
 type controller struct {
-	model           *plant.Model
+	model           *model.Model
 	state           audit.State
 	drift, integral []float64 // by store: the smoothed error of the level, and its sum
 }
 
 func newController(p *plant.Plant) *controller {
-	return &controller{plant.NewModel(p, 1), audit.Starting, make([]float64, len(p.Stores)), make([]float64, len(p.Stores))}
+	return &controller{model.New(p, 1), audit.Starting, make([]float64, len(p.Stores)), make([]float64, len(p.Stores))}
 }
 
 func (c *controller) decide(levels []float64, stop bool) ([]float64, audit.State) {
@@ -62,7 +63,7 @@ type upsetter struct {
 	next, sideEnd int
 }
 
-func (u *upsetter) apply(second int, m *plant.Model) {
+func (u *upsetter) apply(second int, m *model.Model) {
 	if second == u.sideEnd {
 		for s := range m.Stores {
 			m.Stores[s].Side = 0

@@ -13,6 +13,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // Scenario describes a run. The zero value is a quiet wash of the cip template's first circuit.
@@ -28,7 +29,7 @@ type Scenario struct {
 	Late             int     // tenths of a second until a command reaches its drive
 
 	Differ func(p *plant.Plant)             // makes the true plant differ from its description
-	Meddle func(second int, m *plant.Model) // changes the true state before a scan
+	Meddle func(second int, m *model.Model) // changes the true state before a scan
 }
 
 // Run is a boot snapshot, a run snapshot and a scan for each second, with the truth at each scan.
@@ -71,7 +72,7 @@ func Simulate(tb testing.TB, s Scenario) *Run {
 		s.Seconds = 720
 	}
 	run := Begin(snapshot)
-	model, control := plant.NewModel(truth, 0.1), newController(p)
+	model, control := model.New(truth, 0.1), newController(p)
 	rng := rand.New(rand.NewPCG(s.Seed, 1))
 	upsets := upsetter{rng: rand.New(rand.NewPCG(s.Seed, 2)), next: 150}
 	held := make([]float64, len(p.Movers))
@@ -142,7 +143,7 @@ func (s Scenario) Snapshot(tb testing.TB) (audit.Snapshot, *plant.Plant) {
 }
 
 // read measures the true plant through noisy sensors and 12-bit converters.
-func (s Scenario) read(model *plant.Model, rng *rand.Rand) (readings []float64) {
+func (s Scenario) read(model *model.Model, rng *rand.Rand) (readings []float64) {
 	sense := func(value, sigma, span float64) {
 		fraction := plant.Band{High: 1}.Clamp((value + sigma*rng.NormFloat64()) / span)
 		readings = append(readings, math.Round(fraction*4095)/4095*span)

@@ -7,11 +7,12 @@ import (
 	"github.com/flyball-control/flyball/internal/rehearsal"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 func Example() {
 	described := rehearsal.Must(plant.Load("../../examples/cip/plant.toml")).Circuits[0]
-	truth, trend := plant.NewModel(described, plant.Period), identify.NewTrend(described)
+	truth, trend := model.New(described, plant.Period), identify.NewTrend(described)
 	truth.Movers[0].Gain = 0.9
 	rng, speeds := rand.New(rand.NewPCG(1, 1)), []float64{0, 0}
 	for second := range 840 {

@@ -32,10 +32,11 @@ type Estimate struct {
 
 // Result is a fitted model.
 type Result struct {
-	Plant     *plant.Plant
-	Estimates []Estimate
-	Noise     []float64      // by store: one sigma of its level's readings
-	Envelope  plant.Envelope // as proposed
+	Plant      *plant.Plant
+	Estimates  []Estimate
+	Noise      []float64      // by store: one sigma of its level's readings
+	Envelope   plant.Envelope // as proposed
+	LevelError float64        // as proposed, for every store
 
 	problem *problem
 }
@@ -141,11 +142,11 @@ func (e Estimate) check() error {
 func (r *Result) judgeMisses() error {
 	pr := r.problem
 	const remedy = "an upset, a valve or another mover acted, or a ramp in the plant file is wrong; repeat the test, or choose a quiet part with --from and --to"
-	r.Envelope.LevelError = 0
+	r.LevelError = 0
 	for s, store := range pr.plant.Stores {
 		noise, worst, at := summarise(pr.trend.Levels[s], func(k int) float64 { return pr.trend.Levels[s][k] - pr.levels[s][k] })
-		r.Noise, r.Envelope.LevelError = append(r.Noise, noise), max(r.Envelope.LevelError, round(6*noise+math.Abs(worst), 2))
-		if math.Abs(worst) > max(pr.plant.Envelope.LevelError/3, 5*noise/math.Sqrt(stretch)) {
+		r.Noise, r.LevelError = append(r.Noise, noise), max(r.LevelError, round(6*noise+math.Abs(worst), 2))
+		if math.Abs(worst) > max(store.LevelError/3, 5*noise/math.Sqrt(stretch)) {
 			return fmt.Errorf("about %.0f s into the trend, %s is %.2g L off the best model, which noise cannot explain: %s", at, store.Name, worst, remedy)
 		}
 	}

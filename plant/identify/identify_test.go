@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/internal/heavy"
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // row is a second of a trend: the level, and the two commands, speeds and powers.
@@ -22,9 +23,10 @@ type row [7]float64
 // bumpTest is an engineer's test of the mixing circuit in mid-run: each pump in turn goes up and down by a tenth.
 func bumpTest(tb testing.TB, seconds int, bump float64) (rows []row) {
 	p, rng := planttest.Circuit(tb, "mixing"), rand.New(rand.NewPCG(1, 1))
-	truth, usual := plant.NewModel(p, 0.1), p.SetpointSpeeds()
+	truth, usual := model.New(p, 0.1), p.SetpointSpeeds()
 	for range 2000 {
-		truth.Move(usual)
+		truth.Step(usual)
+		truth.Fill(0, p.Stores[0].Setpoint)
 	}
 	for second := range seconds {
 		speeds := slices.Clone(usual)

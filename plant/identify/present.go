@@ -26,7 +26,7 @@ func (r *Result) Print(out io.Writer) error {
 		fmt.Fprintf(w, "stores.%s\tlevel_noise\t%.2g\t\t%v\n", store.Name, r.Noise[s], store.LevelNoise)
 	}
 	was := r.Plant.Envelope
-	fmt.Fprintf(w, "envelope\tgain\t%v\t\t%v\nenvelope\tlevel_error\t%v\t\t%v\n", r.Envelope.Gain, was.Gain, r.Envelope.LevelError, was.LevelError)
+	fmt.Fprintf(w, "envelope\tgain\t%v\t\t%v\nenvelope\tlevel_error\t%v\t\t%v\n", r.Envelope.Gain, was.Gain, r.LevelError, r.Plant.Stores[0].LevelError)
 	fmt.Fprintln(w, "\nThe gain allows 0.15 for drift. A quiet test cannot show side_flow or side_volume, so judge those yourself.")
 	return w.Flush()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 // The figures of a mover that are fitted, as a plant file spells them.
@@ -125,28 +126,30 @@ func (pr *problem) weighPower(mover int) []float64 {
 // simulate runs the trend's speeds through the plant as it now stands, from a steady state.
 func (pr *problem) simulate() {
 	p, trend := pr.plant, pr.trend
-	model, speeds := plant.NewModel(p, plant.Period), make([]float64, len(p.Movers))
+	trial, speeds := model.New(p, plant.Period), make([]float64, len(p.Movers))
+	trial.Bottomless = true
+	for s, level := range pr.firstLevels {
+		trial.Fill(s, level)
+	}
 	for i := range speeds {
 		speeds[i] = trend.Speeds[i][0]
 	}
 	for i := range speeds {
-		model.Hold(i, speeds[i], p.SteadyFlow(i, speeds)+pr.firstFlows[i])
+		trial.Hold(i, speeds[i], p.SteadyFlow(i, speeds)+pr.firstFlows[i])
 	}
 	for k := range trend.Len() {
 		for s, levels := range pr.levels {
-			if levels[k] = pr.firstLevels[s]; k > 0 {
-				in, out := model.Exchange(s)
-				levels[k] = levels[k-1] + in - out
-			}
+			levels[k] = trial.Stores[s].Level
 		}
 		for i, all := range trend.Speeds {
-			speed := model.Movers[i].Speed
-			if speeds[i] = all[k]; trend.Measured[i] {
+			speed := trial.Movers[i].Speed
+			speeds[i] = all[k]
+			if trend.Measured[i] {
 				speed, speeds[i] = all[k], (all[k]+all[min(k+1, len(all)-1)])/2
 			}
-			pr.powers[i][k] = p.Movers[i].Power.At(speed, model.Movers[i].Flow)
+			pr.powers[i][k] = p.Movers[i].PowerAt(speed, trial.Movers[i].Flow)
 		}
-		model.Move(speeds)
+		trial.Step(speeds)
 	}
 }
 

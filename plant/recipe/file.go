@@ -72,15 +72,19 @@ func Recorded(site string, d *plant.Description) ([]Recipe, error) {
 }
 
 func (problemf Problemf) step(name string, t StepTable, d *plant.Description) *Step {
-	s, key, p := &Step{Name: name, Seconds: t.Seconds, DrainTo: t.DrainTo}, "steps."+name, d.Circuits[0]
-	switch least := 3 * p.Envelope.LevelError; {
+	s, key, p := &Step{Name: name, Seconds: t.Seconds, DrainTo: d.Circuits[0].Units.Volume.In(t.DrainTo)}, "steps."+name, d.Circuits[0]
+	least := 0.0
+	for _, store := range p.Stores {
+		least = max(least, 3*store.LevelError)
+	}
+	switch {
 	case t.DrainTo == 0 && !(t.Seconds > 0 && t.Seconds <= 86400):
 		problemf(key+".seconds", "give the seconds for which it must flow, up to a day; or drain_to, for a step that drains")
 	case t.DrainTo == 0:
 	case t.Seconds != 0 || len(t.Needs)+len(t.Stores)+len(t.Movers) > 0:
 		problemf(key+".drain_to", "a step that drains has no other key; remove the rest")
-	case !p.Paced() || !(t.DrainTo >= least && t.DrainTo <= 1e9):
-		problemf(key+".drain_to", "draining takes a plant with a paced mover, and a level that its sensor can vouch for: %v L or more", least)
+	case !p.Paced() || !(s.DrainTo >= least && t.DrainTo <= 1e9):
+		problemf(key+".drain_to", "draining takes a plant with a paced mover, and a level that its sensor can vouch for: %s or more", p.Units.Volume.Format(least))
 	}
 	if len(t.Needs) > MaxNeeds {
 		problemf(key+".needs", "give at most %d", MaxNeeds)
@@ -93,14 +97,14 @@ func (problemf Problemf) step(name string, t StepTable, d *plant.Description) *S
 		if k := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == name && !s.Source() }); k < 0 {
 			problemf(key+".stores."+name, "the plant file has no such store with limits; correct the name")
 		} else {
-			stores[k] = problemf.targets(key+".stores."+name, given, plant.Targets{Limits: p.Stores[k].Limits, Ideal: p.Stores[k].Ideal, Setpoint: p.Stores[k].Setpoint})
+			stores[k] = problemf.targets(key+".stores."+name, given, p.Stores[k].Gauge, plant.Targets{Limits: p.Stores[k].Limits, Ideal: p.Stores[k].Ideal, Setpoint: p.Stores[k].Setpoint})
 		}
 	}
 	for name, given := range t.Movers {
 		if k := p.Mover(name); k == plant.Outside || !p.Movers[k].Paced {
 			problemf(key+".movers."+name, "the plant file has no such mover with a flow setpoint; correct the name")
 		} else {
-			movers[k] = problemf.targets(key+".movers."+name, given, plant.Targets{Limits: p.Movers[k].Limits, Ideal: p.Movers[k].Ideal, Setpoint: p.Movers[k].Setpoint})
+			movers[k] = problemf.targets(key+".movers."+name, given, p.Units.Flow, plant.Targets{Limits: p.Movers[k].Limits, Ideal: p.Movers[k].Ideal, Setpoint: p.Movers[k].Setpoint})
 		}
 	}
 	s.plants = map[string]*plant.Plant{}
@@ -127,7 +131,8 @@ func (problemf Problemf) band(key string, ends []float64, outer plant.Band) plan
 }
 
 // targets takes from the plant file whatever a step leaves out.
-func (problemf Problemf) targets(key string, given targetTable, t plant.Targets) plant.Targets {
+func (problemf Problemf) targets(key string, given targetTable, g plant.Gauge, t plant.Targets) plant.Targets {
+	t = plant.Targets{Limits: g.RoundBand(t.Limits), Ideal: g.RoundBand(t.Ideal), Setpoint: g.Round(t.Setpoint)}
 	if given.Limits != nil {
 		t.Limits = problemf.band(key+".limits", given.Limits, t.Limits)
 	}
@@ -140,5 +145,5 @@ func (problemf Problemf) targets(key string, given targetTable, t plant.Targets)
 	if !t.Ideal.Contains(t.Setpoint) || t.Setpoint <= 0 {
 		problemf(key+".setpoint", "%v is outside the ideal band [%v, %v]; change one of them", t.Setpoint, t.Ideal.Low, t.Ideal.High)
 	}
-	return t
+	return plant.Targets{Limits: g.InBand(t.Limits), Ideal: g.InBand(t.Ideal), Setpoint: g.In(t.Setpoint)}
 }

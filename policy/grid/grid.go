@@ -119,7 +119,7 @@ func (p *Policy) Propose(o *policy.Observation, speeds []float64) {
 
 // pace gives the paced movers the speeds at which they keep their setpoints beside the others.
 func (p *Policy) pace(o *policy.Observation, speeds []float64) {
-	p.plant.Demands(p.demands, speeds)
+	p.plant.SteadyFlows(p.demands, speeds)
 	for i, g := range p.grids {
 		if g == nil {
 			p.demands[i] = o.Model.Plant().Movers[i].Setpoint
@@ -136,7 +136,7 @@ func (p *Policy) pace(o *policy.Observation, speeds []float64) {
 // towards returns the command that comes as near to a speed as the slew, and the mover's own rate and least times, allow.
 func (p *Policy) towards(o *policy.Observation, mover int, speed float64) float64 {
 	m := &p.plant.Movers[mover]
-	if m.Kind == plant.Timed {
+	if m.TakesDuration() {
 		return speed
 	}
 	from, most := max(o.Commands[mover], m.MinSpeed), float64(slew*p.plant.Interval())

@@ -12,6 +12,8 @@ import (
 
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/grid"
 	"github.com/flyball-control/flyball/policy/registry"
@@ -42,9 +44,9 @@ func bind(tb testing.TB, text string, p *plant.Plant) (policy.Policy, *policy.Ob
 	if err != nil {
 		tb.Fatal(err)
 	}
-	o := &policy.Observation{First: true, Commands: make([]float64, len(p.Movers)), Model: plant.NewModel(p, plant.Period)}
+	o := &policy.Observation{First: true, Commands: make([]float64, len(p.Movers)), Model: model.New(p, plant.Period)}
 	for _, store := range p.Stores {
-		o.Levels = append(o.Levels, policy.Reading{Value: store.Setpoint, Good: true})
+		o.Levels = append(o.Levels, estimate.Reading{Value: store.Setpoint, Good: true})
 	}
 	return bound, o
 }
@@ -55,12 +57,12 @@ func settle(p *plant.Plant, bound policy.Policy, o *policy.Observation) (largest
 	for range 100 {
 		bound.Propose(o, speeds)
 		for i, m := range p.Movers {
-			if m.Kind == plant.Variable {
+			if m.TakesSpeed() {
 				largest = max(largest, math.Abs(max(speeds[i], m.MinSpeed)-max(o.Commands[i], m.MinSpeed)))
 			}
 		}
 		o.First = false
-		o.Model.Move(o.Commands[:copy(o.Commands, speeds)])
+		o.Model.Step(o.Commands[:copy(o.Commands, speeds)])
 	}
 	return largest
 }
@@ -70,7 +72,7 @@ func TestFormatOneMeansWhatItDid(t *testing.T) {
 	bound, o := bind(t, formatOne, p)
 	// With an empty hopper the belt's points weigh 4 and 0.8, so its action is two thirds.
 	want := []float64{(450 + 1400*2./3) / 1850, 0.55, 1, 0, 1}
-	for _, hopper := range []policy.Reading{{Value: -0.02, Good: true}, {Value: 9}, {Value: 9, Good: true}} {
+	for _, hopper := range []estimate.Reading{{Value: -0.02, Good: true}, {Value: 9}, {Value: 9, Good: true}} {
 		if o.Levels[1] = hopper; hopper.Good && hopper.Value == 9 {
 			want[0] = 0
 		}

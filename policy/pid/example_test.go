@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/pid"
 )
@@ -16,11 +18,11 @@ func Example() {
 		log.Fatal(err)
 	}
 	p := d.Circuits[0]
-	m, speeds := plant.NewModel(p, plant.Period), make([]float64, 2)
+	m, speeds := model.New(p, plant.Period), make([]float64, 2)
 	m.Fill(0, 120)
 	c := pid.New(p)
 	for scan := range 600 {
-		levels := []policy.Reading{{Value: m.Stores[0].Level, Good: true}}
+		levels := []estimate.Reading{{Value: m.Stores[0].Level, Good: true}}
 		c.Propose(&policy.Observation{First: scan == 0, Elapsed: 1, Commands: speeds, Levels: levels, Model: m}, speeds)
 		m.Step(speeds)
 	}

@@ -1,109 +1,91 @@
 package pid
 
 import (
-	"math"
-
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 )
 
-const (
-	filterTime = 5.0 // of the level and the slope, in seconds
-	// Of a store's throughput:
-	deadband = 0.05 // the smallest change of trim that is worth a move of the drive
-	slew     = 0.02 // the most that a running paced mover changes in a second
-)
+// slew is the most that a running paced mover's flow changes in a second, as a share of its setpoint.
+const slew = 0.02
 
 // PID is a policy.Policy.
 type PID struct {
-	plant     *plant.Plant
-	smoothing float64 // weight of a new sample in the filters
-	loops     []loop
-	demands   []float64
-}
+	plant *plant.Plant
+	loops []*loop // of the plain zones
 
-// loop holds one store's level. Its flows are counted in the direction of the balancer.
-type loop struct {
-	store, balancer                    int
-	gain, integralTime, derivativeTime float64
+	// Of the other zones, which are controlled from the observation's Estimate.
+	stagers    []*stager
+	regulators []*regulator
+	estimated  []int // the movers of theirs that are asked for a flow
 
-	err, slope, integral float64
-	trim                 float64 // as last sent
-	load, feed           float64 // the other movers' net flow, and the demand that matches it
+	flows, speeds []float64
 }
 
 // New tunes a controller for a plant.
 func New(p *plant.Plant) *PID {
-	c := &PID{plant: p, smoothing: min(1, p.Interval()/filterTime), demands: make([]float64, len(p.Movers))}
-	for _, s := range p.Order {
-		i, _ := p.Balancer(s)
-		// A store is an integrator, so the gain is one over the time that the loop takes to answer.
-		// The derivative cancels most of the mover's lag; the filters and the delay remain.
-		lag := p.Movers[i].Lag
-		response := max(filterTime, 3*p.Interval()) + 2*p.Movers[i].Delay + lag/5
-		c.loops = append(c.loops, loop{store: s, balancer: i, gain: 1 / response, integralTime: 16 * response, derivativeTime: 2*plant.Period + 0.4*lag})
+	c := &PID{plant: p, flows: make([]float64, len(p.Movers)), speeds: make([]float64, len(p.Movers))}
+	for z := range p.Zones {
+		zone := &p.Zones[z]
+		balancer, held := p.Balancer(zone.Stores[0])
+		staged := held && len(zone.Stores) == 1 && p.Movers[balancer].MinSpeed > 0
+		switch {
+		case p.Plain(zone):
+			c.loops = append(c.loops, newLoop(p, zone.Stores[0]))
+			continue
+		case staged:
+			c.stagers = append(c.stagers, newStager(p, zone))
+		default:
+			c.regulators = append(c.regulators, newRegulator(p, zone))
+		}
+		c.estimated = append(c.estimated, zone.Movers...)
 	}
 	return c
 }
 
 // Propose implements policy.Policy.
 func (c *PID) Propose(o *policy.Observation, speeds []float64) {
-	c.plant.Demands(c.demands, o.Commands)
+	c.pace(o)
+	for _, l := range c.loops {
+		c.flows[l.balancer] = l.propose(o)
+	}
+	c.plant.Speeds(speeds, c.flows)
+	if len(c.estimated) == 0 {
+		return
+	}
+	for _, r := range c.regulators {
+		r.propose(o, c.flows)
+	}
+	o.Estimate.Speeds(c.speeds, c.flows)
+	for _, i := range c.estimated {
+		speeds[i] = o.Model.Nearest(i, c.plant.Snap(i, c.speeds[i]))
+	}
+	for _, s := range c.stagers {
+		s.propose(o, speeds)
+	}
+	c.plant.Lift(c.estimated, speeds)
+	for _, r := range c.regulators {
+		r.expect(c.speeds)
+	}
+}
+
+// pace sets the paced movers' flows on their way to the setpoints, and the rest to none.
+func (c *PID) pace(o *policy.Observation) {
+	c.plant.SteadyFlows(c.flows, o.Commands)
 	for i := range c.plant.Movers {
 		m := &c.plant.Movers[i]
-		if step := slew * m.Setpoint * c.plant.Interval(); m.Paced && m.Limits.Contains(c.demands[i]) {
-			c.demands[i] += plant.Band{Low: -step, High: step}.Clamp(m.Setpoint - c.demands[i])
-		} else {
-			c.demands[i] = m.Setpoint
+		if !m.Paced || m.Hydraulic() || !m.Limits.Contains(c.flows[i]) {
+			c.flows[i] = m.Setpoint
+			continue
 		}
+		step := slew * m.Setpoint * c.plant.Interval()
+		c.flows[i] += plant.Band{Low: -step, High: step}.Clamp(m.Setpoint - c.flows[i])
 	}
-	for k := range c.loops {
-		l := &c.loops[k]
-		c.observe(l, o)
-		want := l.gain * (l.err + l.integral + l.derivativeTime*l.slope)
-		reach := plant.Band{High: c.plant.Movers[l.balancer].Gain}
-		if demand := l.feed + want; reach.Contains(demand) || demand*l.err < 0 { // no wind-up against an end stop
-			l.integral += l.err * c.plant.Interval() / l.integralTime
-		}
-		if math.Abs(want-l.trim) > deadband*c.plant.Throughput(l.store) {
-			l.trim = want
-		}
-		c.demands[l.balancer] = reach.Clamp(l.feed + l.trim)
-	}
-	c.plant.Speeds(speeds, c.demands)
 }
 
-// Follow observes a scan in which another controller is in charge,
-// and adopts its demands so that taking over causes no bump.
+// Follow observes a scan in which another controller is in charge, so that taking over causes no bump.
+// Only the loops have anything to remember; the rest go on from the commands that they find.
 func (c *PID) Follow(o *policy.Observation) {
-	for k := range c.loops {
-		l := &c.loops[k]
-		c.observe(l, o)
-		l.trim = c.plant.SteadyFlow(l.balancer, o.Commands) - l.feed
-		l.integral = l.trim/l.gain - l.err - l.derivativeTime*l.slope
-	}
-}
-
-func (c *PID) observe(l *loop, o *policy.Observation) {
-	store, balancer := l.store, &c.plant.Movers[l.balancer]
-	sign := balancer.Sign(store)
-	err := sign * (c.plant.Stores[store].Setpoint - o.Levels[store].Value)
-
-	load := balancer.Usual // between rare decisions, one period's flows say little of the rest
-	if c.plant.DecisionEvery == 1 {
-		in, out := o.Model.Exchange(store)
-		load = (o.Model.Movers[l.balancer].AtEnd(sign > 0)-sign*(in-out))/plant.Period + sign*c.plant.Stores[store].Demand.Usual
-	}
-
-	if o.First {
-		l.err, l.slope, l.integral, l.trim, l.load = err, 0, 0, 0, load
-	}
-	elapsed := float64(max(o.Elapsed, 1)) * plant.Period
-	// Leading the load by the balancer's lag makes the two flows rise together. The model has no noise to amplify.
-	l.feed, l.load = load+balancer.Lag*(load-l.load)/elapsed, load
-	if o.Levels[store].Good {
-		change := c.smoothing * (err - l.err)
-		l.err += change
-		l.slope += c.smoothing * (change/elapsed - l.slope)
+	for _, l := range c.loops {
+		l.follow(o)
 	}
 }

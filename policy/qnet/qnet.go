@@ -7,19 +7,22 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/nn"
 )
 
 // ErrNotContinuous refuses a plant that the agents' inputs cannot describe.
-var ErrNotContinuous = errors.New("a Q-network needs variable-speed movers that ramp and lag, a decision in every scan, and no source or demand")
+var ErrNotContinuous = errors.New("a Q-network needs variable-speed movers that ramp and lag, " +
+	"a decision in every scan, and no source, demand, inflow, drain, split or pump curve")
 
 // Frozen is a trained policy with the definition of its inputs and actions.
 type Frozen struct {
 	policy.Header
 	Training Training `json:"training"`
-	Filters  Filters  `json:"filters"`
-	Agents   []Agent  `json:"agents"`
+	// Filters tune the estimator behind the policy's inputs. They are frozen with its weights.
+	Filters estimate.Tuning `json:"filters"`
+	Agents  []Agent         `json:"agents"`
 }
 
 // Training records how a policy was made.
@@ -79,9 +82,9 @@ func StoreOf(m *plant.Mover) int {
 
 // Design returns the inputs and actions of a policy for a plant, without networks.
 func Design(p *plant.Plant, usePower bool) *Frozen {
-	f := &Frozen{Header: policy.Header{Format: policy.Format, Kind: Kind, Period: plant.Period}, Filters: Filters{Level: 0.15}}
+	f := &Frozen{Header: policy.Header{Format: policy.Format, Kind: Kind, Period: plant.Period}, Filters: estimate.WithoutPower}
 	if usePower {
-		f.Filters = Filters{Level: 0.23, Power: 0.65}
+		f.Filters = estimate.WithPower
 	}
 	for i := range p.Movers {
 		m := &p.Movers[i]
@@ -121,7 +124,8 @@ func round(x float64) float64 { return math.Round(x*1e6) / 1e6 }
 // Encoder turns observations into the agents' inputs, and their choices into speeds.
 // Training and the frozen policy share it, so a network meets the same numbers in both.
 type Encoder struct {
-	estimator estimator
+	tuning    estimate.Tuning
+	estimator *estimate.Estimator
 	agents    []boundAgent
 	commands  []float64
 	demands   []float64
@@ -137,8 +141,8 @@ type boundAgent struct {
 // NewEncoder binds a policy's definition to a plant, which must have the same movers.
 func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 	e := &Encoder{
-		estimator: estimator{plant.NewModel(p, plant.Period), f.Filters},
-		commands:  make([]float64, len(p.Movers)), demands: make([]float64, len(p.Movers)),
+		tuning: f.Filters, estimator: estimate.New(p, f.Filters),
+		commands: make([]float64, len(p.Movers)), demands: make([]float64, len(p.Movers)),
 	}
 	if !p.Continuous() {
 		return nil, ErrNotContinuous
@@ -166,7 +170,7 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 // confine keeps a paced mover's demands inside its limits.
 func (a *boundAgent) confine(p *plant.Plant) {
 	if m := &p.Movers[a.mover]; m.Paced {
-		safe := p.SafeDemand(a.mover)
+		safe := p.SafeFlows(a.mover)
 		a.demands = safe.Inset(min(headroom(m)*m.Limits.High, safe.Width()/2))
 	}
 }
@@ -179,18 +183,26 @@ func (e *Encoder) Observe(o *policy.Observation) {
 				a.confine(p)
 			}
 		}
-		e.estimator.Model = plant.NewModel(p, plant.Period)
+		e.estimator = estimate.New(p, e.tuning)
 	}
-	e.estimator.observe(o)
+	readings := estimate.Readings{Levels: o.Levels, Powers: o.Powers}
+	if o.First {
+		e.estimator.Begin(o.Model, &readings)
+	} else {
+		for range o.Elapsed {
+			e.estimator.Step(o.Commands)
+		}
+		e.estimator.Correct(&readings)
+	}
 	copy(e.commands, o.Commands)
-	e.estimator.Plant().Demands(e.demands, e.commands)
+	e.estimator.Plant().SteadyFlows(e.demands, e.commands)
 }
 
 // Inputs fills in what one agent's network is given for the latest scan.
 func (e *Encoder) Inputs(agent int, inputs []float32) {
 	a := &e.agents[agent]
 	var values [quantities]float64
-	e.estimator.describe(&values, a.mover, a.store, e.demands)
+	quantify(e.estimator, &values, a.mover, a.store, e.demands)
 	for k, q := range a.quantities {
 		inputs[k] = float32(values[q] / a.Inputs[k].Scale)
 	}

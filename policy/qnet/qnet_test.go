@@ -3,12 +3,13 @@ package qnet
 import (
 	"bytes"
 	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 )
 
@@ -24,8 +25,8 @@ const formatOne = `{"format": 1, "kind": "qnet", "period": 1, "training": {"seed
 
 func observation(p *plant.Plant, level float64) *policy.Observation {
 	o := &policy.Observation{
-		First: true, Elapsed: 1, Commands: make([]float64, 2), Model: plant.NewModel(p, plant.Period),
-		Levels: []policy.Reading{{Value: level, Good: true}}, Powers: make([]policy.Reading, 2),
+		First: true, Elapsed: 1, Commands: make([]float64, 2), Model: model.New(p, plant.Period),
+		Levels: []estimate.Reading{{Value: level, Good: true}}, Powers: make([]estimate.Reading, 2),
 	}
 	p.Speeds(o.Commands, []float64{2, 2})
 	return o
@@ -91,32 +92,6 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		}
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.new, err, c.want)
-		}
-	}
-}
-
-func TestEstimatorFindsGainsAndSideFlow(t *testing.T) {
-	for _, lag := range []float64{0.01, 1, 5, 20, 60} {
-		rng := rand.New(rand.NewPCG(1, 2))
-		p := planttest.Circuit(t, "mixing")
-		p.Movers[0].Lag, p.Movers[1].Lag = lag, lag
-		truth, o := plant.NewModel(p, plant.Period), observation(p, 150)
-		truth.Movers[0].Gain, truth.Movers[1].Gain, truth.Stores[0].Side = 0.85, 1.1, 0.5
-		e := estimator{plant.NewModel(p, plant.Period), Design(p, true).Filters}
-		var means [3]float64
-		for second := range 500 {
-			e.observe(o)
-			truth.Step(o.Commands)
-			o.First, o.Levels[0].Value = false, truth.Stores[0].Level+0.75*rng.NormFloat64()
-			for i, state := range truth.Movers {
-				o.Powers[i] = policy.Reading{Value: p.Movers[i].Power.At(state.Speed, state.Flow) * (1 + 0.01*rng.NormFloat64()), Good: true}
-			}
-			if second >= 300 {
-				means[0], means[1], means[2] = means[0]+e.Movers[0].Gain/200, means[1]+e.Movers[1].Gain/200, means[2]+e.Stores[0].Side/200
-			}
-		}
-		if math.Abs(means[0]-0.85) > 0.01 || math.Abs(means[1]-1.1) > 0.01 || math.Abs(means[2]-0.5) > 0.03 {
-			t.Errorf("with a lag of %v s: gains and side flow are %v", lag, means)
 		}
 	}
 }

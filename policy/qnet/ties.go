@@ -17,7 +17,7 @@ func (p *Policy) Ties(yield func(speeds []float64) bool) {
 	var try func(agent int) bool
 	try = func(agent int) bool {
 		if agent == len(choices) {
-			e.estimator.Plant().Demands(e.demands, e.commands)
+			e.estimator.Plant().SteadyFlows(e.demands, e.commands)
 			e.Act(choices, speeds)
 			left--
 			return yield(speeds) && left > 0

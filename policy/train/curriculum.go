@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/internal/cores"
-	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/qnet"
 )
@@ -52,7 +52,7 @@ type Run interface {
 	// Step finishes the scan with a proposal, and moves to the next.
 	Step(proposal []float64) Outcome
 	// Truth is the state of the simulated plant, which the policy may not see.
-	Truth() *plant.Model
+	Truth() *model.Model
 	// Strained reports whether the plant leaves its envelope, so that its limits cannot be promised.
 	Strained() bool
 	// Finish stops a run that is over for the policy. It gives an error for any broken limit or trip or,

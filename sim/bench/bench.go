@@ -181,7 +181,7 @@ func (b *Bench) drive() {
 	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return !b.on(k) }) && !slices.ContainsFunc(b.site.Control.Interlocks, b.forcedOff)
 	for i, m := range b.process.Plant().Movers {
 		speed, runs := wiring.Read(b.outputs, i)
-		if b.commands[i] = 0; live && (runs || m.Kind == plant.Timed) { // a timed mover's run signal only starts its timer
+		if b.commands[i] = 0; live && (runs || m.TakesDuration()) { // a timed mover's run signal only starts its timer
 			b.commands[i] = min(speed, 1)
 		}
 	}
@@ -254,7 +254,7 @@ func (f face) Drive(outputs []float64) {
 		f.fed[f.index] = f.now()
 	}
 	for i, m := range f.process.Plant().Movers {
-		if k := f.site.Wiring.Run[i] - f.out; m.Kind == plant.Timed && k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[f.out+k] == 0 {
+		if k := f.site.Wiring.Run[i] - f.out; m.TakesDuration() && k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[f.out+k] == 0 {
 			f.process.Movers[i].Timer = 0
 		}
 	}

@@ -1,4 +1,4 @@
-package plant_test
+package model_test
 
 import (
 	"math"
@@ -9,12 +9,13 @@ import (
 	"github.com/flyball-control/flyball/internal/planttest"
 	_ "github.com/flyball-control/flyball/internal/seeded"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 )
 
 func TestStepResponse(t *testing.T) {
 	p := planttest.Circuit(t, "mixing")
 	p.Movers[0].Ramp, p.Movers[0].Delay = 1e9, 22.5
-	m := plant.NewModel(p, 1)
+	m := model.New(p, 1)
 	// A step of 1.6 L/s through a lag of 8 s, integrated by hand.
 	moved := func(t float64) float64 { return 1.6 * (t - 8*(1-math.Exp(-t/8))) }
 	for second := 1.0; second <= 60; second++ {
@@ -47,7 +48,7 @@ func drawSpeeds(t *rapid.T) []float64 {
 func TestVolumeIsConservedAndCoastingBoundsAStop(t *testing.T) {
 	base := planttest.Circuit(t, "uht")
 	rapid.Check(t, func(t *rapid.T) {
-		m := plant.NewModel(drawPlant(t, base), 0.1)
+		m := model.New(drawPlant(t, base), 0.1)
 		balance := m.Stores[0].Level
 		for range rapid.IntRange(1, 5).Draw(t, "moves") {
 			speeds := drawSpeeds(t)
@@ -77,7 +78,7 @@ func TestSpeedsInvertsDemands(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, want := drawPlant(t, base), drawSpeeds(t)
 		flows, got := make([]float64, 2), make([]float64, 2)
-		p.Demands(flows, want)
+		p.SteadyFlows(flows, want)
 		p.Speeds(got, flows)
 		if math.Abs(got[0]-want[0])+math.Abs(got[1]-want[1]) > 1e-6 {
 			t.Fatalf("speeds %v came back as %v", want, got)
@@ -90,7 +91,7 @@ func TestCoarseStepsMoveWhatFineOnesDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawPlant(t, base)
 		p.Movers[0].Coupling, p.Movers[0].Lag, p.Movers[0].Delay = nil, 0, 0
-		coarse, fine := plant.NewModel(p, 1), plant.NewModel(p, 0.01)
+		coarse, fine := model.New(p, 1), model.New(p, 0.01)
 		for range 10 {
 			speeds := []float64{drawSpeeds(t)[0], 0}
 			coarse.Step(speeds)
@@ -100,31 +101,6 @@ func TestCoarseStepsMoveWhatFineOnesDo(t *testing.T) {
 		}
 		if got, want := coarse.Stores[0].Level, fine.Stores[0].Level; math.Abs(got-want) > 1e-4 {
 			t.Fatalf("the level is %v, and in fine steps %v", got, want)
-		}
-	})
-}
-
-func TestOutlookIsWhatSteppingGives(t *testing.T) {
-	base := planttest.Circuit(t, "mixing")
-	rapid.Check(t, func(t *rapid.T) {
-		m, speeds := plant.NewModel(drawPlant(t, base), 1), drawSpeeds(t)
-		for range rapid.IntRange(0, 20).Draw(t, "before") {
-			m.Move(drawSpeeds(t))
-		}
-		for range 6 { // the ramps end
-			m.Move(speeds)
-		}
-		var near, far plant.Outlook
-		var ahead [][2]float64
-		m.Outlook(&near, 0, false)
-		m.Outlook(&far, 0, true)
-		for range 50 {
-			ahead = append(ahead, [2]float64{near.Next(), far.Next()})
-		}
-		for step, want := range ahead {
-			if m.Move(speeds); math.Abs(m.Movers[0].Left-want[0])+math.Abs(m.Movers[0].Arrived-want[1]) > 1e-9 {
-				t.Fatalf("step %d moved %+v, and the outlook was %v", step, m.Movers[0], want)
-			}
 		}
 	})
 }
@@ -140,7 +116,7 @@ func TestEachStoreOwnsTheMoverThatFeedsIt(t *testing.T) {
 
 func TestPulseRunsOnceAndCanOnlyBeShortened(t *testing.T) {
 	p := planttest.Bulk(t)
-	m, commands := plant.NewModel(p, 1), []float64{0, p.Snap(1, 0.47), 0, 0, 0}
+	m, commands := model.New(p, 1), []float64{0, p.Snap(1, 0.47), 0, 0, 0}
 	m.Trigger()
 	for range 25 {
 		m.Step(commands)

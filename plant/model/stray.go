@@ -1,4 +1,4 @@
-package safety
+package model
 
 import (
 	"math"
@@ -15,51 +15,61 @@ type Stray struct {
 	Far  float64 `json:"far"`
 }
 
-// Unsettle says that the outputs have just gone off, and that nothing is known of what they were before, on
-// any of the given circuits. After a trip the model may be wrong, since hard wiring or a coupler may have acted first.
-func (b *Belief) Unsettle(circuits ...*plant.Plant) {
-	b.Model.CopyFrom(plant.NewModel(b.Model.Plant(), plant.Period))
+// Unsettle says that the outputs have just gone off, and that nothing is known of what they were before,
+// on any of the given circuits. After a trip the model may be wrong, since hard wiring or a coupler may have acted first.
+func (b *Bounds) Unsettle(circuits ...*plant.Plant) {
+	rest := *b
+	rest.Reroute(b.Model.plant)
+	b.Model.CopyFrom(rest.Model)
+	if b.Weak != nil {
+		b.Weak, b.Strong = rest.Weak, rest.Strong
+	}
+	b.ForgetTimes()
 	b.Strays = make([]Stray, len(b.Model.Movers))
 	for i := range b.Strays {
 		s := &b.Strays[i]
 		for _, p := range circuits {
 			m := &p.Movers[i]
-			// The first period is for the write to take effect.
-			near := plant.Period + m.RampTime()
-			*s = Stray{max(s.Flow, m.MostFlow(p.Envelope.Gain)), max(s.Lag, m.Lag), max(s.Near, near), max(s.Far, near+m.Delay)}
+			near := plant.Period + m.RampTime() // the first period is for the write to take effect
+			s.Flow = max(s.Flow, m.MostFlow(p.Envelope.Gain))
+			s.Lag = max(s.Lag, m.Lag)
+			s.Near = max(s.Near, near)
+			s.Far = max(s.Far, near+m.Delay)
 		}
-		b.Model.Movers[i].Held = 0
 	}
 }
 
 // Unsettled reports whether stray flows could still move a level by more than the error of a reading.
-func (b *Belief) Unsettled() bool {
+func (b *Bounds) Unsettled() bool {
 	for s := range b.Levels {
-		if in, out := b.straying(s); max(in, out) > b.Model.Plant().Envelope.LevelError {
+		if max(b.Straying(s, Upper), b.Straying(s, Lower)) > b.Model.plant.Stores[s].LevelError {
 			return true
 		}
 	}
 	return false
 }
 
-// straying returns the most that stray flows can yet put into a store, and take from it.
-func (b *Belief) straying(store int) (in, out float64) {
+// Straying returns the most by which stray flows can yet move a store's level to one side.
+func (b *Bounds) Straying(store int, side Side) (volume float64) {
 	for i := range b.Strays {
-		switch s, m := &b.Strays[i], &b.Model.Plant().Movers[i]; store {
-		case m.To:
-			in += s.volume(s.Far)
-		case m.From:
-			out += s.volume(s.Near)
+		s, m := &b.Strays[i], &b.Model.plant.Movers[i]
+		switch {
+		case side == Upper:
+			volume += m.Fills(store) * s.volume(s.Far)
+		case m.From == store:
+			volume += s.volume(s.Near)
 		}
 	}
-	return in, out
+	return volume
 }
 
-func (b *Belief) dropSpentStrays() {
+func (b *Bounds) dropSpentStrays() {
 	const spent = 1e-3 // of the error of a reading, which the margins cover
 	for _, s := range b.Strays {
-		if s.volume(s.Far) > spent*b.Model.Plant().Envelope.LevelError {
-			return
+		for k := range b.Levels {
+			if s.volume(s.Far) > spent*b.Model.plant.Stores[k].LevelError {
+				return
+			}
 		}
 	}
 	b.Strays = nil

@@ -1,0 +1,296 @@
+package model
+
+import "github.com/flyball-control/flyball/plant"
+
+// Surge is how many times the top of its range an inflow must be before a rising level is not believed.
+// A cloudburst is outside the envelope, but it is the last moment at which to doubt the sensor and stop the pumps.
+const Surge = 10
+
+// Bounds is every plant in the envelope at once, in steps of one period.
+type Bounds struct {
+	// Model follows the commands, with its levels in the middle of their intervals. A lag only averages,
+	// so whatever the gains have done, the true flow of a mover that follows no head is within them of this one's.
+	Model *Model `json:"model"`
+	// Weak and Strong do the same for those that do, at their worst and their best heads. They are nil if none does.
+	Weak   *Model `json:"weak,omitempty"`
+	Strong *Model `json:"strong,omitempty"`
+	// Levels holds the true level of each store. It widens with each step; whoever has a reading narrows it.
+	Levels []plant.Band `json:"levels"`
+	// Strays is empty, or bounds for each mover what it may still be moving from before the model began.
+	Strays []Stray `json:"strays,omitempty"`
+}
+
+// NewBounds returns a plant at rest whose levels are unknown.
+func NewBounds(p *plant.Plant) *Bounds {
+	b := &Bounds{Levels: make([]plant.Band, len(p.Stores))}
+	b.Reroute(p)
+	for s := range p.Stores {
+		b.Forget(s)
+	}
+	return b
+}
+
+// Reroute changes to another circuit of the same plant, which must be at rest.
+// What is known of the levels, and of the movers' times, is kept.
+func (b *Bounds) Reroute(p *plant.Plant) {
+	before := b.Model
+	b.Model = New(p, plant.Period)
+	if b.Model.hydraulic {
+		b.Weak, b.Strong = New(p, plant.Period), New(p, plant.Period)
+	}
+	for i := range p.Movers {
+		if b.Model.hydraulic {
+			b.Weak.bias(i, Lower)
+			b.Strong.bias(i, Upper)
+		}
+		if before != nil {
+			b.each(func(m *Model) { m.Movers[i].keepTimes(&before.Movers[i]) })
+		}
+	}
+}
+
+func (s *MoverState) keepTimes(other *MoverState) {
+	s.Held, s.SinceStart, s.RunTime, s.Unavailable = other.Held, other.SinceStart, other.RunTime, other.Unavailable
+}
+
+// bias puts a mover that follows a head at the envelope's weakest head, or its strongest.
+func (m *Model) bias(mover int, side Side) {
+	if m.plant.Movers[mover].Hydraulic() {
+		m.lean[mover] = side
+		m.Movers[mover].ExtraHead = float64(side) * m.plant.Envelope.Head
+	}
+}
+
+// Retarget changes to other setpoints and limits on the same circuit, which may be in motion.
+func (b *Bounds) Retarget(p *plant.Plant) {
+	before := *b
+	b.Reroute(p)
+	b.Model.CopyFrom(before.Model)
+	if b.Weak != nil {
+		b.Weak.CopyFrom(before.Weak)
+		b.Strong.CopyFrom(before.Strong)
+	}
+}
+
+func (b *Bounds) each(do func(*Model)) {
+	do(b.Model)
+	if b.Weak != nil {
+		do(b.Weak)
+		do(b.Strong)
+	}
+}
+
+// bounding returns the model whose flow, times a gain, bounds a mover's on one side.
+func (b *Bounds) bounding(side Side) *Model {
+	switch {
+	case b.Weak == nil:
+		return b.Model
+	case side == Upper:
+		return b.Strong
+	}
+	return b.Weak
+}
+
+// Trigger is Model.Trigger.
+func (b *Bounds) Trigger() { b.each((*Model).Trigger) }
+
+// ForgetTimes is Model.ForgetTimes.
+func (b *Bounds) ForgetTimes() { b.each((*Model).ForgetTimes) }
+
+// Forget gives up what is known of a store's level.
+func (b *Bounds) Forget(store int) {
+	b.Levels[store] = plant.Band{High: b.Model.plant.Stores[store].Capacity}
+}
+
+// SetAvailable says whether a mover may be asked to run. One that may not is no longer counted on for any flow.
+func (b *Bounds) SetAvailable(mover int, available bool) {
+	if b.Model.Movers[mover].Unavailable == available {
+		b.each(func(m *Model) { m.Movers[mover].Unavailable = !available })
+	}
+}
+
+// Adopt takes a mover to have been at a speed for long, as when it is first seen running under other hands.
+func (b *Bounds) Adopt(mover int, speed float64) {
+	var speeds, flows [plant.MaxMovers]float64
+	for i := range b.Model.Movers {
+		speeds[i] = b.Model.Movers[i].Speed
+	}
+	speeds[mover] = speed
+	b.survey()
+	b.each(func(m *Model) {
+		m.plant.SteadyFlowsAt(flows[:], speeds[:], m.falls, nil)
+		m.Movers[mover].Speed = speed
+		m.holdFlow(mover, flows[mover])
+	})
+}
+
+// survey gives each model its heads, and returns the ends of the levels' intervals.
+func (b *Bounds) survey() (low, high [plant.MaxStores]float64) {
+	for s, level := range b.Levels {
+		low[s], high[s] = level.Low, level.High
+		b.Model.Stores[s].Level = level.Middle()
+	}
+	b.Model.survey()
+	if b.Weak != nil {
+		b.Weak.findFalls(low[:], high[:])
+		b.Strong.findFalls(high[:], low[:])
+	}
+	return low, high
+}
+
+// Step holds the commands for one period.
+func (b *Bounds) Step(commands []float64) {
+	p := b.Model.plant
+	low, high := b.survey()
+	b.each(func(m *Model) {
+		m.drive(commands)
+		m.carry()
+	})
+
+	var in, out [plant.MaxStores]plant.Band
+	for i := range p.Movers {
+		left, arrived := b.carried(i)
+		mover := &p.Movers[i]
+		if mover.From != plant.Outside {
+			out[mover.From] = sum(out[mover.From], left, 1)
+		}
+		if mover.Split == nil && mover.To != plant.Outside {
+			in[mover.To] = sum(in[mover.To], arrived, 1)
+		}
+		for _, share := range mover.Split {
+			if share.Store != plant.Outside {
+				in[share.Store] = sum(in[share.Store], arrived, share.Share)
+			}
+		}
+	}
+	b.dropSpentStrays()
+	for k := range p.Drains {
+		d := &p.Drains[k]
+		least, most := p.DrainFlow(k, low[:], high[:]), p.DrainFlow(k, high[:], low[:])
+		drained := plant.Band{Low: Lower.drained(p, least), High: Upper.drained(p, most)}
+		out[d.From] = sum(out[d.From], drained, plant.Period)
+		if d.To != plant.Outside {
+			in[d.To] = sum(in[d.To], drained, plant.Period)
+		}
+	}
+
+	side := p.Envelope.SideFlow * plant.Period
+	for _, s := range b.Model.spillOrder {
+		store, level := &p.Stores[s], b.Levels[s]
+		in[s] = sum(in[s], plant.Band{Low: store.Inflow.Range.Low, High: Surge * store.Inflow.Range.High}, plant.Period)
+		out[s] = sum(out[s], store.Demand.Range, plant.Period)
+		// What arrives may stay even where more was asked for than the store had.
+		level.High = positive(level.High-out[s].Low) + in[s].High + side
+		level.Low = level.Low + in[s].Low - out[s].High - side
+		if below := store.SpillsInto(); below != plant.Outside {
+			spilled := plant.Band{Low: positive(level.Low - store.Capacity), High: positive(level.High - store.Capacity)}
+			in[below] = sum(in[below], spilled, 1)
+		}
+		possible := plant.Band{High: store.Capacity}
+		b.Levels[s] = plant.Band{Low: possible.Clamp(level.Low), High: possible.Clamp(level.High)}
+		if store.Source() {
+			b.Forget(s)
+		}
+	}
+}
+
+// sum adds a multiple of one band to another.
+func sum(a, b plant.Band, times float64) plant.Band {
+	return plant.Band{Low: a.Low + times*b.Low, High: a.High + times*b.High}
+}
+
+// carried returns the volumes that passed a mover's two ends in the last step.
+func (b *Bounds) carried(mover int) (left, arrived plant.Band) {
+	p := b.Model.plant
+	weak, strong, gains := &b.bounding(Lower).Movers[mover], &b.bounding(Upper).Movers[mover], b.Model.sureGains(mover)
+	left = plant.Band{Low: weak.Left * gains.Low, High: strong.Left * gains.High}
+	arrived = plant.Band{Low: weak.Arrived * gains.Low, High: strong.Arrived * gains.High}
+	if p.MayStarve(mover) {
+		arrived.Low = 0
+	}
+	if b.Strays != nil {
+		strayLeft, strayArrived := b.Strays[mover].advance()
+		left.High += strayLeft
+		arrived.High += strayArrived
+	}
+	return left, arrived
+}
+
+// sureGains is Plant.Gains, but for a mover that cannot be counted on for anything:
+// a timed one, of which one lost write loses a whole pulse, and one that is unavailable.
+func (m *Model) sureGains(mover int) plant.Band {
+	gains := m.plant.Gains(mover)
+	if m.plant.Movers[mover].Kind == plant.Timed || m.Movers[mover].Unavailable {
+		gains.Low = 0
+	}
+	return gains
+}
+
+// Drive returns the bands in which a mover's true speed and flow lie.
+func (b *Bounds) Drive(mover int) (speed, flow plant.Band) {
+	p := b.Model.plant
+	m := &p.Movers[mover]
+	speed, flow = plant.Point(b.Model.Movers[mover].Speed), b.flow(mover)
+	// The bounds are those of a shared main's whole flow. One pump gives more as the others give less.
+	if m.Pump != nil && p.Mains[m.Pump.Main].Shared() && flow.High > 0 {
+		whole := b.MainFlow(m.Pump.Main)
+		if whole.High > flow.High {
+			flow = plant.Band{High: whole.High}
+		}
+	}
+	if b.Strays != nil && b.Strays[mover].Near >= 0 {
+		speed.High = 1
+	}
+	flow.High = min(flow.High, m.FullFlow()*p.Gains(mover).High)
+	return speed, flow
+}
+
+// MainFlow returns the band in which the true flow in a main lies.
+func (b *Bounds) MainFlow(main int) (flow plant.Band) {
+	for _, i := range b.Model.plant.Mains[main].Pumps {
+		flow = sum(flow, b.flow(i), 1)
+	}
+	return flow
+}
+
+func (b *Bounds) flow(mover int) (flow plant.Band) {
+	gains := b.Model.sureGains(mover)
+	flow.High = b.bounding(Upper).Movers[mover].Flow * gains.High
+	if !b.Model.plant.MayStarve(mover) {
+		flow.Low = b.bounding(Lower).Movers[mover].Flow * gains.Low
+	}
+	if b.Strays != nil {
+		flow.High += b.Strays[mover].flow()
+	}
+	return flow
+}
+
+// How far in time the real plant may be from a model that moves in whole periods, in seconds.
+const (
+	// The model has each command take effect at the instant of its scan, and a write takes some time.
+	writeJitter = plant.Period / 10
+	// A PLC times a pulse by its own cycle.
+	timerJitter = plant.Period / 4
+	// The model holds each head for a whole step, while the levels move on.
+	headJitter = plant.Period / 2
+)
+
+// Jitter returns the volume by which a store's true level may be outside its interval, for reasons of timing.
+func Jitter(p *plant.Plant, store int) (volume float64) {
+	for i := range p.Movers {
+		m, seconds := &p.Movers[i], writeJitter
+		switch {
+		case m.Kind == plant.Timed:
+			seconds = timerJitter
+		case m.Hydraulic():
+			seconds += headJitter
+		}
+		volume += max(m.Effect(store), -m.Effect(store)) * m.MostFlow(p.Envelope.Gain) * seconds
+	}
+	for k := range p.Drains {
+		if p.Drains[k].Effect(store) != 0 {
+			volume += p.MostDrainFlow(k) * (1 + p.Envelope.Gain) * headJitter
+		}
+	}
+	return volume
+}

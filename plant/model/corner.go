@@ -1,0 +1,151 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/flyball-control/flyball/plant"
+)
+
+// Corner is a Worst plant in motion, in steps of one period. Its levels bound the true ones of the Worst's stores.
+type Corner struct {
+	*Model
+	*Worst
+	// SideVolume is what the side flow can yet add up to. It may be infinite.
+	SideVolume float64
+}
+
+// NewCorner returns a corner that has yet to Begin. The plant may differ from the bounds' in its movers' rules.
+func NewCorner(p *plant.Plant) *Corner { return &Corner{Model: New(p, plant.Period)} }
+
+// Begin takes up the present state of some bounds.
+func (c *Corner) Begin(b *Bounds, w *Worst, sideVolume float64) {
+	c.Worst, c.SideVolume = w, sideVolume
+	p := c.Model.plant
+	for s := range c.Model.Stores {
+		level := w.Side.Of(b.Levels[s])
+		if !slices.Contains(w.Stores, s) {
+			level = w.Side.Further(level, w.Side.Of(p.Stores[s].Limits))
+		}
+		c.Model.Stores[s].Level = level
+	}
+	for i := range c.Movers {
+		side := w.flowSide(i)
+		c.Movers[i].copyFrom(&b.bounding(side).Movers[i])
+		c.bias(i, side)
+	}
+}
+
+// Continue takes up the state of another corner.
+func (c *Corner) Continue(other *Corner) {
+	c.Worst, c.SideVolume = other.Worst, other.SideVolume
+	c.CopyFrom(other.Model)
+	copy(c.lean, other.lean)
+}
+
+// Level returns the bound on a store's level.
+func (c *Corner) Level(store int) float64 { return c.Model.Stores[store].Level }
+
+// Step holds the commands for one period.
+func (c *Corner) Step(commands []float64) {
+	var towards, away [plant.MaxStores]float64
+	if c.hydraulic || len(c.drains) > 0 {
+		levels := c.Levels()
+		c.findFalls(levels[:], levels[:])
+		c.addDrains(&towards, levels[:], plant.Period)
+	}
+	c.drive(commands)
+	c.carry()
+	for k := range c.terms {
+		t := &c.terms[k]
+		volume := t.push * c.Movers[t.mover].AtEnd(t.far)
+		if volume > 0 {
+			towards[t.store] += volume
+		} else {
+			away[t.store] += volume
+		}
+	}
+	side := c.spendSideFlow(plant.Period)
+	for _, s := range c.Worst.Stores {
+		// What leads away from an upper limit can do no more than empty the store.
+		c.move(s, away[s]+c.drift[s]*plant.Period)
+		if c.Side == Upper {
+			c.Model.Stores[s].Level = positive(c.Level(s))
+		}
+		c.move(s, towards[s]+c.influx[s]*plant.Period+side)
+		c.spill(s)
+	}
+}
+
+// move takes a level towards the side.
+func (c *Corner) move(store int, volume float64) {
+	c.Model.Stores[store].Level += float64(c.Side) * volume
+}
+
+// spill keeps a level from passing the brim, unless that is the breach that is being looked for.
+func (c *Corner) spill(s int) {
+	store := &c.Model.plant.Stores[s]
+	if c.Level(s) > store.Capacity && (c.Side == Lower || store.MaySpill()) {
+		c.Model.Stores[s].Level = store.Capacity
+	}
+}
+
+func (c *Corner) spendSideFlow(seconds float64) (volume float64) {
+	volume = c.Model.plant.Envelope.SideFlow * seconds
+	if volume > c.SideVolume {
+		volume = c.SideVolume
+	}
+	c.SideVolume -= volume
+	return volume
+}
+
+// Tail returns by how much lags and pipes can yet move the stores towards the side, beyond a trend
+// whose speeds the drives have reached: in all, and in any one second.
+func (c *Corner) Tail(t *Trend) (volume, flow float64) {
+	for _, term := range c.terms {
+		mover, state, steady := &c.Model.plant.Movers[term.mover], &c.Movers[term.mover], t.Flows[term.mover]
+		gap := positive(term.push * (state.Flow - steady))
+		if mover.Lag > 0 {
+			volume += gap * mover.Lag
+			flow += gap
+		}
+		if !term.far || mover.Delay == 0 {
+			continue
+		}
+		most, slot := 0.0, state.Next
+		for k := range state.Pipe {
+			excess := positive(term.push * (state.Pipe[slot] - steady*c.slotTime(term.mover, k)))
+			volume += excess
+			most = max(most, excess)
+			slot++
+			if slot == len(state.Pipe) {
+				slot = 0
+			}
+		}
+		flow += most / plant.Period
+	}
+	return volume, flow
+}
+
+// Leap holds the commands for many seconds at once, for a Worst of one store and movers that are not timed or coupled.
+//
+// It leaves the level as far as it could get at any moment. Each mover counts throughout with the worse of its speed
+// and its command, and at the present heads, which can only become kinder as the level moves towards the side.
+func (c *Corner) Leap(commands []float64, seconds float64) {
+	var speeds [plant.MaxMovers]float64
+	for i, command := range commands {
+		speeds[i] = command
+		if c.Model.plant.Movers[i].Ramp > 0 {
+			speeds[i] = c.flowSide(i).Further(c.Movers[i].Speed, command)
+		}
+	}
+	var trend Trend
+	store, levels := c.Worst.Stores[0], c.Levels()
+	c.Trend(&trend, speeds[:], levels[:])
+	tail, _ := c.Tail(&trend)
+	c.move(store, positive(trend.Drift[store]*seconds+c.spendSideFlow(seconds))+tail)
+	c.spill(store)
+	for i, command := range commands {
+		c.turn(i, command, seconds)
+		c.holdFlow(i, trend.Flows[i])
+	}
+}

@@ -1,0 +1,164 @@
+package pid
+
+import (
+	"math"
+
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
+	"github.com/flyball-control/flyball/policy"
+)
+
+const (
+	// surplus is by how much a new stage should outdo the load, so that the level turns round.
+	surplus = 0.05
+	// trimTime is the seconds in which a running pump is taken across its whole range of speeds.
+	trimTime = 20
+	// wideTurndown is the share of its full flow that a stage must get down to, to be switched early.
+	wideTurndown = 0.6
+)
+
+// stager holds a level with pumps that are either off or running. Those that run are a stage, and share one speed.
+//
+// The speed follows the load, and draws the level towards its setpoint. The stage changes only when the level has
+// reached an end of its band and the stage cannot turn it round, which uses the whole band and so starts least.
+// Its flows are counted in the direction of the pumps.
+type stager struct {
+	plant *plant.Plant
+	store int
+	pumps []int
+	way   float64 // +1 if the pumps empty the store, and -1 if they fill it
+
+	// How far the level may be from the setpoint, on the side that needs more pumping and on the other.
+	moreRoom, lessRoom float64
+	step               float64 // the flow of the weakest pump
+	settling           float64 // seconds after a switch until its effect can be judged
+
+	speeds, flows [plant.MaxMovers]float64
+}
+
+func newStager(p *plant.Plant, zone *plant.Zone) *stager {
+	store := zone.Stores[0]
+	balancer, _ := p.Balancer(store)
+	s := &stager{plant: p, store: store, way: -p.Movers[balancer].Sign(store), step: math.Inf(1)}
+	for _, i := range zone.Movers {
+		m := &p.Movers[i]
+		if !m.Paced && m.MinSpeed > 0 && m.Sign(store) == -s.way {
+			s.pumps = append(s.pumps, i)
+			s.step = min(s.step, m.Gain)
+			s.settling = max(s.settling, m.RampTime()+m.Delay+3*m.Lag+2*plant.Period)
+		}
+	}
+	above, below := stagingRoom(p, store)
+	s.moreRoom, s.lessRoom = above, below
+	if s.way < 0 {
+		s.moreRoom, s.lessRoom = below, above
+	}
+	return s
+}
+
+// stagingRoom returns how far the band reaches above the setpoint and below it. It is the ideal band,
+// but keeps clear of the limits, where the projector would act first.
+func stagingRoom(p *plant.Plant, store int) (above, below float64) {
+	const clearance = 0.15 // of the width of the limits
+	s := &p.Stores[store]
+	band := s.Ideal.Overlap(s.Limits.Inset(clearance * s.Limits.Width()))
+	least := 2 * s.LevelError
+	return max(band.High-s.Setpoint, (min(s.Ideal.High, s.Limits.High)-s.Setpoint)/2, least),
+		max(s.Setpoint-band.Low, (s.Setpoint-max(s.Ideal.Low, s.Limits.Low))/2, least)
+}
+
+// propose sets the speeds of its pumps.
+func (s *stager) propose(o *policy.Observation, speeds []float64) {
+	var stage, failed model.Set
+	settled := true
+	for _, i := range s.pumps {
+		state := &o.Model.Movers[i]
+		settled = settled && (state.Held >= s.settling || o.First)
+		switch {
+		case o.Commands[i] == 0:
+		case state.Unavailable:
+			failed = failed.With(i)
+		default:
+			stage = stage.With(i)
+		}
+	}
+	load := s.load(o)
+	excess := s.way * (o.Estimate.Stores[s.store].Level - s.plant.Stores[s.store].Setpoint)
+	switch {
+	case failed != 0 || s.short(stage):
+		stage = s.choose(o, stage, load, +1)
+	case settled:
+		stage = s.restage(o, stage, load, excess)
+	}
+
+	returnTime := max(s.moreRoom/s.step, 6/o.Estimate.Bandwidth(s.store), 2*s.settling, 6*s.plant.Interval())
+	share := s.shareFor(o, stage, load+excess/returnTime)
+	for _, i := range s.pumps {
+		speeds[i] = 0
+		if stage.Has(i) {
+			speeds[i] = s.trim(i, o.Commands[i], share)
+		}
+		speeds[i] = o.Model.Nearest(i, speeds[i])
+	}
+}
+
+// load returns the flow that the pumps would have to carry for the level to stand still.
+func (s *stager) load(o *policy.Observation) float64 {
+	net := o.Estimate.Net(s.store)
+	for _, i := range s.pumps {
+		net -= s.plant.Movers[i].Effect(s.store) * o.Estimate.Movers[i].AtEnd(s.way < 0) / plant.Period
+	}
+	return s.way * net
+}
+
+// trim returns a pump's next speed, on its way to a share of its range.
+func (s *stager) trim(pump int, present, share float64) float64 {
+	const deadband = 0.01 // of the range
+	m := &s.plant.Movers[pump]
+	span := 1 - m.MinSpeed
+	speed := m.MinSpeed + share*span
+	switch {
+	case present == 0:
+		return speed
+	case math.Abs(speed-present) < deadband*span && share > 0 && share < 1:
+		return max(present, m.MinSpeed)
+	}
+	most := span * s.plant.Interval() / trimTime
+	return plant.Band{Low: m.MinSpeed, High: 1}.Clamp(plant.Band{Low: present - most, High: present + most}.Clamp(speed))
+}
+
+// flow returns what a stage carries at the present level, with each pump at a share of its range of speeds.
+func (s *stager) flow(o *policy.Observation, stage model.Set, share float64) (flow float64) {
+	for _, i := range s.pumps {
+		s.speeds[i] = 0
+		if stage.Has(i) {
+			least := s.plant.Movers[i].MinSpeed
+			s.speeds[i] = least + share*(1-least)
+		}
+	}
+	o.Estimate.SteadyFlows(s.flows[:], s.speeds[:])
+	for _, i := range s.pumps {
+		flow += math.Abs(s.plant.Movers[i].Effect(s.store)) * s.flows[i]
+	}
+	return flow
+}
+
+// shareFor returns the share of their range of speeds at which a stage's pumps come nearest to a flow.
+func (s *stager) shareFor(o *policy.Observation, stage model.Set, flow float64) float64 {
+	const halvings = 10
+	switch {
+	case flow <= s.flow(o, stage, 0):
+		return 0
+	case flow >= s.flow(o, stage, 1):
+		return 1
+	}
+	shares := plant.Band{High: 1}
+	for range halvings {
+		if s.flow(o, stage, shares.Middle()) < flow {
+			shares.Low = shares.Middle()
+		} else {
+			shares.High = shares.Middle()
+		}
+	}
+	return shares.Middle()
+}
