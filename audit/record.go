@@ -160,17 +160,20 @@ type Input struct {
 	Tag  string
 	Unit string
 	Role Role
-	Of   string // the store or mover that the role belongs to
+	Of   string // the store, mover or main that the role belongs to
 }
 
 // Role says what an input means to the plant model.
 type Role string
 
-// The roles. Any other input has none.
+// The roles. Any other input has none. Values are recorded in the input's Unit, and the plant has the gauge of each.
 const (
-	Level Role = "level" // of a store, in L
-	Speed Role = "speed" // of a mover, from 0 to 1
-	Power Role = "power" // of a mover, in kW
+	Level    Role = "level"     // of a store; see plant.Store.LevelGauge
+	Speed    Role = "speed"     // of a mover; see plant.Plant.SpeedGauge
+	Power    Role = "power"     // of a mover, in kW
+	Flow     Role = "flow"      // of a mover; see plant.Plant.MeterGauge
+	MainFlow Role = "main_flow" // of a main; likewise
+	Inflow   Role = "inflow"    // of a store; likewise
 )
 
 // Event is something worth keeping that is not a scan.

@@ -80,7 +80,8 @@ type Tag struct {
 	Type Type
 
 	// Low and High are the scaled values at the two ends of the signal, such as 4 mA and 20 mA.
-	// If they are equal the tag has no range.
+	// If they are equal the tag has no range. Low is the greater on an input whose signal falls as its value rises,
+	// such as a radar that measures down to the surface.
 	Low, High float64
 	// RawLow and RawHigh are the numbers at those ends. If they are equal, the number is the scaled value.
 	RawLow, RawHigh float64
@@ -95,6 +96,9 @@ func (t Tag) IsOutput() bool { return t.Output || t.Area.IsOutput() }
 
 // IsBit reports whether the tag is on or off, with the values 1 and 0.
 func (t Tag) IsBit() bool { return t.Type == Bool || t.Area.IsBit() }
+
+// Ends returns the least and the greatest value of the tag's range, whichever way round that is.
+func (t Tag) Ends() (least, most float64) { return min(t.Low, t.High), max(t.Low, t.High) }
 
 // Scale returns the value of a signal that stands at the given fraction of its range.
 // It keeps six digits of the span, far more than a converter has, so that logs hold short decimals.

@@ -36,6 +36,7 @@ type document struct {
 		Request     string   `toml:"request"`
 		Interlocks  []string `toml:"interlocks"`
 		Enable      []string `toml:"enable"`
+		TakeOver    bool     `toml:"take_over"`
 		Permissives []string `toml:"permissives,omitempty"`
 		Circuit     string   `toml:"circuit,omitempty"`
 		Circuits    []string `toml:"circuits,omitempty"`
@@ -55,6 +56,7 @@ type document struct {
 	} `toml:"status,omitempty"`
 	Stores map[string]storeTable `toml:"stores"`
 	Movers map[string]moverTable `toml:"movers"`
+	Mains  map[string]mainTable  `toml:"mains,omitempty"`
 	Alarms map[string]alarmTable `toml:"alarms,omitempty"`
 
 	Recipes map[string][]string         `toml:"recipes,omitempty"`
@@ -119,6 +121,7 @@ type tagTable struct {
 type storeTable struct {
 	Level       string `toml:"level"`
 	FrozenAfter int    `toml:"frozen_after"`
+	Inflow      string `toml:"inflow,omitempty"`
 }
 
 type moverTable struct {
@@ -126,6 +129,14 @@ type moverTable struct {
 	Run     string `toml:"run,omitempty"`
 	Speed   string `toml:"speed,omitempty"`
 	Power   string `toml:"power,omitempty"`
+	Flow    string `toml:"flow,omitempty"`
+
+	Available string `toml:"available,omitempty"`
+	Running   string `toml:"running,omitempty"`
+}
+
+type mainTable struct {
+	Flow string `toml:"flow,omitempty"`
 }
 
 type alarmTable struct {

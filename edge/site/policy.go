@@ -102,7 +102,7 @@ func (s *Site) HasPower() bool { return s.withoutPower() == "" }
 
 func (s *Site) withoutPower() (mover string) {
 	for i, m := range s.Control.Plant.Movers {
-		if s.Control.Power[i] == safety.Unwired || m.Power.PerFlow == 0 {
+		if s.Control.Power[i] == safety.Unwired || !m.PowerTellsFlow() {
 			return m.Name
 		}
 	}

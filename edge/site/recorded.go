@@ -76,14 +76,10 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 		c.Sequence = &control.Sequence{Recipes: recipes, Recipe: input(doc.Run.Recipe), Step: input(doc.Run.Step), Wash: input(doc.Run.ID), Hold: input(doc.Run.Hold)}
 		err = errors.Join(err, recipeErr)
 	}
-	for _, store := range c.Plant.Stores {
-		t := doc.Stores[store.Name]
-		c.Level, c.FrozenAfter = append(c.Level, input(t.Level)), append(c.FrozenAfter, t.FrozenAfter)
-	}
-	for _, mover := range c.Plant.Movers {
-		t := doc.Movers[mover.Name]
-		c.Speed, c.Power = append(c.Speed, input(t.Speed)), append(c.Power, input(t.Power))
-	}
+	c.TakeOver = doc.Run.TakeOver
+	var signalsErr error
+	c.Signals, signalsErr = signals(&doc, c.Plant, s.Inputs)
+	err = errors.Join(err, signalsErr)
 	if err != nil || snapshot.Policy == "" {
 		return s, err
 	}

@@ -119,7 +119,7 @@ func (r *reader) address(key string, address, first int, tag *fieldbus.Tag) bool
 	return true
 }
 
-func (r *reader) scaling(key string, t *tagTable, tag *fieldbus.Tag, needsRange bool) {
+func (r *reader) scaling(key string, t *tagTable, tag *fieldbus.Tag, onRail bool) {
 	if tag.IsBit() {
 		r.forbid(key, "a bit is only on or off", []string{"range", "raw", "ne43", "no_data"})
 		return
@@ -127,13 +127,27 @@ func (r *reader) scaling(key string, t *tagTable, tag *fieldbus.Tag, needsRange 
 	if tag.IsOutput() {
 		r.forbid(key, "only an input has this", []string{"ne43", "no_data"})
 	}
-	if t.Range != nil || t.Raw != nil || t.NE43 || needsRange && tag.Area != "" {
-		tag.Low, tag.High = r.span(key+".range", t.Range, "the values")
+	if t.Range != nil || t.Raw != nil || t.NE43 || onRail && tag.Area != "" {
+		tag.Low, tag.High = r.valueRange(key, t, tag.IsOutput(), onRail)
 	}
 	if t.Raw != nil {
 		tag.RawLow, tag.RawHigh = r.span(key+".raw", t.Raw, "the device's numbers")
 	}
 	tag.NE43, tag.NoData = t.NE43, t.NoData
+}
+
+// valueRange reads a tag's range, which on an input may be reversed.
+func (r *reader) valueRange(key string, t *tagTable, output, onRail bool) (low, high float64) {
+	reversed := len(t.Range) == 2 && t.Range[0] > t.Range[1]
+	if !reversed || output {
+		return r.span(key+".range", t.Range, "the values")
+	}
+	high, low = r.span(key+".range", []float64{t.Range[1], t.Range[0]}, "the values")
+	if !onRail && t.Raw == nil {
+		r.Problemf(key+".range", "reversed, but without raw the device's number is taken as it is; "+
+			"give its numbers at the two ends, such as raw = [0, %v], or write the low end first", low-high)
+	}
+	return low, high
 }
 
 // span reads the two ends of a signal. A bad one gives NaN, which no later check objects to again.

@@ -10,7 +10,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
-	"github.com/flyball-control/flyball/internal/tomlfile"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -52,17 +52,7 @@ func (r *reader) wire(depth depth) {
 
 	w.run()
 	w.recipes(depth)
-	var stores, movers []string
-	for _, store := range c.Plant.Stores {
-		stores = append(stores, store.Name)
-		w.store(store)
-	}
-	for i, mover := range c.Plant.Movers {
-		movers = append(movers, mover.Name)
-		w.mover(i, &mover)
-	}
-	w.strays("stores", tomlfile.Names(r.File, "stores", r.doc.Stores), stores)
-	w.strays("movers", tomlfile.Names(r.File, "movers", r.doc.Movers), movers)
+	w.instruments()
 	s.Status.Ready, _ = w.optional("status.ready", r.doc.Status.Ready, outputBit)
 	s.Status.State, s.Status.Cause = w.code("status.state", r.doc.Status.State), w.code("status.cause", r.doc.Status.Cause)
 	s.Status.Step = w.code("status.step", r.doc.Status.Step)
@@ -72,6 +62,11 @@ func (r *reader) wire(depth depth) {
 		return
 	}
 
+	var err error
+	if c.Signals, err = signals(&r.doc, c.Plant, s.Inputs); err != nil {
+		r.Problemf("tags", "%v", err)
+		return
+	}
 	w.dependencies()
 	w.alarms()
 	// An output that nothing drives is a pump or a valve that will never move.
@@ -82,6 +77,12 @@ func (r *reader) wire(depth depth) {
 	}
 }
 
+// RunsUnattended reports whether a plant is of the kind that cannot wait for us: it has a group of pumps, or an inflow.
+func RunsUnattended(p *plant.Plant) bool {
+	hasInflow := slices.ContainsFunc(p.Stores, func(s plant.Store) bool { return s.Inflow.Any() })
+	return hasInflow || len(p.Groups) > 0
+}
+
 func (w *wirer) run() {
 	c, t := &w.site.Control, &w.doc.Run
 	c.Request, _ = w.required("run.request", t.Request, inputBit)
@@ -90,6 +91,10 @@ func (w *wirer) run() {
 	}
 	c.Interlocks, c.Permissives = w.conditions("run.interlocks", t.Interlocks), w.conditions("run.permissives", t.Permissives)
 	w.site.Wiring.Enable = w.list("run.enable", t.Enable, outputBit)
+	if !w.Has("run.take_over") {
+		t.TakeOver = RunsUnattended(c.Plant)
+	}
+	c.TakeOver = t.TakeOver
 	if t.Circuit == "" && t.Circuits == nil {
 		return
 	}
@@ -158,7 +163,9 @@ func (w *wirer) echoes(d *Device) {
 
 func (w *wirer) strays(table string, names, known []string) {
 	for _, name := range names {
-		if !slices.Contains(known, name) {
+		if len(known) == 0 {
+			w.Problemf(table+"."+name, "the plant file has no %s; describe it there, or remove this", table)
+		} else if !slices.Contains(known, name) {
 			w.Problemf(table+"."+name, "the plant file has no such entry; use one of: %s", strings.Join(known, ", "))
 		}
 	}

@@ -72,7 +72,8 @@ func New(s *site.Site, options Options) *Bench {
 		b.tags = append(b.tags, d.Inputs...)
 	}
 	for _, tag := range b.tags { // an input with no role reads as near to zero as it can
-		b.healthy = append(b.healthy, plant.Band{Low: tag.Low, High: tag.High}.Clamp(0))
+		least, most := tag.Ends()
+		b.healthy = append(b.healthy, plant.Band{Low: least, High: most}.Clamp(0))
 	}
 	sim.Satisfy(&s.Control, b.healthy)
 	if b.config.Sequence != nil && !options.Full && b.steps()[len(b.steps())-1].Drains() {
