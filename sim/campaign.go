@@ -1,9 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
@@ -13,6 +13,7 @@ import (
 )
 
 // A campaign starts from rest, and is scored from StartUpSeconds to CampaignSeconds after the run request.
+// The level scorer goes on for as long as RunSeconds says.
 const (
 	StartUpSeconds  = 120
 	CampaignSeconds = 720
@@ -37,19 +38,27 @@ func Campaign(ctx context.Context, config control.Config, newPolicy func() polic
 	}
 	r := &Result{
 		Format: ResultFormat, Controller: string(config.Mode), Circuit: p.Circuit, Plant: p.Fingerprint(), Scorer: p.Scorer,
-		FirstSeed: runs.First, Conditions: runs.Conditions, Figures: map[string][]float64{},
+		FirstSeed: runs.First, Conditions: runs.Conditions, Figures: map[string][]float64{}, described: p,
 	}
 	scores, err := eachSeed(ctx, runs.First, runs.Count, func(seed uint64) (any, error) {
-		process := NewProcess(p, seed)
+		process := newRunProcess(p, seed)
 		runs.apply(process, seed)
 		loop := NewLoop(config, process)
-		if loop.Request = true; seed == runs.First {
-			loop.scanned = func() { r.Levels = append(r.Levels, math.Round(1e3*loop.Process.Stores[p.Order[0]].Level)/1e3) }
+		loop.Request = true
+		if seed == runs.First {
+			r.recordLevels(loop)
 		}
-		if p.Scorer == plant.Throughput {
+		switch p.Scorer {
+		case plant.Throughput:
 			return episode(loop, newPolicy(), seed)
+		case plant.Level:
+			scorer := newLevelScorer(p)
+			if err := upsetRun(ctx, loop, newPolicy(), seed, scorer); err != nil {
+				return nil, err
+			}
+			return scorer.Score(), nil
 		}
-		return scoreRun(loop, newPolicy(), seed)
+		return scoreRun(ctx, loop, newPolicy(), seed)
 	})
 	if err != nil {
 		return nil, err
@@ -79,24 +88,42 @@ func (l *Loop) interrupted(seed uint64) error {
 	return nil
 }
 
-func scoreRun(loop *Loop, learned policy.Policy, seed uint64) (Score, error) {
-	process, scorer := loop.Process, NewScorer(loop.config.Plant)
-	process.Upsets = BenchmarkUpsets(loop.config.Plant, seed, StartUpSeconds, CampaignSeconds)
+func scoreRun(ctx context.Context, loop *Loop, learned policy.Policy, seed uint64) (Score, error) {
+	scorer := NewScorer(loop.config.Plant)
+	if err := upsetRun(ctx, loop, learned, seed, scorer); err != nil {
+		return Score{}, err
+	}
+	return scorer.Score(), nil
+}
+
+// gatherer takes the truth of each second of a run.
+type gatherer interface {
+	Watch(truth *Truth)                // a second that is not scored
+	Add(truth *Truth, overridden bool) // a second that is
+}
+
+// upsetRun takes a loop through one run with the seed's upsets.
+func upsetRun(ctx context.Context, loop *Loop, learned policy.Policy, seed uint64, scorer gatherer) error {
+	process, p := loop.Process, loop.config.Plant
+	end := RunSeconds(p)
+	process.Upsets = RunUpsets(p, seed, StartUpSeconds, end)
+	process.UpsetHydraulics(seed)
 	var truth Truth
-	for process.Time() < CampaignSeconds {
+	for process.Time() < end {
 		loop.Step(learned)
-		if err := loop.interrupted(seed); err != nil {
-			return Score{}, err
+		if err := cmp.Or(ctx.Err(), loop.interrupted(seed)); err != nil {
+			return err
 		}
+		process.Read(&truth, loop.Scan.Output)
 		// A slow plant may still be starting, and its flows have no lower limits until it runs.
-		if process.Read(&truth, loop.Scan.Output); process.Time() > StartUpSeconds && loop.Scan.State == audit.Running {
+		if process.Time() > StartUpSeconds && loop.Scan.State == audit.Running {
 			scorer.Add(&truth, loop.Scan.Intervention != "")
 		} else {
 			scorer.Watch(&truth)
 		}
 	}
 	if loop.Scan.State != audit.Running {
-		return Score{}, fmt.Errorf("seed %d: the plant is still starting after %d s, so a campaign is too short for it", seed, CampaignSeconds)
+		return fmt.Errorf("seed %d: the plant is still starting after %v s, so a campaign is too short for it", seed, end)
 	}
-	return scorer.Score(), nil
+	return nil
 }

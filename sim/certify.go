@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
@@ -25,6 +24,8 @@ const (
 
 	mostOverriddenPercent = 1
 	mostCVRatio           = 1.1 // to the fallback's
+	mostErrorRatio        = 1.1
+	mostStartsRatio       = 1.5
 	mostTravelRatio       = 2.5
 	leastFitnessRatio     = 0.99
 	mostShortPercent      = 1 // beyond the fallback's shortfall
@@ -75,25 +76,40 @@ func (v *Verdict) examine(ctx context.Context, config control.Config, newPolicy 
 		v.Figures["runs"] += float64(runs.Count)
 		return learned.Summary(), pid.Summary(), nil
 	}
-	v.Figures = map[string]float64{"runs": certificationRuns}
+	p := config.Plant
+	corners := runsToCertify(p)
+	v.Figures = map[string]float64{"runs": float64(corners)}
 	gates := v.regulation
-	if config.Plant.Scorer == plant.Throughput {
+	switch p.Scorer {
+	case plant.Throughput:
 		gates = v.throughput
+	case plant.Level:
+		gates = v.level
 	}
-	if err := gates(config.Plant, both); err != nil {
+	if err := gates(p, both); err != nil {
 		return err
 	}
-	_, err := eachSeed(ctx, certificationSeed, certificationRuns, func(seed uint64) (struct{}, error) {
-		process := NewProcess(config.Plant, seed)
-		process.Upsets, process.Demands = cornerUpsets(config.Plant, seed, CampaignSeconds)
-		trial, learned := NewTrial(config, process, false), newPolicy()
-		for process.Time() < CampaignSeconds && trial.failure == nil {
-			trial.Step(learned)
-			trial.watch()
-		}
-		return struct{}{}, trial.Finish()
+	_, err := eachSeed(ctx, certificationSeed, corners, func(seed uint64) (struct{}, error) {
+		return struct{}{}, cornerTrial(config, newPolicy(), seed)
 	})
 	return err
+}
+
+// runsToCertify returns the runs of each kind that a certificate takes. Long ones are fewer: ten of two days.
+func runsToCertify(p *plant.Plant) int {
+	return min(certificationRuns, int(20*day/RunSeconds(p)))
+}
+
+// cornerTrial takes a controller through one run on the corners of the envelope, and returns its first failure.
+func cornerTrial(config control.Config, learned policy.Policy, seed uint64) error {
+	process, end := newRunProcess(config.Plant, seed), RunSeconds(config.Plant)
+	process.cornerUpsets(seed, end)
+	trial := NewTrial(config, process, false)
+	for process.Time() < end && trial.failure == nil {
+		trial.Step(learned)
+		trial.watch()
+	}
+	return trial.Finish()
 }
 
 // contest returns the summaries of a policy's campaign and of the fallback's.
@@ -148,7 +164,8 @@ func (v *Verdict) throughput(p *plant.Plant, both contest) error {
 			return err
 		}
 		if ours["delivered_percent"] < theirs["delivered_percent"]-mostShortPercent {
-			return fmt.Errorf("with start and demand %s it delivers %.1f%%, and the fallback %.1f%%", conditions, ours["delivered_percent"], theirs["delivered_percent"])
+			return fmt.Errorf("with start and demand %s it delivers %.1f%%, and the fallback %.1f%%",
+				conditions.describe(p.Units.Flow), ours["delivered_percent"], theirs["delivered_percent"])
 		}
 	}
 	return nil
@@ -168,22 +185,26 @@ func acrossDemands(p *plant.Plant) (all []Conditions) {
 	return all
 }
 
-// cornerUpsets moves a plant from one corner of its envelope to another, every 20 to 200 s.
-func cornerUpsets(p *plant.Plant, seed uint64, until float64) (upsets, demands []Upset) {
-	rng := rand.New(rand.NewPCG(seed, 0x636f726e6572))
-	sign := func() float64 { return float64(2*rng.IntN(2) - 1) }
-	for t := 0.0; t < until; {
-		end := t + 20 + 180*rng.Float64()
-		for i := range p.Movers {
-			upsets = append(upsets, Upset{t, end, i, plant.Outside, 1 + sign()*p.Envelope.Gain})
-		}
-		for _, s := range p.Order {
-			upsets = append(upsets, Upset{t, end, plant.Outside, s, sign() * p.Envelope.SideFlow})
-			if d := p.Stores[s].Demand; d.Any() {
-				demands = append(demands, Upset{t, end, plant.Outside, s, d.Range.Low + d.Range.Width()*(1+sign())/2})
-			}
-		}
-		t = end
+// level holds a policy to the fallback's errors, and to about its wear of the drives.
+func (v *Verdict) level(p *plant.Plant, both contest) error {
+	ours, theirs, err := both(Runs{First: certificationSeed, Count: runsToCertify(p)})
+	if err != nil {
+		return err
 	}
-	return upsets, demands
+	err = v.note(ours, theirs, "RMS error %.2f%% (the fallback %.2f%%), %.2f starts an hour (%.2f), travel %.2f (%.2f)",
+		"rms_error_percent", "starts_per_hour", "travel_per_minute")
+	oneStart := hour / RunSeconds(p) // in each run, which is allowed even if the fallback makes none
+	switch {
+	case err != nil:
+		return err
+	case ours["short_cycles"] > theirs["short_cycles"]:
+		return errors.New("it has a least time cut short more often than the fallback")
+	case ours["rms_error_percent"] > mostErrorRatio*theirs["rms_error_percent"]:
+		return errors.New("it holds the levels worse than the fallback")
+	case ours["starts_per_hour"] > mostStartsRatio*theirs["starts_per_hour"]+oneStart:
+		return fmt.Errorf("it starts the movers more than %v times as often as the fallback", mostStartsRatio)
+	case ours["travel_per_minute"] > mostTravelRatio*theirs["travel_per_minute"]:
+		return fmt.Errorf("it moves the drives more than %v times as much as the fallback", mostTravelRatio)
+	}
+	return nil
 }

@@ -11,28 +11,11 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// row is a figure as people read it.
-type row struct {
-	key, label string
-	digits     int
-	plotted    bool
-}
-
-var rows = map[plant.Scorer][]row{
-	plant.Regulation: {
-		{"cv_percent", "CV, %", 2, true}, {"travel_per_minute", "travel a minute", 2, true},
-		{"volume_min", "least volume, L", 1, false}, {"volume_max", "most volume, L", 1, false}, {"ideal_volume_percent", "volume ideal, %", 1, false},
-		{"flow_min", "least flow, L/s", 2, false}, {"flow_max", "most flow, L/s", 2, false}, {"ideal_flow_percent", "flow ideal, %", 1, false},
-		{"overridden_percent", "overridden, %", 2, false},
-	},
-	plant.Throughput: {
-		{"fitness", "fitness", 2, true}, {"delivered_percent", "delivered, %", 1, false}, {"overflow_litres", "overflow, L", 2, false},
-		{"power_kw", "power, kW", 3, true}, {"overridden_percent", "overridden, %", 2, false},
-	},
-}
-
 // Comparison is results by the same scorer. The first is compared with each of the others.
+// All are shown in the units of its plant, so it must come from Campaign.
 type Comparison []*Result
+
+func (c Comparison) plant() *plant.Plant { return c[0].described }
 
 func (e Estimate) format(verb string, digits int) string {
 	text := fmt.Sprintf(verb, digits, e.Mean)
@@ -62,12 +45,18 @@ func (c Comparison) Print(out io.Writer) error {
 	}, none)
 	line("seeds", func(r *Result) string { return fmt.Sprintf("%d-%d", r.FirstSeed, r.FirstSeed+uint64(r.Seeds())-1) }, none)
 	if c[0].Scorer == plant.Throughput {
-		line("start, demand", func(r *Result) string { return r.Conditions.String() }, none)
+		flow := c.plant().Units.Flow
+		line("start, demand", func(r *Result) string { return r.Conditions.describe(flow) }, none)
 	}
 	line("violations", func(r *Result) string { return fmt.Sprint(r.Violations()) }, none)
-	for _, row := range rows[c[0].Scorer] {
-		line(row.label, func(r *Result) string { return r.Estimate(row.key).format("%.*f", row.digits) },
-			func(other *Result) string { return c[0].Less(other, row.key).format("%+.*f", row.digits) })
+	if c[0].Scorer == plant.Level {
+		line("short cycles", func(r *Result) string { return fmt.Sprint(r.Summary()["short_cycles"]) }, none)
+	}
+	for _, row := range c.rows() {
+		line(row.label, func(r *Result) string { return row.shown(r).Estimate(row.key).format("%.*f", row.digits) },
+			func(other *Result) string {
+				return row.shown(c[0]).Less(row.shown(other), row.key).format("%+.*f", row.digits)
+			})
 	}
 	return w.Flush()
 }
@@ -75,10 +64,11 @@ func (c Comparison) Print(out io.Writer) error {
 // Plot draws the chief figures of every seed with their means, and the level in the first run.
 func (c Comparison) Plot(path string) error {
 	var panels []figure.Panel
-	for _, row := range rows[c[0].Scorer] {
+	for _, row := range c.rows() {
 		panel := figure.Panel{Title: "Each seed, and the mean with its 95% confidence interval", Y: row.label}
 		for k, r := range c {
-			x, e, values := float64(k), r.Estimate(row.key), r.Figures[row.key]
+			shown := row.shown(r)
+			x, e, values := float64(k), shown.Estimate(row.key), shown.Figures[row.key]
 			panel.Names = append(panel.Names, r.Controller)
 			panel.Series = append(panel.Series,
 				figure.Series{Style: figure.Dots, X: slices.Repeat([]float64{x - 0.08}, len(values)), Y: values},
@@ -88,13 +78,24 @@ func (c Comparison) Plot(path string) error {
 			panels = append(panels, panel)
 		}
 	}
-	levels := figure.Panel{Title: "The first seed, simulated", X: "seconds", Y: "level, L"}
-	for k, r := range c {
-		seconds := make([]float64, len(r.Levels))
-		for t := range seconds {
-			seconds[t] = float64(t+1) * plant.Period
-		}
-		levels.Series = append(levels.Series, figure.Series{Label: r.Controller, Colour: k, X: seconds, Y: r.Levels})
+	return figure.Write(path, append(panels, c.levelPanel())...)
+}
+
+func (c Comparison) levelPanel() figure.Panel {
+	p := c.plant()
+	gauge := p.Stores[p.Order[0]].Gauge
+	panel := figure.Panel{Title: "The first seed, simulated", X: "seconds", Y: "level, " + gauge.Unit}
+	timeUnit := 1.0
+	if RunSeconds(p) > 2*hour {
+		panel.X, timeUnit = "hours", hour
 	}
-	return figure.Write(path, append(panels, levels)...)
+	for k, r := range c {
+		series := figure.Series{Label: r.Controller, Colour: k}
+		for n, level := range r.Levels {
+			series.X = append(series.X, float64((n+1)*max(r.LevelsEvery, 1))*plant.Period/timeUnit)
+			series.Y = append(series.Y, gauge.Out(level))
+		}
+		panel.Series = append(panel.Series, series)
+	}
+	return panel
 }

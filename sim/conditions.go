@@ -21,8 +21,11 @@ func (c Conditions) Check(p *plant.Plant) error {
 		return errors.New(`only a plant with scorer = "throughput" can be given a demand or a random start`)
 	}
 	for _, store := range p.Stores {
-		if within := store.Demand.Range; c.Demand != nil && store.Demand.Any() && !within.Contains(*c.Demand) {
-			return fmt.Errorf("a demand of %v L/s is outside the range of %s; give one from %v to %v", *c.Demand, store.Name, within.Low, within.High)
+		within := store.Demand.Range
+		if c.Demand != nil && store.Demand.Any() && !within.Contains(*c.Demand) {
+			flow := p.Units.Flow
+			return fmt.Errorf("a demand of %v %s is outside the range of %s; give one from %v to %v",
+				flow.Round(*c.Demand), flow.Unit, store.Name, flow.Round(within.Low), flow.Round(within.High))
 		}
 	}
 	return nil
@@ -40,13 +43,14 @@ func (c Conditions) apply(process *Process, seed uint64) {
 	}
 }
 
-func (c Conditions) String() string {
+// describe names the start and the demand, with that in some unit of flow.
+func (c Conditions) describe(flow plant.Gauge) string {
 	start, demand := "setpoints", "usual"
 	if c.RandomStart {
 		start = "random"
 	}
 	if c.Demand != nil {
-		demand = fmt.Sprint(*c.Demand, " L/s")
+		demand = fmt.Sprint(flow.Round(*c.Demand), " ", flow.Unit)
 	}
 	return start + ", " + demand
 }

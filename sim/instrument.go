@@ -10,25 +10,43 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// Instrument fills in what each input with a role reads.
+// Instrument fills in what each input with a role reads, in the input's own unit.
 func Instrument(config *control.Config, process *Process, request bool, values []float64) {
-	for s, k := range config.Level {
-		values[k] = process.ReadLevel(s)
+	measure := func(input, of int, read func(int) float64) {
+		if input != safety.Unwired {
+			values[input] = config.Gauge(input).Out(read(of))
+		}
+	}
+	signal := func(input int, on bool) {
+		if input != safety.Unwired {
+			values[input] = bit(on)
+		}
+	}
+	for s, input := range config.Level {
+		measure(input, s, process.ReadLevel)
+		measure(config.Inflow.Of(s), s, process.ReadInflow)
 	}
 	for i := range process.Movers {
-		if k := config.Speed[i]; k != safety.Unwired {
-			values[k] = process.ReadSpeed(i)
-		}
-		if k := config.Power[i]; k != safety.Unwired {
-			values[k] = process.ReadPower(i)
-		}
+		measure(config.Speed[i], i, process.ReadSpeed)
+		measure(config.Power[i], i, process.ReadPower)
+		measure(config.Flow.Of(i), i, process.ReadFlow)
+		signal(config.Available.Of(i), !process.Movers[i].Unavailable)
+		signal(config.Running.Of(i), process.Runs(i) && process.Movers[i].Speed > 0)
+	}
+	for k, input := range config.MainFlow {
+		measure(input, k, process.ReadMainFlow)
 	}
 	if len(config.Circuits) > 0 {
 		values[config.Selector] = float64(1 + slices.Index(config.Circuits, config.Plant))
 	}
-	if values[config.Request] = 0; request {
-		values[config.Request] = 1
+	signal(config.Request, request)
+}
+
+func bit(on bool) float64 {
+	if on {
+		return 1
 	}
+	return 0
 }
 
 // Satisfy looks for values of the inputs that the plant model knows nothing of, at which every interlock
@@ -40,7 +58,8 @@ func Satisfy(config *control.Config, values []float64) {
 	for k, value := range values {
 		samples[k].Value = value
 	}
-	modelled := slices.Concat(config.Level, config.Speed, config.Power, []int{config.Request})
+	modelled := slices.Concat(config.Level, config.Speed, config.Power, []int{config.Request},
+		config.Flow, config.MainFlow, config.Inflow, config.Available, config.Running)
 	if len(config.Circuits) > 0 {
 		modelled = append(modelled, config.Selector)
 	}

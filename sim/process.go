@@ -1,9 +1,7 @@
 package sim
 
 import (
-	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
@@ -16,27 +14,28 @@ const (
 	throughputSteps = 2
 )
 
-// Upset acts from Start to End, in seconds. It scales a mover's gain by Size, or
-// lets Size L/s into a store. The other of Mover and Store is plant.Outside.
-type Upset struct {
-	Start, End   float64
-	Mover, Store int
-	Size         float64
-}
-
-// Process is the true plant.
+// Process is the true plant. Its flows are in L/s. A mover that is Unavailable stops, whatever it is told.
 type Process struct {
 	*model.Model
+	// Upsets multiply a mover's gain by their size, or let that flow into a store.
 	Upsets []Upset
-	// Demands, if there are any, say what is asked of a store in place of its usual demand, in L/s.
-	Demands []Upset
-	// Wear takes the share Size from a mover's flow. It slips back inside the pump, so the power does not fall with it, but grows rougher.
+	// Demands and Inflows take the place of a store's usual demand, and of its usual inflow or its weather.
+	Demands, Inflows []Upset
+	// Heads give a pump or a valve so many metres in favour of its flow.
+	Heads      []Upset
+	DrainGains []DrainUpset
+	// Wear takes the share Size from a mover's flow. It slips back inside the pump, so the power does not fall with it,
+	// but grows rougher.
 	Wear []Upset
 	// Density scales the drives' power, as a heavier liquid or a miscalibrated drive would.
 	Density float64
 
+	weather []*weather
+	clogs   []*clog
+
 	substeps, steps int
 	noise           *rand.Rand
+	meterNoise      *rand.Rand // apart, so that wiring a meter changes no other reading
 }
 
 // NewProcess returns a plant at rest with its levels at their setpoints. The seed is that of its instruments' noise.
@@ -49,7 +48,13 @@ func NewProcess(p *plant.Plant, seed uint64) *Process {
 
 // NewProcessInSteps is NewProcess with a chosen number of steps in a period.
 func NewProcessInSteps(p *plant.Plant, seed uint64, substeps int) *Process {
-	return &Process{Model: model.New(p, plant.Period/float64(substeps)), Density: 1, substeps: substeps, noise: rand.New(rand.NewPCG(seed, 0x6e6f697365))}
+	return &Process{
+		Model:      model.New(p, plant.Period/float64(substeps)),
+		Density:    1,
+		substeps:   substeps,
+		noise:      rand.New(rand.NewPCG(seed, 0x6e6f697365)),
+		meterNoise: rand.New(rand.NewPCG(seed, 0x6d65746572)),
+	}
 }
 
 // Reroute changes to another circuit of a plant that is at rest.
@@ -64,41 +69,41 @@ func (p *Process) Time() float64 { return float64(p.steps) * plant.Period / floa
 
 // Substep holds the speed commands for one step, and reports whether that completed a period.
 func (p *Process) Substep(commands []float64) bool {
+	var obeyed [plant.MaxMovers]float64
 	for i := range p.Movers {
-		p.Movers[i].Gain = 1
-	}
-	for s := range p.Stores {
-		p.Stores[s].Side = 0
-	}
-	now := p.Time()
-	for _, u := range p.Demands {
-		p.Stores[u.Store].Demand = p.Plant().Stores[u.Store].Demand.Usual
-	}
-	for _, u := range p.Demands {
-		if now >= u.Start && now < u.End {
-			p.Stores[u.Store].Demand = u.Size
+		if !p.Movers[i].Unavailable {
+			obeyed[i] = commands[i]
 		}
 	}
-	for k := range p.Upsets {
-		switch u := &p.Upsets[k]; {
-		case now < u.Start || now >= u.End:
-		case u.Mover != plant.Outside:
-			p.Movers[u.Mover].Gain *= u.Size
-		default:
-			p.Stores[u.Store].Side += u.Size
-		}
-	}
-	for _, u := range p.Wear {
-		p.Movers[u.Mover].Gain *= 1 - p.wear(u)
-	}
-	p.Step(commands)
+	p.upset()
+	p.Step(obeyed[:len(p.Movers)])
 	p.steps++
 	return p.steps%p.substeps == 0
 }
 
 // ReadLevel returns a reading of a store's level.
 func (p *Process) ReadLevel(store int) float64 {
-	return p.Stores[store].Level + p.Plant().Stores[store].LevelNoise*p.noise.NormFloat64()
+	level := p.Stores[store].Level
+	return level + p.Plant().Stores[store].NoiseAt(level)*p.noise.NormFloat64()
+}
+
+// ReadFlow returns a reading of the meter on a mover.
+func (p *Process) ReadFlow(mover int) float64 { return p.meter(p.Movers[mover].Flow) }
+
+// ReadMainFlow returns a reading of the meter on a main.
+func (p *Process) ReadMainFlow(main int) float64 {
+	flow := 0.0
+	for _, i := range p.Plant().Mains[main].Pumps {
+		flow += p.Movers[i].Flow
+	}
+	return p.meter(flow)
+}
+
+// ReadInflow returns a reading of the meter on a store's inflow.
+func (p *Process) ReadInflow(store int) float64 { return p.meter(p.Stores[store].Inflow) }
+
+func (p *Process) meter(flow float64) float64 {
+	return flow * (1 + p.Plant().Envelope.MeterNoise()*p.meterNoise.NormFloat64())
 }
 
 // ReadSpeed returns a drive's speed signal.
@@ -120,7 +125,7 @@ func (p *Process) ReadPower(mover int) float64 {
 const ripple = 0.2
 
 func (p *Process) wear(u Upset) float64 {
-	if now := p.Time(); now < u.Start || now >= u.End {
+	if !u.actsAt(p.Time()) {
 		return 0
 	}
 	return u.Size
@@ -130,46 +135,27 @@ func (p *Process) driveError(mover int) float64 {
 	return 1 + p.Plant().Movers[mover].DriveNoise*p.noise.NormFloat64()
 }
 
-// BenchmarkUpsets draws the upsets of a campaign between two times: one every 60 to 100 s.
-// Either a mover's gain moves by 37.5 to 75% of the envelope and stays until its next
-// upset, or half to all of the envelope's side flow enters or leaves for 20 to 40 s.
-func BenchmarkUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
-	rng := rand.New(rand.NewPCG(seed, 0x757073657473))
-	between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
-	var upsets []Upset
-	for t := from + between(20, 60); t < to; t += between(60, 100) {
-		swing := math.Copysign(between(0.5, 1), between(-1, 1))
-		target := rng.IntN(len(p.Movers) + len(p.Stores))
-		if store := target - len(p.Movers); store >= 0 {
-			upsets = append(upsets, Upset{t, t + between(20, 40), plant.Outside, store, swing * p.Envelope.SideFlow})
-			continue
-		}
-		for k := range slices.Backward(upsets) {
-			if upsets[k].Mover == target {
-				upsets[k].End = t
-				break
-			}
-		}
-		upsets = append(upsets, Upset{t, math.Inf(1), target, plant.Outside, 1 + 0.75*swing*p.Envelope.Gain})
-	}
-	return upsets
-}
-
 // Truth is the true state of a process at one moment.
 type Truth struct {
 	Time     float64
 	Levels   []float64 // by store
 	Flows    []float64 // by mover
+	Speeds   []float64 // by mover
 	Commands []float64 // by mover: those held up to this moment
+	// Stopping says that no run is requested. Whoever has the run switch sets it.
+	Stopping bool
 }
 
 // Read fills a Truth, reusing its slices.
 func (p *Process) Read(t *Truth, commands []float64) {
-	t.Time, t.Levels, t.Flows, t.Commands = p.Time(), t.Levels[:0], t.Flows[:0], append(t.Commands[:0], commands...)
-	for _, store := range p.Stores {
-		t.Levels = append(t.Levels, store.Level)
+	t.Time = p.Time()
+	t.Commands = append(t.Commands[:0], commands...)
+	t.Levels, t.Flows, t.Speeds = t.Levels[:0], t.Flows[:0], t.Speeds[:0]
+	for s := range p.Stores {
+		t.Levels = append(t.Levels, p.Stores[s].Level)
 	}
-	for _, mover := range p.Movers {
-		t.Flows = append(t.Flows, mover.Flow)
+	for i := range p.Movers {
+		t.Flows = append(t.Flows, p.Movers[i].Flow)
+		t.Speeds = append(t.Speeds, p.Movers[i].Speed)
 	}
 }

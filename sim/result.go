@@ -28,28 +28,56 @@ type Result struct {
 	Scorer     plant.Scorer `json:"scorer"`
 	FirstSeed  uint64       `json:"first_seed"`
 	Conditions Conditions   `json:"conditions,omitzero"`
-	// Figures has a value for each seed, under the JSON keys of Score or Throughput.
+	// Figures has a value for each seed, under the JSON keys of Score, Throughput or LevelScore.
 	Figures map[string][]float64 `json:"figures"`
-	// Levels is the first store with limits, in each second of the first seed.
-	Levels []float64 `json:"levels"`
+	// Levels is the volume of the first store with limits in the first seed, after every so many scans: 1 if none are given.
+	Levels      []float64 `json:"levels"`
+	LevelsEvery int       `json:"levels_every,omitempty"`
+
+	described *plant.Plant // nil in a result that was loaded
 }
 
-// add takes a Score or a Throughput.
+// emptyScores has the figures that each scorer always gives.
+var emptyScores = map[plant.Scorer]any{plant.Regulation: Score{}, plant.Throughput: Throughput{}, plant.Level: LevelScore{}}
+
+// add takes one seed's score. A figure that is nil does not apply to the plant.
 func (r *Result) add(score any) {
 	for field, value := range reflect.ValueOf(score).Fields() {
-		key := field.Tag.Get("json")
-		r.Figures[key] = append(r.Figures[key], value.Convert(reflect.TypeFor[float64]()).Float())
+		value = reflect.Indirect(value)
+		if value.IsValid() {
+			key := field.Tag.Get("json")
+			r.Figures[key] = append(r.Figures[key], value.Convert(reflect.TypeFor[float64]()).Float())
+		}
+	}
+}
+
+// recordLevels has a loop fill in Levels as it runs.
+func (r *Result) recordLevels(loop *Loop) {
+	const mostPoints = 3000
+	p := loop.config.Plant
+	stepsPerLitre := 1e3
+	if p.Scorer == plant.Level {
+		r.LevelsEvery = int(math.Ceil(RunSeconds(p) / plant.Period / mostPoints))
+		stepsPerLitre = 1e6 // a laboratory tank holds less than a litre
+	}
+	scans := 0
+	loop.scanned = func() {
+		scans++
+		if scans%max(r.LevelsEvery, 1) == 0 {
+			r.Levels = append(r.Levels, math.Round(stepsPerLitre*loop.Process.Stores[p.Order[0]].Level)/stepsPerLitre)
+		}
 	}
 }
 
 // Seeds returns the number of runs.
 func (r *Result) Seeds() int { return len(r.Figures["overridden_percent"]) }
 
-// Summary returns each figure's mean over the seeds or, for violations, their sum.
+// Summary returns each figure's mean over the seeds or, for violations and short cycles, their sum.
 func (r *Result) Summary() map[string]float64 {
 	summary := map[string]float64{}
 	for key, values := range r.Figures {
-		if summary[key] = floats.Sum(values); !strings.HasSuffix(key, "_violations") {
+		summary[key] = floats.Sum(values)
+		if !strings.HasSuffix(key, "_violations") && key != "short_cycles" {
 			summary[key] /= float64(len(values))
 		}
 	}
@@ -108,11 +136,15 @@ func LoadResult(path string, scorer plant.Scorer) (*Result, error) {
 	}
 	r, like := new(Result), Result{Figures: map[string][]float64{}}
 	whole := json.Unmarshal(text, r) == nil && r.Format == ResultFormat && r.Seeds() > 0
-	if like.add(map[plant.Scorer]any{plant.Regulation: Score{}, plant.Throughput: Throughput{}}[scorer]); whole && r.Scorer != scorer {
+	like.add(emptyScores[scorer])
+	if whole && r.Scorer != scorer {
 		return nil, fmt.Errorf("%s was scored for %s and this plant is for %s; give a result of this plant", path, r.Scorer, scorer)
 	}
 	for key := range like.Figures {
-		whole = whole && len(r.Figures[key]) == r.Seeds()
+		whole = whole && r.Figures[key] != nil
+	}
+	for _, values := range r.Figures {
+		whole = whole && len(values) == r.Seeds()
 	}
 	if !whole {
 		return nil, fmt.Errorf("%s is not a whole result of format %d; make one with flyball campaign --save", path, ResultFormat)

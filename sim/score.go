@@ -46,7 +46,7 @@ func NewScorer(p *plant.Plant) *Scorer {
 // Watch takes a second that is not scored, in which the stores' limits hold all the same.
 func (c *Scorer) Watch(truth *Truth) {
 	for s, level := range truth.Levels {
-		if !c.plant.Stores[s].Limits.Contains(level) {
+		if !promisedLevels(c.plant, s, truth.Stopping).Contains(level) {
 			c.outside++
 		}
 	}

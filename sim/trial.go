@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/flyball-control/flyball/audit"
@@ -35,9 +36,8 @@ func (t *Trial) watch() {
 	p, scan := t.config.Plant, &t.Scan
 	for _, s := range p.Order {
 		store, level := &p.Stores[s], t.Process.Stores[s].Level
-		drawnDown := store.Demand.Any() && !t.Request && level < store.Limits.Low
-		if t.strained && (level >= store.Capacity || level <= 0 && !p.MayEmpty(s)) || !t.strained && !store.Limits.Contains(level) && !drawnDown {
-			t.failf("%s is at %.1f L", store.Name, level)
+		if !t.tolerates(s, level) {
+			t.failf("%s is at %s", store.Name, store.Gauge.Format(level))
 		}
 	}
 	if t.strained {
@@ -45,12 +45,24 @@ func (t *Trial) watch() {
 	}
 	for i := range p.Movers {
 		if m, flow := &p.Movers[i], t.Process.Movers[i].Flow; m.Paced && (flow > m.Limits.High || scan.State == audit.Running && flow < m.Limits.Low) {
-			t.failf("%s is at %.2f L/s", m.Name, flow)
+			t.failf("%s is at %s", m.Name, p.Units.Flow.Format(flow))
 		}
 	}
 	if scan.State == audit.Tripped || t.Request && (scan.State == audit.Stopping || scan.Mode != t.config.Mode) {
 		t.failf("the controller is %s in mode %s: %s", scan.State, scan.Mode, scan.Cause)
 	}
+}
+
+// tolerates reports whether a store may have a level at this point of the trial.
+func (t *Trial) tolerates(store int, level float64) bool {
+	p := t.config.Plant
+	promised := promisedLevels(p, store, !t.Request)
+	if !t.strained {
+		return promised.Contains(level)
+	}
+	over := level >= p.Stores[store].Capacity && !math.IsInf(promised.High, 1)
+	dry := level <= 0 && !p.MayEmpty(store) && !math.IsInf(promised.Low, -1)
+	return !over && !dry
 }
 
 // Finish drops the run request, follows the plant until it is at rest, and returns the first failure of the trial.

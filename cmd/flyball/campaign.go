@@ -21,7 +21,8 @@ func campaignCommand() *cobra.Command {
 		Use:   "campaign SITE",
 		Short: "Score the site's controller in simulation, beside the PID",
 		Long: "Score the site's controller in simulation: for each seed, 120 s of start-up and 600 scored seconds with upsets,\n" +
-			"or for the throughput scorer 1,000 decisions from the setpoints. A policy is shown beside the PID on the same seeds.\n" +
+			"or for the throughput scorer 1,000 decisions from the setpoints. For the level scorer a run lasts from\n" +
+			"12 minutes to two days, by the plant's time scale. A policy is shown beside the PID on the same seeds.\n" +
 			"Figures are means with 95% confidence intervals, and violations are summed. Any violation gives exit status 1.",
 		Example: "  flyball campaign site/site.toml --set circuit=uht --save before.json\n" +
 			"  flyball campaign site/site.toml --set circuit=uht --policy 3fa9 --against before.json --plot both.svg",
@@ -36,7 +37,8 @@ func campaignCommand() *cobra.Command {
 	plot := cmd.Flags().String("plot", "", "draw the comparison in `FILE.svg`")
 	var runs sim.Runs
 	cmd.Flags().BoolVar(&runs.RandomStart, "random-start", false, "for the throughput scorer: start each level anywhere from empty to full")
-	demand := cmd.Flags().Float64("demand", 0, "for the throughput scorer: ask for this `FLOW` in L/s in place of the usual demand")
+	demand := cmd.Flags().Float64("demand", 0,
+		"for the throughput scorer: ask for this `FLOW`, in the plant file's unit, in place of the usual demand")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		first, last, ok := parseRange(*seeds)
 		if !ok || last-first >= sim.MaxSeeds {
@@ -65,7 +67,7 @@ func campaignCommand() *cobra.Command {
 
 		runs.First, runs.Count = first, int(last-first)+1
 		if cmd.Flags().Changed("demand") {
-			runs.Demand = demand
+			runs.Demand = new(s.Control.Plant.Units.Flow.In(*demand))
 		}
 		if err := runs.Check(s.Control.Plant); err != nil {
 			return err

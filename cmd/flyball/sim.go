@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,14 +20,15 @@ import (
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-const longestRun = 7 * 24 * 3600 // seconds
+const longestRun = 365 * 24 * 3600 // seconds
 
 func simCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim SITE",
 		Short: "Serve a simulated plant at the site's device URLs",
 		Long: "Serve a simulated plant behind the site's devices, at their URLs, until interrupted. For rtu:// it links a pty.\n" +
-			"A run is requested once a controller has been ready for 8 plant seconds.",
+			"A run is requested once a controller has been ready for 8 plant seconds.\n" +
+			"On a site that takes over a running plant, a level rule runs it whenever the controller does not.",
 		Args: cli.Args(1, 1),
 	}
 	overrides := cli.SetFlag(cmd)
@@ -36,7 +38,8 @@ func simCommand() *cobra.Command {
 		"run one plant second each time that a scan reads the plant; give flyballd the same")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 100, "of the noise and the upsets")
 	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that a run is requested")
-	cmd.Flags().Float64Var(&options.Seconds, "seconds", sim.CampaignSeconds, "plant seconds for which each request stays on, unless the site has recipes")
+	cmd.Flags().Float64Var(&options.Seconds, "seconds", 0, "plant seconds for which each request stays on, unless the site "+
+		"has recipes (default: as in a campaign, or a year on a site that takes over a running plant)")
 	cmd.Flags().BoolVar(&options.EachCircuit, "each-circuit", false, "have the PLC select the next circuit for each run")
 	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
 	hardware := cmd.Flags().Bool("hardware", false, "allow a real serial port, and addresses that other machines can reach")
@@ -49,7 +52,8 @@ func simCommand() *cobra.Command {
 		if options.Polled && cmd.Flags().Changed("speed") {
 			return errors.New("--lockstep goes as fast as the controller reads; leave out --speed")
 		}
-		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || !(options.Seconds >= 1 && options.Seconds <= longestRun) {
+		badSeconds := cmd.Flags().Changed("seconds") && !(options.Seconds >= 1 && options.Seconds <= longestRun)
+		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || badSeconds {
 			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d", edge.MaxSpeed, longestRun)
 		}
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
@@ -59,6 +63,7 @@ func simCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		options.Seconds = cmp.Or(options.Seconds, usualRun(s))
 		options.Clock = bench.WallClock(*speed)
 		plant := bench.New(s, options)
 		servers, err := plant.Listen(*hardware)
@@ -85,6 +90,14 @@ func simCommand() *cobra.Command {
 	return cmd
 }
 
+// usualRun returns the plant seconds for which a run is requested, unless the user says.
+func usualRun(s *site.Site) float64 {
+	if s.Control.TakeOver {
+		return longestRun
+	}
+	return sim.RunSeconds(s.Control.Plant)
+}
+
 func faultCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fault SITE KIND TARGET",
@@ -92,8 +105,8 @@ func faultCommand() *cobra.Command {
 		Long: "Start a fault in the site's running simulator.\n\n" +
 			"  of a device    silence, late, replug, reboot; with RTU frames also crc, split, foreign, echo\n" +
 			"  of an input    stuck, break; with --size also offset, scale, force\n" +
-			"  of a mover     gain, wear, with --size\n" +
-			"  of a store     side-flow, demand, with --size\n" +
+			"  of a mover     unavailable; with --size also gain, wear\n" +
+			"  of a store     side-flow, demand, inflow, with --size\n" +
 			"  of a step      short, with --size",
 		Example: "  flyball sim fault site.toml silence io --seconds 5\n  flyball sim fault site.toml force estop_released --size 0",
 		Args:    cli.Args(3, 3),
@@ -101,7 +114,7 @@ func faultCommand() *cobra.Command {
 	overrides := cli.SetFlag(cmd)
 	var f bench.Fault
 	cmd.Flags().Float64Var(&f.Seconds, "seconds", 10, "plant seconds that it lasts")
-	cmd.Flags().Float64Var(&f.Size, "size", 0, "the offset, the value, the factor, the flow in L/s or the seconds")
+	cmd.Flags().Float64Var(&f.Size, "size", 0, "the offset, the value, the factor, the flow or the seconds, in the site's units")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {

@@ -162,6 +162,15 @@ func (r *rig) observed() string {
 	return strings.Join(append(parts, outputs), ", ")
 }
 
+// awaitRun reports whether the run got under way. A large store's own time limit for that may be days.
+func (r *rig) awaitRun(ctx context.Context) bool {
+	const longest = 20 * time.Minute
+	limit := min(time.Duration(control.TimeLimit(r.site.Control.Plant))*site.Period, longest)
+	running := func() bool { return r.in(audit.Running) && !r.plant.Idle() }
+	r.await(ctx, bootTime+limit, true, func() bool { return running() || r.in(audit.Tripped) })
+	return running()
+}
+
 func (r *rig) try(ctx context.Context) (string, error) {
 	seconds := func(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 	// Two dozen controllers that boot at once can starve their devices, so this one must have been well for some time.
@@ -175,8 +184,7 @@ func (r *rig) try(ctx context.Context) (string, error) {
 	if !ready && r.status != nil && len(r.status.Unmet) > 0 {
 		return "", fmt.Errorf("it never became ready: %s", strings.Join(r.status.Unmet, "; "))
 	}
-	startTime := bootTime + seconds(float64(control.TimeLimit(r.site.Control.Plant)))
-	if !ready || !r.Before && !r.await(ctx, startTime, true, func() bool { return r.in(audit.Running) && !r.plant.Idle() }) {
+	if !ready || !r.Before && !r.awaitRun(ctx) {
 		return "", fmt.Errorf("it never ran: %s", r.observed())
 	}
 	began, limit, lasts := time.Now(), seconds(r.Within), settleTime

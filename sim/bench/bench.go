@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -58,11 +57,12 @@ type Bench struct {
 	commands []float64
 	faults   []Fault // with starts on the process's clock
 	operator operator
+	local    *localRule  // nil unless the site takes over a running plant
 	fed      []time.Time // by device that watches the controller: its latest sign of life
 	polled   polledClock
 }
 
-// New returns a bench whose plant is at rest.
+// New returns a bench whose plant is at rest or, on a site that takes over, running under its PLC's own rule.
 func New(s *site.Site, options Options) *Bench {
 	b := &Bench{
 		site: s, config: s.Control, options: options, process: sim.NewProcessInSteps(s.Control.Plant, options.Seed, sim.FineSteps),
@@ -80,6 +80,12 @@ func New(s *site.Site, options Options) *Bench {
 		for _, store := range b.config.Plant.Order {
 			b.process.Fill(store, 0)
 		}
+	}
+	if !options.Calm {
+		b.process.UpsetHydraulics(options.Seed)
+	}
+	if s.Control.TakeOver {
+		b.local = newLocalRule(b.process)
 	}
 	b.sensed = slices.Clone(b.healthy)
 	if options.Polled {
@@ -111,19 +117,26 @@ func (b *Bench) Outputs() []float64 {
 }
 
 func (b *Bench) schedule(f Fault) {
-	f.Start += b.process.Time()
-	b.faults = append(slices.DeleteFunc(b.faults, func(old Fault) bool { return old.Start+old.Seconds <= b.process.Time() }), f)
-	upset, p := sim.Upset{Start: f.Start, End: f.Start + f.Seconds, Mover: plant.Outside, Store: plant.Outside, Size: f.Size}, b.process.Plant()
+	process, p, now := b.process, b.process.Plant(), b.process.Time()
+	f.Start += now
+	b.faults = slices.DeleteFunc(b.faults, func(old Fault) bool { return old.Start+old.Seconds <= now })
+	b.faults = append(b.faults, f)
+
+	store := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
+	onMover := sim.Upset{Start: f.Start, End: f.Start + f.Seconds, Mover: p.Mover(f.Target), Store: plant.Outside, Size: f.Size}
+	onStore := sim.Upset{Start: f.Start, End: onMover.End, Mover: plant.Outside, Store: store, Size: p.Units.Flow.In(f.Size)}
 	switch f.Kind {
-	case fault.Gain, fault.Wear:
-		upset.Mover = slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == f.Target })
-	case fault.SideFlow, fault.Demand:
-		upset.Store = slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
-	default:
-		return
+	case fault.Gain:
+		process.Upsets = append(process.Upsets, onMover)
+	case fault.Wear:
+		process.Wear = append(process.Wear, onMover)
+	case fault.SideFlow:
+		process.Upsets = append(process.Upsets, onStore)
+	case fault.Demand:
+		process.Demands = append(process.Demands, onStore)
+	case fault.Inflow:
+		process.Inflows = append(process.Inflows, onStore)
 	}
-	list := cmp.Or(map[fault.Kind]*[]sim.Upset{fault.Demand: &b.process.Demands, fault.Wear: &b.process.Wear}[f.Kind], &b.process.Upsets)
-	*list = append(*list, upset)
 }
 
 // active returns the fault of a kind that is in force on a target.
@@ -152,8 +165,12 @@ func (b *Bench) catchUp() {
 		}
 		b.upset()
 		b.operate()
+		if b.local != nil {
+			b.local.second(b.commands, b.runsLocally() && !b.interlocked())
+		}
 		if b.options.Each != nil {
 			b.process.Read(&b.truth, b.commands)
+			b.truth.Stopping = !b.operator.requesting
 			b.options.Each(&b.truth, b.operator.runTime(b.process.Time()))
 		}
 	}
@@ -176,16 +193,46 @@ func (b *Bench) watchdogs() {
 	}
 }
 
-// drive works out the speeds. A mover turns only with its run signal, every enable output and every interlock on.
+// drive works out the speeds. A mover turns only if it is available and every interlock is on.
+// Unless the PLC's own rule runs it, it also needs its run signal and every enable output.
 func (b *Bench) drive() {
-	wiring := &b.site.Wiring
-	live := !slices.ContainsFunc(wiring.Enable, func(k int) bool { return !b.on(k) }) && !slices.ContainsFunc(b.site.Control.Interlocks, b.forcedOff)
-	for i, m := range b.process.Plant().Movers {
-		speed, runs := wiring.Read(b.outputs, i)
-		if b.commands[i] = 0; live && (runs || m.TakesDuration()) { // a timed mover's run signal only starts its timer
+	interlocked, local, enabled := b.interlocked(), b.runsLocally(), b.enabled()
+	movers := b.process.Plant().Movers
+	for i := range movers {
+		_, unavailable := b.active(fault.Unavailable, movers[i].Name)
+		b.process.Movers[i].Unavailable = unavailable
+		speed, runs := b.site.Wiring.Read(b.outputs, i)
+		switch {
+		case interlocked || unavailable:
+			b.commands[i] = 0
+		case local:
+			b.commands[i] = b.local.commands[i]
+		case enabled && (runs || movers[i].TakesDuration()): // a timed mover's run signal only starts its timer
 			b.commands[i] = min(speed, 1)
+		default:
+			b.commands[i] = 0
 		}
 	}
+}
+
+func (b *Bench) enabled() bool {
+	return !slices.ContainsFunc(b.site.Wiring.Enable, func(k int) bool { return !b.on(k) })
+}
+
+func (b *Bench) interlocked() bool {
+	return slices.ContainsFunc(b.site.Control.Interlocks, b.forcedOff)
+}
+
+// runsLocally reports whether the PLC follows its own rule. A heartbeat that stands still turns the enable outputs off.
+// On a site that has none, the PLC obeys for as long as it requests a run.
+func (b *Bench) runsLocally() bool {
+	switch {
+	case b.local == nil:
+		return false
+	case len(b.site.Wiring.Enable) == 0:
+		return !b.operator.requesting
+	}
+	return !b.enabled()
 }
 
 // forcedOff reports whether an interlock is a bit that a fault holds off. An expression has no hard wiring.
@@ -254,9 +301,10 @@ func (f face) Drive(outputs []float64) {
 	if f.device.OwnWatchdog {
 		f.fed[f.index] = f.now()
 	}
-	for i, m := range f.process.Plant().Movers {
-		if k := f.site.Wiring.Run[i] - f.out; m.TakesDuration() && k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[f.out+k] == 0 {
-			f.process.Movers[i].Timer = 0
+	for i, run := range f.site.Wiring.Run {
+		k := run - f.out
+		if k >= 0 && k < len(outputs) && outputs[k] != 0 && f.outputs[run] == 0 {
+			f.process.Pulse(i)
 		}
 	}
 	copy(f.outputs[f.out:], outputs)

@@ -9,16 +9,14 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
 // ServePanel shows the true plant, with its run switch and its faults, until the context ends.
 func (b *Bench) ServePanel(ctx context.Context, web panel.Web, log *slog.Logger, listening func(url string)) {
 	p, layout := &panel.Panel{Feed: panel.NewFeed(), Command: b.command}, panel.NewLayout(b.process.Plant())
-	sizes := map[fault.Kind]*float64{
-		fault.Offset: new(10.0), fault.Scale: new(1.08), fault.Short: new(30.0), fault.Force: new(0.0), fault.Gain: new(0.65), fault.Wear: new(0.15),
-		fault.SideFlow: new(-b.process.Plant().Envelope.SideFlow), fault.Demand: new(0.0),
-	}
+	sizes := usualSizes(b.site.Control.Plant)
 	for _, kind := range fault.Kinds {
 		if names := targets(kind, b.site); len(names) > 0 {
 			layout.Faults = append(layout.Faults, panel.FaultLayout{Kind: string(kind), Text: fault.Texts[kind], Targets: names, Size: sizes[kind]})
@@ -34,6 +32,25 @@ func (b *Bench) ServePanel(ctx context.Context, web panel.Web, log *slog.Logger,
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// usualSizes returns the size that the panel offers for each kind of fault that has one.
+func usualSizes(p *plant.Plant) map[fault.Kind]*float64 {
+	storm := 0.0
+	for _, store := range p.Stores {
+		storm = max(storm, store.Inflow.Range.High)
+	}
+	return map[fault.Kind]*float64{
+		fault.Offset:   new(10.0),
+		fault.Scale:    new(1.08),
+		fault.Force:    new(0.0),
+		fault.Gain:     new(0.65),
+		fault.Wear:     new(0.15),
+		fault.SideFlow: new(0 - p.Units.Flow.Round(p.Envelope.SideFlow)),
+		fault.Demand:   new(0.0),
+		fault.Inflow:   new(p.Units.Flow.Round(storm)),
+		fault.Short:    new(30.0),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-// Fault is one thing going wrong for a while. Its times are in plant seconds.
+// Fault is one thing going wrong for a while. Its times are in plant seconds, and its size in the site's units.
 type Fault struct {
 	Kind    fault.Kind `toml:"kind"    json:"kind"`
 	Target  string     `toml:"target"  json:"target"`
@@ -21,6 +21,8 @@ type Fault struct {
 	Seconds float64    `toml:"seconds" json:"seconds"`
 	Size    float64    `toml:"size"    json:"size"`
 }
+
+var neverNegative = []fault.Kind{fault.Gain, fault.Demand, fault.Inflow}
 
 // targets lists what a kind of fault can happen to on a site.
 func targets(k fault.Kind, s *site.Site) (names []string) {
@@ -35,13 +37,19 @@ func targets(k fault.Kind, s *site.Site) (names []string) {
 				}
 			}
 		}
-	case fault.Gain, fault.Wear:
+	case fault.Gain, fault.Wear, fault.Unavailable:
 		for _, m := range s.Control.Plant.Movers {
 			names = append(names, m.Name)
 		}
 	case fault.SideFlow, fault.Demand:
 		for _, store := range s.Control.Plant.Stores {
 			names = append(names, store.Name)
+		}
+	case fault.Inflow:
+		for _, store := range s.Control.Plant.Stores {
+			if store.Inflow.Any() {
+				names = append(names, store.Name)
+			}
 		}
 	default:
 		needsRTU := k == fault.CRC || k == fault.Split || k == fault.Foreign || k == fault.Echo
@@ -62,6 +70,8 @@ func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 		return "kind", fmt.Errorf("%q is not a kind of fault; use one of: %s", f.Kind, strings.Trim(fmt.Sprint(fault.Kinds), "[]"))
 	case len(targets) == 0 && f.Kind == fault.Short:
 		return "kind", errors.New("this site has no recipe with a step to cut short; choose another kind")
+	case len(targets) == 0 && f.Kind == fault.Inflow:
+		return "kind", fmt.Errorf("no store of this plant has an inflow; use %s", fault.SideFlow)
 	case len(targets) == 0:
 		return "kind", fmt.Errorf("%s happens to Modbus RTU frames only, and this site has none; choose another kind", f.Kind)
 	case !slices.Contains(targets, f.Target):
@@ -76,8 +86,9 @@ func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 		return "size", fmt.Errorf("a fault of kind %s needs a size; give one", f.Kind)
 	case f.Kind == fault.Wear && !(f.Size >= 0 && f.Size <= 0.9):
 		return "size", fmt.Errorf("%v is no wear; give the share of its flow that the pump loses, from 0 to 0.9", f.Size)
-	case !(math.Abs(f.Size) <= longest) || (f.Kind == fault.Gain || f.Kind == fault.Demand) && f.Size < 0:
-		return "size", fmt.Errorf("%v is no size for %s; give an ordinary number, and for a gain or a demand one of 0 or more", f.Size, f.Kind)
+	case !(math.Abs(f.Size) <= longest) || f.Size < 0 && slices.Contains(neverNegative, f.Kind):
+		return "size", fmt.Errorf("%v is no size for %s; give an ordinary number, "+
+			"and for a gain, a demand or an inflow one of 0 or more", f.Size, f.Kind)
 	}
 	return "", nil
 }

@@ -1,5 +1,7 @@
 package fault
 
+import "slices"
+
 // Kind is a kind of fault, as a scenario file spells it.
 type Kind string
 
@@ -26,19 +28,26 @@ const (
 	Force  Kind = "force"  // it reads the size; an interlock forced to 0 also stops the movers, as its hard wiring would
 )
 
-// Plant faults.
+// Plant faults. A flow is in the site's unit.
 const (
-	Gain     Kind = "gain"      // a mover's flow is multiplied by the size
-	Wear     Kind = "wear"      // a pump loses that share of its flow but none of its power, which grows rough
-	SideFlow Kind = "side-flow" // the size, in L/s, enters a store
-	Demand   Kind = "demand"    // the size, in L/s, is asked of a store in place of its usual demand
+	Gain        Kind = "gain"        // a mover's flow is multiplied by the size
+	Wear        Kind = "wear"        // a pump loses that share of its flow but none of its power, which grows rough
+	Unavailable Kind = "unavailable" // a mover stops, and its "available" input goes off
+	SideFlow    Kind = "side-flow"   // a flow of that size enters a store
+	Demand      Kind = "demand"      // a flow of that size is asked of a store in place of its usual demand
+	Inflow      Kind = "inflow"      // a flow of that size takes the place of a store's inflow
 )
 
 // Short has a step of a recipe as its target: the PLC ends it after the size, in seconds at flow.
 const Short Kind = "short"
 
 // Kinds lists every kind.
-var Kinds = []Kind{Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo, Stuck, Offset, Scale, Break, Force, Gain, Wear, SideFlow, Demand, Short}
+var Kinds = []Kind{
+	Silence, Late, Replug, Reboot, CRC, Split, Foreign, Echo,
+	Stuck, Offset, Scale, Break, Force,
+	Gain, Wear, Unavailable, SideFlow, Demand, Inflow,
+	Short,
+}
 
 // Texts says in a few words what each kind does.
 var Texts = map[Kind]string{
@@ -47,11 +56,12 @@ var Texts = map[Kind]string{
 	Stuck: "an input keeps its value", Offset: "an input reads too high", Break: "an input's wire breaks", Force: "an input reads what you say",
 	Scale: "an input is multiplied", Short: "the PLC cuts a step short",
 	Gain: "a mover's flow is multiplied", Wear: "a pump loses a share of its flow", SideFlow: "a flow enters a store, or leaks out", Demand: "a store's demand changes",
+	Unavailable: "a mover stops, and is not available", Inflow: "a store's inflow changes",
 }
 
 // Sized reports whether a kind of fault has a size.
 func (k Kind) Sized() bool {
-	return k == Offset || k == Scale || k == Short || k == Force || k == Gain || k == Wear || k == SideFlow || k == Demand
+	return slices.Contains([]Kind{Offset, Scale, Short, Force, Gain, Wear, SideFlow, Demand, Inflow}, k)
 }
 
 // Active reports whether a kind of fault is in force on one target. It is safe for concurrent use, and quick.

@@ -1,0 +1,224 @@
+package sim
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// Upset acts from Start to End, in seconds, on a mover or a store. The other of the two is plant.Outside.
+// Each list of a Process says what Size means in it.
+type Upset struct {
+	Start, End   float64
+	Mover, Store int
+	Size         float64
+}
+
+func (u *Upset) actsAt(now float64) bool { return now >= u.Start && now < u.End }
+
+// DrainUpset multiplies a drain's flow by Size from Start to End.
+type DrainUpset struct {
+	Start, End float64
+	Drain      int
+	Size       float64
+}
+
+// lastingShare is the most of the envelope that a lasting error of a campaign takes.
+const lastingShare = 0.75
+
+// BenchmarkUpsets draws the upsets of a campaign between two times: one every 60 to 100 s.
+// Either a mover's gain moves by 37.5 to 75% of the envelope and stays until its next
+// upset, or half to all of the envelope's side flow enters or leaves for 20 to 40 s.
+func BenchmarkUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
+	rng := rand.New(rand.NewPCG(seed, 0x757073657473))
+	var upsets []Upset
+	for t := from + between(rng, 20, 60); t < to; t += between(rng, 60, 100) {
+		swing := drawSwing(rng)
+		target := rng.IntN(len(p.Movers) + len(p.Stores))
+		if target >= len(p.Movers) {
+			end := t + between(rng, 20, 40)
+			upsets = append(upsets, Upset{t, end, plant.Outside, target - len(p.Movers), swing * p.Envelope.SideFlow})
+			continue
+		}
+		for k := range slices.Backward(upsets) {
+			if upsets[k].Mover == target {
+				upsets[k].End = t
+				break
+			}
+		}
+		upsets = append(upsets, Upset{t, math.Inf(1), target, plant.Outside, 1 + lastingShare*swing*p.Envelope.Gain})
+	}
+	return upsets
+}
+
+// drawSwing returns from a half to one, of either sign.
+func drawSwing(rng *rand.Rand) float64 {
+	return math.Copysign(between(rng, 0.5, 1), between(rng, -1, 1))
+}
+
+// RunUpsets is BenchmarkUpsets on the plant's own time scale: they come as much more slowly as its runs are longer.
+func RunUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
+	slow := slowness(p)
+	upsets := BenchmarkUpsets(p, seed, from/slow, to/slow)
+	for k := range upsets {
+		upsets[k].Start *= slow
+		upsets[k].End *= slow
+	}
+	return upsets
+}
+
+// UpsetHydraulics makes the process differ from its description as real hydraulics do, inside the envelope and for
+// as long as it runs. Inflows follow the weather, pumps clog, and each head and each drain has a lasting error.
+// A plant that has none of these is left as it is.
+func (p *Process) UpsetHydraulics(seed uint64) {
+	described := p.Plant()
+	envelope := described.Envelope
+	rng := rand.New(rand.NewPCG(seed, 0x687964726f))
+	// Each part draws from its own stream, so that what a controller does to one changes no other.
+	stream := func() *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64())) }
+
+	for s, most := range promisedInflows(described) {
+		if described.Stores[s].Inflow.Any() {
+			p.weather = append(p.weather, newWeather(described, s, most, stream()))
+		}
+	}
+	for i := range described.Movers {
+		m := &described.Movers[i]
+		if m.Pump != nil {
+			p.clogs = append(p.clogs, newClog(described, i, stream()))
+		}
+		if m.Hydraulic() {
+			metres := lastingShare * drawSwing(rng) * envelope.Head
+			p.Heads = append(p.Heads, Upset{0, math.Inf(1), i, plant.Outside, metres})
+		}
+	}
+	for k := range described.Drains {
+		gain := 1 + lastingShare*drawSwing(rng)*envelope.Gain
+		p.DrainGains = append(p.DrainGains, DrainUpset{0, math.Inf(1), k, gain})
+	}
+}
+
+// promisedInflows returns, by store, the most inflow for which the projector promises the upper limit.
+// It is nil for a plant with no inflow.
+func promisedInflows(p *plant.Plant) (flows []float64) {
+	if !slices.ContainsFunc(p.Stores, func(s plant.Store) bool { return s.Inflow.Any() }) {
+		return nil
+	}
+	projector := safety.NewProjector(safety.NewBelief(p))
+	for s := range p.Stores {
+		flows = append(flows, projector.PromisedInflow(s))
+	}
+	return flows
+}
+
+// cornerUpsets moves the plant from one corner of its envelope to another until a time,
+// every 20 to 200 s or as much more slowly as its runs are longer.
+func (p *Process) cornerUpsets(seed uint64, until float64) {
+	described := p.Plant()
+	envelope := described.Envelope
+	promised := promisedInflows(described)
+	slow := slowness(described)
+	rng := rand.New(rand.NewPCG(seed, 0x636f726e6572))
+	either := func(low, high float64) float64 { return [...]float64{low, high}[rng.IntN(2)] }
+
+	for t := 0.0; t < until; {
+		end := t + 20*slow + 180*slow*rng.Float64()
+		for i := range described.Movers {
+			gains := described.Gains(i)
+			p.Upsets = append(p.Upsets, Upset{t, end, i, plant.Outside, either(gains.Low, gains.High)})
+			if described.Movers[i].Hydraulic() {
+				p.Heads = append(p.Heads, Upset{t, end, i, plant.Outside, either(-envelope.Head, envelope.Head)})
+			}
+		}
+		for _, s := range described.Order {
+			demand, inflow := described.Stores[s].Demand, described.Stores[s].Inflow
+			p.Upsets = append(p.Upsets, Upset{t, end, plant.Outside, s, either(-envelope.SideFlow, envelope.SideFlow)})
+			if demand.Any() {
+				p.Demands = append(p.Demands, Upset{t, end, plant.Outside, s, either(demand.Range.Low, demand.Range.High)})
+			}
+			if inflow.Any() {
+				p.Inflows = append(p.Inflows, Upset{t, end, plant.Outside, s, either(inflow.Range.Low, promised[s])})
+			}
+		}
+		for k := range described.Drains {
+			p.DrainGains = append(p.DrainGains, DrainUpset{t, end, k, either(1-envelope.Gain, 1+envelope.Gain)})
+		}
+		t = end
+	}
+}
+
+// upset sets the model's gains, heads and flows for the coming step.
+// It leaves alone each head, drain, demand and inflow that no upset names.
+func (p *Process) upset() {
+	now := p.Time()
+	p.upsetStores(now)
+	p.upsetMovers(now)
+	for _, u := range p.DrainGains {
+		p.Drains[u.Drain].Gain = 1
+	}
+	for _, u := range p.DrainGains {
+		if now >= u.Start && now < u.End {
+			p.Drains[u.Drain].Gain *= u.Size
+		}
+	}
+}
+
+func (p *Process) upsetStores(now float64) {
+	described := p.Plant().Stores
+	for s := range p.Stores {
+		p.Stores[s].Side = 0
+	}
+	for _, u := range p.Upsets {
+		if u.Mover == plant.Outside && u.actsAt(now) {
+			p.Stores[u.Store].Side += u.Size
+		}
+	}
+	for _, u := range p.Demands {
+		p.Stores[u.Store].Demand = described[u.Store].Demand.Usual
+	}
+	for _, u := range p.Demands {
+		if u.actsAt(now) {
+			p.Stores[u.Store].Demand = u.Size
+		}
+	}
+	for _, u := range p.Inflows {
+		p.Stores[u.Store].Inflow = described[u.Store].Inflow.Usual
+	}
+	for _, w := range p.weather {
+		p.Stores[w.store].Inflow = w.at(now)
+	}
+	for _, u := range p.Inflows {
+		if u.actsAt(now) {
+			p.Stores[u.Store].Inflow = u.Size
+		}
+	}
+}
+
+func (p *Process) upsetMovers(now float64) {
+	for i := range p.Movers {
+		p.Movers[i].Gain = 1
+	}
+	for _, u := range p.Upsets {
+		if u.Mover != plant.Outside && u.actsAt(now) {
+			p.Movers[u.Mover].Gain *= u.Size
+		}
+	}
+	for _, u := range p.Wear {
+		p.Movers[u.Mover].Gain *= 1 - p.wear(u)
+	}
+	for _, c := range p.clogs {
+		state := &p.Movers[c.mover]
+		state.Gain *= 1 - c.step(state.Speed > 0, plant.Period/float64(p.substeps))
+	}
+	for _, u := range p.Heads {
+		p.Movers[u.Mover].ExtraHead = 0
+	}
+	for _, u := range p.Heads {
+		if u.actsAt(now) {
+			p.Movers[u.Mover].ExtraHead += u.Size
+		}
+	}
+}
