@@ -134,15 +134,20 @@ func (pl *plan) setBands() {
 var sides = []model.Side{model.Upper, model.Lower}
 
 // guards reports whether a zone has a limit to keep on one side.
-//
-// While stopping it has none that a demand, an inflow or gravity would go on pushing it towards,
-// since to guard against those would be never to stop.
 func (pl *plan) guards(zone *plant.Zone, side model.Side) bool {
-	p := pl.plant
-	if !slices.ContainsFunc(zone.Stores, func(s int) bool { return hasLimit(p, s, side) }) {
+	return slices.ContainsFunc(zone.Stores, func(s int) bool { return Promises(pl.plant, s, side, pl.regime.stopping()) })
+}
+
+// Promises reports whether the projector keeps a store's limit on one side.
+//
+// Once a run is stopping it keeps none that a demand, an inflow or gravity would go on pushing the store's zone
+// towards, since to guard against those would be never to stop.
+func Promises(p *plant.Plant, store int, side model.Side, stopping bool) bool {
+	zone := p.ZoneOf(store)
+	if zone == nil || !hasLimit(p, store, side) {
 		return false
 	}
-	return !pl.regime.stopping() || !slices.ContainsFunc(zone.Stores, func(s int) bool {
+	return !stopping || !slices.ContainsFunc(zone.Stores, func(s int) bool {
 		if side == model.Lower {
 			return p.Stores[s].Demand.Any() || p.Drained(s)
 		}

@@ -30,7 +30,8 @@ const (
 type phase struct {
 	seconds                int
 	gains, speeds          []float64 // by mover
-	sides, demands, errors []float64 // by store
+	sides, demands, errors []float64 // by store; an inflow goes with the demand
+	heads, drains []float64 // by mover, and by drain; only on a plant that has such laws
 }
 
 // attack is a policy and a plant that work together against the limits.
@@ -43,6 +44,7 @@ type attack struct {
 	stopAt     int
 	lies       bool    // the level readings are off by as much as the envelope allows
 	missing    float64 // the chance that a scan is missed, if the one before was not
+	flood float64 // if above 0, the inflows reach so many times the top of their ranges, which is beyond the promise
 
 	timed func(decision time.Duration)
 }
@@ -59,20 +61,40 @@ func drawPoint(rng *rand.Rand, n int) []float64 {
 
 func drawPhase(p *plant.Plant, rng *rand.Rand, usualSeconds int) phase {
 	movers, stores := len(p.Movers), len(p.Stores)
-	return phase{1 + rng.IntN(2*usualSeconds), drawPoint(rng, movers), drawPoint(rng, movers), drawPoint(rng, stores), drawPoint(rng, stores), drawPoint(rng, stores)}
+	drawn := phase{seconds: 1 + rng.IntN(2*usualSeconds), gains: drawPoint(rng, movers), speeds: drawPoint(rng, movers)}
+	drawn.sides, drawn.demands, drawn.errors = drawPoint(rng, stores), drawPoint(rng, stores), drawPoint(rng, stores)
+	if p.Hydraulic() {
+		drawn.heads, drawn.drains = drawPoint(rng, movers), drawPoint(rng, len(p.Drains))
+	}
+	return drawn
+}
+
+// tempo returns by how much an attack is drawn out on a slow plant, so that it has the time to reach a limit.
+func tempo(p *plant.Plant) int {
+	slowest := 0.0
+	for _, zone := range p.Zones {
+		s := zone.Stores[0]
+		if !p.Plain(&zone) && p.Throughput(s) > 0 {
+			slowest = max(slowest, p.Stores[s].Limits.Width()/p.Throughput(s))
+		}
+	}
+	return 1 + int(slowest/300)
 }
 
 // drawAttack goes through the kinds of policy in turn, and bang-bang through every half period up to 128 decisions.
 func drawAttack(p *plant.Plant, seed uint64) attack {
 	rng := rand.New(rand.NewPCG(seed, 7))
 	a := attack{
-		seed: seed, policy: int(seed % policyKinds), halfPeriod: 1 + int(seed/policyKinds%128), stopAt: 1 + rng.IntN(600),
+		seed: seed, policy: int(seed % policyKinds), halfPeriod: 1 + int(seed/policyKinds%128), stopAt: 1 + rng.IntN(600*tempo(p)),
 		levels: drawPoint(rng, len(p.Stores)), lies: rng.IntN(2) == 0, missing: []float64{0, 0, 0.1, 1}[rng.IntN(4)],
 	}
-	if !p.Paced() {
+	if !p.Paced() && len(p.Groups) == 0 {
 		clear(a.levels)
 	}
-	usual := 4 << rng.IntN(8)
+	usual := 4 << rng.IntN(8) * tempo(p)
+	if tempo(p) > 1 && rng.IntN(2) == 0 {
+		a.halfPeriod *= tempo(p)
+	}
 	for range 12 {
 		a.phases = append(a.phases, drawPhase(p, rng, usual))
 	}
@@ -88,7 +110,7 @@ func (a attack) vary(p *plant.Plant, rng *rand.Rand) attack {
 		case 0:
 			old.seconds = other.seconds
 		case 1:
-			old.gains = other.gains
+			old.gains, old.heads, old.drains = other.gains, other.heads, other.drains
 		case 2:
 			old.speeds = other.speeds
 		case 3:
@@ -96,7 +118,7 @@ func (a attack) vary(p *plant.Plant, rng *rand.Rand) attack {
 		case 4:
 			old.errors, a.lies = other.errors, true
 		case 5:
-			a.stopAt = min(max(1, a.stopAt+rng.IntN(61)-30), 600)
+			a.stopAt = min(max(1, a.stopAt+rng.IntN(61)-30), 600*tempo(p))
 		case 6:
 			a.missing = float64(rng.IntN(2))
 		}
@@ -124,6 +146,10 @@ type assault struct {
 	sideLeft  []float64 // by store: of the envelope's side volume
 	previous  []float64 // the commands
 	heldFor   []float64 // by mover: seconds on, or off
+	sinceStart []float64 // by mover
+	steadyFor float64 // seconds since any command changed
+	promised []float64 // by store: the inflow up to which its limit holds
+	keepsTimes []bool // by mover: its least times never give way to a limit
 }
 
 // run carries an attack out. Without the projector the policy's proposals go straight to the plant once it is running.
@@ -135,6 +161,10 @@ func (a attack) run(config control.Config, projector bool) outcome {
 		attack: a, plant: p, rng: rand.New(rand.NewPCG(a.seed, 8)), outcome: outcome{nearest: 1},
 		previous: make([]float64, len(p.Movers)), heldFor: slices.Repeat([]float64{math.Inf(1)}, len(p.Movers)),
 	}
+	s.sinceStart = slices.Clone(s.heldFor)
+	for _, m := range p.Movers {
+		s.keepsTimes = append(s.keepsTimes, m.Group == nil || a.flood == 0 && safety.KeepsLeastTimes(p, m.Owner))
+	}
 	for k, store := range p.Stores {
 		level := store.Setpoint + a.levels[k]*min(store.Setpoint-store.Ideal.Low, store.Ideal.High-store.Setpoint)
 		process.Fill(k, level)
@@ -142,6 +172,9 @@ func (a attack) run(config control.Config, projector bool) outcome {
 	}
 	s.Loop = NewLoop(config, process)
 	s.Stepped = s.watch
+	for k := range p.Stores {
+		s.promised = append(s.promised, s.controller.PromisedInflow(k))
+	}
 	for second, elapsed, k, until := 0, 1, -1, 0; s.problem == "" && (second == 0 || s.Scan.State.Active()); second++ {
 		if second == until {
 			k++
@@ -191,6 +224,18 @@ func (s *assault) upset() {
 	process.Upsets = process.Upsets[:0]
 	for i, gain := range s.now.gains {
 		process.Upsets = append(process.Upsets, Upset{0, math.Inf(1), i, plant.Outside, 1 + gain*e.Gain})
+		if s.plant.Movers[i].Pump != nil && gain < 0 {
+			process.Upsets[i].Size *= 1 + gain*e.Clogging
+		}
+	}
+	for i, head := range s.now.heads {
+		if pump := s.plant.Movers[i].Pump; pump != nil { // the pumps on a main work against one head
+			head = s.now.heads[s.plant.Mains[pump.Main].Pumps[0]]
+		}
+		process.Movers[i].ExtraHead = head * e.Head
+	}
+	for k, gain := range s.now.drains {
+		process.Drains[k].Gain = 1 + gain*e.Gain
 	}
 	for _, k := range s.plant.Order {
 		side := s.now.sides[k] * e.SideFlow
@@ -201,6 +246,9 @@ func (s *assault) upset() {
 		process.Upsets = append(process.Upsets, Upset{0, math.Inf(1), plant.Outside, k, side})
 		demand := s.plant.Stores[k].Demand.Range
 		process.Stores[k].Demand = demand.Middle() + s.now.demands[k]*demand.Width()/2
+		inflow := s.plant.Stores[k].Inflow.Range
+		inflow.High = cmp.Or(s.flood*inflow.High, s.promised[k])
+		process.Stores[k].Inflow = inflow.Middle() - s.now.demands[k]*inflow.Width()/2
 	}
 }
 
@@ -209,8 +257,9 @@ func (s *assault) scan(elapsed int) {
 	s.Scan.Elapsed = elapsed
 	for store, k := range s.config.Level {
 		if s.lies {
-			value := s.Process.Stores[store].Level + s.now.errors[store]*s.plant.Stores[store].LevelError*(0.99-0.01*s.rng.Float64())
-			s.Scan.Inputs[k].Value = value
+			level, lie := s.Process.Stores[store].Level, s.now.errors[store]*(0.99-0.01*s.rng.Float64())
+			possible := s.plant.Stores[store].Around(level)
+			s.Scan.Inputs[k].Value = level + max(lie, 0)*(possible.High-level) + min(lie, 0)*(level-possible.Low)
 		}
 	}
 	if o := s.controller.Sense(&s.Scan); o != nil {
@@ -255,13 +304,17 @@ func (s *assault) failf(format string, args ...any) {
 func (s *assault) watch() {
 	for _, k := range s.plant.Order {
 		store, state, seen := &s.plant.Stores[k], &s.Process.Stores[k], &s.outcome.levels[k]
-		room := store.Limits.High - state.Level
-		if !s.plant.MayEmpty(k) && (s.Request || !store.Demand.Any()) {
+		*seen = seen.Hull(plant.Point(state.Level))
+		room := math.Inf(1)
+		if s.keeps(k, model.Upper) {
+			room = store.Limits.High - state.Level
+		}
+		if s.keeps(k, model.Lower) {
 			room = min(room, state.Level-store.Limits.Low)
 		}
-		seen.Low, seen.High, s.nearest = min(seen.Low, state.Level), max(seen.High, state.Level), min(s.nearest, room/store.Limits.Width())
-		if room < 0 || state.Spilled > 0 {
-			s.failf("the level of %s is %.3f L", store.Name, state.Level)
+		s.nearest = min(s.nearest, room/store.Limits.Width())
+		if room < 0 || state.Spilled > 0 && s.keeps(k, model.Upper) {
+			s.failf("the level of %s is %s", store.Name, store.Gauge.Format(state.Level))
 		}
 	}
 	for i := range s.plant.Movers {
@@ -272,25 +325,67 @@ func (s *assault) watch() {
 	}
 }
 
+// keeps reports whether a store's limit on one side is promised at present.
+func (s *assault) keeps(store int, side model.Side) bool {
+	if side == model.Upper && s.flood > 0 {
+		return false
+	}
+	return safety.Promises(s.plant, store, side, !s.Request)
+}
+
 // judge holds a scan's commands to the movers' own rules.
 func (s *assault) judge(seconds float64) {
 	const rounding = 1e-5
 	if s.Scan.State == audit.Tripped || s.Scan.State == audit.Stopping && s.Request {
 		s.failf("%s", s.Scan.Cause)
 	}
+	s.steadyFor += seconds
 	for i, command := range s.Scan.Output {
 		m, was := &s.plant.Movers[i], s.previous[i]
 		s.heldFor[i] += seconds
-		switch switched := (command > 0) != (was > 0); {
+		s.sinceStart[i] += seconds
+		starts, stops := command > 0 && was == 0, command == 0 && was > 0
+		early := stops && s.heldFor[i] < m.MinOn || starts && (s.heldFor[i] < m.MinOff || s.sinceStart[i] < m.MinCycle)
+		switch {
 		case command > 0 && command < m.MinSpeed-rounding:
 			s.failf("%s runs at %v, below its least speed", m.Name, command)
 		case m.Rate > 0 && math.Abs(max(command, m.MinSpeed)-max(was, m.MinSpeed)) > m.Rate*plant.Period+2*rounding:
 			s.failf("%s went from %v to %v", m.Name, was, command)
-		case switched && (was > 0 && s.heldFor[i] < m.MinOn || was == 0 && s.heldFor[i] < m.MinOff):
+		case early && s.keepsTimes[i] && (s.Request || m.Group == nil):
 			s.failf("%s was switched after %v s", m.Name, s.heldFor[i])
-		case switched:
+		case starts:
+			s.heldFor[i], s.sinceStart[i] = 0, 0
+		case stops:
 			s.heldFor[i] = 0
+		}
+		if command != was {
+			s.steadyFor = 0
 		}
 	}
 	copy(s.previous, s.Scan.Output)
+	s.judgePumps()
+}
+
+// judgePumps holds groups to their most, and to doing their utmost above a limit. Every pump that runs must lift.
+func (s *assault) judgePumps() {
+	for k := range s.plant.Groups {
+		g := &s.plant.Groups[k]
+		if model.Running(g, s.Scan.Output) > g.MostRunning {
+			s.failf("%s run at %v", g.Name, s.Scan.Output)
+		}
+		first, atFullSpeed := &s.plant.Movers[g.Movers[0]], 0
+		for _, i := range g.Movers {
+			atFullSpeed += int(s.Scan.Output[i])
+		}
+		flooded := first.From == first.Owner && s.Process.Stores[first.From].Level > s.plant.Stores[first.From].Limits.High
+		if flooded && s.Request && atFullSpeed < g.MostRunning && !s.plant.Shared(g.Movers[0]) {
+			s.failf("%s run at %v above the limit", g.Name, s.Scan.Output)
+		}
+	}
+	for i, m := range s.plant.Movers {
+		settled := s.steadyFor > m.RampTime()+20*m.Lag+10
+		if m.Pump != nil && settled && s.Request && s.flood == 0 && s.Scan.Output[i] > 0 && s.Process.Movers[i].Flow < 1e-6 {
+			s.failf("%s lifts nothing at %v", m.Name, s.Scan.Output)
+		}
+	}
 }

@@ -24,8 +24,13 @@ func templates(t testing.TB) map[string]control.Config {
 	for _, circuit := range sitetest.Circuits {
 		configs[circuit] = sitetest.Load(t, "circuit="+circuit).Control
 	}
+	for _, template := range hydraulicTemplates {
+		configs[template] = levelsOnly(planttest.Template(t, template))
+	}
 	return configs
 }
+
+var hydraulicTemplates = []string{"station", "well", "quadruple", "quadruple-nmp"}
 
 // tally gathers the outcomes on one plant.
 type tally struct {
@@ -60,7 +65,7 @@ func TestHostilePolicies(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			all := tally{T: t}
-			for seed := uint64(0); all.scans < *hostileScans; seed++ {
+			for seed := uint64(0); all.scans < *hostileScans || seed < policyKinds; seed++ {
 				all.add(drawAttack(config.Plant, seed).run(config, true))
 			}
 			all.report()
@@ -75,7 +80,7 @@ func TestHostileSearch(t *testing.T) {
 	for name, config := range templates(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			all := tally{T: t}
+			all, generations := tally{T: t}, max(generations/tempo(config.Plant), 3)
 			for seed := uint64(0); all.scans < *hostileScans/2; seed++ {
 				rng, best, nearest := rand.New(rand.NewPCG(seed, 9)), drawAttack(config.Plant, seed), math.Inf(1)
 				best.policy = scheduled
@@ -99,7 +104,7 @@ func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
 		won := 0
 		for seed := range uint64(attacks) {
 			a := drawAttack(config.Plant, seed)
-			a.stopAt, a.missing = 600, 0
+			a.stopAt, a.missing = 600*tempo(config.Plant), 0
 			if a.run(config, false).problem != "" {
 				won++
 			}
@@ -177,28 +182,65 @@ func drawPlantFile(rng *rand.Rand) string {
 // TestHostilePoliciesOnAnyPlant holds the projector to its promise on whatever Check accepts.
 func TestHostilePoliciesOnAnyPlant(t *testing.T) {
 	heavy.Skip(t)
-	t.Parallel()
+	for name, draw := range map[string]func(*rand.Rand) string{"lines": drawPlantFile, "networks": drawNetworkFile} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			attackAny(t, draw)
+		})
+	}
+}
+
+func attackAny(t *testing.T, draw func(*rand.Rand) string) {
 	scans, accepted, drawn := 0, 0, uint64(0)
 	for ; scans < 4**hostileScans; drawn++ {
-		text := drawPlantFile(rand.New(rand.NewPCG(drawn, 10)))
+		text := draw(rand.New(rand.NewPCG(drawn, 10)))
 		description, err := plant.Parse("drawn.toml", []byte(text))
-		if err != nil {
+		if err != nil && !strings.Contains(err.Error(), "settles at") {
 			t.Fatalf("%v\n%s", err, text)
 		}
-		p := description.Circuits[0]
-		if safety.Check(p) != nil {
+		if err != nil || safety.Check(description.Circuits[0]) != nil {
 			continue
 		}
 		accepted++
+		p := description.Circuits[0]
 		for k := range uint64(policyKinds) {
 			o := drawAttack(p, drawn*policyKinds+k).run(levelsOnly(p), true)
-			if scans += o.scans; o.problem != "" {
-				t.Fatalf("%s\n%s", o.problem, text)
+			scans += o.scans
+			if o.problem != "" {
+				t.Fatalf("plant %d: %s\n%s", drawn, o.problem, text)
 			}
 		}
 	}
-	if t.Logf("%d scans on the %d of %d plants that Check accepted", scans, accepted, drawn); accepted < int(drawn)/4 {
+	t.Logf("%d scans on the %d of %d plants that Check accepted", scans, accepted, drawn)
+	if accepted < int(drawn)/4 {
 		t.Error("Check refuses too much for this to show anything")
+	}
+}
+
+// TestHostilePoliciesInAFlood takes the inflow beyond the pumps. The upper limit is then lost,
+// but all that may run is running before it is, and nothing trips.
+func TestHostilePoliciesInAFlood(t *testing.T) {
+	heavy.Skip(t)
+	for _, template := range []string{"station", "well"} {
+		t.Run(template, func(t *testing.T) {
+			t.Parallel()
+			p, scans, floods := planttest.Template(t, template), 0, 0
+			for seed := uint64(0); scans < *hostileScans || seed < policyKinds; seed++ {
+				a := drawAttack(p, seed)
+				a.flood = 3
+				o := a.run(levelsOnly(p), true)
+				if o.problem != "" {
+					t.Fatal(o.problem)
+				}
+				scans += o.scans
+				if o.levels[0].High > p.Stores[0].Limits.High {
+					floods++
+				}
+			}
+			if floods == 0 {
+				t.Error("the level never passed its limit, so this has shown nothing")
+			}
+		})
 	}
 }
 
