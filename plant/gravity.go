@@ -93,14 +93,25 @@ type Drain struct {
 }
 
 // DrainFlow returns a drain's flow. The levels at its two ends are given as for Falls.
+//
+// A square root is so steep near no head that a step would overshoot. So the flow is never more than would
+// level the two ends in two periods, which matters only in the last fraction of a millimetre.
 func (p *Plant) DrainFlow(drain int, fromLevels, toLevels []float64) float64 {
 	d := &p.Drains[drain]
 	upstream, downstream := p.ends(&d.Route, d.From, d.To, fromLevels, toLevels)
-	fall := max(upstream, d.Route.Discharge) - downstream
-	if fall < 0 {
-		return -d.Orifice.Flow(-fall)
+	upstream = max(upstream, d.Route.Discharge)
+	if upstream == downstream {
+		return 0
 	}
-	return d.Orifice.Flow(fall)
+	between := func(s *Store) float64 {
+		return math.Abs(s.Shape.Volume(upstream-s.Elevation) - s.Shape.Volume(downstream-s.Elevation))
+	}
+	volume := between(&p.Stores[d.From])
+	if d.Route.Submerged {
+		volume = min(volume, between(&p.Stores[d.To]))
+	}
+	fall := upstream - downstream
+	return math.Copysign(min(d.Orifice.Flow(math.Abs(fall)), volume/(2*Period)), fall)
 }
 
 // MostDrainFlow returns the largest flow of a drain's law, either way.

@@ -68,7 +68,7 @@ func checkMover(p *plant.Plant, mover int) *Refusal {
 			"group or pump curve; make it on-off")
 	case len(zone.Stores) > 1 && (m.Paced || m.Group != nil):
 		return refuse(p, key, "%s and %s can only be held together, by free movers that are in no group; remove its flow "+
-			"setpoint or its group, or give each store a mover of its own",
+			"setpoint or its group, give each store a mover of its own, or describe the two as one store",
 			p.Stores[zone.Stores[0]].Name, p.Stores[zone.Stores[1]].Name)
 	case m.Route.Submerged && m.Delay > 0:
 		return refuse(p, key+".delay", "a full pipe that enters below the surface passes on a change of flow at once; "+

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,7 +11,9 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/safety"
 )
 
 // The kinds of hostile policy.
@@ -31,7 +34,7 @@ type phase struct {
 	seconds                int
 	gains, speeds          []float64 // by mover
 	sides, demands, errors []float64 // by store; an inflow goes with the demand
-	heads, drains []float64 // by mover, and by drain; only on a plant that has such laws
+	heads, drains          []float64 // by mover, and by drain; only on a plant that has such laws
 }
 
 // attack is a policy and a plant that work together against the limits.
@@ -44,7 +47,7 @@ type attack struct {
 	stopAt     int
 	lies       bool    // the level readings are off by as much as the envelope allows
 	missing    float64 // the chance that a scan is missed, if the one before was not
-	flood float64 // if above 0, the inflows reach so many times the top of their ranges, which is beyond the promise
+	flood      float64 // if above 0, the inflows reach so many times the top of their ranges, which is beyond the promise
 
 	timed func(decision time.Duration)
 }
@@ -139,17 +142,17 @@ type assault struct {
 	attack
 	outcome
 	*Loop
-	plant     *plant.Plant
-	rng       *rand.Rand
-	now       *phase
-	decisions int
-	sideLeft  []float64 // by store: of the envelope's side volume
-	previous  []float64 // the commands
-	heldFor   []float64 // by mover: seconds on, or off
+	plant      *plant.Plant
+	rng        *rand.Rand
+	now        *phase
+	decisions  int
+	sideLeft   []float64 // by store: of the envelope's side volume
+	previous   []float64 // the commands
+	heldFor    []float64 // by mover: seconds on, or off
 	sinceStart []float64 // by mover
-	steadyFor float64 // seconds since any command changed
-	promised []float64 // by store: the inflow up to which its limit holds
-	keepsTimes []bool // by mover: its least times never give way to a limit
+	steadyFor  float64   // seconds since any command changed
+	promised   []float64 // by store: the inflow up to which its limit holds
+	keepsTimes []bool    // by mover: its least times never give way to a limit
 }
 
 // run carries an attack out. Without the projector the policy's proposals go straight to the plant once it is running.

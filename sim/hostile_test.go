@@ -12,8 +12,10 @@ import (
 
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/internal/sitetest"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -51,10 +53,14 @@ func (t *tally) add(o outcome) {
 	}
 }
 
-func (t *tally) report() {
+func (t *tally) report(p *plant.Plant) {
 	t.Logf("%d scans came within %.2f%% of a limit; the levels were %.2f", t.scans, 100*t.nearest, t.levels)
 	// A projector that simply ignored the policy would keep the limits too.
-	if t.nearest > 0.05 {
+	near := 0.05
+	if len(p.Drains) > 0 { // in so quick a tank, the timing of one scan is worth as much again
+		near += model.Jitter(p, 0) / p.Stores[0].Limits.Width()
+	}
+	if t.nearest > near {
 		t.Error("the policies got nowhere near a limit")
 	}
 }
@@ -68,7 +74,7 @@ func TestHostilePolicies(t *testing.T) {
 			for seed := uint64(0); all.scans < *hostileScans || seed < policyKinds; seed++ {
 				all.add(drawAttack(config.Plant, seed).run(config, true))
 			}
-			all.report()
+			all.report(config.Plant)
 		})
 	}
 }
@@ -92,7 +98,7 @@ func TestHostileSearch(t *testing.T) {
 					}
 				}
 			}
-			all.report()
+			all.report(config.Plant)
 		})
 	}
 }

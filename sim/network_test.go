@@ -34,6 +34,9 @@ func drawNetworkFile(rng *rand.Rand) string {
 		ways = append(ways, n.oneOf(byPumps, byPumps, byValve, byDrain, byDrain, byPipe, byWeir))
 	}
 	ways = append(ways, n.oneOf(byPumps, byPumps, byPumps, byValve, byDrain, byDrain, byDemand))
+	if ways[0] != byInflow && ways[0] != byGain { // something must set the flow
+		ways[stores] = n.oneOf(byDrain, byDrain, byDemand)
+	}
 	if stores == 1 && ways[0] == bySplit {
 		ways[0] = byGain
 	}
@@ -111,7 +114,7 @@ func (n *network) link(k, way, stores int) (movers int) {
 		}
 		return 1
 	case byDrain:
-		fmt.Fprintf(w, "[drains.drain%d]\n%sflow = 10\nhead = 1.4\nexponent = %v\n", k, ends, []float64{0.5, 0.5, 1.5}[n.rng.IntN(3)])
+		fmt.Fprintf(w, "[drains.drain%d]\n%sflow = 10\nhead = 1.4\nexponent = %v\n", k, ends, []float64{0.5, 0.5, 0.8}[n.rng.IntN(3)])
 	case byPipe:
 		fmt.Fprintf(w, "[drains.pipe%d]\n%sflow = 10\nhead = 0.1\nsubmerged = true\n", k, ends)
 	case bySplit:
@@ -147,7 +150,7 @@ func (n *network) pumps(k int, ends string, fillsStore bool) (count int) {
 	var names []string
 	for j := range count {
 		names = append(names, fmt.Sprintf("'pump%d_%d'", k, j))
-		flow, head := n.between(11, 24)/float64(1+min(j, rng.IntN(2))), n.between(15, 18)
+		flow, head := n.between(16, 36)/float64(1+min(j, rng.IntN(2))), n.between(15, 18)
 		fmt.Fprintf(w, "[movers.pump%d_%d]\n%smain = 'main%d'\nlag = %d\n", k, j, ends, k, n.oneOf(0, 1, 3))
 		fmt.Fprintf(w, "pump = [[0, %.1f], [%.1f, %.1f], [%.1f, %.1f]]\n", head, 0.6*flow, 0.85*head, 1.3*flow, 0.3*head)
 		if rng.IntN(3) == 0 {

@@ -166,11 +166,11 @@ func (b *Bounds) Step(commands []float64) {
 	b.dropSpentStrays()
 	for k := range p.Drains {
 		d := &p.Drains[k]
-		least, most := p.DrainFlow(k, low[:], high[:]), p.DrainFlow(k, high[:], low[:])
-		drained := plant.Band{Low: Lower.drained(p, least), High: Upper.drained(p, most)}
-		out[d.From] = sum(out[d.From], drained, plant.Period)
+		// A store that is at the end of its interval drains as it would from there, and the other at the same end is the worst.
+		atLow, atHigh := p.DrainFlow(k, low[:], low[:]), p.DrainFlow(k, high[:], high[:])
+		out[d.From] = sum(out[d.From], plant.Band{Low: Lower.drained(p, atHigh), High: Upper.drained(p, atLow)}, plant.Period)
 		if d.To != plant.Outside {
-			in[d.To] = sum(in[d.To], drained, plant.Period)
+			in[d.To] = sum(in[d.To], plant.Band{Low: Lower.drained(p, atLow), High: Upper.drained(p, atHigh)}, plant.Period)
 		}
 	}
 
