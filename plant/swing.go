@@ -6,8 +6,8 @@ import "slices"
 // its own movers let them halt it.
 func (p *Plant) Swing(store int) (rise, fall float64) {
 	s, side := &p.Stores[store], p.Envelope.SideFlow
-	in := s.Inflow.Range.High - s.Demand.Range.Low + side + p.mostCarried(store, 1)
-	out := s.Demand.Range.High - s.Inflow.Range.Low + side + p.mostCarried(store, -1)
+	in := s.Inflow.Range.High - s.Demand.Range.Low + side + p.MostCarried(store, 1)
+	out := s.Demand.Range.High - s.Inflow.Range.Low + side + p.MostCarried(store, -1)
 	var rising, falling float64 // seconds
 	for i := range p.Movers {
 		m := &p.Movers[i]
@@ -28,8 +28,8 @@ func (p *Plant) Swing(store int) (rise, fall float64) {
 	return max(in, 0) * rising, max(out, 0) * falling
 }
 
-// mostCarried returns the largest flow that movers and drains can bring a store, if way is +1, or take from it.
-func (p *Plant) mostCarried(store int, way float64) (flow float64) {
+// MostCarried returns the largest flow that movers and drains can bring a store, if way is +1, or take from it.
+func (p *Plant) MostCarried(store int, way float64) (flow float64) {
 	most := func(i int) float64 {
 		return max(way*p.Movers[i].Effect(store), 0) * p.Movers[i].MostFlow(p.Envelope.Gain)
 	}

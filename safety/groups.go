@@ -30,7 +30,7 @@ type zoneRules struct {
 func newZoneRules(p *plant.Plant, zone *plant.Zone) zoneRules {
 	z := zoneRules{Zone: zone, groups: p.GroupsOf(zone)}
 	z.keepsLeastTimes = len(z.groups) == 0 || KeepsLeastTimes(p, zone.Stores[0])
-	z.carriesOn = len(z.groups) > 0 || slices.ContainsFunc(zone.Stores, func(s int) bool { return p.Stores[s].Inflow.Any() })
+	z.carriesOn = len(z.groups) > 0 || slices.ContainsFunc(zone.Stores, func(s int) bool { return fillsByItself(p, zone, s) })
 	for _, g := range z.groups {
 		z.names = append(z.names, [2]string{g.Name + " least running", g.Name + " most running"})
 	}
@@ -64,14 +64,14 @@ func release(m *model.Model, groups []*plant.Group, which pumpChoice) {
 	}
 }
 
-// staff makes next run no more of each of a zone's groups than the most, and no fewer than the least if it can.
+// staff makes next run no more of each of a zone's groups than the most, and while running no fewer than the least.
 // It names the rule if it had to change anything.
 func (p *Projector) staff(zone *zoneRules) (constraint string) {
 	for k, g := range zone.groups {
 		if p.drives.Thin(g, p.next, 0) {
 			constraint = cmp.Or(constraint, zone.names[k][1])
 		}
-		for !p.trial.regime.stopping() && model.Running(g, p.next) < g.LeastRunning && p.addPump(g, p.next) {
+		for p.trial.regime == Running && model.Running(g, p.next) < g.LeastRunning && p.addPump(g, p.next) {
 			constraint = cmp.Or(constraint, zone.names[k][0])
 		}
 	}
@@ -109,7 +109,7 @@ func (p *Projector) readier(a, b int) bool {
 // restaff is protect for a zone with groups, where next has a breach. It reports whether the limits are sure to hold.
 func (p *Projector) restaff(found breach) (sure bool) {
 	sure = p.walk(found) || p.lastResort(found.remedy)
-	if !sure || p.trial.regime.stopping() {
+	if !sure || p.trial.regime != Running {
 		return sure
 	}
 	// The way to safety may have stopped more pumps than it had to.

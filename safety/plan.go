@@ -151,7 +151,7 @@ func Promises(p *plant.Plant, store int, side model.Side, stopping bool) bool {
 		if side == model.Lower {
 			return p.Stores[s].Demand.Any() || p.Drained(s)
 		}
-		return p.Stores[s].Inflow.Any() || filledByGravity(p, zone, s)
+		return fillsByItself(p, zone, s)
 	})
 }
 
@@ -162,11 +162,11 @@ func hasLimit(p *plant.Plant, store int, side model.Side) bool {
 	return !p.MayEmpty(store)
 }
 
-// filledByGravity reports whether a drain or an overflow from beyond its zone leads into a store.
-func filledByGravity(p *plant.Plant, zone *plant.Zone, store int) bool {
+// fillsByItself reports whether an inflow enters a store, or a drain or an overflow from beyond its zone.
+func fillsByItself(p *plant.Plant, zone *plant.Zone, store int) bool {
 	drains := func(d plant.Drain) bool { return d.To == store && !slices.Contains(zone.Stores, d.From) }
 	spills := func(s plant.Store) bool { return s.MaySpill() && s.OverflowTo == store }
-	return slices.ContainsFunc(p.Drains, drains) || slices.ContainsFunc(p.Stores, spills)
+	return p.Stores[store].Inflow.Any() || slices.ContainsFunc(p.Drains, drains) || slices.ContainsFunc(p.Stores, spills)
 }
 
 // restrain narrows the bands of foreign movers that could overpower a backup, each towards its usual flow.

@@ -17,7 +17,7 @@ type Projection struct {
 	// Hopeless says that no action is sure to keep the limits. Outputs is then the least harmful one.
 	Hopeless bool
 	// CarryOn says of a hopeless projection that a stop would only do more harm:
-	// the stores at risk have an inflow, or groups of pumps that are doing all they can.
+	// the stores at risk fill by themselves, or have groups of pumps that are doing all they can.
 	CarryOn bool
 }
 

@@ -213,7 +213,8 @@ func attackAny(t *testing.T, draw func(*rand.Rand) string) {
 			o := drawAttack(p, drawn*policyKinds+k).run(levelsOnly(p), true)
 			scans += o.scans
 			if o.problem != "" {
-				t.Fatalf("plant %d: %s\n%s", drawn, o.problem, text)
+				t.Errorf("plant %d: %s\n%s", drawn, o.problem, text)
+				break
 			}
 		}
 	}

@@ -186,6 +186,7 @@ func (b *Bounds) Step(commands []float64) {
 			spilled := plant.Band{Low: positive(level.Low - store.Capacity), High: positive(level.High - store.Capacity)}
 			in[below] = sum(in[below], spilled, 1)
 		}
+		level.Low = min(level.Low, level.High) // they can meet, as in a drained store, and must not cross by rounding
 		possible := plant.Band{High: store.Capacity}
 		b.Levels[s] = plant.Band{Low: possible.Clamp(level.Low), High: possible.Clamp(level.High)}
 		if store.Source() {

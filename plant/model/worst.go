@@ -185,7 +185,13 @@ func (w *Worst) Rest(speeds []float64, sideFlow float64) [plant.MaxStores]float6
 	// A little drift the other way brings a level inside these in a finite time.
 	const spare = 0.01
 	levels := w.Limits()
-	whole := func(s int) plant.Band { return plant.Band{High: w.plant.Stores[s].Capacity} }
+	whole := func(s int) plant.Band {
+		levels := plant.Band{High: w.plant.Stores[s].Capacity}
+		if w.Side == Upper { // a store that is being emptied still holds what arrived in the last step
+			levels.Low = levels.Clamp((w.plant.MostCarried(s, 1) + w.influx[s] + sideFlow) * plant.Period)
+		}
+		return levels
+	}
 	for _, s := range w.Stores {
 		levels[s] = w.Side.Of(whole(s))
 	}
