@@ -5,20 +5,18 @@ import (
 	"log"
 
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/plant/model"
 )
 
+// A second pump on the same main adds less than the first.
 func Example() {
-	d, err := plant.Load("../examples/cip/plant.toml")
+	d, err := plant.Load("../examples/well/plant.toml")
 	if err != nil {
 		log.Fatal(err)
 	}
 	p := d.Circuits[0]
-	m := model.New(p, plant.Period)
-	for range 20 {
-		m.Step([]float64{0.8, 0}) // the supply alone
-	}
-	fmt.Printf("%.0f L, %.1f L/s\n", m.Stores[0].Level, m.Movers[0].Flow)
+	fmt.Println(p.Units.Flow.Format(p.SteadyFlow(0, []float64{1, 0})))
+	fmt.Println(p.Units.Flow.Format(2 * p.SteadyFlow(0, []float64{1, 1})))
 	// Output:
-	// 175 L, 2.0 L/s
+	// 56.88 L/s
+	// 81.48 L/s
 }

@@ -93,8 +93,9 @@ func TestEnvelopeHasNoDefaults(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(planttest.Text(f, "cip"))
-	f.Add(planttest.Text(f, "bulk"))
+	for _, template := range []string{"cip", "bulk", "well", "quadruple"} {
+		f.Add(planttest.Text(f, template))
+	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		d, err := plant.Parse("plant.toml", text)
 		if err != nil {

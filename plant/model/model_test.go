@@ -73,7 +73,7 @@ func TestVolumeIsConservedAndCoastingBoundsAStop(t *testing.T) {
 	})
 }
 
-func TestSpeedsInvertsDemands(t *testing.T) {
+func TestSpeedsInvertsSteadyFlows(t *testing.T) {
 	base := planttest.Circuit(t, "storage")
 	rapid.Check(t, func(t *rapid.T) {
 		p, want := drawPlant(t, base), drawSpeeds(t)
