@@ -123,7 +123,8 @@ func upsetRun(ctx context.Context, loop *Loop, learned policy.Policy, seed uint6
 		}
 	}
 	if loop.Scan.State != audit.Running {
-		return fmt.Errorf("seed %d: the plant is still starting after %v s, so a campaign is too short for it", seed, end)
+		return fmt.Errorf("seed %d: the plant is still starting after %v s, so a campaign is too short for it",
+			seed, end)
 	}
 	return nil
 }

@@ -30,7 +30,8 @@ type Result struct {
 	Conditions Conditions   `json:"conditions,omitzero"`
 	// Figures has a value for each seed, under the JSON keys of Score, Throughput or LevelScore.
 	Figures map[string][]float64 `json:"figures"`
-	// Levels is the volume of the first store with limits in the first seed, after every so many scans: 1 if none are given.
+	// Levels is the volume of the first store with limits in the first seed.
+	// It is taken after every LevelsEvery scans, or after each if that is 0.
 	Levels      []float64 `json:"levels"`
 	LevelsEvery int       `json:"levels_every,omitempty"`
 
@@ -38,7 +39,11 @@ type Result struct {
 }
 
 // emptyScores has the figures that each scorer always gives.
-var emptyScores = map[plant.Scorer]any{plant.Regulation: Score{}, plant.Throughput: Throughput{}, plant.Level: LevelScore{}}
+var emptyScores = map[plant.Scorer]any{
+	plant.Regulation: Score{},
+	plant.Throughput: Throughput{},
+	plant.Level:      LevelScore{},
+}
 
 // add takes one seed's score. A figure that is nil does not apply to the plant.
 func (r *Result) add(score any) {

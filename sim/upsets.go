@@ -137,7 +137,8 @@ func (p *Process) cornerUpsets(seed uint64, until float64) {
 			demand, inflow := described.Stores[s].Demand, described.Stores[s].Inflow
 			p.Upsets = append(p.Upsets, Upset{t, end, plant.Outside, s, either(-envelope.SideFlow, envelope.SideFlow)})
 			if demand.Any() {
-				p.Demands = append(p.Demands, Upset{t, end, plant.Outside, s, either(demand.Range.Low, demand.Range.High)})
+				flow := either(demand.Range.Low, demand.Range.High)
+				p.Demands = append(p.Demands, Upset{t, end, plant.Outside, s, flow})
 			}
 			if inflow.Any() {
 				p.Inflows = append(p.Inflows, Upset{t, end, plant.Outside, s, either(inflow.Range.Low, promised[s])})

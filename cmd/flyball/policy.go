@@ -14,6 +14,7 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/account"
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/sim"
@@ -37,13 +38,21 @@ func loadWithPolicy(path string, overrides []string, name string) (*site.Site, e
 	return s.With(p)
 }
 
+// howToGetPolicy is the remedy for a site that has no policy fit to use.
+func howToGetPolicy(s *site.Site) string {
+	if s.Control.Plant.Scorer == plant.Level {
+		return `there is no learner yet for a plant with scorer = "level", so use the mode fallback`
+	}
+	return "make a policy with flyball train, or use the mode fallback"
+}
+
 func findPolicy(s *site.Site, name string) (*registry.Policy, error) {
 	if name != "" {
 		return s.Policies.Find(name)
 	}
 	p, err := s.Policies.Active()
 	if err != nil {
-		return nil, fmt.Errorf("%w; make a policy with flyball train", err)
+		return nil, fmt.Errorf("%w; %s", err, howToGetPolicy(s))
 	}
 	return p, nil
 }
@@ -149,7 +158,7 @@ func certify(cmd *cobra.Command, s *site.Site, printf func(string, ...any)) erro
 		}
 	}
 	if err := s.Policies.Certified(s.Policy, s.Selectable()); err != nil {
-		return fmt.Errorf("%w; train a policy for this plant with flyball train, or use the mode fallback", err)
+		return fmt.Errorf("%w; %s", err, howToGetPolicy(s))
 	}
 	return nil
 }

@@ -38,8 +38,9 @@ func simCommand() *cobra.Command {
 		"run one plant second each time that a scan reads the plant; give flyballd the same")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 100, "of the noise and the upsets")
 	cmd.Flags().IntVar(&options.Runs, "runs", 1, "times that a run is requested")
-	cmd.Flags().Float64Var(&options.Seconds, "seconds", 0, "plant seconds for which each request stays on, unless the site "+
-		"has recipes (default: as in a campaign, or a year on a site that takes over a running plant)")
+	cmd.Flags().Float64Var(&options.Seconds, "seconds", 0,
+		"plant seconds for which each request stays on, unless the site has recipes "+
+			"(default: as in a campaign, or a year on a site that takes over a running plant)")
 	cmd.Flags().BoolVar(&options.EachCircuit, "each-circuit", false, "have the PLC select the next circuit for each run")
 	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
 	hardware := cmd.Flags().Bool("hardware", false, "allow a real serial port, and addresses that other machines can reach")
@@ -114,7 +115,8 @@ func faultCommand() *cobra.Command {
 	overrides := cli.SetFlag(cmd)
 	var f bench.Fault
 	cmd.Flags().Float64Var(&f.Seconds, "seconds", 10, "plant seconds that it lasts")
-	cmd.Flags().Float64Var(&f.Size, "size", 0, "the offset, the value, the factor, the flow or the seconds, in the site's units")
+	cmd.Flags().Float64Var(&f.Size, "size", 0,
+		"the offset, the value, the factor, the seconds, or the flow in the site's unit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {

@@ -23,12 +23,18 @@ import (
 
 const trainingSteps = 1000 // of the progress bar
 
+// A grid remembers nothing, so it can neither remove a lasting error nor wait between two starts.
+// On the wet well and the quadruple tank it falls well short of the fallback, and so of a certificate.
+var errNoLearner = errors.New(`neither Q-networks nor grids can yet be trained for a plant with scorer = "level"; ` +
+	`use mode = "fallback", which is tuned from the plant file, and score it with flyball campaign`)
+
 func trainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train SITE",
 		Short: "Train and certify a policy for all circuits of the site's plant",
 		Long: "Train and certify a policy for all circuits of the site's plant, and print the path of its file.\n" +
 			"It is made of Q-networks if the plant suits them, and otherwise of grids, by the learner episodes.\n" +
+			"There is no learner yet for a plant with the level scorer.\n" +
 			"A site's policy is never replaced: if it has one, the new one is written beside it, named by its hash.\n" +
 			"After an interruption of Q-learning, the same command goes on from the latest checkpoint.",
 		Args: cli.Args(1, 1),
@@ -46,6 +52,9 @@ func trainCommand() *cobra.Command {
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {
 			return err
+		}
+		if s.Control.Plant.Scorer == plant.Level {
+			return errNoLearner
 		}
 		learner := evolve.Learner(strings.ToLower(*name))
 		if learner == "" {

@@ -46,8 +46,8 @@ func Run(ctx context.Context, daemon string, s *site.Site, tests []Test, done fu
 	group.SetLimit(together)
 	for k, t := range tests {
 		group.Go(func() error {
-			r := &rig{Test: t, daemon: daemon}
-			observed, err := r.run(ctx, s, &turn)
+			r := &rig{Test: t, daemon: daemon, turn: &turn}
+			observed, err := r.run(ctx, s)
 			if outcomes[k] = (Outcome{t, err == nil, observed}); err != nil {
 				outcomes[k].Observed = err.Error()
 			}
@@ -66,6 +66,7 @@ func Run(ctx context.Context, daemon string, s *site.Site, tests []Test, done fu
 type rig struct {
 	Test
 	daemon  string
+	turn    *sync.Mutex // shared by all tests
 	site    *site.Site
 	plant   *bench.Bench
 	process *exec.Cmd
@@ -73,20 +74,21 @@ type rig struct {
 	status  *panel.Status // the latest; nil if there was no answer
 }
 
-func (r *rig) run(ctx context.Context, original *site.Site, turn *sync.Mutex) (_ string, err error) {
+func (r *rig) run(ctx context.Context, original *site.Site) (_ string, err error) {
 	dir, err := os.MkdirTemp("", "flyball-accept-")
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(dir)
 	var servers bench.Servers
-	turn.Lock() // so that no two take the same free port
+	r.turn.Lock() // so that no two take the same free port
 	if r.site, err = bench.Apart(original, dir); err == nil {
 		runs := map[bool]int{false: 1}[r.Before] // otherwise the test requests it
 		r.plant = bench.New(r.site, bench.Options{Clock: bench.WallClock(1), Seed: 100, Runs: runs, Seconds: 86400, Full: true, Calm: true})
 		servers, err = r.plant.Listen(false)
 	}
-	if turn.Unlock(); err != nil {
+	r.turn.Unlock()
+	if err != nil {
 		return "", err
 	}
 	defer servers.Close()
@@ -115,6 +117,9 @@ func (r *rig) start() error {
 		r.process.Args = append(r.process.Args, "--set="+setting)
 	}
 	r.process.Stderr, r.process.SysProcAttr = r.log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	// Until its exec a child holds all our sockets, and with them any port that another test has just found free.
+	r.turn.Lock()
+	defer r.turn.Unlock()
 	return r.process.Start()
 }
 

@@ -122,9 +122,10 @@ func (b *Bench) schedule(f Fault) {
 	b.faults = slices.DeleteFunc(b.faults, func(old Fault) bool { return old.Start+old.Seconds <= now })
 	b.faults = append(b.faults, f)
 
+	end := f.Start + f.Seconds
 	store := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == f.Target })
-	onMover := sim.Upset{Start: f.Start, End: f.Start + f.Seconds, Mover: p.Mover(f.Target), Store: plant.Outside, Size: f.Size}
-	onStore := sim.Upset{Start: f.Start, End: onMover.End, Mover: plant.Outside, Store: store, Size: p.Units.Flow.In(f.Size)}
+	onMover := sim.Upset{Start: f.Start, End: end, Mover: p.Mover(f.Target), Store: plant.Outside, Size: f.Size}
+	onStore := sim.Upset{Start: f.Start, End: end, Mover: plant.Outside, Store: store, Size: p.Units.Flow.In(f.Size)}
 	switch f.Kind {
 	case fault.Gain:
 		process.Upsets = append(process.Upsets, onMover)

@@ -130,7 +130,8 @@ func (b *Bench) request() {
 	}
 	// Those of a run that ended early must not multiply with this one's, which would leave the envelope.
 	b.process.Upsets = slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return slices.Contains(o.upsets, u) })
-	o.upsets, o.coming = nil, sim.RunUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds)
+	o.upsets = nil
+	o.coming = sim.RunUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds)
 	for k, u := range o.coming { // a worn pump is a fault's business: these end when their run must have
 		o.coming[k].End = min(u.End, now+seconds+sim.StartUpSeconds)
 	}
