@@ -130,7 +130,8 @@ func (r *reader) levels(key string, t *storeTable, s *Store) {
 	for _, d := range r.doc.Drains {
 		drained = drained || d.From == s.Name || d.To == s.Name && d.Submerged
 	}
-	s.Floats = drained && !r.Has(key+".setpoint") && !s.Source()
+	weir := r.Has(key+".overflow") && s.Limits.High == s.Capacity
+	s.Floats = (drained || weir) && !r.Has(key+".setpoint") && !s.Source()
 	if s.Floats {
 		s.Setpoint = s.Ideal.Middle() // until the plant is balanced
 		return

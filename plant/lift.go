@@ -30,37 +30,23 @@ func (p *Plant) rate() {
 // liftingSpeeds raises each pump's least speed to one at which it lifts, at any level within the limits.
 func (r *reader) liftingSpeeds(p *Plant) {
 	falls, _ := p.FallsWithin()
-	for k := range p.Mains {
-		main := &p.Mains[k]
-		greatestShutoff := 0.0 // of the pumps at their least speeds
-		for _, i := range main.Pumps {
-			m := &p.Movers[i]
-			lift, shutoff := -falls[i], m.Pump.Shutoff()
-			if liftMargin*lift > shutoff {
-				r.Problemf("movers."+m.Name+".pump", "its curve ends at a head of %s, and at the worst levels within the "+
-					"limits the lift is %s with envelope.head; check the curve and the elevations, or narrow the limits",
-					p.Units.Head.Format(shutoff), p.Units.Head.Format(lift))
-				return
-			}
-			m.MinSpeed = max(m.MinSpeed, m.Pump.speedForShutoff(liftMargin*lift))
-			if m.Kind == Variable {
-				greatestShutoff = max(greatestShutoff, m.MinSpeed*m.MinSpeed*shutoff)
-			}
+	for i := range p.Movers {
+		m := &p.Movers[i]
+		if m.Pump == nil {
+			continue
 		}
-		// With equal shut-off heads, no pump at its least speed shuts out another at its own.
-		for _, i := range main.Pumps {
-			m := &p.Movers[i]
-			if main.Shared() && m.MinSpeed*m.MinSpeed*m.Pump.Shutoff() < greatestShutoff {
-				m.MinSpeed = m.Pump.speedForShutoff(greatestShutoff)
-			}
+		lift, shutoff := max(-falls[i], 0), m.Pump.Shutoff()
+		if liftMargin*lift > shutoff {
+			r.Problemf("movers."+m.Name+".pump", "its curve ends at a head of %s, and at the worst levels within the "+
+				"limits the lift is %s with envelope.head; check the curve and the elevations, or narrow the limits",
+				p.Units.Head.Format(shutoff), p.Units.Head.Format(lift))
 		}
+		m.MinSpeed = max(m.MinSpeed, roundUp(math.Sqrt(liftMargin*lift/shutoff)))
 	}
 }
 
-// speedForShutoff returns the speed, up to 1, at which the pump just holds a head. It is rounded up to a thousandth.
-func (p *Pump) speedForShutoff(head float64) float64 {
-	return min(math.Ceil(1000*math.Sqrt(max(head, 0)/p.Shutoff()))/1000, 1)
-}
+// roundUp returns a speed to the next thousandth, and no more than 1.
+func roundUp(speed float64) float64 { return min(math.Ceil(1000*speed)/1000, 1) }
 
 // LiftingSpeed returns the least speed at which a pump still delivers against the friction that the others
 // on its main cause at the given speeds. It is above 1 if there is none, and 0 if no other hinders it.
@@ -101,7 +87,7 @@ func (p *Plant) Lift(movers []int, speeds []float64) (lifted int) {
 		}
 		least := p.LiftingSpeed(i, speeds)
 		if speeds[i] < least {
-			speeds[i], lifted = min(math.Ceil(1000*least)/1000, 1), i
+			speeds[i], lifted = roundUp(least), i
 		}
 	}
 	return lifted

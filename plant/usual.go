@@ -58,7 +58,10 @@ func (p *Plant) settle(zone *Zone) {
 	}
 	for _, s := range zone.Stores {
 		store := &p.Stores[s]
-		if store.Floats {
+		switch {
+		case store.Floats && !p.Drained(s):
+			store.Setpoint = store.Capacity // only its weir lets anything out
+		case store.Floats:
 			unknowns, largest = append(unknowns, &store.Setpoint), append(largest, store.Capacity)
 		}
 	}
@@ -129,7 +132,17 @@ func (p *Plant) Throughput(store int) float64 {
 // Imbalance returns by how much more enters a store than leaves it, at the setpoints and the usual flows.
 func (p *Plant) Imbalance(store int) float64 {
 	in, out := p.usualExchange(store)
-	return in - out
+	return in - out - p.usualSpill(store)
+}
+
+// usualSpill returns what runs over a store that floats at its brim.
+func (p *Plant) usualSpill(store int) float64 {
+	s := &p.Stores[store]
+	if !s.MaySpill() || s.Setpoint < s.Capacity {
+		return 0
+	}
+	in, out := p.usualExchange(store)
+	return max(in-out, 0)
 }
 
 func (p *Plant) usualExchange(store int) (in, out float64) {
@@ -146,8 +159,8 @@ func (p *Plant) usualExchange(store int) (in, out float64) {
 		add(p.Drains[k].Effect(store) * p.DrainFlow(k, levels[:], levels[:]))
 	}
 	for s := range p.Stores {
-		if p.Stores[s].MaySpill() && p.Stores[s].OverflowTo == store {
-			add(max(p.Imbalance(s), 0))
+		if p.Stores[s].SpillsInto() == store {
+			add(p.usualSpill(s))
 		}
 	}
 	return in, out

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/plant/model"
 )
@@ -27,8 +28,19 @@ type Observation struct {
 	Levels   []estimate.Reading // by store; all good when First
 	Powers   []estimate.Reading // by mover
 
+	// Allowed has, by mover, the speeds to which the projector keeps it while running. Nil allows any.
+	Allowed []plant.Band
+
 	// Model has followed the commands up to now, with the gains of the description. It keeps the movers' times.
 	Model *model.Model
 	// Estimate is the controller's best guess at the levels, the flows and the inflows.
 	Estimate *estimate.Estimator
+}
+
+// Speeds returns the speeds that a mover is allowed while running.
+func (o *Observation) Speeds(mover int) plant.Band {
+	if o.Allowed == nil {
+		return plant.Band{High: 1}
+	}
+	return o.Allowed[mover]
 }

@@ -129,7 +129,8 @@ func checkHydraulics(p *plant.Plant) *Refusal {
 	for _, zone := range p.Zones {
 		for _, s := range zone.Stores {
 			store := &p.Stores[s]
-			if len(zone.Stores) > 1 && !store.MaySpill() && math.Abs(p.Imbalance(s)) > 0.1*p.Throughput(s) {
+			_, held := p.Balancer(s)
+			if (len(zone.Stores) > 1 || !held) && math.Abs(p.Imbalance(s)) > 0.1*p.Throughput(s) {
 				return refuse(p, "stores."+store.Name+".setpoint", "no speeds hold every setpoint at once: at best %s more enters "+
 					"this store than leaves it; correct the setpoints, or leave out those of the levels that only follow",
 					p.Units.Flow.Format(p.Imbalance(s)))

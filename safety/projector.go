@@ -69,6 +69,9 @@ func (p *Projector) plan(regime Regime) *plan {
 	return p.plans[regime]
 }
 
+// Allowed returns the band to which each mover is kept while running, with the movers that are now available.
+func (p *Projector) Allowed() []plant.Band { return p.plan(Running).speeds }
+
 // Passes reports whether these speeds, or the nearest that the drives may be given now,
 // keep every limit with its margin.
 func (p *Projector) Passes(speeds []float64, regime Regime) bool {

@@ -79,7 +79,7 @@ func (n *network) store(s, in, out int) {
 		fmt.Fprintf(w, "overflow = 's%d'\n", s+1)
 	}
 	fmt.Fprintf(w, "limits = [%v, %v]\nideal = [0.9, 1.9]\n", low, high)
-	if out != byDrain && out != byPipe || s == 0 && in != byInflow {
+	if out != byDrain && out != byPipe && out != byWeir || s == 0 && in != byInflow {
 		fmt.Fprintln(w, "setpoint = 1.4")
 	}
 	if in == byInflow {

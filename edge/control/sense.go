@@ -237,6 +237,7 @@ func (c *Controller) fallBack(scan *audit.Scan, why string) {
 func (c *Controller) observe() {
 	o := &c.observation
 	o.Elapsed, c.unobserved = c.unobserved, 0
+	o.Allowed = c.projector.Allowed()
 	copy(o.Levels, c.readings.Levels)
 	copy(o.Powers, c.readings.Powers)
 	for s, level := range o.Levels {

@@ -225,7 +225,7 @@ func (e *Estimator) correctMover(i int, flow Reading, rate float64) {
 func (e *Estimator) Net(store int) float64 {
 	state := &e.Stores[store]
 	in, out := e.Exchange(store)
-	return (in-out)/plant.Period + state.Side + state.Inflow - state.Demand
+	return (in-out-state.Spilled)/plant.Period + state.Side + state.Inflow - state.Demand
 }
 
 // Inflow returns what enters a store that has an inflow, apart from what its movers and drains bring.

@@ -57,7 +57,7 @@ func (c *PID) Propose(o *policy.Observation, speeds []float64) {
 	}
 	o.Estimate.Speeds(c.speeds, c.flows)
 	for _, i := range c.estimated {
-		speeds[i] = o.Model.Nearest(i, c.plant.Snap(i, c.speeds[i]))
+		speeds[i] = o.Model.Nearest(i, o.Speeds(i).Clamp(c.plant.Snap(i, c.speeds[i])))
 	}
 	for _, s := range c.stagers {
 		s.propose(o, speeds)

@@ -96,7 +96,7 @@ func (s *stager) propose(o *policy.Observation, speeds []float64) {
 	for _, i := range s.pumps {
 		speeds[i] = 0
 		if stage.Has(i) {
-			speeds[i] = s.trim(i, o.Commands[i], share)
+			speeds[i] = s.trim(s.speedRange(o, i), o.Commands[i], share)
 		}
 		speeds[i] = o.Model.Nearest(i, speeds[i])
 	}
@@ -111,20 +111,31 @@ func (s *stager) load(o *policy.Observation) float64 {
 	return s.way * net
 }
 
+// speedRange returns the speeds at which a pump may run. It is empty if the pump may not.
+func (s *stager) speedRange(o *policy.Observation, pump int) plant.Band {
+	return o.Speeds(pump).Overlap(plant.Band{Low: s.plant.Movers[pump].MinSpeed, High: 1})
+}
+
+// wait returns the seconds until a pump may be switched.
+func (s *stager) wait(o *policy.Observation, pump int) float64 {
+	if s.speedRange(o, pump).Width() < 0 || o.Speeds(pump).Low > 0 && o.Commands[pump] > 0 {
+		return math.Inf(1)
+	}
+	return o.Model.Wait(pump)
+}
+
 // trim returns a pump's next speed, on its way to a share of its range.
-func (s *stager) trim(pump int, present, share float64) float64 {
+func (s *stager) trim(within plant.Band, present, share float64) float64 {
 	const deadband = 0.01 // of the range
-	m := &s.plant.Movers[pump]
-	span := 1 - m.MinSpeed
-	speed := m.MinSpeed + share*span
+	speed := within.Low + share*within.Width()
 	switch {
 	case present == 0:
 		return speed
-	case math.Abs(speed-present) < deadband*span && share > 0 && share < 1:
-		return max(present, m.MinSpeed)
+	case math.Abs(speed-present) < deadband*within.Width() && share > 0 && share < 1:
+		return within.Clamp(present)
 	}
-	most := span * s.plant.Interval() / trimTime
-	return plant.Band{Low: m.MinSpeed, High: 1}.Clamp(plant.Band{Low: present - most, High: present + most}.Clamp(speed))
+	most := within.Width() * s.plant.Interval() / trimTime
+	return within.Clamp(plant.Point(present).Inset(-most).Clamp(speed))
 }
 
 // flow returns what a stage carries at the present level, with each pump at a share of its range of speeds.
@@ -132,8 +143,8 @@ func (s *stager) flow(o *policy.Observation, stage model.Set, share float64) (fl
 	for _, i := range s.pumps {
 		s.speeds[i] = 0
 		if stage.Has(i) {
-			least := s.plant.Movers[i].MinSpeed
-			s.speeds[i] = least + share*(1-least)
+			within := s.speedRange(o, i)
+			s.speeds[i] = within.Low + share*within.Width()
 		}
 	}
 	o.Estimate.SteadyFlows(s.flows[:], s.speeds[:])

@@ -43,9 +43,14 @@ func (s *stager) follows(o *policy.Observation, stage model.Set, load float64) b
 // choose returns the stage, one change away, that just reaches a flow if way is +1 or just gets down to it if way
 // is -1. If none does, it returns the one that comes nearest.
 func (s *stager) choose(o *policy.Observation, stage model.Set, flow, way float64) model.Set {
-	best, bestSpare := stage, math.Inf(-1)
+	const worthwhile = 0.1 // of the weakest pump's flow
+	spareOf := func(stage model.Set) float64 { return way * (s.flow(o, stage, (1+way)/2) - flow) }
+	best, bestSpare, present := stage, math.Inf(-1), spareOf(stage)
 	for next := range s.changes(o, stage, way) {
-		spare := way * (s.flow(o, next, (1+way)/2) - flow)
+		spare := spareOf(next)
+		if spare-present < worthwhile*s.step && !s.short(stage) {
+			continue
+		}
 		if bestSpare < 0 && spare > bestSpare || spare >= 0 && spare < bestSpare {
 			best, bestSpare = next, spare
 		}
@@ -53,8 +58,8 @@ func (s *stager) choose(o *policy.Observation, stage model.Set, flow, way float6
 	return best
 }
 
-// changes yields the stages that carry more, if way is +1, or less: with one pump started or stopped,
-// or one exchanged for another of a different size.
+// changes yields the stages with one more pump, if way is +1, or else one fewer;
+// and those with one pump exchanged for another that is not its like.
 func (s *stager) changes(o *policy.Observation, stage model.Set, way float64) iter.Seq[model.Set] {
 	return func(yield func(model.Set) bool) {
 		for _, i := range s.pumps {
@@ -69,7 +74,7 @@ func (s *stager) changes(o *policy.Observation, stage model.Set, way float64) it
 			}
 			for _, j := range s.pumps {
 				out, in, next := &s.plant.Movers[i], &s.plant.Movers[j], stage.Without(i).With(j)
-				exchanges := stage.Has(i) && !stage.Has(j) && way*(in.Gain-out.Gain) > 0 && !model.Alike(in, out)
+				exchanges := stage.Has(i) && !stage.Has(j) && !alike(in, out)
 				if exchanges && s.isNext(o, stage, j) && s.allows(next) && !s.short(next) && !yield(next) {
 					return
 				}
@@ -78,15 +83,20 @@ func (s *stager) changes(o *policy.Observation, stage model.Set, way float64) it
 	}
 }
 
+// alike reports whether two pumps have about the same flow, and can be turned down about as far.
+func alike(a, b *plant.Mover) bool {
+	return model.Alike(a, b) && math.Abs(a.MinSpeed-b.MinSpeed) < 0.05
+}
+
 // isNext reports whether a pump may be switched, and it is its turn among its likes:
 // the one that has run least is the next to start, and the one that has run most the next to stop.
 func (s *stager) isNext(o *policy.Observation, stage model.Set, pump int) bool {
-	if o.Model.Wait(pump) > 0 {
+	if s.wait(o, pump) > 0 {
 		return false
 	}
 	for _, i := range s.pumps {
 		a, b := &s.plant.Movers[i], &s.plant.Movers[pump]
-		if stage.Has(i) != stage.Has(pump) || a.Group != b.Group || !model.Alike(a, b) || o.Model.Wait(i) > 0 {
+		if stage.Has(i) != stage.Has(pump) || a.Group != b.Group || !alike(a, b) || s.wait(o, i) > 0 {
 			continue
 		}
 		lead := o.Model.Movers[i].RunTime - o.Model.Movers[pump].RunTime
@@ -106,7 +116,7 @@ func (s *stager) rotate(o *policy.Observation, stage model.Set) model.Set {
 		}
 		for _, j := range out.Group.Movers {
 			due := o.Model.Movers[i].RunTime-o.Model.Movers[j].RunTime > out.Group.RotateAfter
-			if due && !stage.Has(j) && model.Alike(out, &s.plant.Movers[j]) && o.Model.Wait(i) == 0 && s.isNext(o, stage, j) {
+			if due && !stage.Has(j) && alike(out, &s.plant.Movers[j]) && s.wait(o, i) == 0 && s.isNext(o, stage, j) {
 				return stage.Without(i).With(j)
 			}
 		}
