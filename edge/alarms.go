@@ -32,6 +32,15 @@ func (w *watched) text() string {
 	return w.Text + ": " + w.detail
 }
 
+// followsDetail reports whether the alarm's text is renewed while its condition lasts.
+// An overload's is until it sounds, since at its beginning the inflow is only just over the promise.
+func (w *watched) followsDetail() bool {
+	if w.source.Kind == site.OverloadAlarm {
+		return w.State == alarm.Normal || w.State == alarm.Returned
+	}
+	return w.source.Kind >= site.FindingAlarm
+}
+
 // annunciator evaluates a site's alarms, and records each change of state.
 type annunciator struct {
 	alarms   []watched
@@ -115,7 +124,8 @@ func (a *annunciator) update(f *findings) {
 		w := &a.alarms[k]
 		was := w.present
 		var suppressed bool
-		if w.present, suppressed = f.judge(w.source, was); w.present && (!was || w.source.Kind >= site.FindingAlarm) {
+		w.present, suppressed = f.judge(w.source, was)
+		if w.present && (!was || w.followsDetail()) {
 			w.detail = f.detail(w.source)
 		}
 		suppressed = suppressed || w.source.While == site.InRun && !f.State.Active() || w.source.While == site.Running && f.State != audit.Running

@@ -89,10 +89,9 @@ func (s *scanner) takeRequests(scan *audit.Scan) (taken []*request) {
 				r.refusal = fmt.Errorf("%w; the controller learns of new files from flyball reload", err)
 			}
 		case panel.Move:
-			order.Target, order.Value, r.new = r.Target, r.Value, fmt.Sprint(r.Value)
-			if i := s.site.Control.Plant.Mover(r.Target); i != plant.Outside {
-				r.old = fmt.Sprint(s.controller.Asked(i))
-			}
+			r.refusal = s.takeMove(r)
+			order.Target = r.Target
+			order.Value = r.Value
 		case panel.Reload:
 			if r.refusal != nil || !s.swapsPolicy(r, &order) {
 				continue
@@ -105,6 +104,37 @@ func (s *scanner) takeRequests(scan *audit.Scan) (taken []*request) {
 		}
 	}
 	return taken
+}
+
+// takeMove turns a move's speed into a fraction, and notes the old and the new. What else is wrong with it
+// is for the decision function to say.
+func (s *scanner) takeMove(r *request) error {
+	p := s.site.Control.Plant
+	i := p.Mover(r.Target)
+	r.new = fmt.Sprint(r.Value)
+	if i == plant.Outside {
+		return nil
+	}
+	r.old = fmt.Sprint(s.controller.Asked(i))
+	if r.Unit == "" {
+		return nil
+	}
+	g := p.ShownSpeed(i)
+	switch {
+	case r.Unit == "%":
+		g = plant.Gauge{Unit: "%", Size: 0.01}
+	case g.Unit == "":
+		return fmt.Errorf("the plant file gives %s no speeds in %s; give a fraction of full speed, or %%", r.Target, r.Unit)
+	case !strings.EqualFold(r.Unit, g.Unit):
+		return fmt.Errorf("the plant file has speeds in %s, not %q; use that, or %%", g.Unit, r.Unit)
+	}
+	full := g.Round(1)
+	if r.Value < 0 || r.Value > full {
+		return fmt.Errorf("%v %s is no speed; give from 0 to %s", r.Value, g.Unit, g.Format(1))
+	}
+	r.Value /= full
+	r.new = fmt.Sprint(r.Value)
+	return nil
 }
 
 // carryOut finishes a request after its scan, and records it.
@@ -143,7 +173,9 @@ func (s *scanner) outcome(r *request) (string, error) {
 	case panel.Mode:
 		return "the mode is " + r.new, nil
 	case panel.Move:
-		return fmt.Sprintf("%s is asked for %s, which the projector may limit", r.Target, r.new), nil
+		p := s.site.Control.Plant
+		speed := p.ShownSpeed(p.Mover(r.Target)).Format(r.Value)
+		return fmt.Sprintf("%s is asked for %s, which the projector may limit", r.Target, speed), nil
 	case panel.Ack:
 		names, err := s.alarms.acknowledge(r.Target)
 		return "acknowledged " + cmp.Or(strings.Join(names, ", "), "nothing, since no alarm was waiting for it"), err

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/flyball-control/flyball/audit"
@@ -53,6 +54,15 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		return f.fault(a) != "", false
 	case site.MonitorAlarm:
 		return f.monitor != nil && len(f.monitor.Problems) > 0, false
+	case site.OverloadAlarm:
+		if f.Checked[config.Level[a.Of]] != fieldbus.Good {
+			return was, false
+		}
+		return f.controller.Overloaded(a.Of), false
+	case site.StrainedAlarm:
+		return f.controller.Strained(), false
+	case site.UnavailableAlarm:
+		return !f.available(a.Of), false
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of] != nil, false
 	case site.SignalAlarm: // a dead device is one alarm, and not one for each of its tags
@@ -81,8 +91,12 @@ func (f *findings) detail(a *site.Alarm) string {
 		return f.shortage.Error()
 	case site.FallbackAlarm, site.RefusedAlarm:
 		return strings.TrimPrefix(f.Cause, control.StartRefused)
-	case site.OverrideAlarm:
+	case site.OverrideAlarm, site.StrainedAlarm:
 		return f.Intervention
+	case site.OverloadAlarm:
+		flow := f.site.Control.Plant.Units.Flow
+		return fmt.Sprintf("about %s, and the promise ends at %s",
+			flow.Format(f.controller.Estimate.Inflow(a.Of)), flow.Format(f.controller.PromisedInflow(a.Of)))
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of].Error()
 	case site.FindingAlarm:
@@ -93,6 +107,11 @@ func (f *findings) detail(a *site.Alarm) string {
 		return "it is " + f.Checked[a.Of].String()
 	}
 	return ""
+}
+
+// available reports whether the decision function takes a mover to be available.
+func (f *findings) available(mover int) bool {
+	return !f.controller.Belief.Model.Movers[mover].Unavailable
 }
 
 // fault returns what the monitors have found of the target that an alarm is for, or "".

@@ -8,12 +8,14 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/safety"
 )
 
 // shown is what a status has from earlier scans.
 type shown struct {
 	plant    *plant.Plant
 	layout   *panel.Layout
+	speeds   []plant.Gauge   // by mover
 	goodAt   []time.Duration // by input, in plant time; 0 for never
 	proposal []float64       // the learned policy's, which stands until the next decision
 }
@@ -21,6 +23,10 @@ type shown struct {
 func (w *shown) update(scan *audit.Scan, p *plant.Plant, now time.Duration) {
 	if w.plant != p {
 		w.plant, w.layout = p, panel.NewLayout(p)
+		w.speeds = nil
+		for i := range p.Movers {
+			w.speeds = append(w.speeds, p.ShownSpeed(i))
+		}
 	}
 	for k, quality := range scan.Checked {
 		if quality == fieldbus.Good {
@@ -54,7 +60,6 @@ func (s *scanner) describe(f *findings) *panel.Status {
 		State: scan.State, Mode: scan.Mode, ChosenMode: c.Chosen,
 		Trip: c.Trip.Text, TripCode: int(c.Trip.Code), Remedy: c.Trip.Code.Remedy(),
 		Unmet: []string{}, Intervention: scan.Intervention, Reloading: s.next != nil && scan.State.Active(), Alarms: s.alarms.list(),
-		Stores: make([]panel.Store, len(config.Level)), Movers: make([]panel.Mover, len(scan.Output)),
 		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog, Layout: s.shown.layout, Monitor: f.monitor,
 		Timing: panel.Timing{Late: scan.Late.Seconds(), Read: scan.Read.Seconds(), Decide: scan.Decide.Seconds(), Write: scan.Write.Seconds(), Work: s.work.Seconds(), Missed: max(0, scan.Elapsed-1)},
 	}
@@ -82,14 +87,62 @@ func (s *scanner) describe(f *findings) *panel.Status {
 			status.Tags[k].Value = &scan.Inputs[k].Value // a recorded scan never changes
 		}
 	}
-	for store, k := range config.Level {
-		status.Stores[store] = panel.Store{Name: config.Plant.Stores[store].Name, Level: status.Tags[k].Value, Quality: status.Tags[k].Quality}
-	}
-	for i, command := range scan.Output {
-		status.Movers[i] = panel.Mover{Name: config.Plant.Movers[i].Name, Asked: c.Asked(i), Command: command, Flow: c.Estimate.Movers[i].Flow}
-		if i < len(s.shown.proposal) {
-			status.Movers[i].Proposed = &s.shown.proposal[i]
-		}
+	status.Stores = s.describeStores(scan)
+	status.Movers = s.describeMovers(f)
+	for k, drain := range config.Plant.Drains {
+		flow := c.Estimate.Drains[k].Flow
+		shownFlow := panel.Show(flow, config.Plant.Units.Flow)
+		status.Drains = append(status.Drains, panel.Drain{Name: drain.Name, Flow: flow, ShownFlow: shownFlow})
 	}
 	return status
+}
+
+func (s *scanner) describeStores(scan *audit.Scan) []panel.Store {
+	config := &s.site.Control
+	stores := make([]panel.Store, len(config.Level))
+	for k, input := range config.Level {
+		store := &config.Plant.Stores[k]
+		stores[k] = panel.Store{Name: store.Name, Quality: scan.Checked[input].String()}
+		if scan.Checked[input] == fieldbus.Good {
+			level := config.Value(scan.Inputs, input)
+			stores[k].Level = &level
+			stores[k].ShownLevel = panel.Show(level, store.Gauge)
+		}
+		if store.Inflow.Any() {
+			flow := s.controller.Estimate.Inflow(k)
+			promised := s.controller.PromisedInflow(k)
+			stores[k].Inflow = &panel.Inflow{
+				Flow:          flow,
+				Promised:      promised,
+				ShownFlow:     panel.Show(flow, config.Plant.Units.Flow),
+				ShownPromised: panel.Show(promised, config.Plant.Units.Flow),
+			}
+		}
+	}
+	return stores
+}
+
+func (s *scanner) describeMovers(f *findings) []panel.Mover {
+	config := &s.site.Control
+	movers := make([]panel.Mover, len(f.Output))
+	for i, command := range f.Output {
+		asked := s.controller.Asked(i)
+		flow := s.controller.Estimate.Movers[i].Flow
+		movers[i] = panel.Mover{
+			Name:         config.Plant.Movers[i].Name,
+			Asked:        asked,
+			Command:      command,
+			Flow:         flow,
+			ShownAsked:   panel.Show(asked, s.shown.speeds[i]),
+			ShownCommand: panel.Show(command, s.shown.speeds[i]),
+			ShownFlow:    panel.Show(flow, config.Plant.Units.Flow),
+		}
+		if i < len(s.shown.proposal) {
+			movers[i].Proposed = &s.shown.proposal[i]
+		}
+		if config.Available.Of(i) != safety.Unwired {
+			movers[i].Available = new(f.available(i))
+		}
+	}
+	return movers
 }

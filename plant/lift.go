@@ -41,7 +41,9 @@ func (r *reader) liftingSpeeds(p *Plant) {
 				"limits the lift is %s with envelope.head; check the curve and the elevations, or narrow the limits",
 				p.Units.Head.Format(shutoff), p.Units.Head.Format(lift))
 		}
-		m.MinSpeed = max(m.MinSpeed, roundUp(math.Sqrt(liftMargin*lift/shutoff)))
+		lifting := roundUp(math.Sqrt(liftMargin * lift / shutoff))
+		m.RaisedToLift = lifting > m.MinSpeed
+		m.MinSpeed = max(m.MinSpeed, lifting)
 	}
 }
 

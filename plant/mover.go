@@ -24,6 +24,8 @@ type Mover struct {
 	MinSpeed  float64 // the slowest that it runs, and can lift; 1 for an OnOff mover
 	FullSpeed float64 // in Units.Speed; 0 if the file does not say
 	Timer     Timer   // of a Timed mover
+	// RaisedToLift says that MinSpeed is above the file's, at which a pump would not be sure to lift.
+	RaisedToLift bool
 
 	// Its law. With a Pump or a Valve the flow follows the head along its Route, and Gain is worked out from that,
 	// for the setpoints. With neither, the flow is Gain · speed^Curve, less its Coupling.

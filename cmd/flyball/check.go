@@ -14,7 +14,6 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
-	"github.com/flyball-control/flyball/safety"
 )
 
 func checkCommand() *cobra.Command {
@@ -81,21 +80,7 @@ func printControl(w io.Writer, s *site.Site) {
 	if s.Policy != nil {
 		fmt.Fprintf(w, "policy\t%s (sha256 %s)\n", s.Policy.Path, s.Policy.Hash)
 	}
-	for i, m := range c.Plant.Movers {
-		if demands := safety.RunningFlows(c.Plant, i); m.Paced {
-			fmt.Fprintf(w, "%s\tmay be held at %.2f to %.2f L/s within the envelope\n", m.Name, demands.Low, demands.High)
-		}
-		if speeds := safety.RunningSpeeds(c.Plant)[i]; speeds.Width() < 1 {
-			fmt.Fprintf(w, "%s\tis kept to speeds of %.2f to %.2f, which the stores at both its ends can bear\n", m.Name, speeds.Low, speeds.High)
-		}
-	}
-	for _, p := range s.Selectable() {
-		for _, k := range p.Order {
-			if store, ceiling := &p.Stores[k], safety.Ceiling(p, k); ceiling < store.Limits.High {
-				fmt.Fprintf(w, "%s\tis kept under %.1f L on circuit %s, so that what is on its way after a trip fits\n", store.Name, ceiling, p.Label())
-			}
-		}
-	}
+	printPlant(w, s)
 	for n, interlock := range c.Interlocks {
 		fmt.Fprintf(w, "interlock\t%s, with the cause %d\n", interlock.Text, int(control.FirstInterlock)+n)
 	}

@@ -162,6 +162,7 @@ func writeCommand() *cobra.Command {
 		Long: "Force outputs for a loop check, showing the inputs meanwhile, and return them to their safe values.\n" +
 			"It asks first, is recorded in the journal, and is refused while a controller runs. It ends early if an interlock\n" +
 			"goes off, or if a mover that can turn would take a level beyond its limits. Ctrl-C ends it too.\n" +
+			"A VALUE is in its tag's own unit, such as Hz.\n" +
 			"With no TAG it writes every safe value, which also clears a coupler's expired watchdog.",
 		Example: "  flyball io write site.toml supply_command=1     # 20 mA, with the run signal off\n" +
 			"  flyball io write site.toml valve_open=on supply_run=on supply_command=0.3 --for 5s",
@@ -169,7 +170,7 @@ func writeCommand() *cobra.Command {
 	}
 	overrides := cli.SetFlag(cmd)
 	duration := cmd.Flags().Duration("for", 10*time.Second, "the `TIME` after which the safe values return")
-	maxSpeed := cmd.Flags().Float64("max-speed", 0.5, "the highest `SPEED` of a mover that can turn")
+	maxSpeed := cmd.Flags().Float64("max-speed", 0.5, "the highest `SPEED` of a mover that can turn, as a fraction of full speed")
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the journal")
 	yes := cmd.Flags().Bool("yes", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -94,16 +96,26 @@ func modeCommand() *cobra.Command {
 
 func moveCommand() *cobra.Command {
 	return action(&cobra.Command{
-		Use:     "move SITE MOVER SPEED",
-		Short:   "Ask for a mover's speed, in mode manual",
-		Long:    "Ask for a mover's speed, from 0 to 1, while a run is running in mode manual. The projector still has the last word.",
-		Example: "  flyball move site.toml return 0.45 --reason \"flush the drain\"",
-	}, 2, func(c *panel.Command, args []string) (err error) {
-		if c.Value, err = strconv.ParseFloat(args[1], 64); err != nil || !(c.Value >= 0 && c.Value <= 1) {
-			return fmt.Errorf("%q is no speed; give a fraction of full speed from 0 to 1, such as 0.45", args[1])
-		}
-		return nil
-	})
+		Use:   "move SITE MOVER SPEED",
+		Short: "Ask for a mover's speed, in mode manual",
+		Long: "Ask for a mover's speed, while a run is running in mode manual. The projector still has the last word.\n" +
+			"Give a fraction from 0 to 1, or a number with % or the plant file's unit of speed.",
+		Example: "  flyball move site.toml return 0.45 --reason \"flush the drain\"\n" +
+			"  flyball move site.toml p12 48.5Hz --reason \"listen to the bearing\"",
+	}, 2, func(c *panel.Command, args []string) error { return parseSpeed(c, args[1]) })
+}
+
+// parseSpeed reads a fraction, or a number with a unit. Only the controller knows what is full speed in that.
+func parseSpeed(c *panel.Command, text string) error {
+	number := strings.TrimRightFunc(text, func(r rune) bool { return r == '%' || unicode.IsLetter(r) })
+	speed, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	c.Value = speed
+	c.Unit = text[len(number):]
+	if err != nil || speed < 0 || speed > 1 && c.Unit == "" {
+		return fmt.Errorf("%q is no speed; give a fraction of full speed from 0 to 1, such as 0.45, "+
+			"or a number with its unit, such as 48Hz", text)
+	}
+	return nil
 }
 
 func ackCommand() *cobra.Command {

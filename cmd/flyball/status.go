@@ -69,14 +69,10 @@ func printStatus(out io.Writer, s *panel.Status) error {
 		fmt.Fprintln(w, "reload\tthe new files take effect when this run has ended")
 	}
 	for _, store := range s.Stores {
-		if store.Level == nil {
-			fmt.Fprintf(w, "%s\t%s\n", store.Name, store.Quality)
-		} else {
-			fmt.Fprintf(w, "%s\t%.4g L\n", store.Name, *store.Level)
-		}
+		printStore(w, store)
 	}
 	for _, m := range s.Movers {
-		fmt.Fprintf(w, "%s\t%.3f%s\n", m.Name, m.Command, unless(s.Intervention == "" || m.Asked == m.Command, fmt.Sprintf(", not %.3f, because of %q", m.Asked, s.Intervention)))
+		printMover(w, m, s.Intervention)
 	}
 	if len(s.Alarms) == 0 {
 		fmt.Fprintln(w, "alarms\tnone")
@@ -88,4 +84,37 @@ func printStatus(out io.Writer, s *panel.Status) error {
 		fmt.Fprintf(w, "%s\t%s\t%s%s\t%s\t%s\n", a.Name, a.Priority, a.State, shelved, wallTime(a.UnixTime).Format(time.DateTime), a.Text)
 	}
 	return w.Flush()
+}
+
+func printStore(w io.Writer, store panel.Store) {
+	text := store.Quality
+	if store.Level != nil {
+		text = store.ShownLevel.String()
+	}
+	if store.Inflow != nil {
+		text += fmt.Sprintf(", with an inflow of about %v (its limit is promised up to %v)",
+			store.Inflow.ShownFlow, store.Inflow.ShownPromised)
+	}
+	fmt.Fprintf(w, "%s\t%s\n", store.Name, text)
+}
+
+func printMover(w io.Writer, m panel.Mover, intervention string) {
+	speed := func(fraction float64, shown panel.Quantity) string {
+		if shown.Unit == "" {
+			return fmt.Sprintf("%.3f", fraction)
+		}
+		return shown.String()
+	}
+	text := speed(m.Command, m.ShownCommand)
+	if intervention != "" && m.Asked != m.Command {
+		text += fmt.Sprintf(", not %s, because of %q", speed(m.Asked, m.ShownAsked), intervention)
+	}
+	const trickle = 1e-6 // L/s; a lagging flow never quite ends
+	if m.Flow > trickle {
+		text += fmt.Sprintf(", moving about %v", m.ShownFlow)
+	}
+	if m.Available != nil && !*m.Available {
+		text += ", not available"
+	}
+	fmt.Fprintf(w, "%s\t%s\n", m.Name, text)
 }

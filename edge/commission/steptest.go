@@ -158,19 +158,25 @@ func (t *StepTest) await() (waiting string, err error) {
 	}
 	levels := t.readings(c.Level)
 	for s, store := range c.Plant.Stores {
-		if middle := store.Limits.Inset(store.Limits.Width() / 4); !middle.Contains(levels[s]) {
-			return "", fmt.Errorf("%s is at %.1f L; a test needs room both ways, so bring it to between %v and %v L, as with flyball io write", store.Name, levels[s], middle.Low, middle.High)
+		middle := store.Limits.Inset(store.Limits.Width() / 4)
+		if !middle.Contains(levels[s]) {
+			g := store.Gauge
+			return "", fmt.Errorf("%s is at %s; a test needs room both ways, so bring it to between %s and %s, "+
+				"as with flyball io write", store.Name, g.Format(levels[s]), g.Format(middle.Low), g.Format(middle.High))
 		}
 	}
 	t.stepper = newStepper(c.Plant, levels, t.MaxSpeed)
 	return "", nil
 }
 
-// readings returns the values of some inputs, with NaN for those that are bad or not wired.
-func (t *StepTest) readings(inputs []int) (values []float64) {
-	for _, k := range inputs {
-		if values = append(values, math.NaN()); k != safety.Unwired && t.watcher.samples[k].Quality == fieldbus.Good {
-			values[len(values)-1] = t.watcher.samples[k].Value
+// readings returns some inputs in the units of package plant, with NaN for those that are bad or not wired.
+func (t *StepTest) readings(inputs []int) []float64 {
+	samples := t.watcher.samples
+	values := make([]float64, len(inputs))
+	for n, k := range inputs {
+		values[n] = math.NaN()
+		if k != safety.Unwired && samples[k].Quality == fieldbus.Good {
+			values[n] = t.Site.Control.Value(samples, k)
 		}
 	}
 	return values
@@ -211,8 +217,11 @@ func (t *StepTest) checkLevels() error {
 		if t.sameFor[s]++; sample.Raw != t.lastRaw[s] {
 			t.sameFor[s], t.lastRaw[s] = 1, sample.Raw
 		}
-		if !store.Limits.Contains(sample.Value) {
-			return fmt.Errorf("%s reads %.1f L, outside the %v to %v L that a test keeps to", c.Tags[k], sample.Value, store.Limits.Low, store.Limits.High)
+		level := c.Value(t.watcher.lastGood, k)
+		if !store.Limits.Contains(level) {
+			g := store.Gauge
+			return fmt.Errorf("%s reads %s, outside the %s to %s that a test keeps to",
+				c.Tags[k], g.Format(level), g.Format(store.Limits.Low), g.Format(store.Limits.High))
 		}
 		if c.FrozenAfter[s] > 0 && t.sameFor[s] >= c.FrozenAfter[s] {
 			return errors.New(c.Tags[k] + " is frozen")

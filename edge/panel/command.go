@@ -42,6 +42,7 @@ type Command struct {
 	Action   Action  `json:"-"` // it is the request's path
 	Target   string  `json:"target,omitempty"`
 	Value    float64 `json:"value,omitempty"`
+	Unit     string  `json:"unit,omitempty"` // of a speed that is not a fraction: the plant file's, or "%"
 	Seconds  float64 `json:"seconds,omitempty"`
 	Reason   string  `json:"reason,omitempty"`
 	SudoUser string  `json:"sudo_user,omitempty"`
@@ -56,7 +57,7 @@ func (c *Command) Check() error {
 	if math.IsNaN(c.Value) || math.IsInf(c.Value, 0) {
 		return errors.New("the value is not a number")
 	}
-	for _, text := range []*string{&c.Target, &c.Reason, &c.SudoUser} {
+	for _, text := range []*string{&c.Target, &c.Unit, &c.Reason, &c.SudoUser} {
 		// These texts reach logs and terminals.
 		*text = strings.Join(strings.FieldsFunc(*text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 		if len(*text) > MaxText && c.Action != Stop {

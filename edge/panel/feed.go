@@ -33,6 +33,8 @@ type sample struct {
 	Levels   []*float32 `json:"levels"` // nil where it was not good
 	Flows    []float32  `json:"flows"`
 	Commands []float32  `json:"commands"`
+	// Inflows is by store, and nil if none has one.
+	Inflows []float32 `json:"inflows,omitempty"`
 	// Certainties is by target, and has only those that have a prediction.
 	Certainties map[string]float64 `json:"certainties,omitempty"`
 }
@@ -77,8 +79,19 @@ func (f *Feed) Post(status *Status) {
 func newSample(status *Status) sample {
 	stores, movers := len(status.Stores), len(status.Movers)
 	values := make([]float32, stores+2*movers)
-	s := sample{status.UnixTime, make([]*float32, stores), values[stores:][:movers], values[stores+movers:], nil}
+	s := sample{
+		UnixTime: status.UnixTime,
+		Levels:   make([]*float32, stores),
+		Flows:    values[stores:][:movers],
+		Commands: values[stores+movers:],
+	}
 	for k, store := range status.Stores {
+		if store.Inflow != nil {
+			if s.Inflows == nil {
+				s.Inflows = make([]float32, stores)
+			}
+			s.Inflows[k] = float32(store.Inflow.Flow)
+		}
 		if store.Level != nil {
 			values[k], s.Levels[k] = float32(*store.Level), &values[k]
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/alarm"
 	"github.com/flyball-control/flyball/edge/watch"
+	"github.com/flyball-control/flyball/plant"
 )
 
 // Status is the controller after its latest scan.
@@ -32,6 +33,7 @@ type Status struct {
 	Reloading    bool          `json:"reloading"`    // new files wait for the run to end
 	Stores       []Store       `json:"stores"`
 	Movers       []Mover       `json:"movers"`
+	Drains       []Drain       `json:"drains,omitempty"`
 	Tags         []Tag         `json:"tags"`    // every input
 	Backlog      uint64        `json:"backlog"` // records that await a collector's receipt
 	Alarms       []Alarm       `json:"alarms"`  // all but the normal and the suppressed, the most urgent first
@@ -51,11 +53,40 @@ type Timing struct {
 	Missed int     `json:"missed"` // scans before it
 }
 
+// Quantity is a value in the unit in which the site's people know it. Any other level in a status is in litres,
+// any other flow in L/s, and any other speed a fraction of full speed.
+type Quantity struct {
+	Value float64 `json:"value"`
+	Unit  string  `json:"unit"` // empty for a fraction
+}
+
+// Show returns a value as a gauge shows it.
+func Show(value float64, g plant.Gauge) Quantity { return Quantity{g.Out(value), g.Unit} }
+
+func (q Quantity) String() string { return plant.Gauge{Unit: q.Unit}.Format(q.Value) }
+
 // Store is a store's level.
 type Store struct {
-	Name    string   `json:"name"`
-	Level   *float64 `json:"level"` // nil unless the quality is good
-	Quality string   `json:"quality"`
+	Name       string   `json:"name"`
+	Level      *float64 `json:"level"` // nil unless the quality is good
+	Quality    string   `json:"quality"`
+	ShownLevel Quantity `json:"shown_level,omitzero"` // zero unless the quality is good
+	Inflow     *Inflow  `json:"inflow,omitempty"`     // nil if the store has none
+}
+
+// Inflow is what flows into a store whatever the controller does.
+type Inflow struct {
+	Flow          float64  `json:"flow"`     // an estimate
+	Promised      float64  `json:"promised"` // up to this the upper limit is promised, with the available movers
+	ShownFlow     Quantity `json:"shown_flow"`
+	ShownPromised Quantity `json:"shown_promised"`
+}
+
+// Drain is the estimated flow through a drain.
+type Drain struct {
+	Name      string   `json:"name"`
+	Flow      float64  `json:"flow"`
+	ShownFlow Quantity `json:"shown_flow"`
 }
 
 // Tag is an input after validation.
@@ -73,7 +104,12 @@ type Mover struct {
 	Asked    float64  `json:"asked"`
 	Command  float64  `json:"command"`
 	Proposed *float64 `json:"proposed"` // by the learned policy, in charge or not; nil if that is not being asked
-	Flow     float64  `json:"flow"`     // an estimate: from drive power if that tells, and otherwise from the speed alone
+	Flow     float64  `json:"flow"`     // an estimate: from a meter, or drive power if that tells, or the model alone
+
+	Available    *bool    `json:"available,omitempty"` // nil if the site has no input for it
+	ShownAsked   Quantity `json:"shown_asked"`
+	ShownCommand Quantity `json:"shown_command"`
+	ShownFlow    Quantity `json:"shown_flow"`
 }
 
 // Alarm is an alarm that a person should know of.

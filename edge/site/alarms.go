@@ -7,7 +7,6 @@ import (
 
 	"github.com/flyball-control/flyball/edge/alarm"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -18,7 +17,7 @@ const MaxAlarms = 1000
 // AlarmKind says what an alarm watches.
 type AlarmKind int
 
-// The kinds. Every site has all but the first.
+// The kinds. All but the first are built in.
 const (
 	ConditionAlarm AlarmKind = iota // an expression of the site's
 	TripAlarm
@@ -32,6 +31,10 @@ const (
 	StoreAlarm  // one for each store with limits
 	DeviceAlarm // one for each device
 	SignalAlarm // one for each input that something uses
+
+	OverloadAlarm    // one for each store with an inflow
+	StrainedAlarm    // on a plant with a group or an inflow
+	UnavailableAlarm // one for each mover with an "available" input
 
 	// These come and go with the monitors, and are not in a site's list.
 	FindingAlarm
@@ -52,7 +55,7 @@ const (
 type Alarm struct {
 	alarm.Definition
 	Kind   AlarmKind
-	Of     int // the store, device or input
+	Of     int // the store, mover, device or input
 	Device int // of a SignalAlarm
 	When   safety.Condition
 	While  While
@@ -109,44 +112,4 @@ func (w *wirer) adjust(a *Alarm) {
 	if a.OutOfService = t.OutOfService; a.Essential {
 		w.forbid(key, "nothing may delay or hide this alarm", []string{"while", "on_delay", "off_delay", "out_of_service"})
 	}
-}
-
-func (w *wirer) builtInAlarms() (all []Alarm) {
-	// A fault that the controller bridges is no reason to call a person.
-	const bridged, steady = (safety.Patience - 1) * Period, 5 * Period
-	add := func(kind AlarmKind, of int, name, text string, priority alarm.Priority, on, off time.Duration) *Alarm {
-		all = append(all, Alarm{
-			Definition: alarm.Definition{Name: name, Text: text, Priority: priority, OnDelay: on, OffDelay: off},
-			Kind:       kind, Of: of, While: Always,
-		})
-		return &all[len(all)-1]
-	}
-	add(TripAlarm, 0, "trip", "the controller has tripped", alarm.High, 0, 0).Essential = true
-	add(JournalAlarm, 0, "journal", "records cannot be stored, so no run can start", alarm.High, 0, steady)
-	add(SpaceAlarm, 0, "journal_space", "the journal is running out of room", alarm.Medium, 0, steady)
-	add(BacklogAlarm, 0, "journal_backlog", "records are not reaching the archive; check the broker and the collector", alarm.Low, steady, steady)
-	add(FallbackAlarm, 0, "fallback", "the PID has had to take over from the policy", alarm.Medium, 0, 0)
-	add(RefusedAlarm, 0, "start_refused", "a run was requested and did not start", alarm.Low, 0, 0)
-	add(OverrideAlarm, 0, "override", "the projector keeps changing the action", alarm.Low, 30*Period, steady).While = Running
-	add(OverrunAlarm, 0, "overrun", "scans keep overrunning their period; look for a slow device or a busy machine", alarm.Low, 2*bridged, steady)
-	s := &w.site
-	for _, k := range s.Control.Plant.Order {
-		name := s.Control.Plant.Stores[k].Name
-		add(StoreAlarm, k, name+"_limits", name+" is outside its limits", alarm.High, bridged, steady)
-	}
-	input := 0
-	for d, device := range s.Devices {
-		priority := alarm.Low
-		if device.Use == bank.Needed {
-			priority = alarm.Medium
-		}
-		add(DeviceAlarm, d, device.Name+"_failed", "the device "+device.Name+" has failed", priority, bridged, steady)
-		for _, tag := range device.Inputs {
-			if w.usedBy[tag.Name] != "" || w.readBy[tag.Name] != "" {
-				add(SignalAlarm, input, tag.Name+"_bad", tag.Name+" cannot be used", priority, bridged, steady).Device = d
-			}
-			input++
-		}
-	}
-	return all
 }

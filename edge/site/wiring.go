@@ -77,8 +77,8 @@ func (r *reader) wire(depth depth) {
 	}
 }
 
-// RunsUnattended reports whether a plant is of the kind that cannot wait for us: it has a group of pumps, or an inflow.
-func RunsUnattended(p *plant.Plant) bool {
+// hasGroupOrInflow reports whether a plant is of the kind that something keeps running when we do not.
+func hasGroupOrInflow(p *plant.Plant) bool {
 	hasInflow := slices.ContainsFunc(p.Stores, func(s plant.Store) bool { return s.Inflow.Any() })
 	return hasInflow || len(p.Groups) > 0
 }
@@ -92,7 +92,7 @@ func (w *wirer) run() {
 	c.Interlocks, c.Permissives = w.conditions("run.interlocks", t.Interlocks), w.conditions("run.permissives", t.Permissives)
 	w.site.Wiring.Enable = w.list("run.enable", t.Enable, outputBit)
 	if !w.Has("run.take_over") {
-		t.TakeOver = RunsUnattended(c.Plant)
+		t.TakeOver = hasGroupOrInflow(c.Plant)
 	}
 	c.TakeOver = t.TakeOver
 	if t.Circuit == "" && t.Circuits == nil {

@@ -19,6 +19,9 @@ const (
 )
 
 // Signals keeps the latest samples of the signals of one run.
+//
+// The derived ones compare the plant with its description, so they come from a model that is never corrected
+// but for its levels. The controller's estimate would not do: it learns a fault, and so explains it away.
 type Signals struct {
 	config  *control.Config
 	model   *model.Model
@@ -27,9 +30,10 @@ type Signals struct {
 	series  map[string]*series
 }
 
+// balance is the flow into a store that the description does not explain.
 type balance struct {
-	level    float64 // as expected from the latest reading; NaN before the first
-	seconds  float64 // since that reading
+	anchored bool    // the model's level has been set from a reading
+	seconds  float64 // since then
 	filtered [2]float64
 }
 
@@ -40,16 +44,21 @@ type series struct {
 
 // NewSignals begins a run on a circuit.
 func NewSignals(config *control.Config, p *plant.Plant) *Signals {
-	return &Signals{
-		config: config, model: model.New(p, plant.Period), outputs: make([]float64, len(p.Movers)),
-		stores: slices.Repeat([]balance{{level: math.NaN()}}, len(p.Stores)), series: map[string]*series{},
+	s := &Signals{
+		config:  config,
+		model:   model.New(p, plant.Period),
+		outputs: make([]float64, len(p.Movers)),
+		stores:  make([]balance, len(p.Stores)),
+		series:  map[string]*series{},
 	}
+	s.model.Bottomless = true
+	return s
 }
 
 // Derived names the derived signals that a site has.
 func Derived(config *control.Config) (names []string) {
 	for i, m := range config.Plant.Movers {
-		if config.Power[i] != safety.Unwired && m.Power.PerFlow > 0 {
+		if config.Power[i] != safety.Unwired && m.PowerTellsFlow() {
 			names = append(names, m.Name+".gain")
 		}
 	}
@@ -61,6 +70,7 @@ func Derived(config *control.Config) (names []string) {
 	return names
 }
 
+// good returns an input in its tag's own unit, or NaN.
 func good(scan *audit.Scan, k int) float64 {
 	if k == safety.Unwired || scan.Checked[k] != fieldbus.Good {
 		return math.NaN()
@@ -79,7 +89,7 @@ func (s *Signals) reader(name string) (input int, read func(*audit.Scan) float64
 	if i := slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name+".gain" == name }); i >= 0 {
 		return s.config.Power[i], func(scan *audit.Scan) float64 {
 			m, state := &p.Movers[i], &s.model.Movers[i]
-			if state.Speed < tellingSpeed || state.Flow < tellingSpeed*m.Gain/2 {
+			if !m.PowerTellsFlow() || state.Speed < tellingSpeed || state.Flow < tellingSpeed*m.Gain/2 {
 				return math.NaN()
 			}
 			return m.FlowAtPower(state.Speed, good(scan, s.config.Power[i])) / state.Flow
@@ -101,24 +111,21 @@ func (s *Signals) reader(name string) (input int, read func(*audit.Scan) float64
 func (s *Signals) Add(scan *audit.Scan) {
 	elapsed := min(scan.Elapsed, monitor.MaxWindow)
 	for range elapsed {
-		s.model.Bottomless = true
 		s.model.Step(s.outputs)
-		for k := range s.stores {
-			in, out := s.model.Exchange(k)
-			s.stores[k].level += in - out
-			s.stores[k].seconds += plant.Period
-		}
 	}
 	for k := range s.stores {
-		if b, level := &s.stores[k], good(scan, s.config.Level[k]); !math.IsNaN(level) {
-			if flow := (level - b.level) / b.seconds; !math.IsNaN(flow) && b.seconds > 0 {
-				b.filtered[0] += smoothing * (flow - b.filtered[0])
-				b.filtered[1] += smoothing * (b.filtered[0] - b.filtered[1])
-			}
-			b.level, b.seconds = level, 0
+		s.stores[k].seconds += float64(elapsed) * plant.Period
+		input := s.config.Level[k]
+		if scan.Checked[input] == fieldbus.Good {
+			s.anchor(k, s.config.Value(scan.Inputs, input))
 		}
 	}
 	copy(s.outputs, scan.Output)
+	if s.config.TakeOver && scan.State == audit.Starting { // the movers were running before the model began
+		for i, speed := range s.outputs {
+			s.model.Hold(i, speed, s.model.Plant().SteadyFlow(i, s.outputs))
+		}
+	}
 
 	for _, one := range s.series {
 		if scan.State != audit.Running {
@@ -130,6 +137,20 @@ func (s *Signals) Add(scan *audit.Scan) {
 		}
 		one.samples = append(one.samples[max(0, len(one.samples)+1-monitor.MaxWindow):], float32(one.read(scan)))
 	}
+}
+
+// anchor notes how far a level reading is from the model's level, and has the model go on from the reading.
+func (s *Signals) anchor(store int, level float64) {
+	b := &s.stores[store]
+	expected := &s.model.Stores[store].Level
+	if b.anchored && b.seconds > 0 {
+		flow := (level - *expected) / b.seconds
+		b.filtered[0] += smoothing * (flow - b.filtered[0])
+		b.filtered[1] += smoothing * (b.filtered[0] - b.filtered[1])
+	}
+	*expected = level
+	b.anchored = true
+	b.seconds = 0
 }
 
 // Windows returns the latest samples of some signals, which never change, or nil if there are too few as yet.

@@ -23,7 +23,7 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 	const speed = 50
 	for want, f := range map[string]bench.Fault{
 		"level is frozen":                 {Kind: fault.Stuck, Target: "level"},
-		"level reads 0.0 L":               {Kind: fault.Force, Target: "level"},
+		"level reads 0 L":                 {Kind: fault.Force, Target: "level"},
 		"interlock estop_released is off": {Kind: fault.Force, Target: "estop_released"},
 		"that a test keeps to":            {Kind: fault.SideFlow, Target: "tank", Size: 2},
 		"level is broken-wire; see":       {Kind: fault.Break, Target: "level", Start: -8},

@@ -2,6 +2,7 @@
 
 import { $, html } from './dom.js';
 import { call, logIn, logOut, refresh, session } from './link.js';
+import { convert, digits, mark } from './units.js';
 
 const dialog = $('dialog'), form = $('form', dialog);
 const roles = ['viewer', 'operator', 'engineer'];
@@ -93,8 +94,12 @@ export const changeMode = present => confirm('operator', 'Change the mode', 'Cha
   ['manual', 'manual: you, within the limits'], ['observe', 'observe: nothing is written'],
 ], present)], 'mode', given => ({ target: given.mode }));
 
-export const move = (target, speed) => confirm('operator', `Move ${target}`, 'Move',
-  [input('Speed, %', 'speed', { type: 'number', min: 0, max: 100, step: 'any', value: (100 * speed).toFixed(1) })], 'move', given => ({ target, value: given.speed / 100 }));
+export function move({ name, speed_scale: scale }, speed) {
+  const full = +mark(convert(scale, 1));
+  const range = { type: 'number', min: 0, max: full, step: 'any', value: digits(scale, speed, 1) };
+  const command = given => ({ target: name, value: given.speed / full });
+  return confirm('operator', `Move ${name}`, 'Move', [input(`Speed, ${scale.unit}`, 'speed', range)], 'move', command);
+}
 
 // These are the simulator's.
 

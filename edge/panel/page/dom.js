@@ -37,5 +37,4 @@ export const unknown = '???';
 
 // figure writes a value with the decimals that give a quantity of some size three or four digits.
 export const figure = (value, size) => value == null ? unknown : value.toFixed(size >= 1000 ? 0 : size >= 30 ? 1 : size >= 1 ? 2 : 3).replace(/^-(?=[0.]*$)/, '');
-export const percent = share => share == null ? unknown : `${(100 * share).toFixed(1)}%`;
 export const clock = unixTime => new Date(1000 * unixTime).toLocaleTimeString('en-GB');

@@ -60,10 +60,11 @@ const drawPage = {
   overview() {
     show($('#mimic'), [mimic(plant, status)]);
     $('#mimic svg').style.minWidth = `${0.75 * $('#mimic svg').getAttribute('width')}px`;
+    $('#overview').classList.toggle('crowded', plant.movers.length > 4);
     show($('#movers tbody'), tables.movers(plant, status, () => lastSeen));
     show($('#notes'), tables.notes(status));
   },
-  trends: () => chart($('#trends'), quantities(plant), samples, status),
+  trends: () => chart($('#trends'), quantities(plant, status), samples, status),
   monitor() {
     show($('#graph'), [status && graph(status.monitor)]);
     $('#monitor .none').textContent = lastSeen.monitor.predictors.map(p => `The model “${p.name}” was trained on ${p.source}.`).join(' ');
@@ -116,6 +117,7 @@ follow({
     status = lastSeen = next;
     samples = [...samples.slice(1 - historyLength), {
       unix_time: next.unix_time, levels: next.stores.map(store => store.level), flows: next.movers.map(mover => mover.flow), commands: next.movers.map(mover => mover.command),
+      inflows: next.stores.map(store => store.inflow?.flow),
       certainties: Object.fromEntries((next.monitor?.findings ?? []).filter(f => f.class).map(f => [f.target, f.certainty])),
     }];
     draw();

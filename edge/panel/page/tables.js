@@ -1,7 +1,8 @@
 // The rows of the page's tables. Each takes a status, or null if that is not live.
 
 import * as act from './actions.js';
-import { clock, html, percent, unknown } from './dom.js';
+import { clock, html, unknown } from './dom.js';
+import { speedText } from './units.js';
 
 const row = (...cells) => html('tr', {}, cells);
 const cell = (text, kind) => html('td', { class: kind }, text);
@@ -13,23 +14,29 @@ export const hidden = alarm => alarm.state === 'shelved' || alarm.state === 'out
 const differ = (a, b) => Math.abs(a - b) > 5e-4;
 
 function why(status, mover, kind) {
-  const reasons = [];
+  const reasons = mover.available === false ? ['it is not available'] : [];
   if (mover.proposed != null && differ(mover.proposed, mover.asked)) {
     reasons.push(status.state === 'running' ? `the mode is ${status.mode}` : 'the PID starts every run');
   }
-  if (differ(mover.asked, mover.command)) {
+  if (differ(mover.asked, mover.command) && mover.available !== false) {
     reasons.push(status.intervention ? `the projector guards “${status.intervention}”` : status.state === 'stopping' ? 'the run is stopping' :
       `the nearest that ${kind === 'timed' ? 'its timer' : 'its drive'} can do`);
   }
   return reasons.join('; ');
 }
 
-export const movers = (plant, status, latest) => plant.movers.map(({ name, kind }, i) => {
-  const mover = status?.movers[i], manual = status?.mode === 'manual' && status.state === 'running';
+export const movers = (plant, status, latest) => plant.movers.map((layout, i) => {
+  const mover = status?.movers[i];
+  const manual = status?.mode === 'manual' && status.state === 'running';
+  const speed = value => cell(speedText(layout, value), 'number');
+  const move = () => act.move(layout, latest().movers[i].asked);
   return row(
-    cell(name, 'tight'), cell(mover && mover.proposed == null ? '–' : percent(mover?.proposed), 'number'),
-    cell(percent(mover?.asked), 'number'), cell(percent(mover?.command), 'number'), cell(mover && why(status, mover, kind)),
-    cell(manual && button(`move-${name}`, 'Move…', () => act.move(name, latest().movers[i].asked)), 'actions'));
+    cell(layout.name, 'tight'),
+    mover && mover.proposed == null ? cell('–', 'number') : speed(mover?.proposed),
+    speed(mover?.asked),
+    speed(mover?.command),
+    cell(mover && why(status, mover, layout.kind)),
+    cell(manual && button(`move-${layout.name}`, 'Move…', move), 'actions'));
 });
 
 // notes is what the overview says beside the movers: the gravest alarms, and what keeps a run from starting.

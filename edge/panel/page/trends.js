@@ -1,6 +1,7 @@
-// The last half hour of each level, flow and command, with their limits.
+// The last half hour of each level, inflow, flow and command, with their limits.
 
 import { clock, figure, show, svg } from './dom.js';
+import { convert, mark } from './units.js';
 
 const margin = { left: 50, right: 46, top: 22, bottom: 20 };
 
@@ -22,7 +23,7 @@ function trend({ title, unit, top, limits, ideal, pick }, samples, live, width, 
     ideal && svg('rect', { class: 'ideal', x: margin.left, y: y(ideal[1]), width: right - margin.left, height: y(ideal[0]) - y(ideal[1]) }),
     (limits ?? []).flatMap(limit => [
       svg('path', { class: 'limit', d: `M${margin.left} ${y(limit)}H${right}` }),
-      limit > 0 && limit < top && svg('text', { class: 'start', x: right + 4, y: y(limit) + 5 }, `${limit}`),
+      limit > 0 && limit < top && svg('text', { class: 'start', x: right + 4, y: y(limit) + 5 }, mark(limit)),
     ]),
     [0, top / 2, top].map(value => svg('text', { class: 'minor end', x: margin.left - 5, y: y(value) + 4 }, `${+value.toPrecision(3)}`)),
     samples.length > 0 && [
@@ -32,14 +33,45 @@ function trend({ title, unit, top, limits, ideal, pick }, samples, live, width, 
     svg('path', { class: 'trace', d }));
 }
 
-export function quantities(plant) {
-  const flow = plant.faults ? 'flow' : 'flow, estimated';
-  return [
-    ...plant.stores.map((store, s) => ({ ...store, title: `${store.name} level`, unit: 'L', top: store.capacity, pick: sample => sample.levels[s] })),
-    ...plant.movers.flatMap((mover, i) => mover.limits ?
-      [{ ...mover, title: `${mover.name} ${flow}`, unit: 'L/s', top: Math.ceil(1.2 * mover.limits[1]), pick: sample => sample.flows[i] }] : []),
-    ...plant.movers.map((mover, i) => ({ title: `${mover.name} command`, unit: '%', top: 100, limits: [0, 100], pick: sample => 100 * sample.commands[i] })),
-  ];
+// scaled turns a quantity in the units of a status into one in the site's.
+function scaled(scale, { title, top, limits, ideal, pick }) {
+  const shown = value => convert(scale, value);
+  return {
+    title,
+    unit: scale.unit,
+    top: shown(top),
+    limits: limits?.map(shown),
+    ideal: ideal?.map(shown),
+    pick: sample => shown(pick(sample)),
+  };
+}
+
+function flowTrend(plant, quantity, most) {
+  const flow = scaled(plant.flow_scale, { ...quantity, top: 1.2 * most });
+  const top = flow.top > 1 ? Math.ceil(flow.top) : flow.top;
+  return { ...flow, top, title: plant.faults ? flow.title : `${flow.title}, estimated` };
+}
+
+// quantities lists a plant's trends. An inflow's limit is the one up to which its store's is promised.
+export function quantities(plant, status) {
+  const levels = plant.stores.map((store, s) => scaled(store.level_scale, {
+    ...store, title: `${store.name} level`, top: store.capacity, pick: sample => sample.levels[s],
+  }));
+  const inflows = plant.stores.flatMap((store, s) => {
+    if (!store.most_inflow) return [];
+    const promised = status?.stores[s].inflow?.promised;
+    const inflow = flowTrend(plant, {
+      title: `${store.name} inflow`, limits: promised ? [promised] : [], pick: sample => sample.inflows?.[s],
+    }, store.most_inflow);
+    return [{ ...inflow, limits: inflow.limits.map(limit => +limit.toPrecision(3)) }];
+  });
+  const flows = plant.movers.flatMap((mover, i) => !mover.limits ? [] : [flowTrend(plant, {
+    ...mover, title: `${mover.name} flow`, pick: sample => sample.flows[i],
+  }, mover.limits[1])]);
+  const commands = plant.movers.map((mover, i) => scaled(mover.speed_scale, {
+    title: `${mover.name} command`, top: 1, limits: [0, 1], pick: sample => sample.commands[i],
+  }));
+  return [...levels, ...inflows, ...flows, ...commands];
 }
 
 // chart fills a grid with the trends of some quantities. The first time, it takes a second pass to find the size of a cell.

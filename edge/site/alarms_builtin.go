@@ -1,0 +1,104 @@
+package site
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/alarm"
+	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/safety"
+)
+
+// The delays of the built-in alarms.
+const (
+	bridged = (safety.Patience - 1) * Period // a fault that the controller bridges is no reason to call a person
+	steady  = 5 * Period
+	// A meter can disagree for a few seconds as a pump starts, and nothing depends on it.
+	meterDelay = 10 * Period
+	// An inflow is estimated from a noisy level, and wanders around any threshold.
+	inflowDelay = 60 * Period
+)
+
+type alarmList []Alarm
+
+// add appends an alarm, and returns it for the caller to adjust before the next is added.
+func (l *alarmList) add(kind AlarmKind, name, text string, priority alarm.Priority, on, off time.Duration) *Alarm {
+	definition := alarm.Definition{Name: name, Text: text, Priority: priority, OnDelay: on, OffDelay: off}
+	*l = append(*l, Alarm{Definition: definition, Kind: kind, While: Always})
+	return &(*l)[len(*l)-1]
+}
+
+func (w *wirer) builtInAlarms() []Alarm {
+	return slices.Concat(controllerAlarms(), w.plantAlarms(), w.deviceAlarms())
+}
+
+func controllerAlarms() (l alarmList) {
+	trip := l.add(TripAlarm, "trip", "the controller has tripped", alarm.High, 0, 0)
+	trip.Essential = true
+	l.add(JournalAlarm, "journal", "records cannot be stored, so no run can start", alarm.High, 0, steady)
+	l.add(SpaceAlarm, "journal_space", "the journal is running out of room", alarm.Medium, 0, steady)
+	l.add(BacklogAlarm, "journal_backlog", "records are not reaching the archive; check the broker and the collector",
+		alarm.Low, steady, steady)
+	l.add(FallbackAlarm, "fallback", "the PID has had to take over from the policy", alarm.Medium, 0, 0)
+	l.add(RefusedAlarm, "start_refused", "a run was requested and did not start", alarm.Low, 0, 0)
+	override := l.add(OverrideAlarm, "override", "the projector keeps changing the action", alarm.Low, 30*Period, steady)
+	override.While = Running
+	l.add(OverrunAlarm, "overrun", "scans keep overrunning their period; look for a slow device or a busy machine",
+		alarm.Low, 2*bridged, steady)
+	return l
+}
+
+// plantAlarms gives a site only those that its plant has a use for, since each takes a name from the site's own.
+func (w *wirer) plantAlarms() (l alarmList) {
+	c := &w.site.Control
+	for _, k := range c.Plant.Order {
+		name := c.Plant.Stores[k].Name
+		a := l.add(StoreAlarm, name+"_limits", name+" is outside its limits", alarm.High, bridged, steady)
+		a.Of = k
+	}
+	for k, store := range c.Plant.Stores {
+		if store.Inflow.Any() {
+			text := "more flows into " + store.Name + " than its upper limit is promised for"
+			a := l.add(OverloadAlarm, store.Name+"_overload", text, alarm.High, inflowDelay, inflowDelay)
+			a.Of = k
+		}
+	}
+	if hasGroupOrInflow(c.Plant) {
+		const text = "no action is sure to keep the limits, and the movers are doing all they can"
+		a := l.add(StrainedAlarm, "strained", text, alarm.High, bridged, inflowDelay)
+		a.While = InRun
+	}
+	for i, m := range c.Plant.Movers {
+		if isWired(c.Available.Of(i)) {
+			a := l.add(UnavailableAlarm, m.Name+"_unavailable", m.Name+" is not available", alarm.Medium, bridged, steady)
+			a.Of = i
+		}
+	}
+	return l
+}
+
+func (w *wirer) deviceAlarms() (l alarmList) {
+	meters := []audit.Role{audit.Flow, audit.MainFlow, audit.Inflow}
+	input := 0
+	for d, device := range w.site.Devices {
+		priority := alarm.Low
+		if device.Use == bank.Needed {
+			priority = alarm.Medium
+		}
+		failed := l.add(DeviceAlarm, device.Name+"_failed", "the device "+device.Name+" has failed", priority, bridged, steady)
+		failed.Of = d
+		for _, tag := range device.Inputs {
+			if w.usedBy[tag.Name] != "" || w.readBy[tag.Name] != "" {
+				bad := l.add(SignalAlarm, tag.Name+"_bad", tag.Name+" cannot be used", priority, bridged, steady)
+				bad.Of = input
+				bad.Device = d
+				if slices.Contains(meters, w.site.Inputs[input].Role) {
+					bad.OnDelay = meterDelay
+				}
+			}
+			input++
+		}
+	}
+	return l
+}
