@@ -65,6 +65,12 @@ func (b *Bench) describe(layout *panel.Layout) *panel.Status {
 	}
 	for s, store := range b.process.Stores {
 		status.Stores = append(status.Stores, panel.Store{Name: p.Stores[s].Name, Level: &store.Level, Quality: "good"})
+		if p.Stores[s].Inflow.Any() {
+			status.Stores[s].Inflow = &panel.Inflow{Flow: store.Inflow}
+		}
+	}
+	for k, drain := range b.process.Drains {
+		status.Drains = append(status.Drains, panel.Drain{Name: p.Drains[k].Name, Flow: drain.Flow})
 	}
 	for i, mover := range b.process.Movers {
 		status.Movers = append(status.Movers, panel.Mover{Name: p.Movers[i].Name, Asked: b.commands[i], Command: b.commands[i], Flow: mover.Flow})

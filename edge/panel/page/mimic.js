@@ -25,7 +25,10 @@ function intake(link, bank, stores) {
 // pipes joins a link to its ends. The pipes of a bank overlap, and so make its two headers.
 function pipes(link, bank, stores) {
   const start = intake(link, bank, stores);
-  if (link.ends.length > 1) return [pipe(start), ...link.ends.flatMap(end => branch(link, end, stores))];
+  if (link.ends.length > 1) {
+    const branches = link.ends.map(end => branch(link, end, stores));
+    return [...branches.map(one => one.gap), pipe(start), ...branches.flatMap(one => one.parts)];
+  }
   const way = link.back ? -1 : 1;
   const to = stores[link.ends[0].to];
   let end = { x: link.x + 72 * way, y: link.y };
@@ -35,6 +38,7 @@ function pipes(link, bank, stores) {
 }
 
 // branch draws one share of a split. Each row's mover has a riser of its own, and a far store is reached overhead.
+// Its gap goes under it, and breaks any pipe that it crosses.
 function branch(link, { to, share }, stores) {
   const store = stores[to];
   const riser = link.x + 52 + 18 * link.row;
@@ -42,12 +46,11 @@ function branch(link, { to, share }, stores) {
   const far = store && store.column !== link.column + 1;
   const way = far ? `V${store.y - 102}H${end.x - 24}V${end.y}` : `V${end.y}`;
   const d = `M${link.x} ${link.y}H${riser}${way}H${end.x - 8}`;
-  return [
-    svg('path', { class: 'gap', d: `M${link.x + radius} ${link.y}H${riser - 6}m6 0${way}` }),
-    pipe(d),
-    arrow(end.x, end.y, 1),
-    svg('text', { class: 'minor end', x: end.x - (far ? 30 : 12), y: end.y - (far ? 24 : 8) }, `${mark(100 * share)}%`),
-  ];
+  const label = { class: 'minor end', x: end.x - (far ? 30 : 12), y: end.y - (far ? 24 : 8) };
+  return {
+    gap: svg('path', { class: 'gap', d: `M${riser} ${link.y}${way}` }),
+    parts: [pipe(d), arrow(end.x, end.y, 1), svg('text', label, `${mark(100 * share)}%`)],
+  };
 }
 
 function drawStore(store, { x, y }, live) {

@@ -3,7 +3,7 @@
 import { clock, figure, show, svg } from './dom.js';
 import { convert, mark } from './units.js';
 
-const margin = { left: 50, right: 46, top: 22, bottom: 20 };
+const margin = { left: 50, right: 56, top: 22, bottom: 20 };
 
 // trend draws one quantity from 0 to top. The line breaks where a value or a scan is missing.
 function trend({ title, unit, top, limits, ideal, pick }, samples, live, width, height) {
@@ -63,7 +63,7 @@ export function quantities(plant, status) {
     const inflow = flowTrend(plant, {
       title: `${store.name} inflow`, limits: promised ? [promised] : [], pick: sample => sample.inflows?.[s],
     }, store.most_inflow);
-    return [{ ...inflow, limits: inflow.limits.map(limit => +limit.toPrecision(3)) }];
+    return [{ ...inflow, limits: inflow.limits.map(limit => +figure(limit, inflow.top)) }];
   });
   const flows = plant.movers.flatMap((mover, i) => !mover.limits ? [] : [flowTrend(plant, {
     ...mover, title: `${mover.name} flow`, pick: sample => sample.flows[i],

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/sitetest"
+)
+
+// legible is true if no two texts of the mimic overlap, and none is drawn under 11 pixels high.
+const legible = `(boxes => boxes.every((a, k) => a.height >= 11 && boxes.slice(0, k).every(b =>
+	a.right <= b.left || b.right <= a.left || a.bottom - 3 <= b.top || b.bottom - 3 <= a.top)))(
+	[...document.querySelectorAll('#mimic text')].map(text => text.getBoundingClientRect()))`
+
+func TestPanelDrawsEachPlantInItsUnits(t *testing.T) {
+	heavy.Skip(t)
+	for template, texts := range map[string][]string{
+		"station":   {"p24", " Hz", "m³/h", " m", "inflow", "discharge"},
+		"well":      {"assist", " Hz", "L/s", "4.2", "rising"},
+		"quadruple": {"outlet4", "30%", " cm", "cm³/s"},
+		"tanks":     {"header", " L", "%"},
+	} {
+		t.Run(template, func(t *testing.T) {
+			path := sitetest.Write(t, template)
+			address := sitetest.FreeAddress(t)
+			device := "devices.io.url=tcp://" + sitetest.FreeAddress(t)
+			serve(t, sitetest.Open(t, path, device))
+			cmd := daemon(t, path, "--speed=10", "--set=simulated=true", "--set="+device, "--set=panel.listen="+address)
+			if err := cmd.Start(); err != nil {
+				t.Fatal(err)
+			}
+			defer terminate(t, cmd)
+			await(t, path, func(s *panel.Status) bool { return s.State.Active() })
+
+			page := openTab(t, "http://"+address)
+			page.sees("#state", "running")
+			for _, text := range texts {
+				page.sees("#mimic", text)
+			}
+			page.shoot(template, "trends", "overview")
+			page.until(legible)
+			page.until(`!/NaN|undefined|\?\?\?/.test(document.querySelector('main').textContent)`)
+		})
+	}
+}
