@@ -56,7 +56,7 @@ func TestScripts(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			if slices.Contains([]string{"bulk", "identify", "policy", "train", "mosquitto_demo"}, strings.TrimSuffix(filepath.Base(file), ".txtar")) {
+			if slices.Contains([]string{"bulk", "identify", "policy", "train", "units", "mosquitto_demo"}, strings.TrimSuffix(filepath.Base(file), ".txtar")) {
 				heavy.Skip(t)
 			}
 			var peerPath string

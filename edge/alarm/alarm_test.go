@@ -26,7 +26,7 @@ func TestStates(t *testing.T) {
 		{"shelving runs out", 0, 0, "1as111", "UASSSU"},
 		{"gone while shelved", 0, 0, "1s000", "USSSN"},
 		{"shelved ahead", 0, 0, "s1u", "SSU"},
-		{"suppressed", 1, 0, "xx11ax1", "NUAXN"},
+		{"suppressed", 1, 0, "xx11ax1", "XXNUAXN"},
 		{"suppression hides nothing unseen", 0, 0, "1xax", "URNX"},
 		{"out of service", 0, 0, "o1a1i", "OOOOU"},
 	} {
