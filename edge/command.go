@@ -124,7 +124,8 @@ func (s *scanner) takeMove(r *request) error {
 	case r.Unit == "%":
 		g = plant.Gauge{Unit: "%", Size: 0.01}
 	case g.Unit == "":
-		return fmt.Errorf("the plant file gives %s no speeds in %s; give a fraction of full speed, or %%", r.Target, r.Unit)
+		return fmt.Errorf("the plant file gives %s no speeds in %s; give a fraction of full speed, or %%",
+			r.Target, r.Unit)
 	case !strings.EqualFold(r.Unit, g.Unit):
 		return fmt.Errorf("the plant file has speeds in %s, not %q; use that, or %%", g.Unit, r.Unit)
 	}

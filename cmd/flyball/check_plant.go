@@ -33,14 +33,16 @@ func printMoverBands(w io.Writer, p *plant.Plant) {
 	for i, m := range p.Movers {
 		speed := p.ShownSpeed(i)
 		if m.Paced {
-			fmt.Fprintf(w, "%s\tmay be held at %s within the envelope\n", m.Name, formatBand(safety.RunningFlows(p, i), flow))
+			fmt.Fprintf(w, "%s\tmay be held at %s within the envelope\n",
+				m.Name, formatBand(safety.RunningFlows(p, i), flow))
 		}
 		if speeds[i].Width() < 1 {
 			fmt.Fprintf(w, "%s\tis kept to speeds of %s, which the stores at both its ends can bear\n",
 				m.Name, formatBand(speeds[i], speed))
 		}
 		if m.RaisedToLift {
-			fmt.Fprintf(w, "%s\truns at %s or more, the least at which it is sure to lift\n", m.Name, speed.Format(m.MinSpeed))
+			fmt.Fprintf(w, "%s\truns at %s or more, the least at which it is sure to lift\n",
+				m.Name, speed.Format(m.MinSpeed))
 		}
 	}
 }
@@ -88,9 +90,11 @@ func printGroup(w io.Writer, p *plant.Plant, g *plant.Group) {
 		}
 		movers[text] = append(movers[text], m.Name)
 	}
-	fmt.Fprintf(w, "%s\truns %d to %d of %s at a time\n", g.Name, g.LeastRunning, g.MostRunning, strings.Join(names, ", "))
+	fmt.Fprintf(w, "%s\truns %d to %d of %s at a time\n",
+		g.Name, g.LeastRunning, g.MostRunning, strings.Join(names, ", "))
 	if g.RotateAfter > 0 {
-		fmt.Fprintf(w, "\ta pump that has run %s more than a like one gives it its place\n", formatSeconds(g.RotateAfter))
+		fmt.Fprintf(w, "\ta pump that has run %s more than a like one gives it its place\n",
+			formatSeconds(g.RotateAfter))
 	}
 	for _, text := range times {
 		who := "each"
@@ -144,7 +148,8 @@ func printTakeOver(w io.Writer, s *site.Site) {
 	}
 	for i, m := range c.Plant.Movers {
 		if c.Speed[i] == safety.Unwired && c.Running.Of(i) == safety.Unwired {
-			fmt.Fprintf(w, "\t%s has neither a speed nor a running input, so it is taken to be off until a run begins\n", m.Name)
+			fmt.Fprintf(w, "\t%s has neither a speed nor a running input, so between runs it is taken to be off\n",
+				m.Name)
 		}
 	}
 }

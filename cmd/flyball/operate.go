@@ -98,7 +98,8 @@ func moveCommand() *cobra.Command {
 	return action(&cobra.Command{
 		Use:   "move SITE MOVER SPEED",
 		Short: "Ask for a mover's speed, in mode manual",
-		Long: "Ask for a mover's speed, while a run is running in mode manual. The projector still has the last word.\n" +
+		Long: "Ask for a mover's speed, while a run is running in mode manual.\n" +
+			"The projector still has the last word.\n" +
 			"Give a fraction from 0 to 1, or a number with % or the plant file's unit of speed.",
 		Example: "  flyball move site.toml return 0.45 --reason \"flush the drain\"\n" +
 			"  flyball move site.toml p12 48.5Hz --reason \"listen to the bearing\"",

@@ -75,14 +75,16 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	}
 	for _, m := range s.Movers {
 		gauge("command_ratio", "The speed that a mover is given.", m.Command, "mover", m.Name)
-		gauge("estimated_flow_litres_per_second", "A mover's flow, from its speed and any meter or drive power.", m.Flow, "mover", m.Name)
+		gauge("estimated_flow_litres_per_second", "A mover's flow, from its speed and any meter or drive power.",
+			m.Flow, "mover", m.Name)
 		if m.Available != nil {
 			gauge("available", "1 if a mover may be run.", is(*m.Available), "mover", m.Name)
 		}
 	}
 	for _, store := range s.Stores {
 		if store.Inflow != nil {
-			gauge("estimated_inflow_litres_per_second", "What flows into a store.", store.Inflow.Flow, "store", store.Name)
+			gauge("estimated_inflow_litres_per_second", "What flows into a store.",
+				store.Inflow.Flow, "store", store.Name)
 			gauge("promised_inflow_litres_per_second", "The inflow up to which a store's upper limit is promised.",
 				store.Inflow.Promised, "store", store.Name)
 		}

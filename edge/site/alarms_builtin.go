@@ -71,7 +71,8 @@ func (w *wirer) plantAlarms() (l alarmList) {
 	}
 	for i, m := range c.Plant.Movers {
 		if isWired(c.Available.Of(i)) {
-			a := l.add(UnavailableAlarm, m.Name+"_unavailable", m.Name+" is not available", alarm.Medium, bridged, steady)
+			a := l.add(UnavailableAlarm, m.Name+"_unavailable", m.Name+" is not available",
+				alarm.Medium, bridged, steady)
 			a.Of = i
 		}
 	}
@@ -86,7 +87,8 @@ func (w *wirer) deviceAlarms() (l alarmList) {
 		if device.Use == bank.Needed {
 			priority = alarm.Medium
 		}
-		failed := l.add(DeviceAlarm, device.Name+"_failed", "the device "+device.Name+" has failed", priority, bridged, steady)
+		failed := l.add(DeviceAlarm, device.Name+"_failed", "the device "+device.Name+" has failed",
+			priority, bridged, steady)
 		failed.Of = d
 		for _, tag := range device.Inputs {
 			if w.usedBy[tag.Name] != "" || w.readBy[tag.Name] != "" {

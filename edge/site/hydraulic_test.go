@@ -32,23 +32,23 @@ func TestStationIsWiredAsDocumented(t *testing.T) {
 	for _, k := range c.Needed() {
 		needed = append(needed, c.Tags[k])
 	}
-	if want := []string{"level", "estop_released", "control_offered"}; !slices.Equal(needed, want) {
-		t.Errorf("a run needs %q, want %q", needed, want)
+	if !slices.Equal(needed, []string{"level", "estop_released", "control_offered"}) {
+		t.Errorf("a run needs %q", needed)
 	}
-	if want := (audit.Input{Tag: "discharge_flow", Unit: "m3/h", Role: audit.MainFlow, Of: "discharge"}); s.Inputs[1] != want {
+	if s.Inputs[1] != (audit.Input{Tag: "discharge_flow", Unit: "m3/h", Role: audit.MainFlow, Of: "discharge"}) {
 		t.Errorf("the meter is %+v", s.Inputs[1])
 	}
 	got := fmt.Sprintf("%v %v %.4g L %.4g L/s %.4g", c.TakeOver, s.Wiring.Full[6],
 		c.Gauge(c.Level[0]).In(400), c.Gauge(c.Flow[6]).In(3600), c.Gauge(c.Speed[6]).In(47.5))
-	if want := "true 50 3.5e+05 L 1000 L/s 0.95"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	if got != "true 50 3.5e+05 L 1000 L/s 0.95" {
+		t.Errorf("got %s", got)
 	}
 	var requests []string
 	for _, r := range s.Devices[0].ModbusConfig().Plan().Requests {
 		requests = append(requests, fmt.Sprint(r.Function, r.Address, r.Count))
 	}
-	if want := []string{"4 0 25", "16 0 9"}; !slices.Equal(requests, want) {
-		t.Errorf("a scan's requests are %q, want %q", requests, want)
+	if !slices.Equal(requests, []string{"4 0 25", "16 0 9"}) {
+		t.Errorf("a scan's requests are %q", requests)
 	}
 }
 
@@ -89,7 +89,8 @@ func TestResolutionIsJudgedAtTheWorstLevel(t *testing.T) {
 	inCubicMetres := []string{"tags.level.unit=m3", "stores.well.frozen_after=0"}
 	sitetest.Open(t, path, append(inCubicMetres, "tags.level.range=[0, 1200]")...)
 	_, err := site.Load(path, append(inCubicMetres, "tags.level.range=[0, 1300]"))
-	if err == nil || !strings.Contains(err.Error(), "0.317 m³, more than the plant file's envelope.level_error (0.3 m³)") {
+	const want = "0.317 m³, more than the plant file's envelope.level_error (0.3 m³)"
+	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -132,7 +133,10 @@ func TestRecordedSiteDecidesAsTheLoadedOne(t *testing.T) {
 			want.Selector = safety.Unwired
 		}
 		samePlant := cmp.Comparer(func(a, b *plant.Plant) bool { return a.Fingerprint() == b.Fingerprint() })
-		ignored := cmp.Options{cmpopts.IgnoreUnexported(safety.Condition{}), cmpopts.IgnoreFields(want, "Sequence.Recipes")}
+		ignored := cmp.Options{
+			cmpopts.IgnoreUnexported(safety.Condition{}),
+			cmpopts.IgnoreFields(want, "Sequence.Recipes"),
+		}
 		diff := cmp.Diff(want, recorded.Control, samePlant, ignored)
 		if diff != "" {
 			t.Errorf("%s: %s", s.Name, diff)

@@ -55,7 +55,7 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"site.toml", `"output-word", address = 1`, `"output-word", address = 2`, "tags.return_command"},
 		{"site.toml", `"input-word", address = 0`, `"input-word", address = 40001`, "tags.level"},
 		{"site.toml", `command = "return_command"`, `command = "supply_command"`, "already used by movers.supply.command"},
-		{"site.toml", `"output-word", address = 0, range = [0, 1]`, `"output-word", address = 0, range = [1, 0]`, "low end first: [0, 1]"},
+		{"site.toml", `address = 1, range = [0, 1]`, `address = 1, range = [1, 0]`, "low end first: [0, 1]"},
 		{"site.toml", `range = [0, 300]`, `range = [0, 100]`, "give the sensor's range in L"},
 		{"site.toml", `range = [0, 300]`, `range = [0, 30000]`, "one step of this signal is 7.33 L"},
 		{"site.toml", `range = [0, 300]`, `range = "0-300"`, "tags.level.range: wrong kind of value; write a list"},

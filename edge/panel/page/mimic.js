@@ -88,8 +88,9 @@ function drawStore(store, { x, y }, live) {
 // drawFlow writes a flow above its unit. It is marked as an estimate unless it is the simulator's own.
 function drawFlow(plant, x, y, flow, most) {
   const estimate = flow != null && !plant.faults ? '≈' : '';
+  const text = estimate + digits(plant.flow_scale, flow, most);
   return [
-    svg('text', { class: flow == null ? 'value doubt' : 'value', x, y }, estimate + digits(plant.flow_scale, flow, most)),
+    svg('text', { class: flow == null ? 'value doubt' : 'value', x, y }, text),
     svg('text', { class: 'minor', x, y: y + 16 }, plant.flow_scale.unit),
   ];
 }

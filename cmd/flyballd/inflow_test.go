@@ -1,4 +1,4 @@
-package edge_test
+package main
 
 import (
 	"context"
@@ -19,15 +19,16 @@ import (
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-func simulated(t *testing.T, template string) *site.Site {
+func simulatedSite(t *testing.T, template string) *site.Site {
 	t.Helper()
-	return sitetest.Open(t, sitetest.Write(t, template), "simulated=true", "devices.io.url=tcp://"+sitetest.FreeAddress(t))
+	device := "devices.io.url=tcp://" + sitetest.FreeAddress(t)
+	return sitetest.Open(t, sitetest.Write(t, template), "simulated=true", device)
 }
 
 // soundings runs the well for 20 minutes with a fault. It returns the text of an alarm for each time that it sounded.
 func soundings(t *testing.T, f bench.Fault) map[string][]string {
 	t.Helper()
-	s := simulated(t, "well")
+	s := simulatedSite(t, "well")
 	options := bench.Options{Runs: 1, Seconds: 1200, Calm: true, Scenario: []bench.Fault{f}}
 	if err := rehearsal.Run(t.Context(), s, new(bench.Lockstep), options, nil); err != nil {
 		t.Fatal(err)
@@ -89,8 +90,8 @@ func TestFaultsAtAWellSoundOnceAndStopNothing(t *testing.T) {
 }
 
 func TestStatusAndMovesAreInTheSitesUnits(t *testing.T) {
-	s := simulated(t, "station")
-	client := panel.Client{StateDir: s.StateDir}
+	s := simulatedSite(t, "station")
+	controller := panel.Client{StateDir: s.StateDir}
 	attend := func(ctx context.Context) {
 		var status *panel.Status
 		for status == nil || status.State != audit.Running {
@@ -99,7 +100,7 @@ func TestStatusAndMovesAreInTheSitesUnits(t *testing.T) {
 				return
 			}
 			time.Sleep(time.Millisecond)
-			status, _ = client.Status(ctx) // there is none before the first scan
+			status, _ = controller.Status(ctx) // there is none before the first scan
 		}
 		store := status.Stores[0]
 		height := s.Control.Plant.Stores[0].Shape.Height(*store.Level)
@@ -110,7 +111,7 @@ func TestStatusAndMovesAreInTheSitesUnits(t *testing.T) {
 			t.Errorf("the inflow is %+v, and the first pump %+v", store.Inflow, status.Movers[0])
 		}
 
-		if _, err := client.Command(ctx, panel.Command{Action: panel.Mode, Target: "manual"}); err != nil {
+		if _, err := controller.Command(ctx, panel.Command{Action: panel.Mode, Target: "manual"}); err != nil {
 			t.Error(err)
 		}
 		for want, speed := range map[string]panel.Quantity{
@@ -120,7 +121,8 @@ func TestStatusAndMovesAreInTheSitesUnits(t *testing.T) {
 			"give from 0 to 50 Hz": {Value: 51, Unit: "Hz"},
 			"has speeds in Hz":     {Value: 1400, Unit: "rpm"},
 		} {
-			done, err := client.Command(ctx, panel.Command{Action: panel.Move, Target: "p11", Value: speed.Value, Unit: speed.Unit})
+			move := panel.Command{Action: panel.Move, Target: "p11", Value: speed.Value, Unit: speed.Unit}
+			done, err := controller.Command(ctx, move)
 			if err != nil {
 				done = err.Error()
 			}
