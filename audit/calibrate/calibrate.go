@@ -112,7 +112,7 @@ func scale(all []*metered, mover int, flowsOf func(*metered) func(step int) floa
 		flow := flowsOf(m)
 		for step, metered := range m.flows {
 			if power := m.powers[step][mover]; !math.IsNaN(metered + power) {
-				recorded, law = recorded+power, law+m.Plant.Movers[mover].Power.At(m.speeds[step][mover], flow(step))
+				recorded, law = recorded+power, law+m.Plant.Movers[mover].PowerAt(m.speeds[step][mover], flow(step))
 			}
 		}
 	}
@@ -148,7 +148,7 @@ func fit(all []*metered) (runs.Calibration, error) {
 		return c, fmt.Errorf("the meter saw only %d s of running; give it at least %d", c.Seconds, fewestSeconds)
 	}
 	for _, m := range all {
-		m.Series.Metered(m.mover)
+		m.Series.Calibrated(m.mover)
 	}
 	alone := slices.Repeat([]float64{math.NaN()}, len(scales))
 	alone[first.mover] = scale(all, first.mover, func(m *metered) func(int) float64 { return func(step int) float64 { return m.flows[step] } })

@@ -9,18 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flyball-control/flyball/internal/table"
+	"github.com/flyball-control/flyball/plant"
 )
 
 // longestGap is the most seconds between two readings that are joined by a line.
 const longestGap = 15
-
-var litresPerSecond = map[string]float64{
-	"l/s": 1, "l/min": 1.0 / 60, "l/h": 1.0 / 3600, "m3/h": 1 / 3.6, "m³/h": 1 / 3.6, "m3/s": 1000, "m³/s": 1000, "gpm": 3.785411784 / 60,
-}
 
 // Meter is a reference meter's readings.
 type Meter struct {
@@ -49,9 +45,9 @@ func ReadMeter(path, mover string, zone *time.Location) (*Meter, error) {
 	}
 	m := &Meter{name: fmt.Sprintf("%s, SHA-256 %x", filepath.Base(path), sha256.Sum256(text))}
 	for rows.Next() {
-		factor := litresPerSecond[strings.ToLower(strings.ReplaceAll(cmp.Or(rows.Unit(flow), "L/s"), " ", ""))]
-		if factor == 0 {
-			return nil, rows.Errorf(flow, "%q is not a unit of flow; use L/s, L/min, L/h, m3/h or gpm", rows.Unit(flow))
+		gauge, err := plant.FlowGauge(rows.Unit(flow))
+		if err != nil {
+			return nil, rows.Errorf(flow, "%v", err)
 		}
 		value, err := rows.Number(flow)
 		if errors.Is(err, table.ErrMissing) {
@@ -61,7 +57,7 @@ func ReadMeter(path, mover string, zone *time.Location) (*Meter, error) {
 		if err := cmp.Or(err, errTime); err != nil {
 			return nil, err
 		}
-		m.readings = append(m.readings, reading{at, factor * value})
+		m.readings = append(m.readings, reading{at, gauge.In(value)})
 	}
 	if err := rows.Err(); err != nil || len(m.readings) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("%s has no reading; export the meter's log again", path))

@@ -2,7 +2,7 @@ package ekf
 
 import "gonum.org/v1/gonum/mat"
 
-// anchor is what the first block of a run showed of the power scales, the lags and the lateness.
+// anchor is what the first block of a run showed of the scales of power and of meters, the lags and the lateness.
 //
 // Later blocks begin from it again, rather than from each other. Steady running says next to nothing
 // about these parameters, and under feedback what it says is biased: the commands answer the same noise
@@ -17,7 +17,12 @@ type anchor struct {
 func (f *filter) anchor() *anchor {
 	a := &anchor{states: []int{f.late}, drifts: []float64{0}}
 	for _, at := range f.movers {
-		a.states, a.drifts = append(a.states, at.scale, at.haste), append(a.drifts, scaleDrift, 0)
+		a.states = append(a.states, at.scale, at.lagError)
+		a.drifts = append(a.drifts, scaleDrift, 0)
+	}
+	for _, at := range f.meters {
+		a.states = append(a.states, at.scale)
+		a.drifts = append(a.drifts, meterDrift)
 	}
 	a.mean, a.cov, _ = f.marginal(a.states)
 	return a
@@ -37,9 +42,9 @@ func (f *filter) marginal(states []int) (mean *mat.VecDense, cov, rows *mat.Dens
 	return mean, cov, rows
 }
 
-// moor gives the anchored states the anchor's distribution, widened by their drift
+// reanchor gives the anchored states the anchor's distribution, widened by their drift
 // over some steps. The other states keep their distribution given those, and so move with them.
-func (f *filter) moor(a *anchor, steps int) {
+func (f *filter) reanchor(a *anchor, steps int) {
 	shift, change, rows := f.marginal(a.states)
 	var slopes mat.Dense // of every state along the anchored ones
 	if err := slopes.Solve(change, rows); err != nil {

@@ -2,8 +2,6 @@ package ekf
 
 import (
 	"math"
-
-	"github.com/flyball-control/flyball/plant"
 )
 
 // Bounds on the squared innovations, which average 1 when the description is right and less when it is cautious.
@@ -15,7 +13,7 @@ const (
 
 // Fit says how well one signal agreed with the filter's forecasts of it.
 type Fit struct {
-	Signal   string // such as "tank level" or "supply power"
+	Signal   string // such as "tank level", "supply power" or "supply meter"
 	Readings int    // how many were used; power is not while its drive idles
 
 	// Each innovation is divided by its expected sigma and squared.
@@ -23,18 +21,24 @@ type Fit struct {
 	Burst     float64 // the largest moving average
 	BurstStep int     // where that was
 
-	Scale float64 // of a power signal: its size over the power law's, at the end of the run; otherwise 1
+	Scale float64 // of a power signal or a meter: its size over the model's, at the end of the run; otherwise 1
 
-	recent float64
+	recent      float64
+	scaleSpread float64 // what was expected of Scale
 }
 
-func newFits(p *plant.Plant) []Fit {
+func newFits(series *Series) []Fit {
+	p := series.plant
 	var fits []Fit
 	for _, s := range p.Stores {
 		fits = append(fits, Fit{Signal: s.Name + " level", Scale: 1})
 	}
 	for _, m := range p.Movers {
-		fits = append(fits, Fit{Signal: m.Name + " speed", Scale: 1}, Fit{Signal: m.Name + " power", Scale: 1})
+		fits = append(fits, Fit{Signal: m.Name + " speed", Scale: 1})
+		fits = append(fits, Fit{Signal: m.Name + " power", Scale: 1, scaleSpread: scaleSpread})
+	}
+	for _, meter := range series.meters {
+		fits = append(fits, Fit{Signal: meter.Name + " meter", Scale: 1, scaleSpread: meterSpread})
 	}
 	return fits
 }
@@ -48,6 +52,12 @@ func (f *Fit) add(step int, innovation float64) {
 	}
 }
 
+func (f *Fit) setScale(scale float64) {
+	if f.Readings > 0 {
+		f.Scale = scale
+	}
+}
+
 // Consistent reports whether the signal behaved as the filter assumes at all times. If it did not, a sigma may be too small.
 func (f *Fit) Consistent() bool { return f.Plausible() && f.Burst <= burstBound }
 
@@ -55,5 +65,5 @@ func (f *Fit) Consistent() bool { return f.Plausible() && f.Burst <= burstBound 
 // If it is false the description or a sensor is wrong, and no estimate can be trusted.
 func (f *Fit) Plausible() bool {
 	chance := 4 * math.Sqrt(2/float64(f.Readings)) // four sigmas of the mean of so few squares
-	return f.Mean <= meanBound+chance && math.Abs(f.Scale-1) <= 4*scaleSpread
+	return f.Mean <= meanBound+chance && math.Abs(f.Scale-1) <= 4*f.scaleSpread
 }

@@ -13,7 +13,7 @@ func TestAssemblyAgreesWithItsPortableTwin(t *testing.T) {
 	}
 	defer func() { hasFMA = true }()
 	for _, circuit := range []string{"storage", "mixing", "uht"} { // each has another number of states
-		series := wandering(t, circuit, 300)
+		series := randomSeries(t, circuit, 300)
 		hasFMA = true
 		fast := Smooth(series)
 		hasFMA = false

@@ -6,59 +6,57 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-var (
-	gainKept = math.Exp(-plant.Period / gainMemory)
-	sideKept = math.Exp(-plant.Period / sideMemory)
-)
-
 // predict moves the filter through one step. The plant model moves the mean,
 // and the Jacobian, which goes on the tape factor by factor, moves the covariance.
 func (f *filter) predict(series *Series, step int) {
-	var commands, was [plant.MaxMovers]float64
+	if series.triggers[step] {
+		f.model.Trigger()
+	}
+	var commands [plant.MaxMovers]float64
 	for i := range f.movers {
-		before := 0.0
-		if commands[i] = series.command(step, i); step > 0 {
-			before = series.command(step-1, i)
-		}
-		f.command(i, before, commands[i])
-		was[i] = f.model.Movers[i].Flow
+		commands[i] = f.loadMover(series, step, i)
 	}
-	if f.irregular {
-		f.survey()
+	f.loadStores()
+	before := f.model.Levels()
+	f.model.Step(commands[:])
+	for s := range f.stores {
+		f.x[f.stores[s].level] = f.model.Stores[s].Level
 	}
-	f.model.Bottomless = true
-	f.model.Step(f.commands)
-	for i := range f.movers {
-		f.speeds[i] = f.model.Movers[i].Speed
-	}
+	f.findSlopes(before[:])
 
 	// The noise of the new speeds goes in half-way, so that a ramp that is behind shows in the flow as well.
 	first := len(f.tape.factors)
+	for k := range f.drains {
+		f.openDrain(k, before[:])
+	}
 	for i := range f.movers {
 		f.depart(i, step)
 	}
 	for i := range f.movers {
-		f.drive(i, commands[i])
+		f.drive(i)
 	}
 	first = f.spread(first)
 	for i := range f.movers {
 		f.arrive(i, step)
 	}
-	for s, at := range f.stores {
-		store := &f.plant.Stores[s]
-		in, out := f.model.Exchange(s)
-		f.x[at.level] += in - out - store.Demand.Usual*plant.Period
-		f.noise[at.level] = levelDoubt * store.LevelNoise
-		f.linear(at.level, at.side, plant.Period)
-		f.wander(at.side, sideKept, at.sideSpread)
+	for k := range f.drains {
+		f.closeDrain(k)
 	}
-	if f.irregular {
-		f.allow(step, was[:])
+	for s := range f.stores {
+		f.disturb(s)
+	}
+	for _, s := range f.spillOrder {
+		f.spill(s)
+	}
+	if !f.continuous {
+		f.allowForEdges(step)
+		f.allowForEmptying(step)
 	}
 	f.spread(first)
 }
 
-// spread applies the factors from first on, and then the noise, to the covariance. It returns where the next factor goes.
+// spread applies the factors from first on, and then the noise, to the covariance.
+// It returns where the next factor goes.
 func (f *filter) spread(first int) int {
 	f.cov.transform(f.tape.factors[first:])
 	for i, sigma := range f.noise {
@@ -83,8 +81,14 @@ func (f *filter) linear(to, from int, by float64) {
 	factor{to, from, by}.apply(f.x)
 }
 
-// wander makes a state a random process that returns to zero and has the given spread.
-func (f *filter) wander(state int, kept, spread float64) {
-	f.linear(state, state, kept)
-	f.noise[state] = spread * math.Sqrt(1-kept*kept)
+// wander lets a state drift for a step.
+func (f *filter) wander(w wandering) {
+	f.linear(w.state, w.state, w.kept)
+	f.noise[w.state] = w.spread * math.Sqrt(1-w.kept*w.kept)
 }
+
+// doubt adds to the noise that a state gets in this step.
+func (f *filter) doubt(state int, sigma float64) { f.noise[state] = math.Hypot(f.noise[state], sigma) }
+
+// sigma returns a state's standard deviation.
+func (f *filter) sigma(state int) float64 { return math.Sqrt(max(f.cov.diagonal(state), 0)) }

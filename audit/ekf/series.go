@@ -11,7 +11,7 @@ import (
 const MaxSteps = int(72 * 3600 / plant.Period)
 
 // ErrTooLong says that a series already holds MaxSteps.
-var ErrTooLong = fmt.Errorf("only the first %v hours of a run can be reconstructed; end each run before that",
+var ErrTooLong = fmt.Errorf("the run is longer than the %v hours that can be audited; end each run before that",
 	float64(MaxSteps)*plant.Period/3600)
 
 // Step is one period: the readings at its start and the speed commands that held through it.
@@ -19,28 +19,40 @@ var ErrTooLong = fmt.Errorf("only the first %v hours of a run can be reconstruct
 type Step struct {
 	Levels                   []float64 // by store
 	Speeds, Powers, Commands []float64 // by mover
+	Meters                   []float64 // by meter
 }
 
 // Series is the steps of one run.
 type Series struct {
-	plant   *plant.Plant
-	rested  float64
-	metered [plant.MaxMovers]bool
-	values  []float64
-	timers  []int32 // by step: the steps since the timed movers' pulses began
+	plant      *plant.Plant
+	meters     []Meter
+	rested     float64
+	underWay   bool
+	calibrated [plant.MaxMovers]bool
+	values     []float64
+	triggers   []bool // by step: the timed movers' pulses begin with it
 }
 
 // NewSeries returns an empty series. Before its first step the flows had been
 // dying away for at least rested seconds; that is +Inf if the plant is known to be at rest.
-func NewSeries(p *plant.Plant, rested float64) *Series { return &Series{plant: p, rested: rested} }
+func NewSeries(p *plant.Plant, rested float64, meters ...Meter) *Series {
+	return &Series{plant: p, rested: rested, meters: meters}
+}
 
-// Metered says that a reference meter has set the scale of a mover's power signal, which leaves only the liquid's density in doubt.
-func (s *Series) Metered(mover int) { s.metered[mover] = true }
+// UnderWay says that something else may be running the movers when the series begins, and while no command is known.
+func (s *Series) UnderWay() { s.underWay = true }
 
-func (s *Series) width() int { return len(s.plant.Stores) + 3*len(s.plant.Movers) }
+// Calibrated says that a reference meter has set the scale of a mover's power signal,
+// which leaves only the liquid's density in doubt.
+func (s *Series) Calibrated(mover int) { s.calibrated[mover] = true }
+
+// Meters returns the flow meters, in the order of a step's readings.
+func (s *Series) Meters() []Meter { return s.meters }
+
+func (s *Series) width() int { return len(s.plant.Stores) + 3*len(s.plant.Movers) + len(s.meters) }
 
 // Len returns the number of steps.
-func (s *Series) Len() int { return len(s.values) / s.width() }
+func (s *Series) Len() int { return len(s.triggers) }
 
 // Append adds a step that is all NaN, for the caller to fill in before the next Append.
 func (s *Series) Append() (Step, error) {
@@ -50,31 +62,40 @@ func (s *Series) Append() (Step, error) {
 	for range s.width() {
 		s.values = append(s.values, math.NaN())
 	}
-	timer := int32(0)
-	if n := len(s.timers); n > 0 {
-		timer = s.timers[n-1] + 1
-	}
-	s.timers = append(s.timers, timer)
+	s.triggers = append(s.triggers, s.Len() == 0)
 	return s.At(s.Len() - 1), nil
 }
 
 // Trigger says that the timed movers' pulses begin with the latest step.
-func (s *Series) Trigger() { s.timers[len(s.timers)-1] = 0 }
-
-// command returns a mover's command in a step or, if it is timed, the share of the step for which it carries material.
-func (s *Series) command(step, mover int) float64 {
-	m, command := &s.plant.Movers[mover], s.At(step).Commands[mover]
-	if !m.TakesDuration() {
-		return command
-	}
-	from := float64(s.timers[step]) * plant.Period
-	return max(0, min(from+plant.Period, command*s.plant.Interval())-max(from, m.Timer.SpinUp)) / plant.Period
-}
+func (s *Series) Trigger() { s.triggers[s.Len()-1] = true }
 
 // At returns a step. Its slices are the series' own.
 func (s *Series) At(step int) Step {
 	stores, movers := len(s.plant.Stores), len(s.plant.Movers)
 	row := s.values[step*s.width():][:s.width()]
 	drives := row[stores:]
-	return Step{row[:stores], drives[:movers], drives[movers : 2*movers], drives[2*movers:]}
+	return Step{
+		Levels:   row[:stores],
+		Speeds:   drives[:movers],
+		Powers:   drives[movers : 2*movers],
+		Commands: drives[2*movers : 3*movers],
+		Meters:   drives[3*movers:],
+	}
+}
+
+// unaskedSpeed returns the speed that a mover heads for in a step whose command is not known,
+// and whether it is seen to hold its present one. Only a mover that something else may be running is looked at.
+func (s *Series) unaskedSpeed(step, mover int, present float64) (speed float64, steady bool) {
+	if !s.underWay || step+2 >= s.Len() {
+		return present, false
+	}
+	next, later := s.At(step + 1).Speeds[mover], s.At(step + 2).Speeds[mover]
+	noise := plant.Point(present).Inset(-4 * math.Hypot(s.plant.Movers[mover].DriveNoise*present, resolution))
+	switch {
+	case !known(next):
+		return present, false
+	case noise.Contains(next) && noise.Contains(later):
+		return present, true
+	}
+	return max(next, 0), false
 }

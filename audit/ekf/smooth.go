@@ -22,9 +22,10 @@ func (e Estimate) Band() plant.Band {
 
 // Result is a run as reconstructed. It is only as good as its Fits say.
 type Result struct {
-	Levels [][]Estimate // by store, then by step
-	Flows  [][]Estimate // by mover, then by step; measured at the mover, before any delay
-	Fits   []Fit        // each store's level, then each mover's speed and power
+	Levels  [][]Estimate // by store, then by step
+	Flows   [][]Estimate // by mover, then by step; measured at the mover, before any delay
+	Inflows [][]Estimate // by store, then by step; nil for a store without one
+	Fits    []Fit        // each store's level, then each mover's speed and power, then each meter
 
 	Nominal   [][]float64 // by mover, then by step: the flow that the description's gain would give at the same speeds
 	Converged []int       // by mover: the step from which the forward pass alone knew its flow to ConvergedShare; -1 for never
@@ -38,6 +39,9 @@ const (
 
 // PowerFit returns the fit of a mover's power signal.
 func (r *Result) PowerFit(mover int) *Fit { return &r.Fits[len(r.Levels)+2*mover+1] }
+
+// MeterFits returns the fits of the series' meters.
+func (r *Result) MeterFits() []Fit { return r.Fits[len(r.Levels)+2*len(r.Flows):] }
 
 // Consistent reports whether every signal's fit is.
 func (r *Result) Consistent() bool {
@@ -53,18 +57,18 @@ const (
 
 // Smooth estimates the levels and flows at the start of every step, from the readings before and after it.
 //
-// A narrow belief in a metered scale would put any drift of that signal into the flow. So the run is first smoothed without it,
-// and that result stands unless it bears the meter out.
+// A narrow belief in a calibrated scale would put any drift of that signal into the flow.
+// So the run is first smoothed without it, and that result stands unless it bears the calibration out.
 func Smooth(series *Series) *Result {
 	plain := *series
-	clear(plain.metered[:])
+	clear(plain.calibrated[:])
 	result := smooth(&plain, blockSteps)
-	for i, metered := range series.metered {
-		if metered && !(math.Abs(result.PowerFit(i).Scale-1) <= 2*meteredSpread) {
+	for i, calibrated := range series.calibrated {
+		if calibrated && !(math.Abs(result.PowerFit(i).Scale-1) <= 2*calibratedSpread) {
 			return result
 		}
 	}
-	if series.metered == plain.metered {
+	if series.calibrated == plain.calibrated {
 		return result
 	}
 	return smooth(series, blockSteps)
@@ -92,12 +96,13 @@ func smooth(series *Series, block int) *Result {
 		if start == nil {
 			start = s.anchor()
 		}
-		s.moor(start, from)
+		s.reanchor(start, from)
 	}
 	for i, at := range s.movers {
-		if fit := s.result.PowerFit(i); fit.Readings > 0 {
-			fit.Scale = s.x[at.scale]
-		}
+		s.result.PowerFit(i).setScale(s.x[at.scale])
+	}
+	for k, at := range s.meters {
+		s.result.MeterFits()[k].setScale(s.x[at.scale])
 	}
 	s.unwind(series.Len())
 	for _, lack := range s.lacks {
@@ -112,7 +117,7 @@ type smoother struct {
 	*filter
 	series  *Series
 	result  *Result
-	outputs [][]Estimate // the levels, then the flows
+	outputs [][]Estimate // each store's level and any inflow, then the flows
 	lacks   []starved
 	known   []int // by mover: the step since which its flow has been known well enough
 
@@ -126,17 +131,27 @@ type smoother struct {
 func newSmoother(series *Series) *smoother {
 	f := newFilter(series)
 	n := len(f.x)
+	result := &Result{Fits: newFits(series), Inflows: make([][]Estimate, len(f.stores))}
 	s := &smoother{
-		filter: f, series: series, result: &Result{Fits: newFits(series.plant)},
-		pull: make([]float64, n), weight: newSymmetric(n), product: make([]float64, n), known: make([]int, len(f.movers)),
+		filter: f, series: series, result: result,
+		pull: make([]float64, n), weight: newSymmetric(n), product: make([]float64, n),
+		known: make([]int, len(f.movers)),
+	}
+	output := func() []Estimate {
+		s.outputs = append(s.outputs, make([]Estimate, series.Len()))
+		return s.outputs[len(s.outputs)-1]
+	}
+	for k := range f.stores {
+		result.Levels = append(result.Levels, output())
+		if f.plant.Stores[k].Inflow.Any() {
+			result.Inflows[k] = output()
+		}
 	}
 	for range f.movers {
-		s.result.Nominal, s.result.Converged = append(s.result.Nominal, make([]float64, series.Len())), append(s.result.Converged, -1)
+		result.Flows = append(result.Flows, output())
+		result.Nominal = append(result.Nominal, make([]float64, series.Len()))
+		result.Converged = append(result.Converged, -1)
 	}
-	for range len(f.stores) + len(f.movers) {
-		s.outputs = append(s.outputs, make([]Estimate, series.Len()))
-	}
-	s.result.Levels, s.result.Flows = slices.Clip(s.outputs[:len(f.stores)]), s.outputs[len(f.stores):]
 	return s
 }
 
@@ -149,23 +164,40 @@ func (s *smoother) forwards(from, to int, score bool) {
 		}
 		first := len(s.tape.updates)
 		s.correct(s.series.At(step))
+		s.estimate(step)
 		if score {
-			for _, u := range s.tape.updates[first:] {
-				s.result.Fits[u.signal].add(step, u.innovation)
-			}
+			s.score(step, s.tape.updates[first:])
 		}
-		for k, at := range s.stores {
-			s.result.Levels[k][step] = s.filtered(s.x[at.level], [3]term{{at.level, 1}})
+	}
+}
+
+// estimate notes the forward estimates of a step, in the order of the outputs.
+func (s *smoother) estimate(step int) {
+	for k := range s.stores {
+		at := &s.stores[k]
+		s.result.Levels[k][step] = s.filtered(s.x[at.level], term{at.level, 1})
+		if s.result.Inflows[k] != nil {
+			s.result.Inflows[k][step] = s.filtered(s.x[at.inflow], term{at.inflow, 1})
 		}
-		for i := range s.movers {
-			e := s.filtered(s.flow(i))
-			s.result.Flows[i][step], s.result.Nominal[i][step] = e, s.nominal[i]
-			if score && s.served[i] >= 0 {
-				s.lacks = append(s.lacks, starved{i, step, s.served[i]})
-			}
-			if score && s.result.Converged[i] < 0 {
-				s.converge(i, step, e)
-			}
+	}
+	for i := range s.movers {
+		flow := s.flow(i)
+		terms := s.flowTerms(i, flow)
+		s.result.Flows[i][step] = s.filtered(flow, terms[:]...)
+		s.result.Nominal[i][step] = s.nominal[i]
+	}
+}
+
+func (s *smoother) score(step int, updates []update) {
+	for _, u := range updates {
+		s.result.Fits[u.signal].add(step, u.innovation)
+	}
+	for i := range s.moves {
+		if s.moves[i].served >= 0 {
+			s.lacks = append(s.lacks, starved{i, step, s.moves[i].served})
+		}
+		if s.result.Converged[i] < 0 {
+			s.converge(i, step, s.result.Flows[i][step])
 		}
 	}
 }
@@ -179,8 +211,8 @@ func (s *smoother) converge(mover, step int, e Estimate) {
 }
 
 // filtered returns the forward estimate of a value that has the given slopes.
-func (s *smoother) filtered(value float64, terms [3]term) Estimate {
-	_, variance := s.project(&terms)
+func (s *smoother) filtered(value float64, terms ...term) Estimate {
+	_, variance := s.project(terms)
 	return Estimate{value, math.Sqrt(max(variance, 0))}
 }
 
@@ -218,14 +250,15 @@ func (s *smoother) backwards(step int) {
 // unabsorb carries pull and weight to before an update with slopes h and gain g:
 // pull gains h·(innovation − g·pull), and weight becomes (I − h·gᵀ)·weight·(I − g·hᵀ) + h·hᵀ.
 func (s *smoother) unabsorb(u update, gain []float64) {
+	terms := s.tape.popTerms(u.terms)
 	surprise := u.innovation - floats.Dot(gain, s.pull)
 	s.weight.times(s.product, gain)
 	half := (1 + floats.Dot(gain, s.product)) / 2
-	for _, t := range u.terms {
+	for _, t := range terms {
 		s.pull[t.state] += t.slope * surprise
 		s.product[t.state] -= t.slope * half
 	}
-	for _, t := range u.terms {
+	for _, t := range terms {
 		if t.slope == 0 {
 			continue
 		}

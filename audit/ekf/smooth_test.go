@@ -17,8 +17,8 @@ import (
 	"github.com/flyball-control/flyball/plant/model"
 )
 
-// wandering returns a series of random commands, in which one reading in ten is missing, except in a benchmark.
-func wandering(tb testing.TB, circuit string, steps int) *Series {
+// randomSeries returns a series of random commands, in which one reading in ten is missing, except in a benchmark.
+func randomSeries(tb testing.TB, circuit string, steps int) *Series {
 	tb.Helper()
 	p := planttest.Circuit(tb, circuit)
 	series, model, rng := NewSeries(p, math.Inf(1)), model.New(p, plant.Period), rand.New(rand.NewPCG(1, 1))
@@ -47,7 +47,7 @@ func wandering(tb testing.TB, circuit string, steps int) *Series {
 }
 
 func TestSmootherEqualsTheTextbookRecursion(t *testing.T) {
-	series := wandering(t, "storage", 60)
+	series := randomSeries(t, "storage", 60)
 	f := newFilter(series)
 	n := len(f.x)
 	type belief struct {
@@ -102,7 +102,7 @@ func TestSmootherEqualsTheTextbookRecursion(t *testing.T) {
 }
 
 func TestBlocksAgreeWithSmoothingTheWhole(t *testing.T) {
-	series := wandering(t, "mixing", 2500)
+	series := randomSeries(t, "mixing", 2500)
 	whole, blocks := smooth(series, series.Len()), smooth(series, 700)
 	for step, want := range whole.Flows[0] {
 		got := blocks.Flows[0][step]
@@ -139,7 +139,7 @@ func TestPipeReleasesWhatWentInOneDelayLater(t *testing.T) {
 }
 
 func TestStepsDoNotAllocate(t *testing.T) {
-	s := newSmoother(wandering(t, "mixing", 100))
+	s := newSmoother(randomSeries(t, "mixing", 100))
 	start := s.save()
 	allocations := testing.AllocsPerRun(3, func() {
 		s.restore(start)
@@ -155,7 +155,7 @@ func TestStepsDoNotAllocate(t *testing.T) {
 func BenchmarkForwardStep(b *testing.B) {
 	for _, circuit := range []string{"storage", "mixing"} {
 		b.Run(circuit, func(b *testing.B) {
-			s := newSmoother(wandering(b, circuit, blockSteps))
+			s := newSmoother(randomSeries(b, circuit, blockSteps))
 			ours := forwardRate(b, s)
 			out, err := exec.Command(peer.Python(b, "filterpy"), "testdata/filterpy_steps.py", strconv.Itoa(s.states), strconv.Itoa(len(s.result.Fits))).Output()
 			theirs, parseErr := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
@@ -186,7 +186,7 @@ func forwardRate(b *testing.B, s *smoother) float64 {
 func BenchmarkSmooth(b *testing.B) {
 	for name, steps := range map[string]int{"wash": 800, "day": 86400} {
 		b.Run(name, func(b *testing.B) {
-			series := wandering(b, "mixing", steps)
+			series := randomSeries(b, "mixing", steps)
 			b.ReportAllocs()
 			for b.Loop() {
 				Smooth(series)

@@ -10,6 +10,7 @@ import (
 type tape struct {
 	factors []factor
 	updates []update
+	terms   []term    // of the updates
 	vectors []float64 // a gain for each update and a row of the covariance for each estimate
 	marks   []mark    // one for each step
 }
@@ -37,6 +38,8 @@ func cut[T any](s *[]T, keep int) []T {
 }
 
 func (t *tape) popVector(n int) []float64 { return cut(&t.vectors, len(t.vectors)-n) }
+
+func (t *tape) popTerms(n int) []term { return cut(&t.terms, len(t.terms)-n) }
 
 func (t *tape) popStep() ([]factor, []update) {
 	m := cut(&t.marks, len(t.marks)-1)[0]

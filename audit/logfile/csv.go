@@ -12,10 +12,12 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant"
 )
 
 // WriteCSV writes what a filter takes of some histories for a spreadsheet, one record a line. It cannot be verified afterwards.
 // Each tag and mover has its own columns, and a value that is not good is left blank.
+// The title of a value has its unit in brackets.
 func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 	// The header needs every name, so a first pass finds them. The second stops where the first did.
 	var s sheet
@@ -95,7 +97,10 @@ type sheet struct {
 
 	// From the latest snapshot.
 	run, circuit   string
-	inputs, movers []int // first columns
+	inputs, movers []int         // first columns
+	gauges         []plant.Gauge // by input
+	plantText      string
+	plant          *plant.Plant
 }
 
 // addColumns returns the first of a group of columns, which it adds if they are new.
@@ -115,8 +120,16 @@ func (s *sheet) addColumns(name string, suffixes ...string) int {
 
 func (s *sheet) use(snapshot *audit.Snapshot) {
 	s.run, s.circuit, s.inputs, s.movers = snapshot.Run, Cell(snapshot.Circuit), nil, nil
+	s.gauges = nil
+	p := s.plantOf(snapshot)
 	for _, in := range snapshot.Inputs {
-		s.inputs = append(s.inputs, s.addColumns(in.Tag, "_value", "_raw", "_quality"))
+		unit, convert := exported(p, in)
+		value := "_value"
+		if unit != "" {
+			value += " [" + unit + "]"
+		}
+		s.inputs = append(s.inputs, s.addColumns(in.Tag, value, "_raw", "_quality"))
+		s.gauges = append(s.gauges, convert)
 	}
 	for _, mover := range snapshot.Movers {
 		s.movers = append(s.movers, s.addColumns(mover, "_proposal", "_output"))
@@ -151,7 +164,7 @@ func (s *sheet) fillScan(row []string, scan *audit.Scan) {
 			in.Quality = scan.Checked[i]
 		}
 		if in.Quality == fieldbus.Good {
-			row[col] = number(in.Value)
+			row[col] = number(s.gauges[i].In(in.Value))
 		}
 		row[col+1], row[col+2] = strconv.FormatUint(in.Raw, 10), in.Quality.String()
 	}

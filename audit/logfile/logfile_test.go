@@ -20,6 +20,7 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/logdb"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/planttest"
 )
 
 var must = audittest.Must
@@ -237,6 +238,33 @@ func TestCSV(t *testing.T) {
 	}
 	if got := rows[1][slices.Index(rows[0], "unix_time")]; got != "1772344800" {
 		t.Errorf("unix_time is %s", got)
+	}
+}
+
+func TestCSVStatesUnitsAndGivesFlowsInLitresASecond(t *testing.T) {
+	snapshot, scan := audittest.Snapshot("a", 0), audittest.Scan(0)
+	snapshot.Snapshot.Plant = string(planttest.Text(t, "station"))
+	snapshot.Snapshot.Inputs = []audit.Input{
+		{Tag: "level", Unit: "mm", Role: audit.Level, Of: "tunnel"},
+		{Tag: "out", Unit: "m3/h", Role: audit.MainFlow, Of: "discharge"},
+		{Tag: "speed", Unit: "Hz", Role: audit.Speed, Of: "p11"},
+		{Tag: "air", Unit: "°C"},
+	}
+	scan.Scan.Inputs = slices.Repeat([]fieldbus.Sample{{Value: 36, Quality: fieldbus.Good}}, 4)
+	scan.Scan.Checked = slices.Repeat([]fieldbus.Quality{fieldbus.Good}, 4)
+	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), snapshot, scan)
+
+	var out bytes.Buffer
+	must(t, open(t, path).WriteCSV(&out, []string{"cip-1"}, logfile.Filter{}))
+	rows, err := csv.NewReader(&out).ReadAll()
+	must(t, err)
+	for column, want := range map[string]string{
+		"level_value [mm]": "36", "out_value [L/s]": "10", "speed_value [Hz]": "36", "air_value [°C]": "36",
+	} {
+		i := slices.Index(rows[0], column)
+		if i < 0 || rows[2][i] != want {
+			t.Errorf("want %q in the column %s of\n%q\n%q", want, column, rows[0], rows[2])
+		}
 	}
 }
 

@@ -82,50 +82,81 @@ func roundStep(x float64) float64 {
 	return 10 * decade
 }
 
-// trendChart draws a trend, and behind it the sensor's readings if there are any.
-func trendChart(tr *trend, readings func(step int) float64, t timeline) chart {
-	value := func(step int) float64 { return tr.estimates[step].Value }
-	f := frame{steps: len(tr.estimates), height: trendHeight, span: tr.limits}
-	low := f.extremes(func(step int) float64 { return tr.estimates[step].Band().Low })
-	high := f.extremes(func(step int) float64 { return tr.estimates[step].Band().High })
-	line, read := f.extremes(value), f.extremes(readings)
+// trendChart draws a trend in its own unit, and behind it the sensor's readings if there are any.
+func trendChart(tr *trend, t timeline) chart {
+	g := tr.gauge
+	limits, ideal := g.RoundBand(tr.limits), g.RoundBand(tr.ideal)
+	f := frame{steps: len(tr.estimates), height: trendHeight, span: limits}
+	low := f.shown(g, func(step int) float64 { return tr.estimates[step].Band().Low })
+	high := f.shown(g, func(step int) float64 { return tr.estimates[step].Band().High })
+	line := f.shown(g, func(step int) float64 { return tr.estimates[step].Value })
+	read := f.shown(g, tr.readings)
 
 	// The axis holds every value. It makes room for the band too, unless that would flatten all else.
 	f.span = cover(cover(f.span, line), read)
+	if tr.size > 0 && !tr.limited {
+		f.span.High = max(f.span.High, g.Out(tr.size))
+	}
 	room := f.span.Inset(-f.span.Width() / 2)
 	banded := cover(cover(f.span, low), high)
 	f.span = plant.Band{Low: room.Clamp(banded.Low), High: room.Clamp(banded.High)}
 	f.span = f.span.Inset(-max(0.06*f.span.Width(), 1e-3))
 
-	note := "reconstructed; it has no limits"
-	switch {
-	case !tr.onlyRunning && tr.byStep != nil:
-		note = "smoothed; it has no lower limit while draining or filling"
-	case !tr.onlyRunning:
-		note = "smoothed; limits hold from start to stop"
-	case tr.limited:
-		note = "reconstructed; limits hold while running"
-	}
-	c := newChart(tr.name+", "+tr.unit, note, f, t)
+	c := newChart(tr.name+", "+g.Unit, tr.note(), f, t)
 	c.Line, c.Readings, c.Band = f.line(line), f.line(read), f.area(low, high)
-	if tr.limited {
-		c.Limits = []tick{f.tick(tr.limits.Low), f.tick(tr.limits.High)}
-		c.Ideal = []tick{f.tick(tr.ideal.Low), f.tick(tr.ideal.High)}
-		if tr.byStep != nil {
-			c.Limits, c.Ideal = nil, nil
-			c.Stepped = f.line(f.extremes(func(step int) float64 { return tr.byStep[step].Low })) + f.line(f.extremes(func(step int) float64 { return tr.byStep[step].High }))
-		}
-		c.Beyond, c.Doubtful = f.shade(tr.beyond, true), f.shade(tr.doubtful, true)
+	if !tr.limited {
+		return c
 	}
+	if tr.byStep == nil {
+		c.Limits = []tick{f.tick(limits.Low), f.tick(limits.High)}
+		c.Ideal = []tick{f.tick(ideal.Low), f.tick(ideal.High)}
+	} else {
+		c.Stepped = f.line(f.shown(g, func(step int) float64 { return tr.byStep[step].Low })) +
+			f.line(f.shown(g, func(step int) float64 { return tr.byStep[step].High }))
+	}
+	c.Beyond, c.Doubtful = f.shade(tr.beyond, true), f.shade(tr.doubtful, true)
 	return c
 }
 
-func commandChart(name string, series *ekf.Series, mover int, t timeline) chart {
-	f := frame{steps: series.Len(), height: commandHeight, span: plant.Band{Low: -8, High: 108}}
-	c := newChart(name+" command, %", "of full speed, over the measured speed", f, t)
-	c.Line = f.line(f.extremes(func(step int) float64 { return 100 * series.At(step).Commands[mover] }))
-	c.Readings = f.line(f.extremes(func(step int) float64 { return 100 * series.At(step).Speeds[mover] }))
-	c.Limits = []tick{f.tick(0), f.tick(100)}
+// note says where a trend comes from, and when its limits hold.
+func (tr *trend) note() string {
+	if tr.onlyRunning {
+		source := "reconstructed"
+		if tr.readings != nil {
+			source = "metered and smoothed"
+		}
+		if !tr.limited {
+			return source + "; it has no limits"
+		}
+		return source + "; limits hold while running"
+	}
+	note := "smoothed; limits hold from start to stop"
+	if tr.byStep != nil {
+		note = "smoothed; it has no lower limit while draining or filling"
+	}
+	switch {
+	case tr.spills:
+		note += ", but it may run over"
+	case tr.fed:
+		note += ", but the upper one not while stopping"
+	}
+	if tr.drained {
+		note += "; it may drain while stopping"
+	}
+	return note
+}
+
+func commandChart(p *plant.Plant, series *ekf.Series, mover int, t timeline) chart {
+	g, note := p.ShownSpeed(mover), "over the measured speed"
+	if g.Unit == "" || g.Unit == "%" {
+		g, note = plant.Gauge{Unit: "%", Size: 0.01}, "of full speed, "+note
+	}
+	full := g.Round(1)
+	f := frame{steps: series.Len(), height: commandHeight, span: plant.Band{High: full}.Inset(-0.08 * full)}
+	c := newChart(p.Movers[mover].Name+" command, "+g.Unit, note, f, t)
+	c.Line = f.line(f.shown(g, func(step int) float64 { return series.At(step).Commands[mover] }))
+	c.Readings = f.line(f.shown(g, func(step int) float64 { return series.At(step).Speeds[mover] }))
+	c.Limits = []tick{f.tick(0), f.tick(full)}
 	return c
 }
 
@@ -135,7 +166,7 @@ func gainChart(g *gainTrend) chart {
 	low := f.extremes(func(run int) float64 { return g.estimates[run].Band().Low })
 	high := f.extremes(func(run int) float64 { return g.estimates[run].Band().High })
 	f.span = cover(cover(plant.Band{Low: 0.85 * g.Described, High: 1.15 * g.Described}, low), high)
-	c := emptyChart(g.Name, "gain in L/s, run by run; the dashes mark the described gain", f)
+	c := emptyChart(g.Name, "gain in "+g.Unit+", run by run; the dashes mark the described gain", f)
 	c.Line, c.Band = f.line(f.extremes(func(run int) float64 { return g.estimates[run].Value })), f.area(low, high)
 	c.Limits = []tick{f.tick(g.Described)}
 	for run, every := 0, int(roundStep(max(float64(f.steps)/10, 1))); run < f.steps; run += every {

@@ -40,7 +40,8 @@ type correlation struct {
 	R    float64
 }
 
-// correlations takes each pair of movers that meet at a store. One that never moved has no r.
+// correlations takes each pair of movers that meet at a store, unless they stand in for each other.
+// One that never moved has no r.
 func correlations(p *plant.Plant, series *ekf.Series, t timeline) (all []correlation) {
 	commands := make([][]float64, len(p.Movers))
 	for step, running := range t.running {
@@ -55,7 +56,9 @@ func correlations(p *plant.Plant, series *ekf.Series, t timeline) (all []correla
 	for i := range p.Movers {
 		for j := i + 1; j < len(p.Movers); j++ {
 			a, b := &p.Movers[i], &p.Movers[j]
-			if moved(i) && moved(j) && slices.ContainsFunc(p.Order, func(s int) bool { return a.Sign(s)*b.Sign(s) != 0 }) {
+			meet := slices.ContainsFunc(p.Order, func(s int) bool { return a.Sign(s)*b.Sign(s) != 0 })
+			alternate := a.Group != nil && a.Group == b.Group
+			if moved(i) && moved(j) && meet && !alternate {
 				all = append(all, correlation{a.Name, b.Name, stat.Correlation(commands[i], commands[j], nil)})
 			}
 		}

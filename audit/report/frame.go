@@ -60,6 +60,17 @@ func (f frame) extremes(value func(step int) float64) (columns []column) {
 	return columns
 }
 
+// shown is extremes in a gauge's unit. A gauge keeps values in their order, so only the extremes need converting.
+func (f frame) shown(g plant.Gauge, value func(step int) float64) []column {
+	columns := f.extremes(value)
+	for k, c := range columns {
+		if !c.empty() {
+			columns[k].Band = plant.Band{Low: g.Out(c.Low), High: g.Out(c.High)}
+		}
+	}
+	return columns
+}
+
 // cover widens a band to hold the columns.
 func cover(b plant.Band, columns []column) plant.Band {
 	for _, c := range columns {

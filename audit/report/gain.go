@@ -20,6 +20,7 @@ const (
 )
 
 // Gain is what a mover would deliver at full speed, in L/s, on average over one run.
+// For a pump or a valve that is at the levels' setpoints.
 //
 // Each run's comes from its own readings. To carry it into the next as a belief
 // would let a good wash vouch for a bad one, and make a verdict depend on which runs were asked for.
@@ -27,6 +28,19 @@ type Gain struct {
 	Mover     string
 	Described float64
 	ekf.Estimate
+
+	Gauge plant.Gauge // of the site's flows
+}
+
+// shownGain is a Gain in the site's unit of flow.
+type shownGain struct {
+	Mover, Unit string
+	Described   float64
+	ekf.Estimate
+}
+
+func (g Gain) shown() shownGain {
+	return shownGain{g.Mover, g.Gauge.Unit, g.Gauge.Out(g.Described), inUnit(g.Gauge, g.Estimate)}
 }
 
 // gains leaves out a mover whose flow is too vague to say anything of its gain.
@@ -34,13 +48,15 @@ func gains(p *plant.Plant, result *ekf.Result, t timeline) (all []Gain) {
 	for i, m := range p.Movers {
 		var flow, sigma, nominal float64
 		for step, e := range result.Flows[i] {
-			if t.running[step] && t.read[step] {
+			idle := m.Hydraulic() && result.Nominal[i][step] == 0
+			if t.running[step] && t.read[step] && !idle {
 				// The sigmas add, because most of the error is the power scale's, which is the same all through.
 				flow, sigma, nominal = flow+e.Value, sigma+e.Sigma, nominal+result.Nominal[i][step]
 			}
 		}
-		if e := (ekf.Estimate{Value: m.Gain * flow / nominal, Sigma: m.Gain * sigma / nominal}); e.Reach() <= vagueShare*e.Value {
-			all = append(all, Gain{m.Name, m.Gain, e})
+		e := ekf.Estimate{Value: m.Gain * flow / nominal, Sigma: m.Gain * sigma / nominal}
+		if nominal > 0 && e.Reach() <= vagueShare*e.Value {
+			all = append(all, Gain{m.Name, m.Gain, e, p.Units.Flow})
 		}
 	}
 	return all
@@ -48,7 +64,7 @@ func gains(p *plant.Plant, result *ekf.Result, t timeline) (all []Gain) {
 
 // gainTrend is one mover's gain on one circuit, from run to run.
 type gainTrend struct {
-	Name          string
+	Name, Unit    string
 	Runs          int
 	Described     float64 // in the latest run
 	First, Latest ekf.Estimate
@@ -56,7 +72,8 @@ type gainTrend struct {
 	Finding       string  // empty unless it has moved
 	Chart         *chart  // nil for a single run
 
-	estimates []ekf.Estimate
+	gains     []Gain
+	estimates []ekf.Estimate // the same, in the unit of the latest run
 }
 
 func followGains(results []Result) (trends []*gainTrend) {
@@ -72,7 +89,7 @@ func followGains(results []Result) (trends []*gainTrend) {
 				byName[name] = &gainTrend{Name: name}
 				trends = append(trends, byName[name])
 			}
-			byName[name].Described, byName[name].estimates = g.Described, append(byName[name].estimates, g.Estimate)
+			byName[name].gains = append(byName[name].gains, g)
 		}
 	}
 	for _, g := range trends {
@@ -82,7 +99,12 @@ func followGains(results []Result) (trends []*gainTrend) {
 }
 
 func (g *gainTrend) sum() {
-	g.Runs = len(g.estimates)
+	g.Runs = len(g.gains)
+	latest := g.gains[g.Runs-1]
+	g.Unit, g.Described = latest.Gauge.Unit, latest.Gauge.Out(latest.Described)
+	for _, gain := range g.gains {
+		g.estimates = append(g.estimates, inUnit(latest.Gauge, gain.Estimate))
+	}
 	n := min(gainRuns, max(g.Runs/2, 1))
 	g.First, g.Latest = median(g.estimates[:n]), median(g.estimates[g.Runs-n:])
 	g.Change = 100 * (g.Latest.Value/g.First.Value - 1)
@@ -97,7 +119,7 @@ func (g *gainTrend) sum() {
 	if g.Runs > 1 {
 		g.Chart = new(gainChart(g))
 	}
-	g.estimates = nil
+	g.gains, g.estimates = nil, nil
 }
 
 func median(estimates []ekf.Estimate) ekf.Estimate {

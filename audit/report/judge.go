@@ -3,8 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strconv"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
@@ -39,7 +37,11 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 	if run.Recipe == nil {
 		r.Unchecked = append(r.Unchecked, "whether the run was long enough, and anything but levels and flows, such as temperature or concentration")
 	}
-	r.Unchecked = append(r.Unchecked, "the calibration of the sensors and of the plant description: flows are reconstructed, not metered")
+	source := "flows are reconstructed, not metered"
+	if run.Series != nil && run.Series.Meters() != nil {
+		source = "flows are reconstructed from the meters and the other readings together"
+	}
+	r.Unchecked = append(r.Unchecked, "the calibration of the sensors and of the plant description: "+source)
 }
 
 func (r *Result) judgeTimeline(run *runs.Run, t timeline) {
@@ -74,11 +76,12 @@ func (r *Result) judgeFits(fits []ekf.Fit) (plausible bool) {
 }
 
 func (r *Result) judgeTrend(tr *trend, plausible bool) {
-	worst := tr.estimates[tr.worst]
+	worst, unit := tr.shown(tr.worst), tr.gauge.Unit
+	limits, size := tr.gauge.RoundBand(tr.limitsAt(tr.worst)), tr.gauge.Round(tr.limits.High)
 	describe := func(steps, first int) string {
 		return fmt.Sprintf("its limits of %v to %v %s for %s, first at %s; at worst %s ± %s %s at %s",
-			tr.limitsAt(tr.worst).Low, tr.limitsAt(tr.worst).High, tr.unit, seconds(steps), clock(first),
-			rounded(worst.Value, tr.limits.High), rounded(worst.Reach(), tr.limits.High), tr.unit, clock(tr.worst))
+			limits.Low, limits.High, unit, seconds(steps), clock(first),
+			rounded(worst.Value, size), rounded(worst.Reach(), size), unit, clock(tr.worst))
 	}
 	beyond, firstBeyond := tally(tr.beyond)
 	doubtful, firstDoubt := tally(tr.doubtful)
@@ -88,17 +91,24 @@ func (r *Result) judgeTrend(tr *trend, plausible bool) {
 	case beyond > 0:
 		r.find(Inconclusive, "the %s appears to be outside %s", tr.name, describe(beyond, firstBeyond))
 	case tr.vague > 0:
-		r.find(Inconclusive, "the %s is not known to within %v%% for %s; that takes good readings of drive power",
+		r.find(Inconclusive, "the %s is not known to within %v%% for %s; that takes a flow meter, "+
+			"or good readings of drive power",
 			tr.name, 100*vagueShare, seconds(tr.vague))
 	case doubtful > 0:
 		r.find(Inconclusive, "the %s may have been outside %s", tr.name, describe(doubtful, firstDoubt))
 	}
 }
 
-// notePower names the paced movers whose flow has no power reading behind it.
-func (r *Result) notePower(p *plant.Plant, result *ekf.Result) {
-	for i, m := range p.Movers {
-		if m.Paced && result.PowerFit(i).Readings == 0 {
+// notePower names the paced movers whose flow has neither a meter nor a power reading behind it.
+func (r *Result) notePower(run *runs.Run, result *ekf.Result) {
+	metered := make([]bool, len(run.Plant.Movers))
+	for k, meter := range run.Series.Meters() {
+		for _, i := range meter.Movers {
+			metered[i] = metered[i] || result.MeterFits()[k].Readings > 0
+		}
+	}
+	for i, m := range run.Plant.Movers {
+		if m.Paced && !metered[i] && result.PowerFit(i).Readings == 0 {
 			r.Unchecked = append(r.Unchecked, fmt.Sprintf(
 				"the %s drive's power, of which there is no usable reading; a level alone says little about the size of a flow", m.Name))
 		}
@@ -116,15 +126,4 @@ func (r *Result) noteDemands(p *plant.Plant, result *ekf.Result, t timeline) {
 			r.Unchecked = append(r.Unchecked, fmt.Sprintf("whether the demand on %s was met: it may have been empty for %s, first at %s", store.Name, seconds(n), clock(first)))
 		}
 	}
-}
-
-func seconds(steps int) string { return fmt.Sprintf("%v s", float64(steps)*plant.Period) }
-
-// rounded writes a value with the decimals that give a quantity of the given size four digits.
-func rounded(value, size float64) string {
-	decimals := 0
-	for bound := 1000.0; math.Abs(size) < bound && decimals < 6; bound /= 10 {
-		decimals++
-	}
-	return strconv.FormatFloat(value, 'f', decimals, 64)
 }

@@ -29,11 +29,13 @@ var (
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"style":   func() template.CSS { return template.CSS(pageStyle) },
-		"utc":     func(t time.Time) string { return t.UTC().Format(time.DateTime) },
-		"clock":   clock,
-		"count":   count,
-		"rounded": rounded,
+		"style":     func() template.CSS { return template.CSS(pageStyle) },
+		"utc":       func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+		"clock":     clock,
+		"count":     count,
+		"rounded":   rounded,
+		"digits":    digits,
+		"plusMinus": plusMinus,
 	}).Parse(pageText + sectionText))
 })
 

@@ -99,7 +99,7 @@ func credits(run *runs.Run, t timeline, trends []*trend, plausible bool) []credi
 	return all
 }
 
-func (c *credit) judge(step *recipe.Step) (r StepResult) {
+func (c *credit) judge(step *recipe.Step, volume plant.Gauge) (r StepResult) {
 	grade := func(sure, possible bool) Verdict {
 		if sure {
 			return Pass
@@ -109,8 +109,12 @@ func (c *credit) judge(step *recipe.Step) (r StepResult) {
 		return Fail
 	}
 	if step.Drains() {
-		r.Needed, r.Found = fmt.Sprintf("down to %v L", step.DrainTo), fmt.Sprintf("%.1f to %.1f L", c.drained.Low, c.drained.High)
-		if r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo); math.IsInf(c.drained.High, 1) {
+		size := 10 * volume.Out(step.DrainTo)
+		r.Needed = fmt.Sprintf("down to %v %s", volume.Round(step.DrainTo), volume.Unit)
+		r.Found = fmt.Sprintf("%s to %s %s",
+			rounded(volume.Out(c.drained.Low), size), rounded(volume.Out(c.drained.High), size), volume.Unit)
+		r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo)
+		if math.IsInf(c.drained.High, 1) {
 			r.Found = "no level that can be trusted"
 		}
 	} else {
@@ -134,7 +138,7 @@ func (c *credit) judge(step *recipe.Step) (r StepResult) {
 
 func (r *Result) judgeSteps(run *runs.Run, t timeline, trends []*trend, plausible bool) {
 	for k, c := range credits(run, t, trends, plausible) {
-		step := c.judge(run.Recipe.Steps[k])
+		step := c.judge(run.Recipe.Steps[k], run.Plant.Units.Volume)
 		step.Number, step.Name = k+1, run.Recipe.Steps[k].Name
 		// What the log lacks may have made up for a shortfall.
 		if step.Verdict == Fail && (run.Lost || run.Err != nil || run.End == runs.Unfinished) {

@@ -6,12 +6,14 @@ import (
 
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/internal/planttest"
 	"github.com/flyball-control/flyball/plant/recipe"
 )
 
 // In each case a rinse has its one second with the flow too low, and the drain after it leaves the tank full.
 func TestStepsFailOnlyOnWhatWasSeenAndFits(t *testing.T) {
 	run := &runs.Run{End: runs.Stopped, Recipe: &recipe.Recipe{Steps: []*recipe.Step{{Name: "rinse", Seconds: 1}, {Name: "drain", DrainTo: 20}}}}
+	run.Plant = planttest.Template(t, "cip")
 	trends := []*trend{
 		{limited: true, estimates: []ekf.Estimate{{Value: 150}, {Value: 150}}},
 		{limited: true, onlyRunning: true, estimates: make([]ekf.Estimate, 2), beyond: []bool{true, false}, doubtful: make([]bool, 2)},

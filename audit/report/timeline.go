@@ -12,6 +12,7 @@ const bridged = 5
 // timeline says what was going on in each step of a run.
 type timeline struct {
 	running []bool
+	ending  []bool // the run is stopping, or has ended
 	stages  []runs.Stage
 	read    []bool // it has a good reading
 	unseen  []bool // in a stretch without a good reading that is too long to bridge
@@ -22,6 +23,7 @@ func newTimeline(run *runs.Run) timeline {
 	steps := run.Series.Len()
 	t := timeline{running: make([]bool, steps), read: make([]bool, steps), unseen: make([]bool, steps)}
 	t.stages = make([]runs.Stage, steps)
+	t.ending = make([]bool, steps)
 	from := 0 // the step after the latest good reading
 	seen := func(step int) {
 		t.missed += step - from
@@ -36,6 +38,7 @@ func newTimeline(run *runs.Run) timeline {
 			until = run.Scans[i+1].Step
 		}
 		fill(t.running[scan.Step:until], scan.State == audit.Running)
+		fill(t.ending[scan.Step:until], scan.State == audit.Stopping || !scan.State.Active())
 		fill(t.stages[scan.Step:until], scan.Stage)
 		if !scan.Blind {
 			t.read[scan.Step] = true

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/internal/printable"
-	"github.com/flyball-control/flyball/plant"
 )
 
 // Verdict is a judgement of a run or of a log. Of two, the greater prevails.
@@ -102,20 +101,4 @@ func (s *Summary) String() string {
 		lines[i] = printable.Line(line)
 	}
 	return strings.Join(lines, "\n")
-}
-
-// clock writes a number of steps as m:ss or h:mm:ss.
-func clock(steps int) string {
-	s := int(float64(steps) * plant.Period)
-	if s < 3600 {
-		return fmt.Sprintf("%d:%02d", s/60, s%60)
-	}
-	return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

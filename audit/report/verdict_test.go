@@ -200,7 +200,7 @@ func TestCalibrationHidesNoLaterDrift(t *testing.T) {
 		for metered := range 2 {
 			for run, err := range runs.Split(runstest.Log(r.Records...), logfile.Filter{}, nil) {
 				if must(0, err)(t); metered == 1 {
-					run.Series.Metered(0)
+					run.Series.Calibrated(0)
 				}
 				bands[metered], verdicts[metered] = ekf.Smooth(run.Series).Flows[0][400].Band(), newSection(run, intact, false).Verdict
 			}

@@ -41,13 +41,18 @@ func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested
 		b.Policies = []string{snapshot.PolicyHash}
 	}
 	var err error
-	if b.Plant, b.wiring, b.recipes, err = understand(snapshot); err != nil {
+	b.Plant, b.wiring, b.recipes, err = understand(snapshot)
+	if err != nil {
 		b.Err = fmt.Errorf("the snapshot at record %d: %w", first.Seq, err)
-	} else {
-		b.Series = ekf.NewSeries(b.Plant, rested)
-		if b.recipes != nil { // it may start empty, and be drained
-			b.Series = ekf.NewSeries(b.Plant.Emptiable(""), rested)
-		}
+		return b
+	}
+	p := b.Plant
+	if b.recipes != nil { // it may start empty, and be drained
+		p = p.Emptiable("")
+	}
+	b.Series = ekf.NewSeries(p, rested, b.wiring.meters...)
+	if b.wiring.takeOver {
+		b.Series.UnderWay()
 	}
 	return b
 }
@@ -82,6 +87,7 @@ func (b *builder) scan(rec *audit.Record) {
 	scan := rec.Scan
 	steps, lost := b.since(rec)
 	b.step, b.clock, b.Lost = b.step+steps, rec.Plant, b.Lost || lost
+	b.Steps = b.step + 1
 	if b.Err == nil {
 		if err := b.extend(rec, steps, lost); err != nil {
 			b.Err = fmt.Errorf("record %d: %w", rec.Seq, err)
@@ -163,15 +169,26 @@ func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 	if b.held == 0 && scan.State != audit.Stopping {
 		b.Series.Trigger()
 	}
+	if b.wiring.takeOver && leavesToOthers(scan) {
+		for i := range step.Commands {
+			step.Commands[i] = math.NaN()
+		}
+	}
 	blind := true
 	for _, in := range b.wiring.inputs {
 		if scan.Checked[in.input] == fieldbus.Good {
-			in.readings(step)[in.of] = scan.Inputs[in.input].Value
+			in.readings(step)[in.of] = in.gauge.In(scan.Inputs[in.input].Value)
 			blind = false
 		}
 	}
 	b.Scans = append(b.Scans, Scan{b.step, rec.Wall, rec.Plant, scan.State, blind, b.stage(scan)})
 	return nil
+}
+
+// leavesToOthers reports whether a scan drives nothing, in a run that has yet to take over or is handing back.
+func leavesToOthers(scan *audit.Scan) bool {
+	drives := slices.ContainsFunc(scan.Output, func(output float64) bool { return output != 0 })
+	return !drives && scan.State != audit.Running
 }
 
 func (b *builder) note(rec *audit.Record, kind audit.EventKind, text string) {

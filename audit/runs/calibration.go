@@ -108,7 +108,7 @@ func (all Calibrations) Correct(r *Run) {
 	for i := 0; r.Calibration != nil && i < len(r.Plant.Movers); i++ {
 		if d, ok := r.Calibration.Drives[r.Plant.Movers[i].Name]; ok {
 			if r.Plant.Movers[i].Name == r.Calibration.Mover {
-				r.Series.Metered(i)
+				r.Series.Calibrated(i)
 			}
 			for step := range r.Series.Len() {
 				r.Series.At(step).Powers[i] /= d.Scale

@@ -21,6 +21,7 @@ type Run struct {
 	Cause string // what the last scan gave as the reason for a change of state
 	Lost  bool   // some of its records are missing
 
+	Steps                  int // up to its last scan, whether or not the series holds them all
 	Scans                  []Scan
 	Notes, Alarms, Actions Notes    // kept apart, so that a flood of alarms cannot crowd out a person's action
 	Policies               []string // the hash of each, in the order in which they took over

@@ -36,6 +36,7 @@ type Scenario struct {
 type Run struct {
 	Records       []*audit.Record
 	Levels, Flows [][]float64 // by second, then by store or mover
+	Inflows       [][]float64 // likewise, in a Hydraulic run
 }
 
 // Scan returns the scan of a second, for a test to alter. It holds until records are added or removed.
@@ -154,7 +155,7 @@ func (s Scenario) read(model *model.Model, rng *rand.Rand) (readings []float64) 
 	}
 	for i, m := range p.Movers {
 		speed := model.Movers[i].Speed
-		power := (1 + s.PowerError) * m.Power.At(speed, model.Movers[i].Flow)
+		power := (1 + s.PowerError) * m.PowerAt(speed, model.Movers[i].Flow)
 		sense(speed, m.DriveNoise*speed, 1)
 		sense(power, m.DriveNoise*power, 4)
 	}

@@ -23,7 +23,7 @@ const (
 	mostPowerMiss = 0.06
 )
 
-// Estimate is one figure of one mover.
+// Estimate is one figure of one mover, in the units of package plant.
 type Estimate struct {
 	Mover, Name       string
 	Value, Sigma, Was float64
@@ -32,17 +32,19 @@ type Estimate struct {
 
 // Result is a fitted model.
 type Result struct {
-	Plant      *plant.Plant
-	Estimates  []Estimate
-	Noise      []float64      // by store: one sigma of its level's readings
-	Envelope   plant.Envelope // as proposed
-	LevelError float64        // as proposed, for every store
+	Plant     *plant.Plant
+	Estimates []Estimate
+	Envelope  plant.Envelope // as proposed
+	// By store, in the unit of its level: one sigma of a reading, and the largest error of one as proposed.
+	Noise, LevelErrors []float64
 
 	problem *problem
 }
 
 // ErrNotContinuous refuses a plant that cannot be fitted.
-var ErrNotContinuous = errors.New("only variable-speed movers that ramp and lag can be identified, with a decision in every scan and no source or demand")
+var ErrNotContinuous = errors.New("this plant cannot be identified: that takes variable-speed movers that ramp " +
+	"and lag from zero upwards, a decision in every scan, and no pump curve, valve, drain, split, overflow, " +
+	"inflow, demand or source; take its figures from the data sheets")
 
 // Rough returns the plant that fits a trend best, however poorly that determines it.
 func Rough(described *plant.Plant, trend *Trend) *plant.Plant {
@@ -88,7 +90,7 @@ func Fit(described *plant.Plant, trend *Trend) (*Result, error) {
 			r.Envelope.Gain = max(r.Envelope.Gain, math.Ceil(100*(gainDrift+2*freeSigmas[k]/e.Value))/100)
 		}
 		if undetermined == nil {
-			undetermined = e.check()
+			undetermined = e.inUnits(described).check()
 		}
 	}
 	pr.simulate()
@@ -142,12 +144,18 @@ func (e Estimate) check() error {
 func (r *Result) judgeMisses() error {
 	pr := r.problem
 	const remedy = "an upset, a valve or another mover acted, or a ramp in the plant file is wrong; repeat the test, or choose a quiet part with --from and --to"
-	r.LevelError = 0
-	for s, store := range pr.plant.Stores {
-		noise, worst, at := summarise(pr.trend.Levels[s], func(k int) float64 { return pr.trend.Levels[s][k] - pr.levels[s][k] })
-		r.Noise, r.LevelError = append(r.Noise, noise), max(r.LevelError, round(6*noise+math.Abs(worst), 2))
-		if math.Abs(worst) > max(store.LevelError/3, 5*noise/math.Sqrt(stretch)) {
-			return fmt.Errorf("about %.0f s into the trend, %s is %.2g L off the best model, which noise cannot explain: %s", at, store.Name, worst, remedy)
+	for s := range pr.plant.Stores {
+		store, readings := &pr.plant.Stores[s], pr.trend.Levels[s]
+		g := store.Gauge
+		miss := func(k int) float64 { return g.Out(readings[k]) - g.Out(pr.levels[s][k]) }
+		noise, worst, at := summarise(readings, miss)
+		r.Noise = append(r.Noise, noise)
+		r.LevelErrors = append(r.LevelErrors, round(6*noise+math.Abs(worst), 2))
+		_, levelError := describedSensor(store)
+		if math.Abs(worst) > max(levelError/3, 5*noise/math.Sqrt(stretch)) {
+			return fmt.Errorf("about %.0f s into the trend, %s is %v %s off the best model, "+
+				"which noise cannot explain: %s",
+				at, store.Name, round(worst, 2), g.Unit, remedy)
 		}
 	}
 	for i, m := range pr.plant.Movers {

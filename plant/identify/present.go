@@ -19,14 +19,22 @@ func (r *Result) Print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "MOVER\tFIGURE\tFITTED\t± 1 SIGMA\tIN THE FILE")
 	for _, e := range r.Estimates {
-		fmt.Fprintf(w, "%s\t%s\t%.4g\t%.2g\t%.4g%s\n", e.Mover, e.Name, e.Value, e.Sigma, e.Was, map[bool]string{true: ", which stands"}[e.Kept])
+		e = e.inUnits(r.Plant)
+		fmt.Fprintf(w, "%s\t%s\t%v\t%v\t%v", e.Mover, e.Name, round(e.Value, 4), round(e.Sigma, 2), round(e.Was, 4))
+		if e.Kept {
+			fmt.Fprint(w, ", which stands")
+		}
+		fmt.Fprintln(w)
 	}
 	fmt.Fprintln(w, "\nPROPOSED\t\t\t\tIN THE FILE")
-	for s, store := range r.Plant.Stores {
-		fmt.Fprintf(w, "stores.%s\tlevel_noise\t%.2g\t\t%v\n", store.Name, r.Noise[s], store.LevelNoise)
+	for s := range r.Plant.Stores {
+		store := &r.Plant.Stores[s]
+		noise, levelError := describedSensor(store)
+		fmt.Fprintf(w, "stores.%s\tlevel_noise\t%v\t\t%v\n", store.Name, round(r.Noise[s], 2), noise)
+		fmt.Fprintf(w, "stores.%s\tlevel_error\t%v\t\t%v\n", store.Name, r.LevelErrors[s], levelError)
 	}
-	was := r.Plant.Envelope
-	fmt.Fprintf(w, "envelope\tgain\t%v\t\t%v\nenvelope\tlevel_error\t%v\t\t%v\n", r.Envelope.Gain, was.Gain, r.LevelError, r.Plant.Stores[0].LevelError)
+	fmt.Fprintf(w, "envelope\tgain\t%v\t\t%v\n", r.Envelope.Gain, r.Plant.Envelope.Gain)
+	fmt.Fprintf(w, "\nFlows are in %s, and levels in %s.", r.Plant.Units.Flow.Unit, r.Plant.Stores[0].Gauge.Unit)
 	fmt.Fprintln(w, "\nThe gain allows 0.15 for drift. A quiet test cannot show side_flow or side_volume, so judge those yourself.")
 	return w.Flush()
 }
@@ -45,12 +53,16 @@ func (r *Result) Plot(path string) error {
 	}
 	var panels []figure.Panel
 	for s, store := range pr.plant.Stores {
+		readings := make([]float64, len(seconds))
+		model := make([]float64, len(seconds))
 		misses := make([]float64, len(seconds))
-		for k := range misses {
-			misses[k] = pr.trend.Levels[s][k] - pr.levels[s][k]
+		for k := range seconds {
+			readings[k] = store.Gauge.Out(pr.trend.Levels[s][k])
+			model[k] = store.Gauge.Out(pr.levels[s][k])
+			misses[k] = readings[k] - model[k]
 		}
-		panels = append(panels, fitted("Level of "+store.Name, "L", pr.trend.Levels[s], pr.levels[s]),
-			fitted("The same, less the model", "L", misses, make([]float64, len(seconds))))
+		panels = append(panels, fitted("Level of "+store.Name, store.Gauge.Unit, readings, model),
+			fitted("The same, less the model", store.Gauge.Unit, misses, make([]float64, len(seconds))))
 	}
 	speeds := figure.Panel{Title: "Speeds", X: "seconds", Y: "of full speed"}
 	for i, m := range pr.plant.Movers {
@@ -64,9 +76,11 @@ func (r *Result) Plot(path string) error {
 
 // Rewrite returns a plant file in which the fitted circuit has its new figures, and all else is as it was.
 func (r *Result) Rewrite(text []byte) (_ []byte, err error) {
-	number := func(x float64) string {
-		return strconv.FormatFloat(round(math.Round(x*1e6)/1e6, 4), 'f', -1, 64)
+	inUnits := func(figure string, x float64) string {
+		x = math.Round(x*1e6) / 1e6
+		return strconv.FormatFloat(round(x*fileUnits(r.Plant, figure), 4), 'f', -1, 64)
 	}
+	number := func(x float64) string { return inUnits("", x) }
 	changed := func(mover, prefix string) bool {
 		return slices.ContainsFunc(r.Estimates, func(e Estimate) bool { return e.Mover == mover && strings.HasPrefix(e.Name, prefix) && !e.Kept })
 	}
@@ -80,10 +94,11 @@ func (r *Result) Rewrite(text []byte) (_ []byte, err error) {
 				shares = append(shares, r.Plant.Movers[j].Name+" = "+number(share))
 			}
 		}
+		power := "{ shutoff = " + number(m.Power.Shutoff) + ", per_flow = " + inUnits(PerFlow, m.Power.PerFlow) + " }"
 		for _, setting := range [][2]string{
-			{Gain, number(m.Gain)}, {Lag, number(m.Lag)}, {Delay, number(m.Delay)}, {Curve, number(m.Curve)},
+			{Gain, inUnits(Gain, m.Gain)}, {Lag, number(m.Lag)}, {Delay, number(m.Delay)}, {Curve, number(m.Curve)},
 			{"coupling", "{ " + strings.Join(shares, ", ") + " }"},
-			{"power", "{ shutoff = " + number(m.Power.Shutoff) + ", per_flow = " + number(m.Power.PerFlow) + " }"},
+			{"power", power},
 		} {
 			if err == nil && changed(m.Name, setting[0]) {
 				text, err = tomlfile.Set(text, "circuits."+r.Plant.Circuit+"."+m.Name+"."+setting[0], setting[1])

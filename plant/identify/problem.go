@@ -157,10 +157,10 @@ func (pr *problem) simulate() {
 func (pr *problem) misses(into []float64) []float64 {
 	pr.simulate()
 	for s, readings := range pr.trend.Levels {
-		noise := pr.plant.Stores[s].LevelNoise
+		store := &pr.plant.Stores[s]
 		for k, reading := range readings {
 			if known(reading) {
-				into = append(into, (pr.levels[s][k]-reading)/noise)
+				into = append(into, (pr.levels[s][k]-reading)/store.NoiseAt(reading))
 			}
 		}
 	}

@@ -25,19 +25,45 @@ type Source struct {
 type signal struct {
 	name     string
 	column   int
-	scale    float64
+	gauge    plant.Gauge
 	within   plant.Band
 	readings []reading
 }
 
 type reading struct{ seconds, value float64 }
 
-// Units that a column may state, with what turns each into ours.
-var (
-	levelUnits = map[string]float64{"": 1, "l": 1, "litre": 1, "litres": 1, "liter": 1, "liters": 1, "hl": 100, "m3": 1000, "m³": 1000}
-	speedUnits = map[string]float64{"": 1, "-": 1, "1": 1, "pu": 1, "%": 0.01}
-	powerUnits = map[string]float64{"": 1, "kw": 1, "w": 0.001}
-)
+// gaugeOf returns the gauge of a column that states a unit, or none.
+type gaugeOf func(unit string) (plant.Gauge, error)
+
+// speedGauge takes a fraction, a percentage, or the plant file's unit.
+func speedGauge(p *plant.Plant, mover int) gaugeOf {
+	return func(unit string) (plant.Gauge, error) {
+		switch strings.ToLower(unit) {
+		case "", "-", "1", "pu":
+			return plant.Gauge{}, nil
+		case "%":
+			return plant.Gauge{Unit: unit, Size: 0.01}, nil
+		}
+		if p.Units.Speed == "" {
+			return plant.Gauge{}, unknownUnit(unit, "a fraction of full speed, or %")
+		}
+		return p.SpeedGauge(mover, unit)
+	}
+}
+
+func powerGauge(unit string) (plant.Gauge, error) {
+	switch strings.ToLower(unit) {
+	case "", "kw":
+		return plant.Gauge{}, nil
+	case "w":
+		return plant.Gauge{Unit: unit, Size: 0.001}, nil
+	}
+	return plant.Gauge{}, unknownUnit(unit, "kW")
+}
+
+func unknownUnit(unit, ours string) error {
+	return fmt.Errorf("the unit %q is not known for this signal; convert it to %s", unit, ours)
+}
 
 type reader struct {
 	*table.Table
@@ -56,7 +82,7 @@ func (r *reader) names(usual string, others ...string) (names []string) {
 }
 
 // find returns the signal in a column, or nil if there is none and it is not needed.
-func (r *reader) find(names []string, needed bool, units map[string]float64, ours string, within plant.Band) (*signal, error) {
+func (r *reader) find(names []string, needed bool, gauge gaugeOf, within plant.Band) (*signal, error) {
 	if !needed && !r.Has(names...) {
 		return nil, nil
 	}
@@ -64,9 +90,10 @@ func (r *reader) find(names []string, needed bool, units map[string]float64, our
 	if err != nil {
 		return nil, err
 	}
-	s := &signal{name: names[slices.IndexFunc(names, func(name string) bool { return r.Has(name) })], column: column, scale: units[strings.ToLower(r.Unit(column))], within: within}
-	if s.scale == 0 {
-		return nil, r.Errorf(column, "the unit %q is not known for this signal; convert it to %s", r.Unit(column), ours)
+	s := &signal{column: column, within: within}
+	s.name = names[slices.IndexFunc(names, func(name string) bool { return r.Has(name) })]
+	if s.gauge, err = gauge(r.Unit(column)); err != nil {
+		return nil, r.Errorf(column, "%v", err)
 	}
 	r.signals = append(r.signals, s)
 	return s, nil
@@ -90,15 +117,17 @@ func Read(p *plant.Plant, source Source) (_ *Trend, err error) {
 		if len(levels) == 1 {
 			names = append(names, r.names("level", "volume")...)
 		}
-		levels[s], err = r.find(names, true, levelUnits, "L", plant.Band{Low: -store.Capacity, High: 2 * store.Capacity})
+		within := plant.Band{Low: -store.Capacity, High: 2 * store.Capacity}
+		levels[s], err = r.find(names, true, store.LevelGauge, within)
 	}
 	for i := 0; i < n && err == nil; i++ {
 		name := p.Movers[i].Name
 		commands := r.names(name+"_command", name+"_output", name+"_cmd")
 		t.Measured[i] = !r.Has(commands...)
-		speeds[i], err = r.find(append(commands, r.names(name+"_speed")...), true, speedUnits, "a fraction of full speed, or %", plant.Band{Low: -0.1, High: 1.25})
+		names := slices.Concat(commands, r.names(name+"_speed"))
+		speeds[i], err = r.find(names, true, speedGauge(p, i), plant.Band{Low: -0.1, High: 1.25})
 		if err == nil && p.Movers[i].Draw == (plant.Draw{}) {
-			powers[i], err = r.find(r.names(name+"_power"), false, powerUnits, "kW", plant.Band{Low: -1e3, High: 1e6})
+			powers[i], err = r.find(r.names(name+"_power"), false, powerGauge, plant.Band{Low: -1e3, High: 1e6})
 		}
 	}
 	if err == nil {
@@ -122,10 +151,11 @@ func (r *reader) readRows(clock int) error {
 			case errors.Is(err, table.ErrMissing):
 			case err != nil:
 				return err
-			case !s.within.Contains(value * s.scale):
-				return r.Errorf(s.column, "%v cannot be in the plant's units; state the column's own after its name, as in [%%], [m3] or [W]", value)
+			case !s.within.Contains(s.gauge.In(value)):
+				return r.Errorf(s.column, "%v cannot be in the plant's units; state the column's own after its name, "+
+					"as in [%%], [m3], [Hz] or [W]", value)
 			default:
-				s.readings = append(s.readings, reading{seconds, value * s.scale})
+				s.readings = append(s.readings, reading{seconds, s.gauge.In(value)})
 			}
 		}
 	}

@@ -64,6 +64,9 @@ func (t *Trend) CSV(p *plant.Plant) []byte {
 	columns := slices.Concat(t.Levels, t.Speeds, t.Powers)
 	for _, store := range p.Stores {
 		text = fmt.Appendf(text, ",%s_level", store.Name)
+		if store.Gauge.Unit != "L" { // a column without a unit is in the plant file's
+			text = append(text, " [L]"...)
+		}
 	}
 	for _, signal := range []string{"command", "power"} {
 		for _, m := range p.Movers {

@@ -112,6 +112,13 @@ func (m *Model) pulse(mover *plant.Mover, state *MoverState) {
 	state.Timer = step.High
 }
 
+// Carrying returns the share of the next step for which a timed mover carries material, under a command.
+func (m *Model) Carrying(mover int, command float64) float64 {
+	state := MoverState{Command: command, Timer: m.Movers[mover].Timer, Gain: 1}
+	m.pulse(&m.plant.Movers[mover], &state)
+	return state.Flow / m.plant.Movers[mover].Gain
+}
+
 // Trigger begins an interval: from now each timed mover runs for as long as its command says.
 func (m *Model) Trigger() {
 	for i := range m.Movers {

@@ -15,6 +15,8 @@ type Model struct {
 	// Bottomless lets levels go below empty and above full, and refills no source.
 	// A fit or a filter needs that, since its trial levels are not the true ones.
 	Bottomless bool `json:"-"`
+	// Weirs lets a store that has an overflow run over, although the model is Bottomless.
+	Weirs bool `json:"-"`
 
 	plant      *plant.Plant
 	dt         float64
@@ -208,7 +210,10 @@ func (m *Model) balance(s int) {
 	in, out := m.Exchange(s)
 	level := state.Level + in - out - state.Delivered + (state.Side+state.Inflow)*m.dt
 	if m.Bottomless {
-		state.Level = level
+		if m.Weirs && store.Overflows {
+			state.Spilled = positive(level - store.Capacity)
+		}
+		state.Level = level - state.Spilled
 		return
 	}
 	state.Level = plant.Band{High: store.Capacity}.Clamp(level)
