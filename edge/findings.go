@@ -9,6 +9,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/edge/watch"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -61,6 +62,9 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		return f.controller.Overloaded(a.Of), false
 	case site.StrainedAlarm:
 		return f.controller.Strained(), false
+	case site.ShortAlarm:
+		group := &config.Plant.Groups[a.Of]
+		return model.Running(group, f.Output) < group.LeastRunning, false
 	case site.UnavailableAlarm:
 		return !f.available(a.Of), false
 	case site.DeviceAlarm:

@@ -54,7 +54,7 @@ type forecaster struct {
 	flows  flowWatch
 
 	courses  [2]course
-	unguided *backup // stands in where only the flows are watched
+	unguided []*backup // by zone: stands in where only the flows are watched
 	ahead    *model.Corner
 	commands []float64
 	trend    model.Trend
@@ -76,8 +76,10 @@ func newForecaster(belief *Belief) forecaster {
 	}
 	f := forecaster{
 		plant: p, belief: belief, flows: newFlowWatch(p),
-		unguided: &backup{Worst: model.NewWorst(p, nil, model.Upper, 0, 0)},
-		ahead:    model.NewCorner(&tardy), commands: make([]float64, len(p.Movers)),
+		ahead: model.NewCorner(&tardy), commands: make([]float64, len(p.Movers)),
+	}
+	for _, zone := range p.Zones {
+		f.unguided = append(f.unguided, &backup{Worst: model.NewWorst(p, zone.Stores, model.Upper, 0, 0)})
 	}
 	for k := range f.courses {
 		for hold := range holdPeriods {
@@ -97,7 +99,7 @@ func (f *forecaster) test(action []float64, t *trial) breach {
 	}
 	guided, longest := courses, cmp.Or(t.only.hold, holdPeriods)
 	if len(courses) == 0 {
-		courses = f.add(courses, f.unguided, t)
+		courses = f.add(courses, f.unguided[t.zone], t)
 	}
 	for hold := 1; hold <= longest; hold++ {
 		for k := range courses {
@@ -106,7 +108,9 @@ func (f *forecaster) test(action []float64, t *trial) breach {
 			if hold > 1 {
 				corner.Continue(c.held[hold-2])
 			}
-			if name := f.flows.step(corner, action, t); name != "" {
+			if k > 0 { // the paced flows are the same in each
+				corner.Step(action)
+			} else if name := f.flows.step(corner, action, t); name != "" {
 				return breach{name: name, hold: hold}
 			}
 			if name := c.passed(corner); name != "" {

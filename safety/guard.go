@@ -52,7 +52,8 @@ func (g *Guard) Pass(values []float64, samples []fieldbus.Sample) (Forced, error
 			speed = 1
 		}
 		if !(speed <= g.MaxSpeed) {
-			return Forced{}, fmt.Errorf("%s would turn at %v, above the cap of %v", m.Name, speed, g.MaxSpeed)
+			shown := g.Plant.ShownSpeed(i)
+			return Forced{}, fmt.Errorf("%s would turn at %s, above the cap of %s", m.Name, shown.Format(speed), shown.Format(g.MaxSpeed))
 		}
 		for s, store := range g.Plant.Stores {
 			k, sign := g.Signals.Level[s], m.Sign(s)

@@ -84,14 +84,14 @@ func TestManualHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 }
 
 func TestManualHasEveryKeyAndNoOther(t *testing.T) {
-	keys := found(`toml:"(\w+)`, readAll(t, "edge/site/document.go", "plant/file.go", "plant/file_mover.go", "plant/recipe/file.go", "sim/*/scenario.go"))
+	keys := found(`toml:"(\w+)`, readAll(t, "edge/site/document.go", "plant/file*.go", "plant/recipe/file.go", "sim/*/scenario.go"))
 	quoted := found(`(\w+)`, strings.Join(found("`([^`\n]+)`", readAll(t, "docs/*.md")), " "))
 	for _, key := range keys {
 		if !slices.Contains(quoted, key) {
 			t.Errorf("the manual lacks the key %s", key)
 		}
 	}
-	for _, key := range found(`([a-z][a-z_0-9]*)`, strings.Join(found("(?m)^\\| (`[^|(]*)", readAll(t, "docs/site.md")), " ")) {
+	for _, key := range found(`([a-z][a-z_0-9]*)`, strings.Join(found("(?m)^\\| (`[^|(]*)", readAll(t, "docs/site.md", "docs/plant.md")), " ")) {
 		if !slices.Contains(keys, key) && !slices.Contains([]string{"up", "to", "required", "but", "for", "the", "last"}, key) {
 			t.Errorf("there is no key %s", key)
 		}

@@ -35,6 +35,7 @@ const (
 	OverloadAlarm    // one for each store with an inflow
 	StrainedAlarm    // on a plant with a group or an inflow
 	UnavailableAlarm // one for each mover with an "available" input
+	ShortAlarm       // one for each group with a least number running
 
 	// These come and go with the monitors, and are not in a site's list.
 	FindingAlarm

@@ -69,6 +69,13 @@ func (w *wirer) plantAlarms() (l alarmList) {
 		a := l.add(StrainedAlarm, "strained", text, alarm.High, bridged, inflowDelay)
 		a.While = InRun
 	}
+	for k, g := range c.Plant.Groups {
+		if g.LeastRunning > 0 {
+			text := "fewer of " + g.Name + " run than should, for the sake of a limit or a least time"
+			a := l.add(ShortAlarm, g.Name+"_short", text, alarm.Medium, steady, steady)
+			a.Of, a.While = k, Running
+		}
+	}
 	for i, m := range c.Plant.Movers {
 		if isWired(c.Available.Of(i)) {
 			a := l.add(UnavailableAlarm, m.Name+"_unavailable", m.Name+" is not available",

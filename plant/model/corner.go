@@ -7,6 +7,7 @@ import (
 )
 
 // Corner is a Worst plant in motion, in steps of one period. Its levels bound the true ones of the Worst's stores.
+// It steps only the movers that reach those, and the states of the others mean nothing.
 type Corner struct {
 	*Model
 	*Worst
@@ -19,7 +20,7 @@ func NewCorner(p *plant.Plant) *Corner { return &Corner{Model: New(p, plant.Peri
 
 // Begin takes up the present state of some bounds.
 func (c *Corner) Begin(b *Bounds, w *Worst, sideVolume float64) {
-	c.Worst, c.SideVolume = w, sideVolume
+	c.Worst, c.SideVolume, c.stepped = w, sideVolume, w.movers
 	p := c.Model.plant
 	for s := range c.Model.Stores {
 		level := w.Side.Of(b.Levels[s])
@@ -28,7 +29,7 @@ func (c *Corner) Begin(b *Bounds, w *Worst, sideVolume float64) {
 		}
 		c.Model.Stores[s].Level = level
 	}
-	for i := range c.Movers {
+	for _, i := range c.stepped {
 		side := w.flowSide(i)
 		c.Movers[i].copyFrom(&b.bounding(side).Movers[i])
 		c.bias(i, side)
@@ -37,9 +38,12 @@ func (c *Corner) Begin(b *Bounds, w *Worst, sideVolume float64) {
 
 // Continue takes up the state of another corner.
 func (c *Corner) Continue(other *Corner) {
-	c.Worst, c.SideVolume = other.Worst, other.SideVolume
-	c.CopyFrom(other.Model)
-	copy(c.lean, other.lean)
+	c.Worst, c.SideVolume, c.stepped = other.Worst, other.SideVolume, other.stepped
+	copy(c.Model.Stores, other.Model.Stores)
+	for _, i := range c.stepped {
+		c.Movers[i].copyFrom(&other.Movers[i])
+		c.lean[i] = other.lean[i]
+	}
 }
 
 // Level returns the bound on a store's level.
@@ -111,11 +115,15 @@ func (c *Corner) Tail(t *Trend) (volume, flow float64) {
 		if !term.far || mover.Delay == 0 {
 			continue
 		}
-		most, slot := 0.0, state.Next
-		for k := range state.Pipe {
-			excess := positive(term.push * (state.Pipe[slot] - steady*c.slotTime(term.mover, k)))
-			volume += excess
-			most = max(most, excess)
+		most, slot, delay := 0.0, state.Next, mover.Delay
+		for range state.Pipe {
+			seconds := plant.Band{High: plant.Period}.Clamp(delay) // of a steady flow, in this slot
+			excess := term.push * (state.Pipe[slot] - steady*seconds)
+			if excess > 0 {
+				volume += excess
+				most = max(most, excess)
+			}
+			delay -= plant.Period
 			slot++
 			if slot == len(state.Pipe) {
 				slot = 0
@@ -132,10 +140,10 @@ func (c *Corner) Tail(t *Trend) (volume, flow float64) {
 // and its command, and at the present heads, which can only become kinder as the level moves towards the side.
 func (c *Corner) Leap(commands []float64, seconds float64) {
 	var speeds [plant.MaxMovers]float64
-	for i, command := range commands {
-		speeds[i] = command
+	for _, i := range c.stepped {
+		speeds[i] = commands[i]
 		if c.Model.plant.Movers[i].Ramp > 0 {
-			speeds[i] = c.flowSide(i).Further(c.Movers[i].Speed, command)
+			speeds[i] = c.flowSide(i).Further(c.Movers[i].Speed, commands[i])
 		}
 	}
 	var trend Trend
@@ -144,8 +152,8 @@ func (c *Corner) Leap(commands []float64, seconds float64) {
 	tail, _ := c.Tail(&trend)
 	c.move(store, positive(trend.Drift[store]*seconds+c.spendSideFlow(seconds))+tail)
 	c.spill(store)
-	for i, command := range commands {
-		c.turn(i, command, seconds)
+	for _, i := range c.stepped {
+		c.turn(i, commands[i], seconds)
 		c.holdFlow(i, trend.Flows[i])
 	}
 }

@@ -22,16 +22,16 @@ func newStepLaw(m *plant.Mover, dt float64) stepLaw {
 func (m *Model) drive(commands []float64) {
 	states := m.Movers
 	movers := m.plant.Movers[:len(states)]
-	for i, command := range commands[:len(states)] {
-		m.turn(i, command, m.dt)
+	for _, i := range m.stepped {
+		m.turn(i, commands[i], m.dt)
 	}
 	if m.hydraulic {
-		for i := range states {
+		for _, i := range m.stepped {
 			m.gains[i] = states[i].Gain
 		}
 		m.plant.HydraulicFlows(m.steady, m.bent, m.falls, m.gains)
 	}
-	for i := range states {
+	for _, i := range m.stepped {
 		mover, state := &movers[i], &states[i]
 		var steady float64
 		switch {
@@ -141,7 +141,7 @@ func (m *Model) Pulse(mover int) {
 
 // carry puts the volumes that have just left into the far slots of the rings, and takes out the nearest.
 func (m *Model) carry() {
-	for i := range m.Movers {
+	for _, i := range m.stepped {
 		s, late := &m.Movers[i], m.laws[i].late
 		last := s.Next - 1
 		if last < 0 {
@@ -173,13 +173,8 @@ func (m *Model) holdFlow(mover int, flow float64) {
 	state := &m.Movers[mover]
 	state.Flow, state.Next = flow, 0
 	for k := range state.Pipe {
-		state.Pipe[k] = flow * m.slotTime(mover, k)
+		state.Pipe[k] = flow * m.dt * plant.Band{High: 1}.Clamp(m.plant.Movers[mover].Delay/m.dt-float64(k))
 	}
-}
-
-// slotTime returns the seconds of a steady flow that lie in a pipe's slot, counted from the next to arrive.
-func (m *Model) slotTime(mover, slot int) float64 {
-	return m.dt * plant.Band{High: 1}.Clamp(m.plant.Movers[mover].Delay/m.dt-float64(slot))
 }
 
 // AtEnd returns the volume that passed a mover's far end in the last step, or else its near one.

@@ -23,6 +23,7 @@ type Model struct {
 	laws       []stepLaw
 	hydraulic  bool  // a mover follows a head
 	spillOrder []int // of the stores
+	stepped    []int // the movers that it steps: all of them, unless it is a corner
 
 	// By mover, for the step at hand.
 	falls  []float64
@@ -99,6 +100,7 @@ func New(p *plant.Plant, dt float64) *Model {
 			Held: forever, SinceStart: forever, Timer: forever, Gain: 1, Pipe: make([]float64, int(mover.Delay/dt)+2),
 		}
 		m.hydraulic = m.hydraulic || mover.Hydraulic()
+		m.stepped = append(m.stepped, i)
 	}
 	for range p.Drains {
 		m.Drains = append(m.Drains, DrainState{Gain: 1})

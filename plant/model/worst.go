@@ -53,6 +53,7 @@ type Worst struct {
 	Push []float64
 
 	plant  *plant.Plant
+	movers []int // all that reach the stores
 	terms  []term
 	drains []int
 	// By store, and towards the side: the flows that are in no term, apart from the side flow.
@@ -94,6 +95,11 @@ func NewWorst(p *plant.Plant, stores []int, side Side, backToBack, unavailable S
 			}
 			w.terms = append(w.terms, t)
 			w.Push[i] += t.push
+		}
+	}
+	for i := range p.Movers {
+		if slices.ContainsFunc(stores, func(s int) bool { return p.Movers[i].Sign(s) != 0 }) {
+			w.movers = append(w.movers, i)
 		}
 	}
 	for k, d := range p.Drains {

@@ -176,12 +176,12 @@ func quadraticRegulator(a, b, q *mat.Dense, price float64) *mat.Dense {
 	reach.Mul(b, b.T())
 	reach.Scale(1/price, reach)
 	for k := 0; k < doublings && mat.Norm(power, 1) > 1e-12; k++ {
-		var mixing, forward, spread, more mat.Dense
-		mixing.Mul(reach, cost)
-		addToDiagonal(&mixing, size, 1)
+		var blend, forward, spread, more mat.Dense
+		blend.Mul(reach, cost)
+		addToDiagonal(&blend, size, 1)
 		// Its eigenvalues are 1 or more, so the only error is a warning of its condition.
-		_ = forward.Solve(&mixing, power)
-		_ = spread.Solve(&mixing, reach)
+		_ = forward.Solve(&blend, power)
+		_ = spread.Solve(&blend, reach)
 		more.Product(power, &spread, power.T())
 		reach.Add(reach, &more)
 		more.Product(power.T(), cost, &forward)
