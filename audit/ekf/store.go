@@ -56,6 +56,8 @@ func (f *filter) disturb(s int) {
 	f.noise[at.inflow] = min(inflowDrift*most, square(most/4)*plant.Period/sensor)
 	if math.Abs(f.surprise[s]) > surpriseBound || f.unread[s] > surpriseWindow {
 		f.noise[at.inflow] = inflowStep * most
+		// The step came some time ago. The level makes up for that, or else the inflow would overshoot to do so.
+		f.noise[at.level] = sensor
 	}
 }
 
