@@ -83,7 +83,7 @@ func TestFlowsThatFollowLevels(t *testing.T) {
 		{"station, run by others at first", runstest.Station(t), roles{audit.Flow}, 1900, 1.5, 7},
 		{"quadruple", runstest.Quadruple(t), nil, 0, 5, 0},
 		{"quadruple, metered", runstest.Quadruple(t), every, 0, 1.5, 0},
-		{"weirs", runstest.Weirs(), nil, 0, 10, 15},
+		{"weirs", runstest.Weirs(), nil, 0, 10, 10},
 		{"weirs, metered", runstest.Weirs(), every, 0, 1.5, 1.5},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -22,9 +22,6 @@ func (f *filter) loadStores() {
 		store, at, state := &f.plant.Stores[s], &f.stores[s], &f.model.Stores[s]
 		state.Level = f.x[at.level]
 		state.Side = f.x[at.side.state]
-		if store.Overflows { // noise above the brim is no water to spill
-			state.Level = min(state.Level, store.Capacity)
-		}
 		if store.Inflow.Any() {
 			state.Inflow = f.x[at.inflow]
 		}

@@ -115,7 +115,7 @@ side_volume = 0
 // Weirs is 20 minutes of a plant with a valve, an overflow that comes and goes, and a drain that runs both ways.
 func Weirs() Hydraulic {
 	script := func(second int, truth *model.Model) []float64 {
-		truth.Movers[0].Gain = 0.95
+		truth.Movers[0].Gain = 0.9
 		if second/300%2 == 0 {
 			return []float64{0.2, 0, 0.5}
 		}
