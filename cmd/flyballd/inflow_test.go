@@ -25,11 +25,11 @@ func simulatedSite(t *testing.T, template string) *site.Site {
 	return sitetest.Open(t, sitetest.Write(t, template), "simulated=true", device)
 }
 
-// soundings runs the well for 20 minutes with a fault. It returns the text of an alarm for each time that it sounded.
-func soundings(t *testing.T, f bench.Fault) map[string][]string {
+// soundings runs a template for 20 minutes with faults. It returns the text of an alarm for each time that it sounded.
+func soundings(t *testing.T, template string, faults ...bench.Fault) map[string][]string {
 	t.Helper()
-	s := simulatedSite(t, "well")
-	options := bench.Options{Runs: 1, Seconds: 1200, Calm: true, Scenario: []bench.Fault{f}}
+	s := simulatedSite(t, template)
+	options := bench.Options{Runs: 1, Seconds: 1200, Calm: true, Scenario: faults}
 	if err := rehearsal.Run(t.Context(), s, new(bench.Lockstep), options, nil); err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func TestFaultsAtAWellSoundOnceAndStopNothing(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sounded := soundings(t, c.fault)
+			sounded := soundings(t, "well", c.fault)
 			for name, pattern := range c.want {
 				texts := sounded[name]
 				delete(sounded, name)
@@ -86,6 +86,17 @@ func TestFaultsAtAWellSoundOnceAndStopNothing(t *testing.T) {
 				t.Errorf("these sounded too: %q", sounded)
 			}
 		})
+	}
+}
+
+// After a boot every pump at rest is taken to have only just stopped, so none can stand in for one that fails.
+func TestGroupThatRunsShortSounds(t *testing.T) {
+	var faults []bench.Fault
+	for _, pump := range []string{"p11", "p12"} {
+		faults = append(faults, bench.Fault{Kind: fault.Unavailable, Target: pump, Start: 100, Seconds: 600})
+	}
+	if sounded := soundings(t, "station", faults...); len(sounded["pumps_short"]) != 1 {
+		t.Errorf("these sounded: %q", sounded)
 	}
 }
 
