@@ -169,7 +169,8 @@ func (a attack) run(config control.Config, projector bool) outcome {
 		s.keepsTimes = append(s.keepsTimes, m.Group == nil || a.flood == 0 && safety.KeepsLeastTimes(p, m.Owner))
 	}
 	for k, store := range p.Stores {
-		level := store.Setpoint + a.levels[k]*min(store.Setpoint-store.Ideal.Low, store.Ideal.High-store.Setpoint)
+		room := min(store.Setpoint-store.Ideal.Low, store.Ideal.High-store.Setpoint)
+		level := store.Setpoint + a.levels[k]*max(room, 0)
 		process.Fill(k, level)
 		s.sideLeft, s.outcome.levels = append(s.sideLeft, p.Envelope.SideVolume), append(s.outcome.levels, plant.Band{Low: level, High: level})
 	}

@@ -17,7 +17,7 @@ import (
 
 // WriteCSV writes what a filter takes of some histories for a spreadsheet, one record a line. It cannot be verified afterwards.
 // Each tag and mover has its own columns, and a value that is not good is left blank.
-// The title of a value has its unit in brackets.
+// The title of a level, a speed or a flow may have its unit in brackets.
 func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 	// The header needs every name, so a first pass finds them. The second stops where the first did.
 	var s sheet

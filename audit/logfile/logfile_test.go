@@ -259,7 +259,7 @@ func TestCSVStatesUnitsAndGivesFlowsInLitresASecond(t *testing.T) {
 	rows, err := csv.NewReader(&out).ReadAll()
 	must(t, err)
 	for column, want := range map[string]string{
-		"level_value [mm]": "36", "out_value [L/s]": "10", "speed_value [Hz]": "36", "air_value [°C]": "36",
+		"level_value [mm]": "36", "out_value [L/s]": "10", "speed_value [Hz]": "36", "air_value": "36",
 	} {
 		i := slices.Index(rows[0], column)
 		if i < 0 || rows[2][i] != want {

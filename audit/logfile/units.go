@@ -2,26 +2,23 @@ package logfile
 
 import (
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/audit/internal/gauge"
 	"github.com/flyball-control/flyball/plant"
 )
 
-// exported returns the unit in which a sheet gives an input's values, and what converts them to it.
-// A flow meter is given in L/s, and every other input as it was recorded. The plant may be nil.
+// exported returns the unit that a sheet states for an input's values, and what converts them. The plant may be nil.
+// A flow meter is given in L/s, and every other input as it was recorded. A level in litres and a speed that is
+// a fraction have no unit in their titles, and nor has an input that means nothing to the plant.
 func exported(p *plant.Plant, in audit.Input) (unit string, convert plant.Gauge) {
-	if p == nil || in.Role == "" {
-		return in.Unit, plant.Gauge{}
+	if p == nil {
+		return "", plant.Gauge{}
 	}
-	_, g, err := gauge.Of(p, in)
+	_, g, err := in.Gauge(p)
 	switch {
-	case err != nil:
-		return in.Unit, plant.Gauge{}
-	case gauge.IsMeter(in):
+	case err != nil || g.Unit == "L":
+		return "", plant.Gauge{}
+	case in.IsMeter():
 		return "L/s", g
-	case in.Role == audit.Power:
-		return "kW", plant.Gauge{}
 	}
-	// A speed that is a fraction has no unit, whatever its tag is labelled.
 	return g.Unit, plant.Gauge{}
 }
 

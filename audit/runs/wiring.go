@@ -8,7 +8,6 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
-	"github.com/flyball-control/flyball/audit/internal/gauge"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/recipe"
 )
@@ -94,12 +93,12 @@ func (w *wiring) addInput(p *plant.Plant, k int, in audit.Input) error {
 	if readings == nil {
 		return nil
 	}
-	part, g, err := gauge.Of(p, in)
+	part, g, err := in.Gauge(p)
 	if err != nil {
 		return err
 	}
 	s := signal{input: k, gauge: g, readings: readings, of: part}
-	if gauge.IsMeter(in) {
+	if in.IsMeter() {
 		s.of = len(w.meters)
 	}
 	switch in.Role {

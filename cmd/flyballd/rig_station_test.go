@@ -83,7 +83,7 @@ func TestRigStation(t *testing.T) {
 			[]string{"discharge_flow_bad", "_unavailable"},
 		},
 		"a cloudburst": {
-			[]string{"--hours=10", "--fault=cloudburst@0.5+9.5"},
+			[]string{"--hours=13", "--fault=cloudburst@0.5+12.5"},
 			map[string]float64{"level_violations": 5 * 3600},
 			[]string{"tunnel_overload", "tunnel_limits"},
 		},

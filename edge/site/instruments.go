@@ -61,7 +61,7 @@ func (w *wirer) measures(k int, role audit.Role, of string) (plant.Gauge, bool) 
 		w.Problemf(key, `a power is in kW, not %q; convert the range and write unit = "kW"`, input.Unit)
 		return plant.Gauge{}, false
 	}
-	g, err := gauge(w.site.Control.Plant, *input)
+	_, g, err := input.Gauge(w.site.Control.Plant)
 	if err != nil {
 		w.Problemf(key, "%v", err)
 		return g, false

@@ -42,7 +42,7 @@ func signals(doc *document, p *plant.Plant, inputs []audit.Input) (safety.Signal
 
 	var failures []error
 	for _, in := range inputs {
-		g, err := gauge(p, in)
+		_, g, err := in.Gauge(p)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("input %s: %w", in.Tag, err))
 		}
@@ -52,25 +52,6 @@ func signals(doc *document, p *plant.Plant, inputs []audit.Input) (safety.Signal
 }
 
 func isWired(tag int) bool { return tag != safety.Unwired }
-
-// gauge returns what turns an input's values into the units of package plant.
-func gauge(p *plant.Plant, in audit.Input) (plant.Gauge, error) {
-	switch in.Role {
-	case audit.Level:
-		if k := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == in.Of }); k >= 0 {
-			return p.Stores[k].LevelGauge(in.Unit)
-		}
-	case audit.Speed:
-		if i := slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name == in.Of }); i >= 0 {
-			return p.SpeedGauge(i, in.Unit)
-		}
-	case audit.Flow, audit.MainFlow, audit.Inflow:
-		return p.MeterGauge(in.Unit)
-	default:
-		return plant.Gauge{}, nil
-	}
-	return plant.Gauge{}, fmt.Errorf("the plant has no %s", in.Of)
-}
 
 // SignalTags returns the tag of each input with a role, and of each mover's command, by names such as "tank_level".
 // A mover's command, speed or power that is not wired is "".

@@ -11,6 +11,8 @@ import (
 const (
 	// surplus is by how much a new stage should outdo the load, so that the level turns round.
 	surplus = 0.05
+	// loadNoise is how far the estimate of a steady load may wander, as a share of the throughput.
+	loadNoise = 0.08
 	// trimTime is the seconds in which a running pump is taken across its whole range of speeds.
 	trimTime = 20
 	// wideTurndown is the share of its full flow that a stage must get down to, to be switched early.
@@ -32,6 +34,11 @@ type stager struct {
 	moreRoom, lessRoom float64
 	step               float64 // the flow of the weakest pump
 	settling           float64 // seconds after a switch until its effect can be judged
+	deadband           float64 // the smallest change of flow that is worth a move of the drives
+
+	// The pumps that it last set a speed for, and that speed as a share of their range.
+	stage model.Set
+	share float64
 
 	speeds, flows [plant.MaxMovers]float64
 }
@@ -48,6 +55,7 @@ func newStager(p *plant.Plant, zone *plant.Zone) *stager {
 			s.settling = max(s.settling, m.RampTime()+m.Delay+3*m.Lag+2*plant.Period)
 		}
 	}
+	s.deadband = min(loadNoise*p.Throughput(store), s.step/4)
 	above, below := stagingRoom(p, store)
 	s.moreRoom, s.lessRoom = above, below
 	if s.way < 0 {
@@ -92,11 +100,14 @@ func (s *stager) propose(o *policy.Observation, speeds []float64) {
 	}
 
 	returnTime := max(s.moreRoom/s.step, 6/o.Estimate.Bandwidth(s.store), 2*s.settling, 6*s.plant.Interval())
-	share := s.shareFor(o, stage, load+excess/returnTime)
+	wanted := load + excess/returnTime
+	if o.First || stage != s.stage || math.Abs(wanted-s.flow(o, stage, s.share)) > s.deadband {
+		s.stage, s.share = stage, s.shareFor(o, stage, wanted)
+	}
 	for _, i := range s.pumps {
 		speeds[i] = 0
 		if stage.Has(i) {
-			speeds[i] = s.trim(s.speedRange(o, i), o.Commands[i], share)
+			speeds[i] = s.trim(s.speedRange(o, i), o.Commands[i], s.share)
 		}
 		speeds[i] = o.Model.Nearest(i, speeds[i])
 	}
@@ -126,13 +137,9 @@ func (s *stager) wait(o *policy.Observation, pump int) float64 {
 
 // trim returns a pump's next speed, on its way to a share of its range.
 func (s *stager) trim(within plant.Band, present, share float64) float64 {
-	const deadband = 0.01 // of the range
 	speed := within.Low + share*within.Width()
-	switch {
-	case present == 0:
+	if present == 0 {
 		return speed
-	case math.Abs(speed-present) < deadband*within.Width() && share > 0 && share < 1:
-		return within.Clamp(present)
 	}
 	most := within.Width() * s.plant.Interval() / trimTime
 	return within.Clamp(plant.Point(present).Inset(-most).Clamp(speed))
