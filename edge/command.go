@@ -167,10 +167,14 @@ func (s *scanner) outcome(r *request) (string, error) {
 		r.new = string(state)
 		return "the controller is " + r.new, nil
 	case panel.Reset:
-		if r.new = string(state); r.old != string(audit.Tripped) {
-			return "there is no trip to reset", nil
+		r.new = string(state)
+		switch {
+		case r.old == string(audit.Tripped):
+			return "the trip is reset; a run needs the run request to go off and come on", nil
+		case len(s.site.Control.Plant.Groups) > 0:
+			return "there is no trip to reset; any pump that was taken out is back in service", nil
 		}
-		return "the trip is reset; a run needs the run request to go off and come on", nil
+		return "there is no trip to reset", nil
 	case panel.Mode:
 		return "the mode is " + r.new, nil
 	case panel.Move:

@@ -55,11 +55,12 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		return f.fault(a) != "", false
 	case site.MonitorAlarm:
 		return f.monitor != nil && len(f.monitor.Problems) > 0, false
-	case site.OverloadAlarm:
+	case site.OverloadAlarm, site.OverdrawnAlarm:
 		if f.Checked[config.Level[a.Of]] != fieldbus.Good {
 			return was, false
 		}
-		return f.controller.Overloaded(a.Of), false
+		load, bearable := f.load(a)
+		return load > bearable, false
 	case site.StrainedAlarm:
 		return f.controller.Strained(), false
 	case site.ShortAlarm:
@@ -97,10 +98,14 @@ func (f *findings) detail(a *site.Alarm) string {
 		return strings.TrimPrefix(f.Cause, control.StartRefused)
 	case site.OverrideAlarm, site.StrainedAlarm:
 		return f.Intervention
-	case site.OverloadAlarm:
+	case site.OverloadAlarm, site.OverdrawnAlarm:
 		flow := f.site.Control.Plant.Units.Flow
-		return fmt.Sprintf("about %s, and the promise ends at %s",
-			flow.Format(f.controller.Estimate.Inflow(a.Of)), flow.Format(f.controller.PromisedInflow(a.Of)))
+		load, bearable := f.load(a)
+		return fmt.Sprintf("about %s, and the movers are sure to carry %s", flow.Format(load), flow.Format(bearable))
+	case site.UnavailableAlarm:
+		if f.controller.Failed.Has(a.Of) {
+			return "it did not follow its command; flyball reset puts it back"
+		}
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of].Error()
 	case site.FindingAlarm:
@@ -111,6 +116,14 @@ func (f *findings) detail(a *site.Alarm) string {
 		return "it is " + f.Checked[a.Of].String()
 	}
 	return ""
+}
+
+// load is control.Controller.Load for the store and the side of an alarm.
+func (f *findings) load(a *site.Alarm) (estimated, bearable float64) {
+	if a.Kind == site.OverdrawnAlarm {
+		return f.controller.Load(a.Of, model.Lower)
+	}
+	return f.controller.Load(a.Of, model.Upper)
 }
 
 // available reports whether the decision function takes a mover to be available.

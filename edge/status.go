@@ -8,6 +8,7 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -110,7 +111,7 @@ func (s *scanner) describeStores(scan *audit.Scan) []panel.Store {
 		}
 		if store.Inflow.Any() {
 			flow := s.controller.Estimate.Inflow(k)
-			promised := s.controller.PromisedInflow(k)
+			promised := s.controller.Promised(k, model.Upper)
 			stores[k].Inflow = &panel.Inflow{
 				Flow:          flow,
 				Promised:      promised,

@@ -189,6 +189,9 @@ func (r *reader) scorer() {
 	if slices.ContainsFunc(p.Stores, func(s Store) bool { return s.Demand.Any() }) {
 		fitting = slices.Insert(fitting, 0, Throughput)
 	}
+	if len(fitting) > 1 && (p.Hydraulic() || len(p.Groups) > 0) { // as for a water tower
+		slices.Reverse(fitting)
+	}
 	if p.Paced() {
 		fitting = slices.Insert(fitting, 0, Regulation)
 	}

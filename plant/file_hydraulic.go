@@ -88,9 +88,14 @@ func (r *reader) points(key string, rows [][]float64) (points []PumpPoint) {
 			return refuse("point %d is %v; write every point as [flow, head] or every one as [flow, head, power], "+
 				"in %s, %s and kW", k+1, row, units.Flow.Unit, units.Head.Unit)
 		}
-		if k > 0 && (row[0] <= rows[k-1][0] || row[1] >= rows[k-1][1]) {
-			return refuse("point %d, %v, follows %v; the flow must rise and the head fall from each point to the next, "+
-				"so leave out any part of the curve that is level or droops", k+1, row, rows[k-1])
+		switch {
+		case k == 0:
+		case row[0] <= rows[k-1][0]:
+			return refuse("point %d, %v, has no more flow than %v before it; give each as [flow, head], by rising flow",
+				k+1, row, rows[k-1])
+		case row[1] >= rows[k-1][1]:
+			return refuse("point %d, %v, has no less head than %v before it; "+
+				"leave out any part of the curve that is level or droops", k+1, row, rows[k-1])
 		}
 		point := PumpPoint{Flow: units.Flow.In(row[0]), Head: units.Head.In(row[1])}
 		if len(row) == 3 {
@@ -266,6 +271,10 @@ func (r *reader) drain(name string) Drain {
 	default:
 		d.Route.FromSurface = true
 		r.downhill(key, t.Discharge, t.Submerged, d.From, d.To, &d.Route)
+		if d.To != Outside && r.plant.Stores[d.To].Elevation > d.Route.Discharge {
+			r.Problemf(key+".to", "the floor of %s is above this drain's outlet, and water does not run uphill; "+
+				"correct the elevations", t.To)
+		}
 	}
 	return d
 }

@@ -195,6 +195,11 @@ func (r *reader) overflows() {
 			r.Problemf(key, "there is no store %q; write %q, or one of: %s",
 				cmp.Or(target, `""`), lost, strings.Join(r.stores, ", "))
 		}
+		below := store.OverflowTo
+		if below != Outside && store.Shape != nil && p.Stores[below].Elevation > store.Surface(store.Capacity) {
+			r.Problemf(key, "the floor of %s is above this store's brim, and water does not run uphill; "+
+				"correct the elevations", target)
+		}
 	}
 	for s := range p.Stores {
 		if p.spillPath(s) == len(p.Stores) {

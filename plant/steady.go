@@ -50,6 +50,9 @@ func (p *Plant) setpointFalls() (falls [MaxMovers]float64) {
 	return falls
 }
 
+// StaticLift returns how far a pump lifts with every level at its setpoint.
+func (p *Plant) StaticLift(mover int) float64 { return -p.setpointFalls()[mover] }
+
 // SteadyFlow returns the flow that a mover settles at when all movers hold the given speeds,
 // and the levels are at their setpoints. A timed mover's is the mean over an interval.
 func (p *Plant) SteadyFlow(mover int, speeds []float64) float64 {

@@ -53,6 +53,15 @@ func (s *Store) SpillsInto() int {
 	return s.OverflowTo
 }
 
+// Reading returns the level that a sensor's reading stands for. Water stands above the crest while it runs over,
+// so for a store that something else fills, or that has an overflow, any reading above the brim says that it is full.
+func (s *Store) Reading(level float64) float64 {
+	if s.Overflows || s.Inflow.Any() {
+		return min(level, s.Capacity)
+	}
+	return level
+}
+
 // Surface returns the elevation of the liquid's surface at a level. The store must have a shape.
 func (s *Store) Surface(level float64) float64 { return s.Elevation + s.Shape.Height(level) }
 

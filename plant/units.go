@@ -91,7 +91,7 @@ var (
 	flowUnits = unitTable{
 		{"L/s", 1, "lps"}, {"L/min", 1.0 / 60, "lpm"}, {"L/h", 1.0 / 3600, "l/hr"},
 		{"m³/h", 1 / 3.6, "m3/h m^3/h m3/hr m³/hr"}, {"m³/s", 1000, "m3/s"}, {"m³/d", 1 / 86.4, "m3/d"},
-		{"gpm", gallon / 60, "gal/min usgpm"}, {"cm³/s", 0.001, "cm3/s ml/s"},
+		{"gpm", gallon / 60, "gal/min usgpm"}, {"MGD", gallon / 0.0864, ""}, {"cm³/s", 0.001, "cm3/s ml/s"},
 	}
 	lengthUnits = unitTable{
 		{"m", 1, "metre metres meter meters"}, {"cm", 0.01, ""}, {"mm", 0.001, ""},

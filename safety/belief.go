@@ -39,7 +39,8 @@ func (b *Belief) measureJitter() {
 // Observe narrows a store's interval with a reading. It reports false, and
 // changes nothing, if no plant in the envelope could have given that reading.
 func (b *Belief) Observe(store int, level float64) bool {
-	read := b.Model.Plant().Stores[store].Around(level).Inset(-b.jitter[store])
+	s := &b.Model.Plant().Stores[store]
+	read := s.Around(s.Reading(level)).Inset(-b.jitter[store])
 	both := b.Levels[store].Overlap(read)
 	if !(both.Low <= both.High) {
 		return false

@@ -103,7 +103,7 @@ func checkAuthority(p *plant.Plant) *Refusal {
 			continue
 		}
 		if speeds.High == 1 {
-			return refuse(p, gainKey(p, i), "full speed gives %s, and the usual flow is %s; check the gain",
+			return refuse(p, gainKey(p, i), "full speed gives %s, and the usual flow is %s; check its size",
 				flow.Format(p.SteadyFlow(i, alone)), flow.Format(m.Usual))
 		}
 		return refuse(p, "stores."+bearer(p, m).Name+".limits", "%s cannot carry its usual flow without risking %q; %s",
@@ -139,41 +139,34 @@ func checkBackup(pl *plan, b *backup) *Refusal {
 	if drift <= 0 {
 		return nil
 	}
-	if b.Side == model.Upper && store.Inflow.Any() {
-		promised := store.Inflow.Range.High - drift
-		if promised >= store.Inflow.Usual {
+	for _, i := range b.zone.Movers {
+		if b.Push[i] < 0 && pl.speeds[i].High < 1 && !p.Movers[i].Paced {
+			other := bearer(p, &p.Movers[i])
+			return refuse(p, "stores."+other.Name, "it cannot bear all that %s must move for the sake of %s without risking %q; "+
+				"give it stronger movers, or narrow the envelope", p.Movers[i].Name, store.Name, pl.reasons[i][1])
+		}
+	}
+	if load := b.load(p); load.Any() {
+		promised, what := load.Range.High-drift, map[model.Side]string{model.Upper: "inflow", model.Lower: "demand"}[b.Side]
+		if promised >= load.Usual {
 			return nil
 		}
-		return refuse(p, "stores."+store.Name+".inflow", "with every mover doing its best, the worst plant in the envelope "+
-			"carries away %s, which is less than the usual inflow; check the pumps and how many may run, or narrow the envelope",
-			p.Units.Flow.Format(max(promised, 0)))
+		return refuse(p, "stores."+store.Name+"."+what, "with every mover doing its best, the worst plant in the envelope "+
+			"can carry %s of it, which is less than the usual %s; check the pumps and how many may run, or narrow the envelope",
+			p.Units.Flow.Format(max(promised, 0)), what)
 	}
 	key, remedy := "stores."+store.Name+".limits", needsMover
 	for i, push := range slices.Backward(b.Push) {
 		switch {
 		case push >= 0:
 		case !p.Movers[i].Paced:
-			key, remedy = gainKey(p, i), "check the gain, or lower envelope.gain or envelope.side_flow"
+			key, remedy = gainKey(p, i), "check its size and what it must carry, or lower envelope.gain or envelope.side_flow"
 		case remedy == needsMover:
 			key, remedy = "envelope.side_flow", "lower it, or envelope.gain"
 		}
 	}
 	return refuse(p, key, "nothing can prevent %q: with every mover doing its best, the worst plant in the envelope "+
 		"still drifts there at %s; %s", b.name(), p.Units.Flow.Format(drift), remedy)
-}
-
-// PromisedInflow returns up to what lasting inflow a store's upper limit is promised, with the movers that are
-// now available. It is at most the top of the inflow's range.
-func (p *Projector) PromisedInflow(store int) float64 {
-	inflow, running := p.plant.Stores[store].Inflow.Range.High, p.plan(Running)
-	for _, backups := range running.backups {
-		for _, b := range backups {
-			if b.Side == model.Upper && b.bestEffort && b.zone.Stores[0] == store {
-				return plant.Band{High: inflow}.Clamp(inflow - b.drift() - running.lastingSideFlow())
-			}
-		}
-	}
-	return inflow
 }
 
 // checkLeastTimes refuses least times that cannot give way, where an inflow leaves no room for them.
@@ -212,10 +205,9 @@ func checkSetpoints(p *plant.Plant) *Refusal {
 			belief.Observe(s, store.Setpoint)
 		}
 	}
-	everyZone := func(*zoneRules) bool { return true }
 
 	atSetpoints()
-	moment, found := "start", projector.firstBreach(off, Starting, everyZone)
+	moment, found := "start", projector.firstBreach(off, Starting)
 	for range 1 + int(math.Ceil(settling/plant.Period)) {
 		belief.Step(speeds)
 		atSetpoints()
@@ -223,10 +215,10 @@ func checkSetpoints(p *plant.Plant) *Refusal {
 	belief.ForgetTimes()
 	belief.Trigger()
 	if !found.found() {
-		moment, found = "run", projector.firstBreach(speeds, Running, everyZone)
+		moment, found = "run", projector.firstBreach(speeds, Running)
 	}
 	if !found.found() {
-		moment, found = "stop", projector.firstBreach(speeds, WindingDown, everyZone)
+		moment, found = "stop", projector.firstBreach(speeds, WindingDown)
 	}
 	if !found.found() {
 		return nil

@@ -77,6 +77,9 @@ func checkMover(p *plant.Plant, mover int) *Refusal {
 	return nil
 }
 
+// runOut is how many times the last flow of its data sheet a pump may give by itself, at the setpoints.
+const runOut = 1.3
+
 // quickest is the largest share of a store that a flow which follows its level may move in one period and one lag.
 const quickest = 0.25
 
@@ -106,6 +109,9 @@ func checkHydraulics(p *plant.Plant) *Refusal {
 		case p.LiftingSpeed(i, rivals[:]) > 1:
 			return refuse(p, key+".pump", "the other pumps on its main can raise the head above the %s at which its curve ends, "+
 				"and shut it out; check the curve and the friction, or let fewer run at a time", p.Units.Head.Format(m.Pump.Shutoff()))
+		case m.Pump != nil && m.Gain > runOut*m.Pump.Points[len(m.Pump.Points)-1].Flow:
+			return refuse(p, key+".pump", "against a lift of %s it would deliver %s, far beyond the end of its curve; check the "+
+				"elevations, the friction and the units", p.Units.Head.Format(p.StaticLift(i)), p.Units.Flow.Format(m.Gain))
 		case m.Valve != nil && m.Route.Submerged && least[i]+p.Envelope.Head < 0:
 			return refuse(p, key+".submerged", "within the limits the level beyond the valve can be the higher, and it would run "+
 				"backwards; narrow the limits, or correct the elevations")

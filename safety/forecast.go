@@ -142,7 +142,7 @@ func (f *forecaster) add(courses []course, b *backup, t *trial) []course {
 		straying += f.belief.Straying(s, b.Side)
 	}
 	for k, l := range b.limits {
-		inset := f.belief.jitter[l.store] + t.margin*levelMargin*l.width + straying
+		inset := f.belief.jitter[l.store] + t.margin*levelMargin*l.width + straying + b.reserve
 		if len(b.groups) > 0 && !t.waived {
 			// A level that an inflow raises is believed at once, so its bound can jump by the sensor's error.
 			// That must not cost a least time.
@@ -184,10 +184,10 @@ func (f *forecaster) playOnce(c *course, hold int, action []float64, t *trial, h
 	corner := f.ahead
 	corner.Continue(c.held[hold-1])
 	copy(f.commands, action)
-	if t.waived {
-		release(corner.Model, c.groups, everyPump)
-	}
 	duty := c.duty(corner.Model)
+	if t.waived {
+		release(corner.Model, c.groups)
+	}
 	// Once every drive is at the backup's speed, the flows only move towards the backup's, which keep their limits.
 	for steps := 0; steps < longestForecast; steps++ {
 		c.command(f.commands, corner.Model, duty)
@@ -218,6 +218,9 @@ func (f *forecaster) hasten(b *backup, ownToo bool) (hastened bool) {
 	}
 	for _, i := range b.foreign {
 		f.commands[i] = f.ahead.Nearest(i, b.speeds[i])
+		if b.standby.Has(i) {
+			f.commands[i] = 0
+		}
 		hurry(i)
 	}
 	if ownToo {
@@ -268,75 +271,4 @@ func (f *forecaster) calm(b *backup, duty model.Set) float64 {
 		return plant.Period
 	}
 	return max(math.Ceil(seconds/plant.Period), 1) * plant.Period
-}
-
-// settle follows a course whose drives have arrived, until it is sure to keep its limits for ever or has passed one.
-func (f *forecaster) settle(c *course, t *trial, steps int) breach {
-	corner := f.ahead
-	if c.bestEffort {
-		corner.Leap(f.commands, 0)
-		return c.breachOf(c.passed(corner))
-	}
-	if c.plain && c.drift()+t.lastingSideFlow() > 0 {
-		return c.breachOf(c.name())
-	}
-	// The proof costs more than a step, so it is tried less and less often.
-	for batch := 1; steps < longestForecast; batch += 1 + batch/2 {
-		if f.safeForEver(c, t) {
-			return breach{}
-		}
-		for range batch {
-			corner.Step(f.commands)
-			if name := c.passed(corner); name != "" {
-				return c.breachOf(name)
-			}
-		}
-		steps += batch
-	}
-	return c.breachOf(c.name())
-}
-
-func (c *course) breachOf(name string) breach {
-	if name == "" {
-		return breach{}
-	}
-	return breach{name: name, remedy: c.backup}
-}
-
-// safeForEver looks for levels, no nearer than the room allows, at which no store drifts towards its limit.
-// The stores can then pass those only by what is left in the lags and the pipes.
-func (f *forecaster) safeForEver(c *course, t *trial) bool {
-	corner, trend := f.ahead, &c.trend
-	barrier := corner.Levels()
-	if !c.plain {
-		for _, s := range c.Stores {
-			barrier[s] = c.Side.Further(barrier[s], c.rest[s])
-		}
-		trend = &f.trend
-		c.Trend(trend, f.commands, barrier[:])
-	}
-	drift := math.Inf(-1)
-	for _, s := range c.Stores {
-		// A store that is empty, or runs over, can go no further.
-		if c.Side.Beyond(barrier[s], c.Side.Of(plant.Band{High: f.plant.Stores[s].Capacity})) < 0 || c.plain {
-			drift = max(drift, trend.Drift[s])
-		}
-	}
-	if drift+t.lastingSideFlow() > 0 {
-		return false
-	}
-	sideFlow := f.plant.Envelope.SideFlow
-	tail, tailFlow := corner.Tail(trend)
-	switch {
-	case drift+sideFlow+tailFlow <= 0:
-		tail = 0
-	case t.regime.stopping():
-		tail += min(corner.SideVolume, sideFlow*longestForecast*plant.Period) * float64(len(c.Stores))
-	}
-	for k, l := range c.limits {
-		if c.Side.Beyond(barrier[l.store], c.room[k])+tail > 0 {
-			return false
-		}
-	}
-	return true
 }

@@ -125,7 +125,7 @@ func (pl *plan) setBands() {
 		zone := &p.Zones[z]
 		for _, side := range sides {
 			if len(zone.Stores) == 1 && pl.guards(zone, side) {
-				pl.restrain(pl.newBackup(zone, side, nil))
+				pl.restrain(zone, side)
 			}
 		}
 	}
@@ -169,8 +169,11 @@ func fillsByItself(p *plant.Plant, zone *plant.Zone, store int) bool {
 	return p.Stores[store].Inflow.Any() || slices.ContainsFunc(p.Drains, drains) || slices.ContainsFunc(p.Stores, spills)
 }
 
-// restrain narrows the bands of foreign movers that could overpower a backup, each towards its usual flow.
-func (pl *plan) restrain(b *backup) {
+// restrain narrows the bands of the foreign movers that could overpower the backup of a zone of one store.
+//
+// With each at its usual flow, the backup has some strength to spare. Each may go from there towards its worst
+// flow by the same share of the way, which is chosen so that together they take the concession of that strength.
+func (pl *plan) restrain(zone *plant.Zone, side model.Side) {
 	p := pl.plant
 	anchor := func(mover int) float64 {
 		if pl.regime.stopping() {
@@ -178,12 +181,22 @@ func (pl *plan) restrain(b *backup) {
 		}
 		return p.Movers[mover].Usual
 	}
-	worst := b.drift() + pl.lastingSideFlow()
+	// A store that can only do its best against its own load is not allowed to ask more of its neighbours for that.
+	shortfall := func(b *backup) float64 {
+		load := b.load(p)
+		return b.drift() + pl.lastingSideFlow() - (load.Range.High - load.Usual)
+	}
+	b := pl.newBackup(zone, side, nil)
+	if shortfall(b) <= 0 {
+		return
+	}
+	pl.finish(b, nil, false) // a band must suit a pump that stands by, too
+	worst := shortfall(b)
 	usual := worst
 	for _, i := range b.foreign {
 		usual += b.Push[i] * (anchor(i) - b.trend.Flows[i])
 	}
-	if worst <= 0 || usual >= worst {
+	if usual >= worst {
 		return
 	}
 	share := concession * max(-usual, 0) / (worst - usual)

@@ -16,17 +16,31 @@ type Projection struct {
 	Constraint string
 	// Hopeless says that no action is sure to keep the limits. Outputs is then the least harmful one.
 	Hopeless bool
-	// CarryOn says of a hopeless projection that a stop would only do more harm:
-	// the stores at risk fill by themselves, or have groups of pumps that are doing all they can.
+	// CarryOn says of a hopeless projection that a stop, which stops every mover, would only do more harm.
 	CarryOn bool
+}
+
+// CarriesOn reports whether a run goes on when no action is sure to keep a level. It does on a plant that
+// a stop would leave to fill, or to be drawn down, and on one with pumps that stand in for each other.
+func CarriesOn(p *plant.Plant) bool {
+	for z := range p.Zones {
+		zone := &p.Zones[z]
+		for _, s := range zone.Stores {
+			if fillsByItself(p, zone, s) || p.Stores[s].Demand.Any() && !p.Plain(zone) {
+				return true
+			}
+		}
+	}
+	return len(p.Groups) > 0
 }
 
 // Projector turns proposals into outputs. It keeps nothing from one call to the next; the belief is its memory.
 type Projector struct {
 	forecaster
-	plans [regimes]*plan
-	zones []zoneRules
-	trial trial
+	plans     [regimes]*plan
+	zones     []zoneRules
+	carriesOn bool // see CarriesOn
+	trial     trial
 
 	// drives is the model whose least times the next action must keep: the belief's, or released.
 	drives, released *model.Model
@@ -42,6 +56,7 @@ type ruleNames struct{ leastTime, rate, lift string }
 // NewProjector returns a projector that judges by the given belief, for a plant that has passed Check.
 func NewProjector(belief *Belief) *Projector {
 	p := &Projector{forecaster: newForecaster(belief)}
+	p.carriesOn = CarriesOn(p.plant)
 	p.released = model.New(p.plant, plant.Period)
 	for _, speeds := range []*[]float64{&p.next, &p.unsafe, &p.safe, &p.middle, &p.wanted, &p.flows} {
 		*speeds = make([]float64, len(p.plant.Movers))
@@ -75,11 +90,11 @@ func (p *Projector) Allowed() []plant.Band { return p.plan(Running).speeds }
 // Passes reports whether these speeds, or the nearest that the drives may be given now,
 // keep every limit with its margin.
 func (p *Projector) Passes(speeds []float64, regime Regime) bool {
-	return !p.firstBreach(speeds, regime, func(*zoneRules) bool { return true }).found()
+	return !p.firstBreach(speeds, regime).found()
 }
 
 // Established reports whether a start is over: each paced flow has reached its limits at both ends of its pipe,
-// and at these speeds can be kept there. It does not wait for the levels of a zone that always carries on.
+// and at these speeds can be kept there. It does not wait for the levels of a plant that carries on.
 func (p *Projector) Established(speeds []float64) bool {
 	for i := range p.plant.Movers {
 		m, state := &p.plant.Movers[i], &p.belief.Model.Movers[i]
@@ -95,16 +110,14 @@ func (p *Projector) Established(speeds []float64) bool {
 			return false
 		}
 	}
-	return !p.firstBreach(speeds, Running, func(z *zoneRules) bool { return !z.carriesOn }).found()
+	found := p.firstBreach(speeds, Running)
+	return !found.found() || p.carriesOn && found.remedy != nil
 }
 
-func (p *Projector) firstBreach(speeds []float64, regime Regime, among func(*zoneRules) bool) breach {
+func (p *Projector) firstBreach(speeds []float64, regime Regime) breach {
 	p.barred = 0
 	p.begin(speeds, regime)
 	for z := range p.zones {
-		if !among(&p.zones[z]) {
-			continue
-		}
 		p.turnTo(z)
 		found := p.test(p.next, &p.trial)
 		if found.found() {
@@ -126,7 +139,7 @@ func (p *Projector) turnTo(zone int) {
 func (p *Projector) Project(proposal []float64, regime Regime) Projection {
 	p.barred = 0
 	var lost string
-	carryOn := true
+	carryOn := p.carriesOn
 	for {
 		constraint, risked, again := p.begin(proposal, regime), "", false
 		for z := range slices.Backward(p.zones) {
@@ -137,8 +150,8 @@ func (p *Projector) Project(proposal []float64, regime Regime) Projection {
 				continue
 			}
 			lost = cmp.Or(lost, found.name)
-			carryOn = carryOn && p.zones[z].carriesOn
-			if regime != Running && p.bar(found.remedy) {
+			carryOn = carryOn && found.remedy != nil
+			if (regime != Running || p.carriesOn) && p.bar(found.remedy) {
 				again = true
 			}
 		}
@@ -170,11 +183,10 @@ func (p *Projector) bar(b *backup) (changed bool) {
 func (p *Projector) begin(proposal []float64, regime Regime) (constraint string) {
 	p.trial = trial{plan: p.plan(regime), margin: 1}
 	p.drives = p.belief.Model
-	if regime.stopping() && len(p.plant.Groups) > 0 {
-		p.released.CopyFrom(p.belief.Model)
-		p.drives = p.released
-		for z := range p.zones {
-			release(p.released, p.zones[z].groups, runningPumps)
+	for i := range p.plant.Movers {
+		mustStop := regime.stopping() || p.barred.Has(i)
+		if mustStop && p.plant.Movers[i].Group != nil && p.drives.Runs(i) {
+			p.releasable().Release(i)
 		}
 	}
 	for i, speed := range proposal {
@@ -192,6 +204,15 @@ func (p *Projector) begin(proposal []float64, regime Regime) (constraint string)
 		constraint = cmp.Or(constraint, p.staff(&p.zones[z]), p.lift(&p.zones[z], p.next))
 	}
 	return constraint
+}
+
+// releasable makes drives a copy of the belief's model, whose least times may be waived, and returns it.
+func (p *Projector) releasable() *model.Model {
+	if p.drives != p.released {
+		p.released.CopyFrom(p.drives)
+		p.drives = p.released
+	}
+	return p.drives
 }
 
 // admit returns the nearest command to a speed that a mover may be given now, and the constraint if one changed it.

@@ -14,6 +14,8 @@ const Patience = 3
 const (
 	// speedTolerance is how far a drive's speed signal may be from its command, beyond ramps and noise.
 	speedTolerance = 0.05
+	// contactTime is the seconds, beyond its ramp, in which a starter must have shown that it obeys.
+	contactTime = 10
 	// signalFloor is the share of its full power, or its full flow, by which a mover's signal may be off at any speed.
 	signalFloor = 0.02
 )
@@ -105,6 +107,7 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 	if charge != Elsewhere {
 		for i := range v.Drives {
 			v.drive(i, samples, checked)
+			v.contact(i, samples, checked)
 		}
 	}
 	v.meters(samples, checked, charge)
@@ -173,6 +176,15 @@ func (v *Validator) drive(mover int, samples []fieldbus.Sample, checked []fieldb
 	if full > 0 && !v.expect(powerAt, powers.Inset(-signalFloor*full), samples, checked) && samples[powerAt].Value <= 0 {
 		checked[powerAt] = fieldbus.BrokenWire // a voltage signal has no other way to show it
 	}
+}
+
+// contact marks a mover's running contact that has not followed its command.
+func (v *Validator) contact(mover int, samples []fieldbus.Sample, checked []fieldbus.Quality) {
+	m, state := &v.belief.Model.Plant().Movers[mover], &v.belief.Model.Movers[mover]
+	if m.TakesDuration() || state.Unavailable || state.Held < m.RampTime()+contactTime {
+		return
+	}
+	v.expect(v.signals.Running.Of(mover), plant.Point(math.Ceil(state.Command)), samples, checked)
 }
 
 // meters marks the flow meters that read what no plant in the envelope could. Such a reading is only left unused.

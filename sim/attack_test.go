@@ -151,7 +151,6 @@ type assault struct {
 	heldFor    []float64 // by mover: seconds on, or off
 	sinceStart []float64 // by mover
 	steadyFor  float64   // seconds since any command changed
-	promised   []float64 // by store: the inflow up to which its limit holds
 	keepsTimes []bool    // by mover: its least times never give way to a limit
 }
 
@@ -176,9 +175,6 @@ func (a attack) run(config control.Config, projector bool) outcome {
 	}
 	s.Loop = NewLoop(config, process)
 	s.Stepped = s.watch
-	for k := range p.Stores {
-		s.promised = append(s.promised, s.controller.PromisedInflow(k))
-	}
 	for second, elapsed, k, until := 0, 1, -1, 0; s.problem == "" && (second == 0 || s.Scan.State.Active()); second++ {
 		if second == until {
 			k++
@@ -249,9 +245,10 @@ func (s *assault) upset() {
 		}
 		process.Upsets = append(process.Upsets, Upset{0, math.Inf(1), plant.Outside, k, side})
 		demand := s.plant.Stores[k].Demand.Range
+		demand.High = s.controller.Promised(k, model.Lower)
 		process.Stores[k].Demand = demand.Middle() + s.now.demands[k]*demand.Width()/2
 		inflow := s.plant.Stores[k].Inflow.Range
-		inflow.High = cmp.Or(s.flood*inflow.High, s.promised[k])
+		inflow.High = cmp.Or(s.flood*inflow.High, s.controller.Promised(k, model.Upper))
 		process.Stores[k].Inflow = inflow.Middle() - s.now.demands[k]*inflow.Width()/2
 	}
 }

@@ -226,7 +226,7 @@ func TestStationGoesOnWithoutAPumpOrItsMeters(t *testing.T) {
 	s.Request = true
 	s.run(3 * 3600)
 	failed := slices.IndexFunc(s.commands, func(speed float64) bool { return speed > 0 })
-	promised := s.controller.PromisedInflow(0)
+	promised := s.controller.Promised(0, model.Upper)
 	s.Process.Movers[failed].Unavailable = true
 	s.run(2)
 	if s.commands[failed] > 0 || slices.Max(s.commands) == 0 {
@@ -236,7 +236,7 @@ func TestStationGoesOnWithoutAPumpOrItsMeters(t *testing.T) {
 		s.Process.Movers[i].Unavailable = true
 	}
 	s.run(2)
-	if now := s.controller.PromisedInflow(0); now > 0.55*promised || now < 0.45*promised {
+	if now := s.controller.Promised(0, model.Upper); now > 0.55*promised || now < 0.45*promised {
 		t.Errorf("two large pumps are promised %.0f L/s, and four %.0f", now, promised)
 	}
 

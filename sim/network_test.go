@@ -86,7 +86,7 @@ func (n *network) store(s, in, out int) {
 		fmt.Fprintf(w, "inflow = { usual = 10, range = [%d, %d] }\n", n.oneOf(0, 7, 7), n.oneOf(11, 11, 40))
 	}
 	if out == byDemand {
-		fmt.Fprintf(w, "demand = { usual = 10, range = [%d, 12] }\n", n.oneOf(0, 8))
+		fmt.Fprintf(w, "demand = { usual = 10, range = [%d, %d] }\n", n.oneOf(0, 8), n.oneOf(12, 12, 40))
 	}
 }
 
@@ -148,15 +148,19 @@ func (n *network) pumps(k int, ends string, fillsStore bool) (count int) {
 		fmt.Fprintf(w, "discharge = %v\n", floor+9)
 	}
 	var names []string
+	lag, ramp, onOff, identical := 0, 0.0, false, rng.IntN(2) == 0
 	for j := range count {
 		names = append(names, fmt.Sprintf("'pump%d_%d'", k, j))
+		if j == 0 || !identical {
+			lag, ramp, onOff = n.oneOf(0, 1, 3), []float64{0, 0.1, 0.3}[rng.IntN(3)], rng.IntN(3) == 0
+		}
 		flow, head := n.between(16, 36)/float64(1+min(j, rng.IntN(2))), n.between(15, 18)
-		fmt.Fprintf(w, "[movers.pump%d_%d]\n%smain = 'main%d'\nlag = %d\n", k, j, ends, k, n.oneOf(0, 1, 3))
+		fmt.Fprintf(w, "[movers.pump%d_%d]\n%smain = 'main%d'\nlag = %d\n", k, j, ends, k, lag)
 		fmt.Fprintf(w, "pump = [[0, %.1f], [%.1f, %.1f], [%.1f, %.1f]]\n", head, 0.6*flow, 0.85*head, 1.3*flow, 0.3*head)
-		if rng.IntN(3) == 0 {
+		if onOff {
 			fmt.Fprintln(w, "kind = 'on-off'")
 		} else {
-			fmt.Fprintf(w, "speeds = [%d, 50]\nramp = %v\n", n.oneOf(20, 45), []float64{0, 0.1, 0.3}[rng.IntN(3)])
+			fmt.Fprintf(w, "speeds = [%d, 50]\nramp = %v\n", n.oneOf(20, 45), ramp)
 		}
 		if k == 0 {
 			fmt.Fprintln(w, "suction = -5")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -109,7 +110,7 @@ func promisedInflows(p *plant.Plant) (flows []float64) {
 	}
 	projector := safety.NewProjector(safety.NewBelief(p))
 	for s := range p.Stores {
-		flows = append(flows, projector.PromisedInflow(s))
+		flows = append(flows, projector.Promised(s, model.Upper))
 	}
 	return flows
 }
@@ -119,7 +120,7 @@ func promisedInflows(p *plant.Plant) (flows []float64) {
 func (p *Process) cornerUpsets(seed uint64, until float64) {
 	described := p.Plant()
 	envelope := described.Envelope
-	promised := promisedInflows(described)
+	projector := safety.NewProjector(safety.NewBelief(described))
 	slow := slowness(described)
 	rng := rand.New(rand.NewPCG(seed, 0x636f726e6572))
 	either := func(low, high float64) float64 { return [...]float64{low, high}[rng.IntN(2)] }
@@ -137,11 +138,11 @@ func (p *Process) cornerUpsets(seed uint64, until float64) {
 			demand, inflow := described.Stores[s].Demand, described.Stores[s].Inflow
 			p.Upsets = append(p.Upsets, Upset{t, end, plant.Outside, s, either(-envelope.SideFlow, envelope.SideFlow)})
 			if demand.Any() {
-				flow := either(demand.Range.Low, demand.Range.High)
+				flow := either(demand.Range.Low, projector.Promised(s, model.Lower))
 				p.Demands = append(p.Demands, Upset{t, end, plant.Outside, s, flow})
 			}
 			if inflow.Any() {
-				p.Inflows = append(p.Inflows, Upset{t, end, plant.Outside, s, either(inflow.Range.Low, promised[s])})
+				p.Inflows = append(p.Inflows, Upset{t, end, plant.Outside, s, either(inflow.Range.Low, projector.Promised(s, model.Upper))})
 			}
 		}
 		for k := range described.Drains {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -40,6 +41,10 @@ func printMoverBands(w io.Writer, p *plant.Plant) {
 			fmt.Fprintf(w, "%s\tis kept to speeds of %s, which the stores at both its ends can bear\n",
 				m.Name, formatBand(speeds[i], speed))
 		}
+		if m.Pump != nil {
+			fmt.Fprintf(w, "%s\tgives %s by itself at full speed, with a lift of %s at the setpoints\n",
+				m.Name, flow.Format(m.Gain), p.Units.Head.Format(p.StaticLift(i)))
+		}
 		if m.RaisedToLift {
 			fmt.Fprintf(w, "%s\truns at %s or more, the least at which it is sure to lift\n",
 				m.Name, speed.Format(m.MinSpeed))
@@ -68,12 +73,19 @@ func printStorePromises(w io.Writer, p *plant.Plant) {
 		if store.Floats {
 			fmt.Fprintf(w, "%s\thas no setpoint, and settles at %s\n", store.Name, store.Gauge.Format(store.Setpoint))
 		}
-		if !store.Inflow.Any() || store.MaySpill() {
-			continue
+		if store.Shape != nil {
+			fmt.Fprintf(w, "%s\tholds %s between its limits\n", store.Name, p.Units.Volume.Format(store.Limits.Width()))
 		}
-		fmt.Fprintf(w, "%s\tis promised to stay under %s up to an inflow of %s, with every mover available\n",
-			store.Name, store.Gauge.Format(store.Limits.High), p.Units.Flow.Format(projector.PromisedInflow(k)))
-		fmt.Fprintf(w, "\tbeyond that inflow, everything that may run runs, with the alarm %s_overload\n", store.Name)
+		if safety.MayBeOverloaded(p, k, model.Upper) {
+			fmt.Fprintf(w, "%s\tis promised to stay under %s up to an inflow of %s, with every mover available\n",
+				store.Name, store.Gauge.Format(store.Limits.High), p.Units.Flow.Format(projector.Promised(k, model.Upper)))
+			fmt.Fprintf(w, "\tbeyond that inflow, everything that may run runs, with the alarm %s_overload\n", store.Name)
+		}
+		if safety.MayBeOverloaded(p, k, model.Lower) {
+			fmt.Fprintf(w, "%s\tis promised to stay over %s up to a demand of %s, with every mover available\n",
+				store.Name, store.Gauge.Format(store.Limits.Low), p.Units.Flow.Format(projector.Promised(k, model.Lower)))
+			fmt.Fprintf(w, "\tbeyond that demand, everything that may run runs, with the alarm %s_overdrawn\n", store.Name)
+		}
 	}
 }
 
@@ -147,8 +159,8 @@ func printTakeOver(w io.Writer, s *site.Site) {
 		fmt.Fprintln(w, "\tno output says when we have control; name one in run.enable")
 	}
 	for i, m := range c.Plant.Movers {
-		if c.Speed[i] == safety.Unwired && c.Running.Of(i) == safety.Unwired {
-			fmt.Fprintf(w, "\t%s has neither a speed nor a running input, so between runs it is taken to be off\n",
+		if c.Speed[i] == safety.Unwired && c.Running.Of(i) == safety.Unwired && c.Power[i] == safety.Unwired {
+			fmt.Fprintf(w, "\t%s has no speed, running or power input, so between runs it is taken to be off, and a failure goes unseen\n",
 				m.Name)
 		}
 	}

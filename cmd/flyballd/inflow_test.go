@@ -66,7 +66,7 @@ func TestFaultsAtAWellSoundOnceAndStopNothing(t *testing.T) {
 		"a storm": {
 			bench.Fault{Kind: fault.Inflow, Target: "well", Start: 100, Seconds: 600, Size: 120},
 			map[string]string{
-				"well_overload": `about 1[012]\d(\.\d)? L/s, and the promise ends at 60 L/s`,
+				"well_overload": `about 1[012]\d(\.\d)? L/s, and the movers are sure to carry 7\d(\.\d+)? L/s`,
 				"strained":      "doing all they can: well high",
 				"well_limits":   "",
 				"override":      "",

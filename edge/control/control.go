@@ -9,6 +9,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/estimate"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/pid"
 	"github.com/flyball-control/flyball/safety"
@@ -87,6 +88,9 @@ type memory struct {
 	Driven    []float64         `json:"driven"`
 	Found     []foundDrive      `json:"found,omitempty"` // by mover, on a site that takes over
 	Validator *safety.Validator `json:"validator"`
+	// The movers that their inputs say are unavailable, and those that were taken out until a reset.
+	Withheld model.Set `json:"withheld,omitempty"`
+	Failed   model.Set `json:"failed,omitempty"`
 
 	age        int           // periods in this state
 	scans      int           // of this run, without those in which it waited to move
@@ -126,10 +130,14 @@ func New(config Config) *Controller {
 	return c
 }
 
-// route makes everything that depends on the circuit. The plant must be at rest.
+// route makes everything that depends on the circuit. It takes the movers to be at rest.
 func (c *Controller) route(p *plant.Plant) {
 	c.Belief.Reroute(p)
+	before := c.Estimate
 	c.Estimate = estimate.New(p, estimate.WithPower)
+	if before != nil {
+		copy(c.Estimate.Stores, before.Stores)
+	}
 	c.circuit, c.Circuit = p, p.Circuit
 	c.tune(p)
 }
@@ -186,6 +194,7 @@ func (c *Controller) trip(scan *audit.Scan, why Cause) {
 	}
 	if c.State.Active() {
 		c.Belief.Unsettle(c.circuit)
+		clear(c.Driven)
 	}
 	c.State, c.Trip, scan.Cause = audit.Tripped, why, why.Text
 }

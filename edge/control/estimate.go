@@ -5,6 +5,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/estimate"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -53,12 +54,19 @@ func (c *Controller) FlowsInBand() bool {
 	return true
 }
 
-// PromisedInflow returns up to what inflow a store's upper limit is promised, with the pumps that are available.
-func (c *Controller) PromisedInflow(store int) float64 { return c.projector.PromisedInflow(store) }
+// Promised is safety.Projector.Promised.
+func (c *Controller) Promised(store int, side model.Side) float64 {
+	return c.projector.Promised(store, side)
+}
 
-// Overloaded reports whether more flows into a store than its limit is promised for.
-func (c *Controller) Overloaded(store int) bool {
-	return c.Estimate.Inflow(store) > c.PromisedInflow(store)
+// Load returns the estimate of a store's inflow, for the upper side, or of its demand, for the lower;
+// and the most of that which the movers that are available are sure to carry.
+func (c *Controller) Load(store int, side model.Side) (estimated, bearable float64) {
+	estimated = c.Estimate.Inflow(store)
+	if side == model.Lower {
+		estimated = c.Estimate.Demand(store)
+	}
+	return estimated, c.projector.Bearable(store, side)
 }
 
 // Strained reports whether, in the latest decision, no action was sure to keep the limits and the run went on,

@@ -36,7 +36,7 @@ func (c *Controller) reset(scan *audit.Scan) (refusal string) {
 		return "the stop that ends in the trip is still under way; reset when it is over"
 	}
 	if c.State != audit.Tripped {
-		return ""
+		return c.putBack(scan)
 	}
 	if scan.Cause != "" { // whoever gave the order cannot have known of it
 		return "it has only just tripped: " + c.Trip.Text
@@ -45,7 +45,7 @@ func (c *Controller) reset(scan *audit.Scan) (refusal string) {
 		return why[0].Text + "; " + why[0].Code.Remedy()
 	}
 	c.enter(audit.Stopped, scan, "the trip was reset")
-	c.Trip, c.Armed = Cause{}, false
+	c.Trip, c.Armed, c.Failed = Cause{}, false, 0
 	return ""
 }
 
@@ -84,6 +84,8 @@ func (c *Controller) move(name string, speed float64) (refusal string) {
 		return fmt.Sprintf("there is no mover %q; use one of: %s", name, strings.Join(names, ", "))
 	case !(speed >= 0 && speed <= 1):
 		return fmt.Sprintf("%v is no speed; give a fraction of full speed, from 0 to 1", speed)
+	case speed > 0 && c.Belief.Model.Movers[i].Unavailable:
+		return movers[i].Name + " is not available"
 	case c.Mode != audit.Manual:
 		return fmt.Sprintf("the mode is %s; change it to manual first", c.Mode)
 	case c.State != audit.Running:

@@ -28,8 +28,9 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	c.age, c.unobserved = c.age+scan.Elapsed, c.unobserved+scan.Elapsed
 	scan.Cause, scan.Intervention = "", ""
 	scan.Checked = slices.Grow(scan.Checked[:0], len(scan.Inputs))[:len(scan.Inputs)]
-	c.noteAvailability(scan)
+	c.readAvailability(scan)
 	c.Validator.Validate(scan.Inputs, scan.Checked, c.charge())
+	c.updateService(scan)
 	if c.following() {
 		c.followDrives(scan)
 	}
@@ -132,7 +133,7 @@ func (c *Controller) mustWait(scan *audit.Scan) bool {
 	if c.drivesRamping() {
 		return true
 	}
-	if c.Belief.Unsettled() && !c.projector.Passes(c.Commands, safety.Starting) {
+	if c.heldByLeastTime() || c.Belief.Unsettled() && !c.projector.Passes(c.Commands, safety.Starting) {
 		c.age = 0 // it ends by itself
 		return true
 	}
@@ -193,6 +194,7 @@ func (c *Controller) start(scan *audit.Scan) {
 	}
 	if p, _ := c.selected(scan); p != c.circuit {
 		c.route(p)
+		c.followDrives(scan)
 	}
 	c.enter(audit.Starting, scan, "the run request came on")
 	c.scans, c.learning = 0, false

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -20,15 +19,6 @@ type foundDrive struct {
 // following reports whether other hands may be running the plant: a run of ours has yet to move anything.
 func (c *Controller) following() bool {
 	return c.config.TakeOver && (!c.State.Active() || c.scans == 0)
-}
-
-// noteAvailability takes each mover's "available" input. One that cannot be read stays as it was.
-func (c *Controller) noteAvailability(scan *audit.Scan) {
-	for i, k := range c.config.Available {
-		if k != safety.Unwired && scan.Inputs[k].Quality == fieldbus.Good {
-			c.Belief.SetAvailable(i, scan.Inputs[k].Value != 0)
-		}
-	}
 }
 
 // followDrives has the models follow what the drives show, so that each pump's least times are counted from
@@ -54,17 +44,24 @@ func (c *Controller) followDrives(scan *audit.Scan) {
 	safety.Round(c.Driven)
 }
 
-// shownSpeed returns the speed that a drive shows. One with no signal is taken to be off.
+// shownSpeed returns the speed that a drive shows, by the best signal that can be read. One that only shows
+// that it runs counts as at full speed, and one with no signal at all as off.
 func (c *Controller) shownSpeed(scan *audit.Scan, mover int) (speed float64, known bool) {
-	input := c.config.Speed[mover]
-	if input == safety.Unwired {
-		input = c.config.Running.Of(mover)
-	}
-	if input == safety.Unwired || c.config.Plant.Movers[mover].TakesDuration() {
+	const idlePower = 0.1 // of full power
+	m := &c.config.Plant.Movers[mover]
+	speedAt, contactAt, powerAt := c.config.Speed[mover], c.config.Running.Of(mover), c.config.Power[mover]
+	shown, contact, power := c.reading(scan, speedAt), c.reading(scan, contactAt), c.reading(scan, powerAt)
+	switch {
+	case m.TakesDuration():
 		return 0, true
+	case shown.Good:
+		return plant.Band{High: 1}.Clamp(shown.Value), true
+	case contact.Good:
+		return contact.Value, true
+	case power.Good && m.PowerAt(1, m.Gain) > 0 && power.Value > m.PowerAt(0, 0)+idlePower*m.PowerAt(1, m.Gain):
+		return 1, true
 	}
-	shown := c.reading(scan, input)
-	return plant.Band{High: 1}.Clamp(shown.Value), shown.Good
+	return 0, power.Good || max(speedAt, contactAt, powerAt) == safety.Unwired
 }
 
 // steadyWithin returns how much the speed signal of a steady drive may change.
@@ -79,6 +76,18 @@ func (c *Controller) drivesRamping() bool {
 		creeping := speed > idleSpeed && c.Driven[i] == 0
 		if (changing || creeping) && float64(c.age)*plant.Period <= m.RampTime()+safety.Patience*plant.Period {
 			return true
+		}
+	}
+	return false
+}
+
+// heldByLeastTime reports whether other hands are running a mover that we could not stop in time, since its least
+// time never gives way. They keep it until it may be stopped, or a limit is no longer in reach of it.
+func (c *Controller) heldByLeastTime() bool {
+	drives := c.Belief.Model
+	for i := range c.Found {
+		if c.config.Plant.Movers[i].Group == nil && drives.Runs(i) && drives.Wait(i) > 0 {
+			return !c.projector.Passes(c.Driven, safety.Starting)
 		}
 	}
 	return false

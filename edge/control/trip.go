@@ -86,14 +86,10 @@ func (c *Controller) tripCauses(scan *audit.Scan) (all []Cause) {
 			all = append(all, Cause{FirstInterlock + Code(n), "interlock " + interlock.Unmet()})
 		}
 	}
-	// A broken drive signal costs the policy or the auditor something; one that works and disagrees means that the model is void.
-	disagrees := func(k int) bool { return c.Validator.Disagrees(k) && scan.Checked[k] == fieldbus.Implausible }
-	for i, k := range c.config.Speed {
-		switch power := c.config.Power[i]; {
-		case disagrees(k):
-			all = append(all, causef(DriveDisagrees, "%s does not follow its command", c.config.Tags[k]))
-		case disagrees(power):
-			all = append(all, causef(DriveDisagrees, "%s is %.2f kW, which does not fit the command of %s", c.config.Tags[power], scan.Inputs[power].Value, c.config.Plant.Movers[i].Name))
+	for i := range c.config.Speed {
+		why := c.disobeys(scan, i)
+		if why != "" && !c.Failed.Has(i) {
+			all = append(all, Cause{DriveDisagrees, why})
 		}
 	}
 	for n, k := range c.needed {

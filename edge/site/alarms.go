@@ -33,8 +33,9 @@ const (
 	SignalAlarm // one for each input that something uses
 
 	OverloadAlarm    // one for each store with an inflow
-	StrainedAlarm    // on a plant with a group or an inflow
-	UnavailableAlarm // one for each mover with an "available" input
+	OverdrawnAlarm   // one for each store whose demand may be beyond its movers
+	StrainedAlarm    // on a plant that carries on
+	UnavailableAlarm // one for each mover in a group, or with an "available" input
 	ShortAlarm       // one for each group with a least number running
 
 	// These come and go with the monitors, and are not in a site's list.

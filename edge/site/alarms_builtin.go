@@ -7,6 +7,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/alarm"
 	"github.com/flyball-control/flyball/fieldbus/bank"
+	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -58,13 +59,18 @@ func (w *wirer) plantAlarms() (l alarmList) {
 		a.Of = k
 	}
 	for k, store := range c.Plant.Stores {
-		if store.Inflow.Any() {
+		if safety.MayBeOverloaded(c.Plant, k, model.Lower) {
+			text := "more is drawn from " + store.Name + " than its lower limit is promised for"
+			a := l.add(OverdrawnAlarm, store.Name+"_overdrawn", text, alarm.High, inflowDelay, inflowDelay)
+			a.Of = k
+		}
+		if safety.MayBeOverloaded(c.Plant, k, model.Upper) {
 			text := "more flows into " + store.Name + " than its upper limit is promised for"
 			a := l.add(OverloadAlarm, store.Name+"_overload", text, alarm.High, inflowDelay, inflowDelay)
 			a.Of = k
 		}
 	}
-	if hasGroupOrInflow(c.Plant) {
+	if safety.CarriesOn(c.Plant) {
 		const text = "no action is sure to keep the limits, and the movers are doing all they can"
 		a := l.add(StrainedAlarm, "strained", text, alarm.High, bridged, inflowDelay)
 		a.While = InRun
@@ -77,7 +83,7 @@ func (w *wirer) plantAlarms() (l alarmList) {
 		}
 	}
 	for i, m := range c.Plant.Movers {
-		if isWired(c.Available.Of(i)) {
+		if isWired(c.Available.Of(i)) || m.Group != nil {
 			a := l.add(UnavailableAlarm, m.Name+"_unavailable", m.Name+" is not available",
 				alarm.Medium, bridged, steady)
 			a.Of = i

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -72,11 +73,16 @@ func New(p *plant.Plant, tuning Tuning) *Estimator {
 		for _, s := range p.Zones[z].Stores {
 			if !p.Plain(&p.Zones[z]) {
 				// White noise of one sigma in a level gives sqrt(w³/2.8) in the flow that is worked out from it.
-				e.quietAt[s] = inflowNoise * p.Throughput(s) * math.Sqrt(2.8/(math.Pow(tuning.Level, 3)*plant.Period))
+				e.quietAt[s] = inflowNoise * usualFlow(p, s) * math.Sqrt(2.8/(math.Pow(tuning.Level, 3)*plant.Period))
 			}
 		}
 	}
 	return e
+}
+
+// usualFlow returns a store's throughput or, for one that is seldom used, a tenth of what can leave it.
+func usualFlow(p *plant.Plant, store int) float64 {
+	return cmp.Or(p.Throughput(store), p.MostCarried(store, -1)/10)
 }
 
 // Begin starts from a model that has followed the commands, and one scan's readings with every level good.
@@ -150,8 +156,11 @@ func (e *Estimator) Bandwidth(store int) float64 {
 func (e *Estimator) correctStore(s int, r *Readings) {
 	store, state := &e.Plant().Stores[s], &e.Stores[s]
 	level := r.Levels[s]
+	level.Value = store.Reading(level.Value)
 	switch {
 	case !level.Good:
+	case state.Spilled > 0 && store.Around(level.Value).High >= store.Capacity:
+		// While it runs over, the level says nothing of how much enters.
 	case store.Source():
 		state.Level, state.Refill = level.Value, level.Value
 	default:
@@ -226,6 +235,11 @@ func (e *Estimator) Net(store int) float64 {
 	state := &e.Stores[store]
 	in, out := e.Exchange(store)
 	return (in-out-state.Spilled)/plant.Period + state.Side + state.Inflow - state.Demand
+}
+
+// Demand returns what is drawn from a store that has a demand.
+func (e *Estimator) Demand(store int) float64 {
+	return max(e.Stores[store].Demand-e.Stores[store].Side, 0)
 }
 
 // Inflow returns what enters a store that has an inflow, apart from what its movers and drains bring.

@@ -2,8 +2,8 @@ package model
 
 import "github.com/flyball-control/flyball/plant"
 
-// Surge is how many times the top of its range an inflow must be before a rising level is not believed.
-// A cloudburst is outside the envelope, but it is the last moment at which to doubt the sensor and stop the pumps.
+// Surge is how many times the top of its range an inflow, or the demand on a store that is not plain, must be before
+// the level is not believed. A cloudburst or a fire is outside the envelope, but no time to stop the pumps in doubt.
 const Surge = 10
 
 // Bounds is every plant in the envelope at once, in steps of one period.
@@ -18,6 +18,8 @@ type Bounds struct {
 	Levels []plant.Band `json:"levels"`
 	// Strays is empty, or bounds for each mover what it may still be moving from before the model began.
 	Strays []Stray `json:"strays,omitempty"`
+
+	inflows, demands [plant.MaxStores]plant.Band // as far as they are believed
 }
 
 // NewBounds returns a plant at rest whose levels are unknown.
@@ -30,13 +32,20 @@ func NewBounds(p *plant.Plant) *Bounds {
 	return b
 }
 
-// Reroute changes to another circuit of the same plant, which must be at rest.
-// What is known of the levels, and of the movers' times, is kept.
+// Reroute changes to another circuit of the same plant, whose movers it takes to be at rest.
+// What is known of the levels, and of the movers' commands and times, is kept.
 func (b *Bounds) Reroute(p *plant.Plant) {
 	before := b.Model
 	b.Model = New(p, plant.Period)
 	if b.Model.hydraulic {
 		b.Weak, b.Strong = New(p, plant.Period), New(p, plant.Period)
+	}
+	for s := range p.Stores {
+		b.inflows[s], b.demands[s] = p.Stores[s].Inflow.Range, p.Stores[s].Demand.Range
+		b.inflows[s].High *= Surge
+		if zone := p.ZoneOf(s); zone != nil && !p.Plain(zone) {
+			b.demands[s].High *= Surge
+		}
 	}
 	for i := range p.Movers {
 		if b.Model.hydraulic {
@@ -50,7 +59,8 @@ func (b *Bounds) Reroute(p *plant.Plant) {
 }
 
 func (s *MoverState) keepTimes(other *MoverState) {
-	s.Held, s.SinceStart, s.RunTime, s.Unavailable = other.Held, other.SinceStart, other.RunTime, other.Unavailable
+	s.Command, s.Unavailable = other.Command, other.Unavailable
+	s.Held, s.SinceStart, s.RunTime = other.Held, other.SinceStart, other.RunTime
 }
 
 // bias puts a mover that follows a head at the envelope's weakest head, or its strongest.
@@ -102,7 +112,8 @@ func (b *Bounds) Forget(store int) {
 	b.Levels[store] = plant.Band{High: b.Model.plant.Stores[store].Capacity}
 }
 
-// SetAvailable says whether a mover may be asked to run. One that may not is no longer counted on for any flow.
+// SetAvailable says whether a mover may be asked to run. One that may not is counted on for no flow,
+// and none that other hands give it is a surprise.
 func (b *Bounds) SetAvailable(mover int, available bool) {
 	if b.Model.Movers[mover].Unavailable == available {
 		b.each(func(m *Model) { m.Movers[mover].Unavailable = !available })
@@ -177,8 +188,8 @@ func (b *Bounds) Step(commands []float64) {
 	side := p.Envelope.SideFlow * plant.Period
 	for _, s := range b.Model.spillOrder {
 		store, level := &p.Stores[s], b.Levels[s]
-		in[s] = sum(in[s], plant.Band{Low: store.Inflow.Range.Low, High: Surge * store.Inflow.Range.High}, plant.Period)
-		out[s] = sum(out[s], store.Demand.Range, plant.Period)
+		in[s] = sum(in[s], b.inflows[s], plant.Period)
+		out[s] = sum(out[s], b.demands[s], plant.Period)
 		// What arrives may stay even where more was asked for than the store had.
 		level.High = positive(level.High-out[s].Low) + in[s].High + side
 		level.Low = level.Low + in[s].Low - out[s].High - side
@@ -208,6 +219,10 @@ func (b *Bounds) carried(mover int) (left, arrived plant.Band) {
 	arrived = plant.Band{Low: weak.Arrived * gains.Low, High: strong.Arrived * gains.High}
 	if p.MayStarve(mover) {
 		arrived.Low = 0
+	}
+	if b.Model.Movers[mover].Unavailable { // it may be running in hand
+		left.High = p.Movers[mover].FullFlow() * gains.High * plant.Period
+		arrived.High = left.High
 	}
 	if b.Strays != nil {
 		strayLeft, strayArrived := b.Strays[mover].advance()
@@ -259,6 +274,9 @@ func (b *Bounds) flow(mover int) (flow plant.Band) {
 	flow.High = b.bounding(Upper).Movers[mover].Flow * gains.High
 	if !b.Model.plant.MayStarve(mover) {
 		flow.Low = b.bounding(Lower).Movers[mover].Flow * gains.Low
+	}
+	if b.Model.Movers[mover].Unavailable {
+		flow.High = b.Model.plant.Movers[mover].FullFlow() * gains.High
 	}
 	if b.Strays != nil {
 		flow.High += b.Strays[mover].flow()

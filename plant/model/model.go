@@ -39,7 +39,7 @@ type StoreState struct {
 	Level  float64 `json:"level"`
 	Side   float64 `json:"side"`             // flow into the store that nothing else explains
 	Demand float64 `json:"demand,omitempty"` // flow that is asked of it
-	Inflow float64 `json:"inflow,omitempty"`
+	Inflow float64 `json:"inflow"`
 	Refill float64 `json:"refill,omitempty"` // the level to which a source is refilled
 
 	// Volumes in the last step.
@@ -52,7 +52,7 @@ type StoreState struct {
 type MoverState struct {
 	Command     float64 `json:"command"`
 	Held        float64 `json:"held"`                  // seconds since the command last went on or off
-	SinceStart  float64 `json:"since_start,omitempty"` // seconds since it last went on
+	SinceStart  float64 `json:"since_start"`           // seconds since it last went on
 	RunTime     float64 `json:"run_time,omitempty"`    // seconds for which it has been on, in all
 	Timer       float64 `json:"timer"`                 // seconds since a timed mover's pulse began
 	Unavailable bool    `json:"unavailable,omitempty"` // it must not be asked to run

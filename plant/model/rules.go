@@ -158,22 +158,34 @@ func Running(g *plant.Group, commands []float64) (n int) {
 }
 
 // Thin takes pumps out of some commands from Nearest until no more of a group run than may, and reports whether
-// it had to. The spare pumps go first, then those that were about to start, and then any that may stop.
-func (m *Model) Thin(g *plant.Group, commands []float64, spare Set) bool {
-	surplus := Running(g, commands) - g.MostRunning
-	if surplus <= 0 {
-		return false
+// it had to. Least times give way to that, which matters only if other hands have left too many running.
+func (m *Model) Thin(g *plant.Group, commands []float64, spare Set) (thinned bool) {
+	// The pump with the lowest rank goes first.
+	rank := func(i int) int {
+		starts := !m.Runs(i)
+		free := starts || m.Wait(i) == 0
+		switch {
+		case free && spare.Has(i):
+			return 0
+		case starts:
+			return 1
+		case free:
+			return 2
+		}
+		return 3
 	}
-	for pass := range 3 {
+	for Running(g, commands) > g.MostRunning {
+		first := plant.Outside
 		for _, i := range g.Movers {
-			starts := !m.Runs(i)
-			free := starts || m.Wait(i) == 0
-			goes := [...]bool{free && spare.Has(i), starts, free}[pass]
-			if goes && surplus > 0 && commands[i] > 0 {
-				commands[i] = 0
-				surplus--
+			if commands[i] == 0 {
+				continue
+			}
+			if first == plant.Outside || rank(i) < rank(first) ||
+				rank(i) == rank(first) && m.plant.Movers[i].Gain < m.plant.Movers[first].Gain {
+				first = i
 			}
 		}
+		commands[first], thinned = 0, true
 	}
-	return true
+	return thinned
 }

@@ -20,6 +20,9 @@ type Stray struct {
 func (b *Bounds) Unsettle(circuits ...*plant.Plant) {
 	rest := *b
 	rest.Reroute(b.Model.plant)
+	for i := range rest.Model.Movers {
+		rest.each(func(m *Model) { m.Movers[i].Command = 0 })
+	}
 	b.Model.CopyFrom(rest.Model)
 	if b.Weak != nil {
 		b.Weak, b.Strong = rest.Weak, rest.Strong

@@ -110,25 +110,23 @@ func NewWorst(p *plant.Plant, stores []int, side Side, backToBack, unavailable S
 	return w
 }
 
-// mostSpilledInto returns the largest flow that can run over into a store: all that can enter those above it.
-func mostSpilledInto(p *plant.Plant, store int) (flow float64) {
+// mostSpilledInto returns the largest flow that can run over into a store:
+// all that can enter those above it, less what their drains take at the brim.
+func mostSpilledInto(p *plant.Plant, store int) (spilled float64) {
 	for s := range p.Stores {
 		above := &p.Stores[s]
 		if above.SpillsInto() != store || !above.MaySpill() {
 			continue
 		}
-		flow += above.Inflow.Range.High + p.Envelope.SideFlow + mostSpilledInto(p, s)
-		for i := range p.Movers {
-			flow += p.Movers[i].Fills(s) * p.Movers[i].MostFlow(p.Envelope.Gain)
-		}
+		flow := above.Inflow.Range.High + p.Envelope.SideFlow + mostSpilledInto(p, s) + p.MostCarried(s, 1)
 		for k := range p.Drains {
-			d := &p.Drains[k]
-			if d.To == s || d.From == s && d.Route.Submerged {
-				flow += Upper.drained(p, p.MostDrainFlow(k))
+			if d := &p.Drains[k]; d.From == s && !d.Route.Submerged {
+				flow -= Lower.drained(p, p.MostDrainFlow(k))
 			}
 		}
+		spilled += max(flow, 0)
 	}
-	return flow
+	return spilled
 }
 
 // flowSide returns the side on which a mover's flow is worst.

@@ -16,6 +16,7 @@ type PID struct {
 	// Of the other zones, which are controlled from the observation's Estimate.
 	stagers    []*stager
 	regulators []*regulator
+	returns    []*stormReturn
 	estimated  []int // the movers of theirs that are asked for a flow
 
 	flows, speeds []float64
@@ -39,6 +40,7 @@ func New(p *plant.Plant) *PID {
 		}
 		c.estimated = append(c.estimated, zone.Movers...)
 	}
+	c.returns = newStormReturns(p)
 	return c
 }
 
@@ -61,6 +63,9 @@ func (c *PID) Propose(o *policy.Observation, speeds []float64) {
 	}
 	for _, s := range c.stagers {
 		s.propose(o, speeds)
+	}
+	for _, r := range c.returns {
+		r.holdBack(o, speeds)
 	}
 	c.plant.Lift(c.estimated, speeds)
 	for _, r := range c.regulators {

@@ -7,8 +7,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/estimate"
 	"github.com/flyball-control/flyball/policy"
 )
+
+// leastOpening is the share of its full flow that it takes to start a mover, so that noise cannot.
+const leastOpening = 0.03
 
 // regulator holds the levels of a zone that gravity drains or couples, with movers that can be throttled.
 //
@@ -37,20 +41,20 @@ func newRegulator(p *plant.Plant, zone *plant.Zone) *regulator {
 		movers: slices.DeleteFunc(slices.Clone(zone.Movers), func(i int) bool { return p.Movers[i].Paced }),
 	}
 	r.state = make([]float64, len(r.stores)+len(r.held))
+	if len(r.held) > 0 && len(r.movers) > 0 {
+		r.tune()
+	}
 	return r
 }
 
 // propose sets the flows of the zone's free movers.
 func (r *regulator) propose(o *policy.Observation, flows []float64) {
 	p, e := r.plant, o.Estimate
-	if len(r.held) == 0 || len(r.movers) == 0 { // every level floats
+	if r.gains == nil { // every level floats
 		for _, i := range r.movers {
 			flows[i] = p.Movers[i].Usual
 		}
 		return
-	}
-	if r.gains == nil {
-		r.tune(o)
 	}
 	e.SteadyFlows(r.present[:], o.Commands)
 	for _, i := range r.movers {
@@ -74,6 +78,9 @@ func (r *regulator) propose(o *policy.Observation, flows []float64) {
 	for k, i := range r.movers {
 		r.flows[i] = plant.Band{High: r.fullFlow(o, i)}.Clamp(r.flows[i] - mat.Dot(r.gains.RowView(k), state))
 		flows[i] = r.flows[i]
+		if o.Commands[i] == 0 && flows[i] < leastOpening*p.Movers[i].FullFlow() {
+			flows[i] = 0
+		}
 	}
 }
 
@@ -89,12 +96,12 @@ func (r *regulator) fullFlow(o *policy.Observation, mover int) float64 {
 func (r *regulator) expect(speeds []float64) { copy(r.expected, speeds) }
 
 // tune works out the gains. Time is counted in responses, which keeps the matrices well scaled for any plant.
-func (r *regulator) tune(o *policy.Observation) {
+func (r *regulator) tune() {
 	// A level that no mover can reach would make the cost endless, so the far future counts for a little less.
 	const discount = 0.002
 	p, n, size := r.plant, len(r.stores), len(r.state)
 	slopes := r.drainSlopes()
-	response := r.response(o, slopes)
+	response := r.response(slopes)
 
 	motion, effects := mat.NewDense(size, size, nil), mat.NewDense(size, len(r.movers), nil)
 	weights := mat.NewDense(size, size, nil)
@@ -151,11 +158,12 @@ func (r *regulator) drainSlopes() *mat.Dense {
 
 // response returns the seconds in which the regulator should answer. It leaves time for the estimator and the movers.
 // Where levels are coupled it is not much quicker than they are by themselves, or it would only saturate the movers.
-func (r *regulator) response(o *policy.Observation, slopes *mat.Dense) float64 {
+func (r *regulator) response(slopes *mat.Dense) float64 {
 	p := r.plant
+	atSetpoints := estimate.New(p, estimate.WithPower)
 	seeing, moving, settling := 3*p.Interval(), 0.0, 0.0
 	for k, s := range r.stores {
-		seeing = max(seeing, 2/o.Estimate.Bandwidth(s))
+		seeing = max(seeing, 2/atSetpoints.Bandwidth(s))
 		if len(r.stores) > 1 && slopes.At(k, k) < 0 {
 			settling = max(settling, -1/slopes.At(k, k))
 		}

@@ -64,15 +64,23 @@ func newStager(p *plant.Plant, zone *plant.Zone) *stager {
 	return s
 }
 
-// stagingRoom returns how far the band reaches above the setpoint and below it. It is the ideal band,
-// but keeps clear of the limits, where the projector would act first.
+// stagingRoom returns how far the band reaches above the setpoint and below it. It is the ideal band.
+// Where that ends only at a limit, the band keeps clear of it, since the projector would act first.
 func stagingRoom(p *plant.Plant, store int) (above, below float64) {
 	const clearance = 0.15 // of the width of the limits
 	s := &p.Stores[store]
-	band := s.Ideal.Overlap(s.Limits.Inset(clearance * s.Limits.Width()))
-	least := 2 * s.LevelError
-	return max(band.High-s.Setpoint, (min(s.Ideal.High, s.Limits.High)-s.Setpoint)/2, least),
-		max(s.Setpoint-band.Low, (s.Setpoint-max(s.Ideal.Low, s.Limits.Low))/2, least)
+	room := func(ideal, limit float64) float64 {
+		room := math.Abs(ideal - s.Setpoint)
+		switch {
+		case ideal != limit:
+		case p.Throughput(store) == 0: // a store that is only for storms is kept empty
+			room = 0
+		default:
+			room = max(room-clearance*s.Limits.Width(), room/2)
+		}
+		return max(room, 2*s.LevelError)
+	}
+	return room(s.Ideal.High, s.Limits.High), room(s.Ideal.Low, s.Limits.Low)
 }
 
 // propose sets the speeds of its pumps.
