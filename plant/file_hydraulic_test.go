@@ -3,6 +3,7 @@ package plant_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,7 +125,7 @@ func TestValveSizes(t *testing.T) {
 func TestFloatingLevelsSettleWhereThePaperHasThem(t *testing.T) {
 	p := planttest.Template(t, "quadruple-nmp")
 	upper := []float64{p.Stores[2].Gauge.Out(p.Stores[2].Setpoint), p.Stores[3].Gauge.Out(p.Stores[3].Setpoint)}
-	got := append(upper, p.SetpointSpeeds()...)
+	got := slices.Concat(upper, p.SetpointSpeeds())
 	if !cmp.Equal(got, []float64{4.8, 4.9, 0.315, 0.315}, cmpopts.EquateApprox(0.05, 0)) || len(p.Zones) != 1 {
 		t.Errorf("got %v, in the zones %v", got, p.Zones)
 	}

@@ -79,7 +79,7 @@ func (p *Pump) power(speed, flow float64) float64 {
 	if speed <= 0 {
 		return 0
 	}
-	return speed * speed * speed * p.fullSpeedPower(flow/speed)
+	return cube(speed) * p.fullSpeedPower(flow/speed)
 }
 
 // fullSpeedPower goes on along the first piece to no flow, and stays level beyond the last point.
@@ -107,8 +107,10 @@ func (p *Pump) powerWithin(speed, flow Band) Band {
 			power = power.Hull(Point(point.Power))
 		}
 	}
-	return Band{power.Low * math.Pow(speed.Low, 3), power.High * math.Pow(speed.High, 3)}
+	return Band{power.Low * cube(speed.Low), power.High * cube(speed.High)}
 }
+
+func cube(x float64) float64 { return x * x * x }
 
 // powerRises reports whether, all along the curve, a tenth of the last flow changes the power by 2.5% or more.
 func (p *Pump) powerRises() bool {
@@ -124,7 +126,7 @@ func (p *Pump) powerRises() bool {
 }
 
 func (p *Pump) flowAtPower(speed, power float64) float64 {
-	power /= speed * speed * speed
+	power /= cube(speed)
 	k := 1
 	for k < len(p.Points)-1 && p.Points[k].Power < power {
 		k++

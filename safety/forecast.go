@@ -189,7 +189,7 @@ func (f *forecaster) playOnce(c *course, hold int, action []float64, t *trial, h
 		release(corner.Model, c.groups)
 	}
 	// Once every drive is at the backup's speed, the flows only move towards the backup's, which keep their limits.
-	for steps := 0; steps < longestForecast; steps++ {
+	for steps := range longestForecast {
 		c.command(f.commands, corner.Model, duty)
 		hastened = f.hasten(c.backup, hasten) || hastened
 		if f.arrived(c.backup, duty) {

@@ -113,9 +113,10 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 	v.meters(samples, checked, charge)
 	for k, quality := range checked {
 		v.BadFor[k] = min(v.BadFor[k]+1, Patience)
-		if quality == fieldbus.Good {
+		switch quality {
+		case fieldbus.Good:
 			v.BadFor[k], v.OddFor[k] = 0, 0
-		} else if quality == fieldbus.Implausible {
+		case fieldbus.Implausible:
 			v.OddFor[k] = min(v.OddFor[k]+1, Patience)
 		}
 	}

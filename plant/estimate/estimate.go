@@ -73,7 +73,8 @@ func New(p *plant.Plant, tuning Tuning) *Estimator {
 		for _, s := range p.Zones[z].Stores {
 			if !p.Plain(&p.Zones[z]) {
 				// White noise of one sigma in a level gives sqrt(w³/2.8) in the flow that is worked out from it.
-				e.quietAt[s] = inflowNoise * usualFlow(p, s) * math.Sqrt(2.8/(math.Pow(tuning.Level, 3)*plant.Period))
+				w := tuning.Level
+				e.quietAt[s] = inflowNoise * usualFlow(p, s) * math.Sqrt(2.8/(w*w*w*plant.Period))
 			}
 		}
 	}
