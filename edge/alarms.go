@@ -13,7 +13,7 @@ import (
 	"github.com/flyball-control/flyball/edge/alarm"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/watch"
+	"github.com/flyball-control/flyball/maintain/watch"
 )
 
 // watched is one of a site's alarms at work.

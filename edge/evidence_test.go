@@ -13,17 +13,17 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/edge/redo"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 // wantReplayed recomputes every decision that the bench has recorded.
 func (b *bench) wantReplayed(t *testing.T) {
 	t.Helper()
 	agreed := 0
-	for s, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(func(yield func(*audit.Record, error) bool) {
+	for s, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(func(yield func(*audit.Record, error) bool) {
 		for k, r := range b.records {
 			if r.Seq = uint64(k + 1); !yield(&r, nil) {
 				return

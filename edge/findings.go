@@ -7,8 +7,8 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/watch"
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/maintain/watch"
 	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )

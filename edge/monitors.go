@@ -9,7 +9,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/watch"
+	"github.com/flyball-control/flyball/maintain/watch"
 	"github.com/flyball-control/flyball/plant"
 )
 

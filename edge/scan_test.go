@@ -21,7 +21,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/safety"

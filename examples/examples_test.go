@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
 )
 
 func TestTutorial(t *testing.T) {

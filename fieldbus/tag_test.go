@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	_ "github.com/flyball-control/flyball/internal/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
 )
 
 func TestScale(t *testing.T) {

@@ -3,7 +3,7 @@ package safety
 import (
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/plant"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 )
 
 func TestGuard(t *testing.T) {

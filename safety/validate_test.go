@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 )
 
 // judge returns a function that validates one scan of a level and a supply speed, on a plant at rest.

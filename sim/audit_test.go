@@ -16,10 +16,10 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/audit/report"
-	"github.com/flyball-control/flyball/edge/redo"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -147,7 +147,7 @@ func BenchmarkAudit(b *testing.B) {
 			})
 			b.Run("replay", func(b *testing.B) {
 				for b.Loop() {
-					for s, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records("cip-1")) {
+					for s, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(log.Records("cip-1")) {
 						if err != nil || s.Problem != "" {
 							b.Fatal(s, err)
 						}

@@ -16,12 +16,12 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/replay"
-	"github.com/flyball-control/flyball/edge/redo"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/peer"
-	"github.com/flyball-control/flyball/internal/runstest"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
+	"github.com/flyball-control/flyball/internal/testkit/runstest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
 )
@@ -93,7 +93,7 @@ func oneWash(t *testing.T, overrides ...string) (records []*audit.Record) {
 
 func replayed(t *testing.T, other *registry.Policy, records []*audit.Record) (all []*replay.Stretch) {
 	t.Helper()
-	for s, err := range (replay.Replayer{Open: redo.Opener(other)}).Stretches(runstest.Log(records...)) {
+	for s, err := range (replay.Replayer{Open: decider.Opener(other)}).Stretches(runstest.Log(records...)) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/watch"
+	"github.com/flyball-control/flyball/maintain/condition"
+	"github.com/flyball-control/flyball/maintain/watch"
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/policy/train/condition"
 )
 
 // The conditions that a simulated part can be in.

@@ -14,15 +14,15 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/watch"
-	"github.com/flyball-control/flyball/edge/watch/labelled"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/maintain/condition"
+	"github.com/flyball-control/flyball/maintain/monitor"
+	"github.com/flyball-control/flyball/maintain/watch"
+	"github.com/flyball-control/flyball/maintain/watch/labelled"
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/policy/monitor"
 	"github.com/flyball-control/flyball/policy/nn"
-	"github.com/flyball-control/flyball/policy/train/condition"
 )
 
 var monitorSeed = flag.Uint64("monitor-seed", 100, "the first in the tests of the shipped monitor")

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 )
 
 func trace(t *testing.T, text string) (string, error) {

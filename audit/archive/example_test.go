@@ -9,7 +9,7 @@ import (
 	"github.com/flyball-control/flyball/audit/broker"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/ship"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

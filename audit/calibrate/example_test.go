@@ -9,7 +9,7 @@ import (
 	"github.com/flyball-control/flyball/audit/calibrate"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

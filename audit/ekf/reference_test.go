@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/internal/peer"
-	"github.com/flyball-control/flyball/internal/runstest"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
+	"github.com/flyball-control/flyball/internal/testkit/runstest"
 )
 
 // TestAgainstTheRig scores the smoother on a plant that was written independently, in Python, under that plant's own PID.

@@ -20,7 +20,7 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/logdb"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 )
 
 var must = audittest.Must

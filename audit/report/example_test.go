@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/flyball-control/flyball/audit/report"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

@@ -7,7 +7,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/runstest"
+	"github.com/flyball-control/flyball/internal/testkit/runstest"
 	"github.com/flyball-control/flyball/plant/model"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/internal/runstest"
+	"github.com/flyball-control/flyball/internal/testkit/runstest"
 	"github.com/flyball-control/flyball/plant"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/plant/recipe"
 )
 

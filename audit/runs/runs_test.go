@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/internal/runstest"
+	"github.com/flyball-control/flyball/internal/testkit/runstest"
 )
 
 func short(t *testing.T) *runstest.Run {

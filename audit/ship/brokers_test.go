@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/audit/broker"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 // startBroker serves at addr with an empty store, until stop is called or the test ends.

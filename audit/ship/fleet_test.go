@@ -15,7 +15,7 @@ import (
 	"github.com/flyball-control/flyball/audit/archive"
 	"github.com/flyball-control/flyball/audit/internal/audittest"
 	"github.com/flyball-control/flyball/audit/logfile"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 // memoryJournal signs each record as a batch of its own, as a controller at 1 Hz does, and times each to its receipt.

@@ -24,7 +24,7 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/audittest"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 var must = audittest.Must

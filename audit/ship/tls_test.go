@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit/internal/audittest"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 type certified struct {

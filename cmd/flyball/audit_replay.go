@@ -11,7 +11,7 @@ import (
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge"
-	"github.com/flyball-control/flyball/edge/redo"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/policy/registry"
 )
@@ -35,7 +35,7 @@ func replayCommand() *cobra.Command {
 		} else if *asCSV {
 			return errors.New("--csv lists where another policy differs; name it with --policy")
 		}
-		replayer, out := replay.Replayer{Open: redo.Opener(other), Filter: log.filter}, cmd.OutOrStdout()
+		replayer, out := replay.Replayer{Open: decider.Opener(other), Filter: log.filter}, cmd.OutOrStdout()
 		if *asCSV {
 			rows := bufio.NewWriter(out)
 			defer func() { err = errors.Join(err, rows.Flush()) }()

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/planttest"
-	"github.com/flyball-control/flyball/internal/rehearsal"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/sim/bench"

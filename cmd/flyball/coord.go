@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/edge/coord"
 	"github.com/flyball-control/flyball/internal/account"
 	"github.com/flyball-control/flyball/internal/printable"
-	"github.com/flyball-control/flyball/policy/cultural"
+	"github.com/flyball-control/flyball/maintain/coord"
+	"github.com/flyball-control/flyball/maintain/cultural"
 )
 
 func coordCommand() *cobra.Command {

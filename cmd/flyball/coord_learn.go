@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/edge/coord"
 	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/internal/figure"
 	"github.com/flyball-control/flyball/internal/tomlfile"
-	"github.com/flyball-control/flyball/policy/cultural"
+	"github.com/flyball-control/flyball/maintain/coord"
+	"github.com/flyball-control/flyball/maintain/cultural"
 )
 
 func learnCommand() *cobra.Command {

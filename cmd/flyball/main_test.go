@@ -20,8 +20,8 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 func TestMain(m *testing.M) {

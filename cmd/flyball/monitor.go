@@ -17,9 +17,9 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/edge/watch/labelled"
-	"github.com/flyball-control/flyball/policy/monitor"
-	"github.com/flyball-control/flyball/policy/train/condition"
+	"github.com/flyball-control/flyball/maintain/condition"
+	"github.com/flyball-control/flyball/maintain/monitor"
+	"github.com/flyball-control/flyball/maintain/watch/labelled"
 	"github.com/flyball-control/flyball/sim"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 const onnxFolder = "../../../shared/data/onnx"

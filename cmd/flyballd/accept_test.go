@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim/accept"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` for pictures of the panel")

@@ -21,8 +21,8 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/internal/peer"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 var kills = flag.Int("kills", 15, "in TestKillsLoseNothingButTheLastSecond")

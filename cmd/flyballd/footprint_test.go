@@ -26,7 +26,7 @@ import (
 	"github.com/flyball-control/flyball/audit/broker"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/sim/bench"
 )

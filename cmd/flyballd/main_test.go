@@ -18,11 +18,11 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/replay"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/edge/redo"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
@@ -148,7 +148,7 @@ func records(t testing.TB, path string) (all []*audit.Record) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for s, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records("cip-1")) {
+	for s, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(log.Records("cip-1")) {
 		if err != nil || s.Problem != "" {
 			t.Errorf("it does not replay: %v, %v", cmp.Or(s, new(replay.Stretch)).Problem, err)
 		}
@@ -244,7 +244,7 @@ func TestDaemonLeavesOutWhatOnlyEngineersNeed(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), "flyball/safety\n") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	banned := regexp.MustCompile(`(?m)^.*(flyball/(sim|policy/train|plant/identify|audit/(ekf|report|broker)|edge/coord)|nats-server)\b.*$`)
+	banned := regexp.MustCompile(`(?m)^.*(flyball/(sim|policy/train|plant/identify|audit/(ekf|report|broker)|maintain/coord)|nats-server)\b.*$`)
 	if found := banned.FindAllString(string(out), -1); found != nil {
 		t.Errorf("flyballd imports %v", found)
 	}

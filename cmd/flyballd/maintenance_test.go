@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flyball-control/flyball/edge/coord"
-	"github.com/flyball-control/flyball/internal/peer"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/internal/uplink"
+	"github.com/flyball-control/flyball/maintain/coord"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 )

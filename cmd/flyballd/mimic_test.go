@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 // legible is true if no two texts of the mimic overlap, and none is drawn under 11 pixels high.

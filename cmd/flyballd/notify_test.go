@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/panel/users"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/sim/bench"

@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 // together runs subtests all at once. They mostly sleep, so the usual limit on parallel tests would only make them slow.

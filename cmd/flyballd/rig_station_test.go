@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/peer"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 var stationHours = flag.Int("station-hours", 12, "of the records in TestRigStation; there are 240")

@@ -21,11 +21,11 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/replay"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/edge/redo"
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/rehearsal"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
@@ -131,7 +131,7 @@ func checkSoak(t *testing.T, archivePath, key string, truth [][2]float32) {
 		t.Fatal(v, err, log.Controllers())
 	}
 	var total replay.Total
-	for stretch, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records("cip-1")) {
+	for stretch, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(log.Records("cip-1")) {
 		if total.Add(stretch); err != nil || stretch.Problem != "" {
 			t.Fatal(stretch.Name(), stretch.Problem, err)
 		}

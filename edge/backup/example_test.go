@@ -7,7 +7,7 @@ import (
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/backup"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flyball-control/flyball/edge/commission"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

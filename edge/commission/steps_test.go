@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/heavy"
-	"github.com/flyball-control/flyball/internal/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
 	"github.com/flyball-control/flyball/plant/model"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

@@ -3,7 +3,7 @@ package panel
 import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/alarm"
-	"github.com/flyball-control/flyball/edge/watch"
+	"github.com/flyball-control/flyball/maintain/watch"
 	"github.com/flyball-control/flyball/plant"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/rehearsal"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 // A reversed range reads as the mirror image of the usual one, and has the same faults at the same currents.

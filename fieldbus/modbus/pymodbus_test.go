@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 // newEndpoint returns a path or a loopback port that nothing serves yet.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 // rigScript is an independent coupler and plant, kept beside the repository.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 const strongest = "Aes256Sha256RsaPss_SignAndEncrypt"

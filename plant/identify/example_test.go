@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
 	"github.com/flyball-control/flyball/plant/model"

@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/flyball-control/flyball/internal/planttest"
-	_ "github.com/flyball-control/flyball/internal/seeded"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
+	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
 )

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/fault"

@@ -10,7 +10,7 @@ import (
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/buslock"
-	"github.com/flyball-control/flyball/internal/sitetest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
 // withDrive returns the cip site with its return pump's command on a device of its own, behind a serial device server.

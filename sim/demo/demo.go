@@ -21,7 +21,7 @@ import (
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge"
-	"github.com/flyball-control/flyball/edge/redo"
+	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/sim"
@@ -123,7 +123,7 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 	if result.Audit, err = report.WriteFile(context.WithoutCancel(ctx), filepath.Join(dir, ReportFile), log, report.Options{Trusted: keys}); err != nil {
 		return nil, err
 	}
-	for stretch, err := range (replay.Replayer{Open: redo.Opener(nil)}).Stretches(log.Records(s.Name)) {
+	for stretch, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(log.Records(s.Name)) {
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/fieldbus/modbus"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
 func TestMbpoll(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
-	_ "github.com/flyball-control/flyball/internal/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 

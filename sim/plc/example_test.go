@@ -8,7 +8,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/sim/plc"
 )
 

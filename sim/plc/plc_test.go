@@ -13,7 +13,7 @@ import (
 
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
-	"github.com/flyball-control/flyball/internal/peer"
+	"github.com/flyball-control/flyball/internal/testkit/peer"
 	"github.com/flyball-control/flyball/sim/plc"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/flyball-control/flyball/edge/panel/users"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 )
 
 func Example() {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/rehearsal"
+	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/policy/train/evolve"
 	"github.com/flyball-control/flyball/sim"
 )

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/heavy"
+	"github.com/flyball-control/flyball/internal/testkit/heavy"
 	"github.com/flyball-control/flyball/policy/grid"
 )
 

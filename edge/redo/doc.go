@@ -1,2 +1,0 @@
-// Package redo rebuilds a controller from a snapshot in its log, for package replay to run.
-package redo

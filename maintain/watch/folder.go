@@ -1,0 +1,77 @@
+package watch
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/flyball-control/flyball/maintain/monitor"
+)
+
+// MaxModels is the most that one folder may hold.
+const MaxModels = 16
+
+// Read returns the model in a file, and the file's SHA-256.
+func Read(path string) (m *monitor.Model, hash string, err error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > monitor.MaxSize {
+		return nil, "", fmt.Errorf("it is over %d MiB", monitor.MaxSize>>20)
+	}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		m, err = monitor.Parse(text)
+	}
+	return m, fmt.Sprintf("%x", sha256.Sum256(text)), err
+}
+
+// Folder keeps a watcher's predictors the same as the models in a folder.
+type Folder struct {
+	Path string
+	seen map[string]string // by name: the size and time of its file, and whether it is one too many
+}
+
+// Sync looks at the folder, which need not exist, and reports whether anything had changed.
+func (f *Folder) Sync(w *Watcher) (changed bool) {
+	entries, err := os.ReadDir(f.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if changed = w.unusable[f.Path] == ""; changed {
+			w.Refuse(f.Path, err)
+		}
+		return changed
+	}
+	now := map[string]string{}
+	for _, entry := range entries {
+		path := filepath.Join(f.Path, entry.Name())
+		name, isModel := strings.CutSuffix(entry.Name(), ".json")
+		info, err := os.Stat(path)
+		if !isModel || err != nil || strings.HasPrefix(name, ".") {
+			continue
+		}
+		excess := len(now) >= MaxModels
+		if now[name] = fmt.Sprint(info.Size(), info.ModTime(), info.Mode(), excess); now[name] == f.seen[name] {
+			continue
+		}
+		if changed = true; excess {
+			if f.seen[name] != "" {
+				w.Use(name, "", nil)
+			}
+			w.Refuse(name, fmt.Errorf("a site may have %d; remove one", MaxModels))
+		} else if m, hash, err := Read(path); err != nil {
+			w.Refuse(name, err)
+		} else {
+			w.Use(name, hash, m)
+		}
+	}
+	for name := range f.seen {
+		if now[name] == "" {
+			changed = true
+			w.Use(name, "", nil)
+		}
+	}
+	changed, f.seen = changed || w.unusable[f.Path] != "", now
+	delete(w.unusable, f.Path)
+	return changed
+}
