@@ -35,11 +35,37 @@ type Scan struct {
 	Intervention string             // the constraint that changed the action, such as "tank high"; empty if none did
 	State        State              // after the decision
 	Mode         Mode
-	Cause        string // why State or Mode changed, or a start was refused, in this scan; otherwise empty
+	Cause        string // for people: why State or Mode changed, or a start was refused, in this scan; otherwise empty
+	Causes       Causes // for programs: those of the causes that a verdict or an alarm depends on
+	Trip         int    // the code of the first cause, while tripped; otherwise 0
+	Place        Place  // in the run's recipe; zero without one
+	Hold         bool   // the run is held, or is coming to rest in order to be
+	Drain        bool   // the run is emptying its stores, as a recipe's step asks
+	Pulse        bool   // a decision was made, and so the timed movers' pulses begin with this scan
 
 	// Wall time, kept to the microsecond, by which the scan began late and that its three parts took.
 	Late, Read, Decide, Write time.Duration
 }
+
+// Place is where a run is in its recipe.
+type Place struct {
+	Wash         int64 // the PLC's ID of the run, or 0 if it gives none
+	Recipe, Step int   // from 1
+}
+
+// Causes is a set of things that happened in one scan.
+type Causes uint16
+
+// Logs store these bits, so new ones go at the end.
+const (
+	RequestEnded  Causes = 1 << iota // the run began to end, because its request went off
+	StopOrdered                      // the run began to end, because a person stopped it
+	StartRefused                     // the run request came on in vain
+	ResumeRefused                    // a held run was told to go on in vain
+)
+
+// Has reports whether any of some causes is in the set.
+func (c Causes) Has(causes Causes) bool { return c&causes != 0 }
 
 // Order is a person's command to the decision function. An ActionEvent after the scan says who gave it and why.
 type Order struct {
@@ -60,12 +86,6 @@ const (
 	ModeOrder   OrderKind = "mode"
 	MoveOrder   OrderKind = "move"
 	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; a PolicyEvent before the scan holds it
-)
-
-// The Cause of a scan in which a run begins to end. Another cause in the same scan can hide the first, and only follows the second.
-const (
-	StopOrdered  = "a stop was ordered"
-	RequestEnded = "the run request went off"
 )
 
 // Faults is a set of things that went wrong outside the decision function.

@@ -44,9 +44,9 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		return f.State.Active() && f.Mode != f.controller.Chosen, false
 	case site.RefusedAlarm: // until the request is withdrawn
 		if f.State == audit.Held {
-			return was || strings.Contains(f.Cause, control.ResumeRefused), false
+			return was || f.Causes.Has(audit.ResumeRefused), false
 		}
-		return strings.HasPrefix(f.Cause, control.StartRefused) && f.Mode != audit.Observe || was && !f.controller.Armed && !f.State.Active(), false
+		return f.Causes.Has(audit.StartRefused) && f.Mode != audit.Observe || was && !f.controller.Armed && !f.State.Active(), false
 	case site.OverrideAlarm:
 		return f.Intervention != "", false
 	case site.OverrunAlarm:

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
@@ -104,7 +103,7 @@ func (b *builder) scan(rec *audit.Record) {
 	} else if cause != "" && b.Recipe != nil && scan.Mode == b.mode {
 		b.note(rec, "step", scan.Cause)
 	}
-	b.released = b.released || strings.HasPrefix(scan.Cause, audit.RequestEnded)
+	b.released = b.released || scan.Causes.Has(audit.RequestEnded)
 	b.ordered = b.ordered || !b.released && slices.ContainsFunc(scan.Orders, func(o audit.Order) bool { return o.Kind == audit.StopOrder })
 	if scan.Mode != b.mode {
 		b.note(rec, "mode", string(scan.Mode)+cause)

@@ -42,7 +42,8 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 			copy(c.proposal, c.Commands)
 		}
 	}
-	if c.deciding() {
+	scan.Pulse = c.deciding()
+	if scan.Pulse {
 		c.propose(scan)
 		c.Belief.Trigger()
 		c.Estimate.Trigger()
@@ -79,6 +80,10 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 	c.strained = projection.CarryOn
 	scan.Output = append(scan.Output[:0], c.Commands...)
 	scan.Intervention, scan.State, scan.Mode = projection.Constraint, c.State, c.Mode
+	scan.Trip = int(c.Trip.Code)
+	scan.Place = audit.Place(c.place)
+	scan.Hold = c.State == audit.Held || c.State == audit.Stopping && c.pausing
+	scan.Drain = c.State == audit.Stopping && c.draining
 	return projection.Outputs
 }
 

@@ -13,7 +13,8 @@ func (c *Controller) obey(scan *audit.Scan, order *audit.Order) (refusal string)
 	switch order.Kind {
 	case audit.StopOrder:
 		if c.Armed = false; c.goesOn() {
-			c.stop(scan, Cause{NoTrip, audit.StopOrdered})
+			scan.Causes |= audit.StopOrdered
+			c.stop(scan, Cause{NoTrip, "a stop was ordered"})
 		}
 		return ""
 	case audit.ResetOrder:

@@ -26,7 +26,7 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 		c.Estimate.Step(c.Driven)
 	}
 	c.age, c.unobserved = c.age+scan.Elapsed, c.unobserved+scan.Elapsed
-	scan.Cause, scan.Intervention = "", ""
+	scan.Cause, scan.Causes, scan.Intervention = "", 0, ""
 	scan.Checked = slices.Grow(scan.Checked[:0], len(scan.Inputs))[:len(scan.Inputs)]
 	c.readAvailability(scan)
 	c.Validator.Validate(scan.Inputs, scan.Checked, c.charge())
@@ -189,6 +189,7 @@ func (c *Controller) selected(scan *audit.Scan) (p *plant.Plant, known bool) {
 
 func (c *Controller) start(scan *audit.Scan) {
 	if why := c.Obstacles(scan); len(why) > 0 {
+		scan.Causes |= audit.StartRefused
 		scan.Cause = StartRefused + why[0]
 		return
 	}
@@ -209,7 +210,8 @@ func (c *Controller) supervise(scan *audit.Scan) {
 		c.trip(scan, why[0])
 	case !c.goesOn(): // a PLC may pick the next circuit as soon as it has dropped its request
 	case requestKnown && !requested:
-		c.stop(scan, Cause{NoTrip, audit.RequestEnded})
+		scan.Causes |= audit.RequestEnded
+		c.stop(scan, Cause{NoTrip, "the run request went off"})
 	case circuitKnown && circuit != c.circuit:
 		c.stop(scan, causef(CircuitChanged, "%s changed in mid-run", c.config.Tags[c.config.Selector]))
 	}

@@ -110,6 +110,7 @@ func (c *Controller) follow(scan *audit.Scan) {
 	// As with a start, the PLC's word is spent if it cannot be acted on: nothing moves later by itself.
 	c.resume = false
 	if why := c.unmet(scan); len(why) > 0 {
+		scan.Causes |= audit.ResumeRefused
 		scan.Cause = joined(scan.Cause, ResumeRefused+why[0])
 		return
 	}

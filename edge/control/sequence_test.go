@@ -3,7 +3,6 @@ package control_test
 import (
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/flyball-control/flyball/audit"
@@ -85,7 +84,7 @@ func TestHeldRunGoesOnOnlyAtThePLCsWord(t *testing.T) {
 	w.order(audit.StopOrder, "", 0, "")
 	w.plc["hold"] = 0
 	w.want(w.step(50), audit.Stopped, "")
-	if !slices.ContainsFunc(w.scans, func(s audit.Scan) bool { return strings.HasPrefix(s.Cause, audit.StopOrdered) }) {
+	if !slices.ContainsFunc(w.scans, func(s audit.Scan) bool { return s.Causes.Has(audit.StopOrdered) }) {
 		t.Error("no record says that a person stopped it")
 	}
 }
