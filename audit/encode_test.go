@@ -16,7 +16,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/internal/audittest"
 	"github.com/flyball-control/flyball/fieldbus"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 )
 
 var sameRecord = cmp.Options{

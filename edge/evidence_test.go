@@ -15,7 +15,7 @@ import (
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
@@ -162,7 +162,7 @@ func TestBacklogIsAnAlarmOnlyWithABroker(t *testing.T) {
 }
 
 func TestEachIdleDayHasASnapshot(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	synctest.Test(t, func(t *testing.T) {
 		b := benchOn(t, sitetest.Load(t), io.Discard, control.Latch{Mode: audit.Auto})
 		b.forced["run_switch"] = fieldbus.Sample{Quality: fieldbus.Good}

@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 )
 
 func TestTutorial(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	if testing.Short() {
 		t.Skip("it trains a policy and runs a plant")
 	}

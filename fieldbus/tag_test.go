@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 )
 
 func TestScale(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -48,7 +48,7 @@ func upsetProcess(s *site.Site, seed uint64, seconds float64) *Process {
 // A bad wash is one whose true supply flow falls below its limit, whatever the controller does about it: behind a valve that is
 // restricted for 30 to 200 s, or from a worn pump. A good one has only the benchmark's upsets. The density is up to 3% off in both.
 func TestVerdictsOnTwoHundredWashes(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	const washes = 200
 	for _, power := range []bool{true, false} {
 		t.Run(fmt.Sprint("power=", power), func(t *testing.T) {

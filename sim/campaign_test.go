@@ -11,7 +11,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
@@ -29,7 +29,7 @@ func campaign(t *testing.T, s *site.Site, newPolicy func() policy.Policy) *Resul
 }
 
 func TestShippedPolicyMeetsItsFigures(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for circuit, most := range map[string]float64{"storage": 0.65, "mixing": 0.72, "uht": 1} {
 		auto, fallback := sitetest.Load(t, "circuit="+circuit), sitetest.Load(t, "circuit="+circuit, "mode=fallback")
 		learned, pid := campaign(t, auto, auto.NewPolicy).Summary(), campaign(t, fallback, fallback.NewPolicy).Summary()
@@ -140,7 +140,7 @@ func TestConfidenceIntervals(t *testing.T) {
 }
 
 func TestEachGateOfACertificateCanFail(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := sitetest.Load(t)
 	twisted := func(twist func(o *policy.Observation, speeds []float64)) func() policy.Policy {
 		return func() policy.Policy {

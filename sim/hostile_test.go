@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
@@ -66,7 +66,7 @@ func (t *tally) report(p *plant.Plant) {
 }
 
 func TestHostilePolicies(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for name, config := range templates(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -81,7 +81,7 @@ func TestHostilePolicies(t *testing.T) {
 
 // TestHostileSearch climbs towards a violation: it keeps each change of an attack that comes nearer to a limit.
 func TestHostileSearch(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	const generations = 150
 	for name, config := range templates(t) {
 		t.Run(name, func(t *testing.T) {
@@ -104,7 +104,7 @@ func TestHostileSearch(t *testing.T) {
 }
 
 func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	const attacks = 3 * policyKinds
 	for name, config := range templates(t) {
 		won := 0
@@ -187,7 +187,7 @@ func drawPlantFile(rng *rand.Rand) string {
 
 // TestHostilePoliciesOnAnyPlant holds the projector to its promise on whatever Check accepts.
 func TestHostilePoliciesOnAnyPlant(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for name, draw := range map[string]func(*rand.Rand) string{"lines": drawPlantFile, "networks": drawNetworkFile} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -227,7 +227,7 @@ func attackAny(t *testing.T, draw func(*rand.Rand) string) {
 // TestHostilePoliciesInAFlood takes the inflow beyond the pumps. The upper limit is then lost,
 // but all that may run is running before it is, and nothing trips.
 func TestHostilePoliciesInAFlood(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for _, template := range []string{"station", "well"} {
 		t.Run(template, func(t *testing.T) {
 			t.Parallel()

@@ -9,7 +9,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
@@ -110,7 +110,7 @@ func TestFallbackHoldsTheQuadrupleTank(t *testing.T) {
 }
 
 func TestFallbackStagesAndRotatesTheWell(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := templateShift(t, "well")
 	s.Request = true
 	for _, c := range []struct {
@@ -146,7 +146,7 @@ func TestFallbackStagesAndRotatesTheWell(t *testing.T) {
 
 // TestFallbackControlsAnyNetwork runs whatever Check accepts, with every gain off, at the usual inflow or demand.
 func TestFallbackControlsAnyNetwork(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	scans, overridden := 0, 0
 	for drawn := uint64(0); scans < 4**hostileScans; drawn++ {
 		rng := rand.New(rand.NewPCG(drawn, 10))
@@ -193,7 +193,7 @@ func TestFallbackControlsAnyNetwork(t *testing.T) {
 }
 
 func TestTakingOverIsBumplessAndKeepsTheLeastTimes(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := templateShift(t, "station")
 	s.Process.Fill(0, s.config.Plant.Stores[0].Gauge.In(5.7)) // where the fallback wants more pumps
 	s.Process.Stores[0].Inflow = 3000
@@ -220,7 +220,7 @@ func TestTakingOverIsBumplessAndKeepsTheLeastTimes(t *testing.T) {
 }
 
 func TestStationGoesOnWithoutAPumpOrItsMeters(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := templateShift(t, "station")
 	s.run(5)
 	s.Request = true

@@ -12,7 +12,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
@@ -87,7 +87,7 @@ func TestRunsFollowThePlantsTimeScale(t *testing.T) {
 }
 
 func TestFallbackKeepsTheLevelTemplatesInACampaignAndOnTheCorners(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for _, template := range levelTemplates {
 		config := templateConfig(t, template)
 		got := fallbackResult(t, config, 1).Summary()
@@ -129,7 +129,7 @@ func TestLevelResultIsSavedInLitresAndShownInTheSitesUnits(t *testing.T) {
 }
 
 func TestLevelGatesPassTheFallbacksEqualAndNoWorse(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	config := templateConfig(t, "quadruple")
 	config.Mode = audit.Auto
 	steady := config.Plant.SetpointSpeeds()

@@ -16,7 +16,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
@@ -41,7 +41,7 @@ func summary(t *testing.T, s *site.Site, newPolicy func() policy.Policy, runs Ru
 }
 
 func TestShippedGrids(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := bulkSite(t)
 	if s.Uncertified != nil {
 		t.Error(s.Uncertified)
@@ -92,7 +92,7 @@ func simpleRule(_ int, s grid.State) float64 {
 
 // TestLearners prints the rows of the manual's table. Whatever a learner comes up with, the projector must keep it within the limits.
 func TestLearners(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := bulkSite(t)
 	p := s.Control.Plant
 	for _, learner := range append([]evolve.Learner{"rule"}, evolve.Learners...) {
@@ -134,7 +134,7 @@ func TestLearners(t *testing.T) {
 }
 
 func TestGridTrainingDoesNotDependOnTheCores(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := bulkSite(t)
 	var texts [2][]byte
 	for k := range texts {
@@ -151,7 +151,7 @@ func TestGridTrainingDoesNotDependOnTheCores(t *testing.T) {
 }
 
 func TestCertificateRefusesGridsThatAreFitAndDeliverLittle(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := bulkSite(t)
 	capped := func() policy.Policy {
 		learned := s.NewPolicy()
@@ -167,7 +167,7 @@ func TestCertificateRefusesGridsThatAreFitAndDeliverLittle(t *testing.T) {
 
 // The demand jumps, gains move, and for a while the first mover is switched off, so that the stores behind it run empty.
 func TestFlowsOfSwitchedAndTimedMoversAreReconstructed(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for _, template := range []string{"bulk", "tanks"} {
 		s, book := sitetest.Open(t, sitetest.Write(t, template)), newLogbook(t, t.TempDir())
 		p := s.Control.Plant

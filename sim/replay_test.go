@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/peer"
 	"github.com/flyball-control/flyball/internal/testkit/runstest"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
@@ -57,7 +57,7 @@ func eventfulLog(t *testing.T, scans int) *logbook {
 
 // The other builds fuse multiplications, have other code for exp and pow, or lack the assembly.
 func TestReplayOnOtherCPUs(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	if testing.Short() || runtime.GOARCH != "amd64" {
 		t.Skip("it builds flyball for other CPUs, and emulates them on amd64")
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/maintain/condition"
 	"github.com/flyball-control/flyball/maintain/monitor"
@@ -59,7 +59,7 @@ func (w *watched) run(until float64, spoil func(*audit.Scan)) *watch.Report {
 }
 
 func TestShippedMonitorIsQuietInHealthyCampaigns(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for _, s := range circuitSites(t) {
 		for seed := range uint64(100) {
 			w := newWatched(s, upsetProcess(s, *monitorSeed+seed, CampaignSeconds))
@@ -72,7 +72,7 @@ func TestShippedMonitorIsQuietInHealthyCampaigns(t *testing.T) {
 }
 
 func TestShippedMonitorNamesEachFault(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	delays, targets := map[string][]float64{}, []string{"supply", "return", "tank"}
 	for _, s := range circuitSites(t) {
 		for seed := range uint64(100) {
@@ -179,7 +179,7 @@ func TestPredictorsAreFusedSuspendedAndReplacedInMidRun(t *testing.T) {
 }
 
 func TestMonitorLearnsFromLabelledStretchesOfALog(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s, book, labels := sitetest.Load(t), newLogbook(t, t.TempDir()), "Notes of the shift\nFrom;To;Return pump\n"
 	for run := range 20 {
 		process, began := upsetProcess(s, uint64(run), 400), book.records

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
@@ -18,7 +18,7 @@ import (
 )
 
 func TestTrainingLearnsAndResumesToTheSamePolicy(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s := sitetest.Load(t)
 	design, env := qnet.Design(s.Control.Plant, true), Training(s.Control, s.Plant.Circuits)
 	var checkpoints [][]byte
@@ -55,7 +55,7 @@ func TestTrainingLearnsAndResumesToTheSamePolicy(t *testing.T) {
 }
 
 func TestUntrainedPolicyFailsAGate(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	t.Parallel()
 	s := sitetest.Load(t)
 	_, err := train.Train(t.Context(), qnet.Design(s.Control.Plant, true), Training(s.Control, s.Plant.Circuits), train.Options{Steps: 1, GateRuns: 20})
@@ -66,7 +66,7 @@ func TestUntrainedPolicyFailsAGate(t *testing.T) {
 
 // The tank has a second return pump, and the agents of one of the two trainings choose among speeds.
 func TestTrainingTakesAnyNumberOfMoversAndEitherKindOfAction(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	t.Parallel()
 	text := string(planttest.Text(t, "cip")) + "[movers.drain]\nfrom = 'tank'\nramp = 0.2\ngain = 1\nlag = 4\n"
 	description, err := plant.Parse("plant.toml", []byte(text))

@@ -8,7 +8,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/runstest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
@@ -60,7 +60,7 @@ func eachMover(change func(*plant.Mover)) func(*plant.Plant) {
 }
 
 func TestSupplyFlowOnTheBenchmark(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for _, c := range []struct {
 		name            string
 		scenario        runstest.Scenario
@@ -107,7 +107,7 @@ func TestSkippedScansAndBadSamplesAreBridged(t *testing.T) {
 
 // A bias that is too small to see in a wash adds up over hours of feedback, most of all on a quiet plant.
 func TestADayDoesNotDrift(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for _, upsets := range []bool{false, true} {
 		var s score
 		s.add(t, runstest.Simulate(t, runstest.Scenario{Circuit: "storage", Seconds: 24 * 3600, Upsets: upsets}))

@@ -12,7 +12,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/runstest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
@@ -161,7 +161,7 @@ func TestTheLogAsAWhole(t *testing.T) {
 // These washes run under a controller that neither makes up for a shortfall nor trips on one, so only the audit can catch it.
 // Each has the benchmark's upsets. In the bad ones the supply falls short by 3 to 30%: for 30 s, from mid-run on, or throughout.
 func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	washes, passed := *washCount, map[string]int{}
 	for seed := range washes {
 		s := runstest.Scenario{Circuit: []string{"storage", "mixing", "uht"}[seed%3], Seed: uint64(seed), Upsets: true}

@@ -20,7 +20,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/peer"
 )
 
@@ -57,7 +57,7 @@ func TestScripts(t *testing.T) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			if slices.Contains([]string{"bulk", "identify", "policy", "train", "units", "mosquitto_demo"}, strings.TrimSuffix(filepath.Base(file), ".txtar")) {
-				heavy.Skip(t)
+				testkit.SkipIfRaced(t)
 			}
 			var peerPath string
 			if name, _, needed := strings.Cut(filepath.Base(file), "_"); needed {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim/accept"
 )
@@ -38,7 +38,7 @@ func acceptance(t *testing.T, path string, only string, overrides ...string) (*a
 }
 
 func TestShippedAcceptanceScenarioPasses(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	t.Parallel()
 	path := sitetest.Write(t, "cip-plc")
 	if r, page := acceptance(t, path, ""); r.Failed() > 0 || r.Untested() != nil || !strings.Contains(page, "pass, in all 22 tests") {
@@ -50,7 +50,7 @@ func TestShippedAcceptanceScenarioPasses(t *testing.T) {
 }
 
 func TestAcceptanceWatchesARideThroughToItsEnd(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	t.Parallel()
 	path := sitetest.Write(t, "tanks")
 	scenario := "format = 1\n[tests]\nrides = { fault = { kind = 'force', target = 'estop_released', size = 0, start = 6 }, state = 'running', within = 3 }\n"

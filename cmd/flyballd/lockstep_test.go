@@ -11,7 +11,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim/bench"
 )
@@ -105,7 +105,7 @@ func lockstepWash(t *testing.T, tool string, s *site.Site, args []string) []*aud
 }
 
 func TestWholeWashInLockstep(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	tool := buildTool(t)
 
 	t.Run("over RTU the request stands for 720 scans", func(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
@@ -14,7 +14,7 @@ const legible = `(boxes => boxes.every((a, k) => a.height >= 11 && boxes.slice(0
 	[...document.querySelectorAll('#mimic text')].map(text => text.getBoundingClientRect()))`
 
 func TestPanelDrawsEachPlantInItsUnits(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for template, texts := range map[string][]string{
 		"station":   {"p24", " Hz", "m³/h", " m", "inflow", "discharge"},
 		"well":      {"assist", " Hz", "L/s", "4.2", "rising"},

@@ -19,7 +19,7 @@ import (
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/panel/users"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/internal/uplink"
@@ -27,7 +27,7 @@ import (
 )
 
 func TestReplacementBox(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	must := func(err error) {
 		t.Helper()
 		if err != nil {

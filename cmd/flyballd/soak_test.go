@@ -23,7 +23,7 @@ import (
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/panel"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim"
@@ -31,7 +31,7 @@ import (
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-var soakDays = flag.Float64("soak-days", map[bool]float64{false: 0.05, true: 0.015}[heavy.Raced()], "of plant time in TestSoak")
+var soakDays = flag.Float64("soak-days", map[bool]float64{false: 0.05, true: 0.015}[testkit.Raced()], "of plant time in TestSoak")
 
 // Beside these, each run has a campaign's upsets. None takes the plant out of its envelope.
 var soakFaults = []bench.Fault{

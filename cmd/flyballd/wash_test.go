@@ -16,7 +16,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/audit/runs"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/sim"
@@ -67,7 +67,7 @@ func (w washed) report(t *testing.T) (*report.Summary, string) {
 }
 
 func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	w := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 3, EachCircuit: true, Scenario: []bench.Fault{{Kind: fault.Force, Target: "hold", Start: 400, Seconds: 90, Size: 1}}})
 	summary, _ := w.report(t)
 	t.Log(summary)
@@ -92,7 +92,7 @@ func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
 }
 
 func TestShortOrColdCausticFailsByName(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for want, f := range map[string]bench.Fault{
 		"and had 12":                       {Kind: fault.Short, Target: "caustic", Seconds: 1e6, Size: 120},
 		"temperature was outside its band": {Kind: fault.Offset, Target: "temperature", Start: 400, Seconds: 60, Size: -15},
@@ -110,7 +110,7 @@ func TestShortOrColdCausticFailsByName(t *testing.T) {
 }
 
 func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for n := range 7 { // a steady run on each circuit with the power high and low, and then a recipe on all three with one of each
 		template, circuit, scales, circuits := "cip", sitetest.Circuits[n%3], [][2]float64{{1.08, 1.08}, {0.92, 0.92}, {1.08, 0.92}}[n/3], 1
 		if n == 6 {

@@ -8,7 +8,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"pgregory.net/rapid"
 
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 )
 
 func TestServersTextStaysText(t *testing.T) {

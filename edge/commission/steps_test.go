@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
@@ -44,7 +44,7 @@ func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int
 
 // TestStepTestFindsPlantsUnlikeItsDescription draws gains, lags, delays, curves, coupling and density at random.
 func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -84,7 +84,7 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 }
 
 func TestUpsetSpoilsAStepTest(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for name, upset := range map[string]func(second int, truth *model.Model){
 		"a small leak for 20 s": func(second int, truth *model.Model) {
 			if truth.Stores[0].Side = 0; second/20 == 20 {

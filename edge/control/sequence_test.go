@@ -7,7 +7,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
@@ -91,7 +91,7 @@ func TestHeldRunGoesOnOnlyAtThePLCsWord(t *testing.T) {
 
 // The PLC jumps between steps and holds at random, the policy flails, and the gains jump between the corners of the envelope.
 func TestNoSequenceBreaksALimit(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	for seed := range uint64(30) {
 		w, rng := newWashing(t, int(seed%3)), rand.New(rand.NewPCG(seed, 1))
 		var wish [2]float64

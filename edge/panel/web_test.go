@@ -21,7 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/flyball-control/flyball/edge/panel/users"
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
 )
 
@@ -140,7 +140,7 @@ func TestLoginIdlesAndEnds(t *testing.T) {
 }
 
 func TestGuessingIsSlow(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, "127.0.0.1:8080")
 		for _, name := range []string{"operator", "nobody"} {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 )
 
 // keys is a folder that all tests share, since an RSA key is slow to make.

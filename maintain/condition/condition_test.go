@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/maintain/monitor"
 )
 
@@ -39,7 +39,7 @@ func made(rows int) *Data {
 }
 
 func TestItIsSureOnlyOfWhatCanBeKnown(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	e, err := Evaluate(t.Context(), made(1500), Blocks, 1, true)
 	if err != nil {
 		t.Fatal(err)

@@ -6,13 +6,13 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 )
 
 var failures = flag.Bool("sensor-failures", false, "also fail each sensor in TestHydraulicData")
 
 func TestHydraulicData(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	d, err := ReadFolder(t.Context(), "../../../shared/data/hydraulic", 60)
 	if err != nil {
 		t.Fatal(err)

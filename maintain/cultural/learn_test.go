@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 )
 
 func example(t *testing.T, name string) *Scenario {
@@ -44,7 +44,7 @@ func TestPapersScenariosReachTheOptimum(t *testing.T) {
 }
 
 func TestBeliefsHalveTheEvaluations(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	s, kept := example(t, "six"), NewBeliefs()
 	optimum := s.optimum()
 	if _, _, err := Learn(t.Context(), s, kept, 1000); err != nil {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
@@ -73,7 +73,7 @@ func fit(tb testing.TB, source Source) (*Result, error) {
 }
 
 func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	rows, began := bumpTest(t, 800, 0.1), time.Date(2026, 3, 25, 23, 55, 0, 0, time.UTC)
 	backwards := slices.Clone(rows)
 	slices.Reverse(backwards)
@@ -116,7 +116,7 @@ func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	rows := bumpTest(t, 800, 0.1)
 	changed := func(change func(second int, r *row)) string {
 		return write(t, plainHeader, rows, func(second int, r row) string {

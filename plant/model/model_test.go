@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 	"github.com/flyball-control/flyball/internal/testkit/planttest"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
 )

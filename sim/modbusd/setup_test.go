@@ -14,7 +14,7 @@ import (
 
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 	"github.com/flyball-control/flyball/sim/fault"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/opcua"
-	_ "github.com/flyball-control/flyball/internal/testkit/seeded"
+	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
 	"github.com/flyball-control/flyball/sim/fault"
 	"github.com/flyball-control/flyball/sim/plc"
 )

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/flyball-control/flyball/internal/testkit/heavy"
+	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/policy/grid"
 )
 
@@ -38,7 +38,7 @@ func TestSelection(t *testing.T) {
 
 // The best action is one minus the second level. Levels come in clusters, on lines and on the edges, as they do on a plant.
 func TestEveryAgentLearnsASurface(t *testing.T) {
-	heavy.Skip(t)
+	testkit.SkipIfRaced(t)
 	peers := new([]*population)
 	*peers = []*population{{breeds: true, peers: peers}, {breeds: true, peers: peers}}
 	agents := map[string]agent{

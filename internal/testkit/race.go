@@ -1,4 +1,4 @@
-package heavy
+package testkit
 
 import (
 	"runtime/debug"
@@ -12,9 +12,12 @@ func Raced() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// Skip skips a test if it is.
-func Skip(tb testing.TB) {
-	if tb.Helper(); Raced() {
+// SkipIfRaced keeps a long computation out of a run under the race detector, which makes it ten to thirty times
+// slower. It would starve the tests that keep to the wall clock.
+// Whatever it shares between goroutines, a lighter test must share too.
+func SkipIfRaced(tb testing.TB) {
+	tb.Helper()
+	if Raced() {
 		tb.Skip("a long computation, which runs only without the race detector")
 	}
 }

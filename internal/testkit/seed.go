@@ -1,4 +1,4 @@
-package seeded
+package testkit
 
 import (
 	"flag"
