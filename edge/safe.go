@@ -9,7 +9,7 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus/bank"
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 // safePatience is how long MakeSafe goes on trying, which covers opening a secure session.
@@ -51,7 +51,7 @@ func MakeSafe(stateDir string, given site.Source) (string, error) {
 			if errs[d] = nil; err != nil {
 				errs[d] = fmt.Errorf("%s did not confirm its safe values: %w", s.Devices[d].Name, err)
 			}
-			unsafe[d] = err != nil && !errors.Is(err, buslock.ErrBusy)
+			unsafe[d] = err != nil && !errors.Is(err, unixsock.ErrLocked)
 		}
 		if !slices.Contains(unsafe, true) || time.Now().After(end) {
 			return "every output is at its safe value", errors.Join(errs...)

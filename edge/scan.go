@@ -16,7 +16,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/fieldbus/modbus"
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -257,7 +257,7 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 // Waiting for it would be wrong: the other controller's end would be this one's beginning.
 func (s *scanner) foreign(errs []error) error {
 	for d, err := range errs {
-		notOurs := errors.Is(err, buslock.ErrBusy) || errors.Is(err, modbus.ErrWrongRail)
+		notOurs := errors.Is(err, unixsock.ErrLocked) || errors.Is(err, modbus.ErrWrongRail)
 		if notOurs && !s.contacted[d] && !s.rearranged && !s.controller.State.Active() {
 			return fmt.Errorf("%s: %w", s.site.Devices[d].Name, err)
 		}

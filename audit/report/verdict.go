@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flyball-control/flyball/internal/printable"
+	"github.com/flyball-control/flyball/audit"
 )
 
 // Verdict is a judgement of a run or of a log. Of two, the greater prevails.
@@ -98,7 +98,7 @@ func (s *Summary) String() string {
 	}
 	add("overall", s.Simulated, s.Judgement)
 	for i, line := range lines {
-		lines[i] = printable.Line(line)
+		lines[i] = audit.Printable(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -11,10 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/account"
-	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/sim/accept"
 )
 
@@ -27,7 +26,7 @@ func acceptCommand() *cobra.Command {
 	overrides := cli.SetFlag(cmd)
 	out := cmd.Flags().String("out", "acceptance.html", "the record's `FILE.html`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		r := accept.Record{Began: time.Now(), Who: account.Own()}
+		r := accept.Record{Began: time.Now(), Who: audit.OwnAccount()}
 		if r.Site, err = site.Load(args[0], *overrides); err != nil {
 			return err
 		}
@@ -50,7 +49,7 @@ func acceptCommand() *cobra.Command {
 		}
 		cmd.PrintErrf("running %d tests in real time\n", len(r.Scenario.Tests))
 		r.Outcomes, err = accept.Run(cmd.Context(), daemon, r.Site, r.Scenario.Tests, func(o accept.Outcome) {
-			cmd.Printf("%s  %s: %s\n", map[bool]string{true: "pass", false: "FAIL"}[o.Passed], o.Name, printable.Line(o.Observed))
+			cmd.Printf("%s  %s: %s\n", map[bool]string{true: "pass", false: "FAIL"}[o.Passed], o.Name, audit.Printable(o.Observed))
 		})
 		if err == nil {
 			err = r.Write(*out)

@@ -11,7 +11,6 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/internal/table"
 )
 
@@ -113,7 +112,7 @@ func (log chosenLog) verified(cmd *cobra.Command) (histories []iter.Seq2[*audit.
 		if err != nil {
 			return nil, err
 		}
-		if cmd.PrintErrln(printable.Line(chain.String())); !chain.OK() {
+		if cmd.PrintErrln(audit.Printable(chain.String())); !chain.OK() {
 			return nil, cli.Failed(errors.New("no flows are given from a log that does not verify; flyball audit report shows what it holds"))
 		}
 		histories = append(histories, records)

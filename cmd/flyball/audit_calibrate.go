@@ -11,11 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/calibrate"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/internal/account"
-	"github.com/flyball-control/flyball/internal/printable"
 )
 
 func calibrateCommand() *cobra.Command {
@@ -61,8 +60,8 @@ func calibrateCommand() *cobra.Command {
 			for _, name := range slices.Sorted(maps.Keys(c.Drives)) {
 				drives = append(drives, fmt.Sprintf("%s %+.1f%%", name, 100*(c.Drives[name].Scale-1)))
 			}
-			cmd.Println(printable.Line(fmt.Sprintf("%s: over %d s the error was %.2f%% and is now %.2f%%; power against its law: %s", c.Circuit, c.Seconds, c.Before, c.After, strings.Join(drives, ", "))))
-			c.Who = account.Own()
+			cmd.Println(audit.Printable(fmt.Sprintf("%s: over %d s the error was %.2f%% and is now %.2f%%; power against its law: %s", c.Circuit, c.Seconds, c.Before, c.After, strings.Join(drives, ", "))))
+			c.Who = audit.OwnAccount()
 			stored = append(stored, c)
 		}
 		if len(made) > 0 {

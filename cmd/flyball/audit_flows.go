@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/internal/printable"
 )
 
 func flowsCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func flowsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		remark := func(text string) { cmd.PrintErrln(printable.Line(text)) }
+		remark := func(text string) { cmd.PrintErrln(audit.Printable(text)) }
 		return cli.Failed(runs.WriteCSV(cmd.OutOrStdout(), histories, log.filter, remark, calibrations...))
 	})
 	return cmd

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/decider"
-	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/policy/registry"
 )
 
@@ -61,7 +61,7 @@ func replayCommand() *cobra.Command {
 }
 
 func replayHistory(cmd *cobra.Command, out io.Writer, log chosenLog, history string, replayer replay.Replayer) (total replay.Total, ok bool, err error) {
-	say := func(text string) { fmt.Fprintln(out, printable.Line(text)) }
+	say := func(text string) { fmt.Fprintln(out, audit.Printable(text)) }
 	chain, records, err := log.Verified(history, log.trusted...)
 	if err != nil {
 		return total, false, err

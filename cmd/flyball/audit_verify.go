@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/internal/printable"
 )
 
 func verifyCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cmd.Println(printable.Line(v.String()))
+			cmd.Println(audit.Printable(v.String()))
 			passed = passed && v.OK()
 		}
 		if !passed {

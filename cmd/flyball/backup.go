@@ -7,12 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/backup"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/account"
-	"github.com/flyball-control/flyball/internal/printable"
 )
 
 func backupCommand() *cobra.Command {
@@ -45,7 +44,7 @@ func backupCommand() *cobra.Command {
 
 func warnOfLeftOut(cmd *cobra.Command, m backup.Manifest) {
 	for _, file := range m.LeftOut {
-		cmd.PrintErrf("NOT in the backup, since it lies outside the site's folder: %s; carry it over yourself\n", printable.Line(file))
+		cmd.PrintErrf("NOT in the backup, since it lies outside the site's folder: %s; carry it over yourself\n", audit.Printable(file))
 	}
 }
 
@@ -53,7 +52,7 @@ func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "restore FILE DIR", Short: "Make a replacement box from a backup, in an empty folder", Args: cli.Args(2, 2)}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the journal")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		m, stateDir, err := backup.Restore(args[0], args[1], account.Own(), *reason)
+		m, stateDir, err := backup.Restore(args[0], args[1], audit.OwnAccount(), *reason)
 		if err != nil {
 			return err
 		}

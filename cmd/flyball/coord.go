@@ -13,9 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
-	"github.com/flyball-control/flyball/internal/account"
-	"github.com/flyball-control/flyball/internal/printable"
 	"github.com/flyball-control/flyball/maintain/coord"
 	"github.com/flyball-control/flyball/maintain/cultural"
 )
@@ -100,15 +99,15 @@ func workerCommand(role, short string) *cobra.Command {
 }
 
 func describeTask(t coord.Task) string {
-	return printable.Line(map[bool]string{true: "URGENT "}[t.Urgent] + t.Text)
+	return audit.Printable(map[bool]string{true: "URGENT "}[t.Urgent] + t.Text)
 }
 
 func printTasks(w io.Writer, tasks ...coord.Task) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TASK\tSTATE\tOWNER\tSKILL\tMADE\tTEXT\tNOTE")
 	for _, t := range tasks {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n", t.ID, printable.Line(string(t.State)), printable.Line(t.Owner),
-			printable.Line(t.Skill), t.Made.Local().Format(time.DateTime), describeTask(t), printable.Line(t.Note))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n", t.ID, audit.Printable(string(t.State)), audit.Printable(t.Owner),
+			audit.Printable(t.Skill), t.Made.Local().Format(time.DateTime), describeTask(t), audit.Printable(t.Note))
 	}
 	return table.Flush()
 }
@@ -141,7 +140,7 @@ func orderCommand(verb coord.Verb, use, short string) *cobra.Command {
 		cmd.Flags().BoolVar(&o.Force, "force", false, "do not wait for its owner's agent to hear of it; tell them yourself")
 	}
 	return inGroup(cmd, args, func(g coord.Group, args []string) (err error) {
-		if o.Who = account.Own(); verb == coord.Add {
+		if o.Who = audit.OwnAccount(); verb == coord.Add {
 			o.Skill, o.Text = args[0], args[1]
 		} else if o.Task, err = strconv.ParseInt(args[0], 10, 64); err != nil {
 			return fmt.Errorf("%q is not a task's number; see flyball coord tasks", args[0])

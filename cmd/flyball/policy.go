@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/account"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/registry"
@@ -197,7 +197,7 @@ func activation(cmd *cobra.Command, choose func(registry.Registry, []string) (*r
 			cmd.Printf("the policy %s is active already\n", registry.Short(p.Hash))
 			return nil
 		}
-		record := registry.Activation{Who: account.Own(), Reason: reload.Reason, Rollback: cmd.Name() == "rollback"}
+		record := registry.Activation{Who: audit.OwnAccount(), Reason: reload.Reason, Rollback: cmd.Name() == "rollback"}
 		return cli.Failed(s.Activate(p, record, func() error {
 			done, err := panel.Client{StateDir: s.StateDir}.Command(cmd.Context(), reload)
 			if errors.Is(err, panel.ErrNotRunning) {

@@ -16,8 +16,8 @@ import (
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/buslock"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/internal/unixsock"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 )
@@ -109,7 +109,7 @@ func TestBulkLineOverOPCUA(t *testing.T) {
 		t.Fatalf("the status is %+v", status)
 	}
 
-	if _, err := edge.MakeSafe(s.StateDir, site.Source{}); !errors.Is(err, buslock.ErrBusy) || plant.output("state") != 3 {
+	if _, err := edge.MakeSafe(s.StateDir, site.Source{}); !errors.Is(err, unixsock.ErrLocked) || plant.output("state") != 3 {
 		t.Errorf("beside a running controller: %v", err)
 	}
 	if err := controller.Process.Kill(); err != nil || controller.Wait() == nil {

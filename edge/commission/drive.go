@@ -12,7 +12,6 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus/bank"
-	"github.com/flyball-control/flyball/internal/account"
 	"github.com/flyball-control/flyball/safety"
 )
 
@@ -51,7 +50,7 @@ func (d drive) run(ctx context.Context, consent func() bool, work func(*Watcher)
 	}
 	defer w.Close()
 
-	who := account.Own()
+	who := audit.OwnAccount()
 	record := func(text string) {
 		event := &audit.Event{Kind: audit.ActionEvent, Text: d.subject + text, Subject: d.subject, Who: who, Reason: d.reason}
 		j.Append(audit.Record{Wall: time.Now(), Simulated: w.bank.Simulated(), Event: event})

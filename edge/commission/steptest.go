@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
 	"github.com/flyball-control/flyball/safety"
@@ -246,7 +246,7 @@ func (t *StepTest) write(forced safety.Forced, values []float64) error {
 		err = cmp.Or(t.watcher.errs[d], err)
 		// Outputs that have dropped must not come back by themselves, and a failed write would spoil the trend.
 		dropped := t.Site.Devices[d].Moves && (errors.Is(err, fieldbus.ErrOutputsDropped) || err != nil && t.failed == 0)
-		if errors.Is(err, buslock.ErrBusy) || dropped && t.stepper != nil {
+		if errors.Is(err, unixsock.ErrLocked) || dropped && t.stepper != nil {
 			return fmt.Errorf("%s: %w", t.Site.Devices[d].Name, err)
 		}
 	}

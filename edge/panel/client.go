@@ -11,8 +11,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/flyball-control/flyball/internal/account"
-	"github.com/flyball-control/flyball/internal/sockdir"
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 // ErrNotRunning says that nothing listens in a state folder.
@@ -32,7 +32,7 @@ func (c Client) Status(ctx context.Context) (*Status, error) {
 
 // Command returns what the controller did. A refusal is an error.
 func (c Client) Command(ctx context.Context, command Command) (string, error) {
-	command.SudoUser = account.SudoUser()
+	command.SudoUser = audit.SudoUser()
 	body, err := json.Marshal(command)
 	if err != nil {
 		return "", err
@@ -43,9 +43,9 @@ func (c Client) Command(ctx context.Context, command Command) (string, error) {
 }
 
 func (c Client) call(ctx context.Context, method, path string, body []byte, into any) error {
-	conn, err := sockdir.Dial(ctx, c.StateDir, controlSocket)
+	conn, err := unixsock.Dial(ctx, c.StateDir, controlSocket)
 	if errors.Is(err, fs.ErrPermission) {
-		conn, err = sockdir.Dial(ctx, c.StateDir, publicSocket)
+		conn, err = unixsock.Dial(ctx, c.StateDir, publicSocket)
 	}
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("your account cannot enter %s; join the group that owns it, or use sudo", c.StateDir)

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sys/unix"
 
-	"github.com/flyball-control/flyball/internal/account"
-	"github.com/flyball-control/flyball/internal/sockdir"
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 // The sockets in a state folder. The first is for the controller's own account and group.
@@ -33,7 +33,7 @@ type uidKey struct{}
 func (p *Panel) Serve(stateDir string) (*Server, error) {
 	s := new(Server)
 	for name, perm := range map[string]os.FileMode{controlSocket: 0o660, publicSocket: 0o666} {
-		listener, err := sockdir.Listen(stateDir, name, perm)
+		listener, err := unixsock.Listen(stateDir, name, perm)
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -108,7 +108,7 @@ func byAccount(public bool) gate {
 		if public && c.Action != Stop {
 			return http.StatusForbidden, errors.New("your account may only see the status and stop a run; join the group that owns " + controlSocket + ", or use sudo")
 		}
-		c.Who = account.Name(int(r.Context().Value(uidKey{}).(peerUID)), c.SudoUser)
+		c.Who = audit.Account(int(r.Context().Value(uidKey{}).(peerUID)), c.SudoUser)
 		return 0, nil
 	}
 }

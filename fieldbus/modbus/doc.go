@@ -14,12 +14,12 @@ package modbus
 import (
 	"errors"
 
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 var (
 	// ErrLineBusy says that another process holds the serial port, or drives outputs at the address. Nothing was sent.
-	ErrLineBusy = buslock.ErrBusy
+	ErrLineBusy = unixsock.ErrLocked
 
 	// ErrWrongRail says that the coupler's modules are not the configured ones,
 	// so that no address can be trusted. It lasts until a person mends one or the other.

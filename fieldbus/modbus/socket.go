@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 // dialer connects to one address.
@@ -54,7 +54,7 @@ func (d *dialer) lock(resolved string) error {
 	if !d.exclusive || d.locks[resolved] != nil {
 		return nil
 	}
-	lock, err := buslock.Take(resolved)
+	lock, err := unixsock.Lock(resolved)
 	if err == nil {
 		d.locks[resolved] = lock
 	}

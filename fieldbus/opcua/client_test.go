@@ -16,7 +16,7 @@ import (
 	"github.com/gopcua/opcua/ua"
 
 	"github.com/flyball-control/flyball/fieldbus"
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 func is(t *testing.T, err, want error) {
@@ -219,8 +219,8 @@ func TestTwoControllersShareAServerButNotAnOutput(t *testing.T) {
 	alias.URL = strings.Replace(cfg.URL, "127.0.0.1", "localhost", 1)
 	for _, cfg := range []Config{cfg, alias} {
 		second := start(t, cfg)
-		is(t, second.Write([]float64{1}), buslock.ErrBusy)
-		is(t, expect(t, second, 5), buslock.ErrBusy)
+		is(t, second.Write([]float64{1}), unixsock.ErrLocked)
+		is(t, expect(t, second, 5), unixsock.ErrLocked)
 		second.Close()
 	}
 	waiting := start(t, cfg)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flyball-control/flyball/internal/buslock"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 const (
@@ -116,7 +116,7 @@ func (d *dialer) lock(address string) error {
 		return nil
 	}
 	for _, p := range points(d.cfg.Outputs) {
-		lock, err := buslock.Take(p.node.String() + " at " + address)
+		lock, err := unixsock.Lock(p.node.String() + " at " + address)
 		if err != nil {
 			d.unlock()
 			return err

@@ -1,3 +1,4 @@
+// Package cores spreads work over every core.
 package cores
 
 import (

@@ -1,3 +1,4 @@
+// Package pause lets time pass for as long as a context lasts.
 package pause
 
 import (

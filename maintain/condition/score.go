@@ -6,7 +6,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/flyball-control/flyball/internal/printable"
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/maintain/monitor"
 )
 
@@ -97,7 +97,7 @@ func (e *Evaluation) Print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	line := func(cells ...any) {
 		for _, cell := range cells {
-			fmt.Fprint(w, printable.Line(fmt.Sprint(cell)), "\t")
+			fmt.Fprint(w, audit.Printable(fmt.Sprint(cell)), "\t")
 		}
 		fmt.Fprintln(w)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/buslock"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/internal/unixsock"
 )
 
 // withDrive returns the cip site with its return pump's command on a device of its own, behind a serial device server.
@@ -52,7 +52,7 @@ func TestLoopCheckEndsOnTimeWhileItsTerminalIsBlocked(t *testing.T) {
 	if err != nil || slices.Max(during.outputs) != 1 || slices.Max(plant.Outputs()) != 0 {
 		t.Errorf("the outputs were %v and then %v: %v", during.outputs, plant.Outputs(), err)
 	}
-	if !errors.Is(during.reading, buslock.ErrBusy) {
+	if !errors.Is(during.reading, unixsock.ErrLocked) {
 		t.Errorf("a second master on the serial device server got %v", during.reading)
 	}
 }

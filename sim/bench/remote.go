@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/internal/sockdir"
+	"github.com/flyball-control/flyball/internal/unixsock"
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
@@ -33,7 +33,7 @@ func (b *Bench) ListenForFaults() (Servers, error) {
 	if err := os.MkdirAll(folder(b.site), 0o751); err != nil {
 		return nil, err
 	}
-	listener, err := sockdir.Listen(folder(b.site), socketName, 0o660)
+	listener, err := unixsock.Listen(folder(b.site), socketName, 0o660)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func AnnounceStepTest(s *site.Site) (heard bool) { return Send(s, Fault{Kind: st
 
 // Send starts a fault in a site's running simulator.
 func Send(s *site.Site, f Fault) error {
-	conn, err := sockdir.Dial(context.Background(), folder(s), socketName)
+	conn, err := unixsock.Dial(context.Background(), folder(s), socketName)
 	if err != nil {
 		return fmt.Errorf("no simulator listens in %s; start flyball sim with the same site and state_dir", folder(s))
 	}

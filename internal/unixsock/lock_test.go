@@ -1,4 +1,4 @@
-package buslock
+package unixsock
 
 import (
 	"errors"
@@ -8,14 +8,14 @@ import (
 func TestOneHolderAtATime(t *testing.T) {
 	name := t.TempDir()
 	for range 2 {
-		lock, err := Take(name)
+		lock, err := Lock(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Take(name); !errors.Is(err, ErrBusy) {
+		if _, err := Lock(name); !errors.Is(err, ErrLocked) {
 			t.Errorf("a second holder got %v", err)
 		}
-		other, err := Take(name + "x")
+		other, err := Lock(name + "x")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package account
+package audit
 
 import (
 	"os"
@@ -6,8 +6,9 @@ import (
 	"strconv"
 )
 
-// Name describes an account. SudoUser is who its process says that it acts for, which is believed only of root.
-func Name(uid int, sudoUser string) string {
+// Account names the person behind a process, for the record.
+// sudoUser is who the process says that it acts for, which is believed only of root.
+func Account(uid int, sudoUser string) string {
 	name := "uid " + strconv.Itoa(uid)
 	if found, err := user.LookupId(strconv.Itoa(uid)); err == nil {
 		name = found.Username + " (" + name + ")"
@@ -21,5 +22,5 @@ func Name(uid int, sudoUser string) string {
 // SudoUser returns who started this process through sudo, or "".
 func SudoUser() string { return os.Getenv("SUDO_USER") }
 
-// Own describes the account that runs this process.
-func Own() string { return Name(os.Getuid(), SudoUser()) }
+// OwnAccount describes the account that runs this process.
+func OwnAccount() string { return Account(os.Getuid(), SudoUser()) }

@@ -1,2 +1,0 @@
-// Package account names the people behind processes, for the record.
-package account

@@ -1,2 +1,0 @@
-// Package cores spreads work over every core.
-package cores

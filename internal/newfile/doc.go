@@ -1,2 +1,0 @@
-// Package newfile writes files that must never take the place of another.
-package newfile
