@@ -45,9 +45,10 @@ linters:
       require-specific: true
     depguard:
       # Imports point one way. Each rule bans the whole module and then allows what the folder may use.
+      # The paths start at the module's root, so that a folder of the same name elsewhere does not match.
       rules:
         plant:
-          files: ["**/plant/**"]
+          files: ["${base-path}/plant/**"]
           list-mode: lax
           deny: &module
             - pkg: github.com/flyball-control/flyball/
@@ -56,14 +57,14 @@ linters:
             - github.com/flyball-control/flyball/plant
             - github.com/flyball-control/flyball/internal/
         fieldbus:
-          files: ["**/fieldbus/**"]
+          files: ["${base-path}/fieldbus/**"]
           list-mode: lax
           deny: *module
           allow:
             - github.com/flyball-control/flyball/fieldbus
             - github.com/flyball-control/flyball/internal/
         safety:
-          files: ["**/safety/**"]
+          files: ["${base-path}/safety/**"]
           list-mode: lax
           deny: *module
           allow:
@@ -72,7 +73,7 @@ linters:
             - github.com/flyball-control/flyball/fieldbus$
             - github.com/flyball-control/flyball/internal/
         policy:
-          files: ["**/policy/**"]
+          files: ["${base-path}/policy/**"]
           list-mode: lax
           deny: *module
           allow:
@@ -80,7 +81,7 @@ linters:
             - github.com/flyball-control/flyball/plant
             - github.com/flyball-control/flyball/internal/
         audit:
-          files: ["**/audit/**"]
+          files: ["${base-path}/audit/**"]
           list-mode: lax
           deny: *module
           allow:
@@ -88,9 +89,40 @@ linters:
             - github.com/flyball-control/flyball/plant
             - github.com/flyball-control/flyball/fieldbus$
             - github.com/flyball-control/flyball/internal/
+        maintain:
+          files: ["${base-path}/maintain/**"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - github.com/flyball-control/flyball/maintain
+            - github.com/flyball-control/flyball/plant
+            - github.com/flyball-control/flyball/policy/nn$
+            - github.com/flyball-control/flyball/audit
+            - github.com/flyball-control/flyball/fieldbus$
+            - github.com/flyball-control/flyball/internal/
         edge:
-          files: ["**/edge/**"]
+          files: ["${base-path}/edge/**"]
           list-mode: lax
           deny:
             - pkg: github.com/flyball-control/flyball/sim
               desc: the controller does not depend on the simulator
+            - pkg: github.com/flyball-control/flyball/cmd/
+              desc: see the import table in docs/architecture.md
+        sim:
+          files: ["${base-path}/sim/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/flyball-control/flyball/cmd/
+              desc: see the import table in docs/architecture.md
+        internal:
+          files: ["${base-path}/internal/**", "!${base-path}/internal/testkit/**"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - github.com/flyball-control/flyball/internal/
+        testkit:
+          files: ["!$test", "!${base-path}/internal/testkit/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/flyball-control/flyball/internal/testkit
+              desc: it is only for tests

@@ -128,7 +128,7 @@ func (m *monitors) run(ctx context.Context) {
 		changed := n%m.lookEvery == 0 && folder.Sync(w)
 		if inRun != next.scan.State.Active() {
 			if inRun, changed = !inRun, true; inRun {
-				w.Begin(watch.NewSignals(&next.site.Control, next.plant))
+				w.Begin(watch.NewSignals(site.Watched(&next.site.Control), next.plant))
 			} else {
 				w.Begin(nil)
 			}

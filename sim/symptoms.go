@@ -64,7 +64,7 @@ func drawAilment(process *Process, target int, start float64, rng *rand.Rand) ai
 // the benchmark's upsets; in the rest one or two parts fail. Half are under the site's policy, if it has one, and half under the PID.
 func Symptoms(ctx context.Context, s *site.Site, window int, seed uint64) (*condition.Data, error) {
 	p := s.Control.Plant
-	d := &condition.Data{Source: fmt.Sprintf("simulated faults of the plant %q, and no real ones", p.Name), Window: window, Sensors: watch.Derived(&s.Control)}
+	d := &condition.Data{Source: fmt.Sprintf("simulated faults of the plant %q, and no real ones", p.Name), Window: window, Sensors: site.Watched(&s.Control).Derived()}
 	if !p.Continuous() || !s.HasPower() {
 		return nil, errors.New("faults can be simulated only for pumps that ramp and lag, each with a power tag and a power law; train on labelled stretches of a log instead")
 	}
@@ -91,7 +91,7 @@ func Symptoms(ctx context.Context, s *site.Site, window int, seed uint64) (*cond
 		if learned != nil && rng.IntN(2) == 0 {
 			config.Mode = audit.Auto
 		}
-		loop, signals := NewLoop(config, process), watch.NewSignals(&config, config.Plant)
+		loop, signals := NewLoop(config, process), watch.NewSignals(site.Watched(&config), config.Plant)
 		for loop.Request = true; process.Time() < end && loop.Scan.State != audit.Tripped; {
 			loop.Step(learned)
 			signals.Add(&loop.Scan)

@@ -40,7 +40,7 @@ func newWatched(s *site.Site, process *Process) *watched {
 	w := &watched{Loop: NewLoop(s.Control, process), site: s, folder: watch.Folder{Path: s.Monitors}}
 	w.Watcher = watch.NewWatcher(func(e audit.Event) { w.notes = append(w.notes, e.Text) })
 	w.folder.Sync(w.Watcher)
-	w.Begin(watch.NewSignals(&s.Control, s.Control.Plant))
+	w.Begin(watch.NewSignals(site.Watched(&s.Control), s.Control.Plant))
 	w.Request = true
 	return w
 }
@@ -194,10 +194,10 @@ func TestMonitorLearnsFromLabelledStretchesOfALog(t *testing.T) {
 	if err := os.WriteFile(path, []byte(labels), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := labelled.Read(log.Records("cip-1"), path, []string{"levl"}, 60); err == nil || !strings.Contains(err.Error(), "choose among supply.gain") {
+	if _, err := labelled.Read(log.Records("cip-1"), site.WatchedRun, path, []string{"levl"}, 60); err == nil || !strings.Contains(err.Error(), "choose among supply.gain") {
 		t.Error(err)
 	}
-	d, err := labelled.Read(log.Records("cip-1"), path, nil, 60)
+	d, err := labelled.Read(log.Records("cip-1"), site.WatchedRun, path, nil, 60)
 	if err != nil {
 		t.Fatal(err)
 	}

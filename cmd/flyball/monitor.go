@@ -96,7 +96,7 @@ func (s *source) readLog(path string, window int) (*condition.Data, error) {
 				}
 			}
 		}
-	}, s.labels, s.sensors, window)
+	}, site.WatchedRun, s.labels, s.sensors, window)
 }
 
 func monitorTrainCommand() *cobra.Command {

@@ -15,7 +15,7 @@ func Example() {
 	s := rehearsal.Must(site.Load("../../examples/cip/site.toml", nil))
 	w, folder := watch.NewWatcher(func(audit.Event) {}), watch.Folder{Path: s.Monitors}
 	folder.Sync(w)
-	w.Begin(watch.NewSignals(&s.Control, s.Control.Plant))
+	w.Begin(watch.NewSignals(site.Watched(&s.Control), s.Control.Plant))
 	for record, err := range log.Records("cip-1") {
 		if rehearsal.Check(err); record.Scan != nil && record.Scan.State.Active() {
 			w.Add(record.Scan, record.Wall)

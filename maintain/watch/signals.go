@@ -5,12 +5,10 @@ import (
 	"slices"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/maintain/monitor"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
-	"github.com/flyball-control/flyball/safety"
 )
 
 const (
@@ -23,7 +21,7 @@ const (
 // The derived ones compare the plant with its description, so they come from a model that is never corrected
 // but for its levels. The controller's estimate would not do: it learns a fault, and so explains it away.
 type Signals struct {
-	config  *control.Config
+	config  *Config
 	model   *model.Model
 	outputs []float64
 	stores  []balance
@@ -43,7 +41,7 @@ type series struct {
 }
 
 // NewSignals begins a run on a circuit.
-func NewSignals(config *control.Config, p *plant.Plant) *Signals {
+func NewSignals(config *Config, p *plant.Plant) *Signals {
 	s := &Signals{
 		config:  config,
 		model:   model.New(p, plant.Period),
@@ -55,30 +53,15 @@ func NewSignals(config *control.Config, p *plant.Plant) *Signals {
 	return s
 }
 
-// Derived names the derived signals that a site has.
-func Derived(config *control.Config) (names []string) {
-	for i, m := range config.Plant.Movers {
-		if config.Power[i] != safety.Unwired && m.PowerTellsFlow() {
-			names = append(names, m.Name+".gain")
-		}
-	}
-	for _, store := range config.Plant.Stores {
-		if config.Plant.Continuous() { // otherwise demands, refills and pulses would swamp it
-			names = append(names, store.Name+".balance")
-		}
-	}
-	return names
-}
-
 // good returns an input in its tag's own unit, or NaN.
 func good(scan *audit.Scan, k int) float64 {
-	if k == safety.Unwired || scan.Checked[k] != fieldbus.Good {
+	if k == Unwired || scan.Checked[k] != fieldbus.Good {
 		return math.NaN()
 	}
 	return scan.Inputs[k].Value
 }
 
-// Source returns the input that a signal comes from, or safety.Unwired.
+// Source returns the input that a signal comes from, or Unwired.
 func (s *Signals) Source(name string) int {
 	input, _ := s.reader(name)
 	return input
@@ -117,7 +100,7 @@ func (s *Signals) Add(scan *audit.Scan) {
 		s.stores[k].seconds += float64(elapsed) * plant.Period
 		input := s.config.Level[k]
 		if scan.Checked[input] == fieldbus.Good {
-			s.anchor(k, s.config.Value(scan.Inputs, input))
+			s.anchor(k, s.config.Gauges[k].In(scan.Inputs[input].Value))
 		}
 	}
 	copy(s.outputs, scan.Output)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/maintain/monitor"
-	"github.com/flyball-control/flyball/safety"
 )
 
 const (
@@ -180,7 +179,7 @@ func (w *Watcher) describe(signal string) string {
 		return signal
 	}
 	switch k := w.signals.Source(signal); {
-	case k == safety.Unwired:
+	case k == Unwired:
 		return signal + ", which this site does not have"
 	case w.signals.config.Tags[k] != signal:
 		return w.signals.config.Tags[k] + " (" + signal + ")"

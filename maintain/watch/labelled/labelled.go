@@ -1,21 +1,20 @@
 package labelled
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/table"
 	"github.com/flyball-control/flyball/maintain/condition"
 	"github.com/flyball-control/flyball/maintain/watch"
-	"github.com/flyball-control/flyball/safety"
+	"github.com/flyball-control/flyball/plant"
 )
 
 type stretch struct {
@@ -38,7 +37,8 @@ func readLabels(path string) (targets []string, stretches []stretch, err error) 
 	var columns []int
 	for column, title := range rows.Titles() {
 		if column != from && column != to && title != "" {
-			targets, columns = append(targets, title), append(columns, column)
+			targets = append(targets, title)
+			columns = append(columns, column)
 		}
 	}
 	for rows.Next() {
@@ -49,16 +49,19 @@ func readLabels(path string) (targets []string, stretches []stretch, err error) 
 		}
 		if s.to, wholeDay, err = table.Moment(rows.Text(to)); err != nil {
 			return nil, nil, rows.Errorf(to, "%v", err)
-		} else if wholeDay {
+		}
+		if wholeDay {
 			s.to = s.to.AddDate(0, 0, 1)
 		}
-		if !s.to.After(s.from) || slices.ContainsFunc(stretches, func(o stretch) bool { return s.from.Before(o.to) && o.from.Before(s.to) }) {
-			return nil, nil, rows.Errorf(to, "this stretch is empty, or overlaps an earlier one; give each moment one row")
+		if !s.to.After(s.from) || slices.ContainsFunc(stretches, s.overlaps) {
+			const problem = "this stretch is empty, or overlaps an earlier one; give each moment one row"
+			return nil, nil, rows.Errorf(to, problem)
 		}
 		for _, column := range columns {
-			if s.labels = append(s.labels, table.Label(rows.Text(column))); rows.Text(column) == "" {
+			if rows.Text(column) == "" {
 				return nil, nil, rows.Errorf(column, "give a label, such as healthy")
 			}
+			s.labels = append(s.labels, table.Label(rows.Text(column)))
 		}
 		stretches = append(stretches, s)
 	}
@@ -66,71 +69,112 @@ func readLabels(path string) (targets []string, stretches []stretch, err error) 
 	return targets, stretches, rows.Err()
 }
 
-// Read returns each window that lies within one stretch and one run's running. With no sensors
+func (s stretch) overlaps(other stretch) bool {
+	return s.from.Before(other.to) && other.from.Before(s.to)
+}
+
+// SiteReader reads a run's site and circuit from the snapshot that begins the run.
+type SiteReader func(*audit.Snapshot) (*watch.Config, *plant.Plant, error)
+
+// windowEvery is the scans from the end of one window to the end of the next.
+const windowEvery = 3 * watch.Stride
+
+// Read returns each window that lies within one stretch, and in which one run was running. With no sensors
 // named, it takes the derived signals or, for a plant that has none, every input that has a unit.
-func Read(records iter.Seq2[*audit.Record, error], labelsPath string, sensors []string, window int) (*condition.Data, error) {
+func Read(
+	records iter.Seq2[*audit.Record, error], readSite SiteReader, labelsPath string, sensors []string, window int,
+) (*condition.Data, error) {
 	targets, stretches, err := readLabels(labelsPath)
 	if err != nil {
 		return nil, err
 	}
-	d := &condition.Data{Source: "a log, labelled by " + filepath.Base(labelsPath), Window: window, Sensors: sensors, Targets: targets}
-	var signals *watch.Signals
-	var times []time.Time // of the run's latest scans
+	source := "a log, labelled by " + filepath.Base(labelsPath)
+	d := &condition.Data{Source: source, Window: window, Sensors: sensors, Targets: targets}
+	c := collector{data: d, stretches: stretches, readSite: readSite}
 	for r, err := range records {
 		switch {
 		case err != nil:
 			return nil, err
 		case r.Snapshot != nil && r.Snapshot.Run != "":
-			if signals, err = begin(r.Snapshot, d); err != nil {
+			if err := c.beginRun(r.Snapshot); err != nil {
 				return nil, fmt.Errorf("the run at record %d: %w", r.Seq, err)
 			}
-			if times = nil; r.Simulated && !strings.HasPrefix(d.Source, "simulated") {
-				d.Source = "simulated runs in " + d.Source
+			if r.Simulated {
+				d.Source = "simulated runs in " + source
 			}
 		case r.Snapshot != nil || r.Event != nil && r.Event.Kind == audit.GapEvent:
-			signals = nil
-		case r.Scan != nil && signals != nil:
-			signals.Add(r.Scan)
-			times = append(times, r.Wall)
-			windows := signals.Windows(d.Sensors, window)
-			if windows == nil || len(times)%(3*watch.Stride) != 0 {
-				continue
-			}
-			k, _ := slices.BinarySearchFunc(stretches, r.Wall, func(s stretch, t time.Time) int { return cmp.Or(s.to.Compare(t), -1) })
-			if k < len(stretches) && !times[max(0, len(times)-window)].Before(stretches[k].from) {
-				d.Rows = append(d.Rows, condition.Row{Windows: windows, Labels: stretches[k].labels, Group: k})
-			}
-			if times = times[max(0, len(times)-window/(3*watch.Stride)*3*watch.Stride-3*watch.Stride):]; len(d.Rows) > condition.MaxRows {
+			c.signals = nil
+		case r.Scan != nil && c.signals != nil:
+			c.addScan(r.Scan, r.Wall)
+			if len(d.Rows) > condition.MaxRows {
 				return nil, fmt.Errorf("the stretches hold over %d windows; label fewer", condition.MaxRows)
 			}
 		}
 	}
 	if len(d.Rows) == 0 {
-		return nil, fmt.Errorf("no stretch in %s holds %d s of a running plant; its times are UTC unless they have an offset", labelsPath, window)
+		return nil, fmt.Errorf("no stretch in %s holds %d s of a running plant; "+
+			"its times are UTC unless they have an offset", labelsPath, window)
 	}
 	return d, nil
 }
 
-func begin(snapshot *audit.Snapshot, d *condition.Data) (*watch.Signals, error) {
-	s, err := site.Recorded(snapshot)
+// collector cuts the runs of a log into windows, and keeps those that have labels.
+type collector struct {
+	data      *condition.Data
+	stretches []stretch // in order
+	readSite  SiteReader
+
+	signals *watch.Signals // nil outside a run, and after a gap in it
+	scans   int            // in the run so far
+	times   []time.Time    // of the latest scans, at most a window's
+}
+
+func (c *collector) beginRun(snapshot *audit.Snapshot) error {
+	config, circuit, err := c.readSite(snapshot)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	p, err := s.Plant.Circuit(snapshot.Circuit)
-	if err != nil {
-		return nil, err
+	if len(c.data.Sensors) == 0 {
+		c.data.Sensors = defaultSensors(config, snapshot.Inputs)
 	}
-	if len(d.Sensors) == 0 {
-		d.Sensors = watch.Derived(&s.Control)
-	}
-	for k, none := 0, len(d.Sensors) == 0; none && k < len(s.Inputs); k++ {
-		if s.Inputs[k].Unit != "" {
-			d.Sensors = append(d.Sensors, s.Inputs[k].Tag)
+	c.signals = watch.NewSignals(config, circuit)
+	c.scans = 0
+	c.times = nil
+	for _, name := range c.data.Sensors {
+		if c.signals.Source(name) == watch.Unwired {
+			known := append(config.Derived(), config.Tags...)
+			return fmt.Errorf("there is no signal %q; choose among %s", name, strings.Join(known, ", "))
 		}
 	}
-	signals := watch.NewSignals(&s.Control, p)
-	if k := slices.IndexFunc(d.Sensors, func(name string) bool { return signals.Source(name) == safety.Unwired }); k >= 0 {
-		return nil, fmt.Errorf("there is no signal %q; choose among %s", d.Sensors[k], strings.Join(append(watch.Derived(&s.Control), s.Control.Tags...), ", "))
+	return nil
+}
+
+func defaultSensors(config *watch.Config, inputs []audit.Input) []string {
+	sensors := config.Derived()
+	if len(sensors) > 0 {
+		return sensors
 	}
-	return signals, nil
+	for _, input := range inputs {
+		if input.Unit != "" {
+			sensors = append(sensors, input.Tag)
+		}
+	}
+	return sensors
+}
+
+func (c *collector) addScan(scan *audit.Scan, now time.Time) {
+	c.signals.Add(scan)
+	c.scans++
+	c.times = append(c.times, now)
+	c.times = c.times[max(0, len(c.times)-c.data.Window):]
+
+	windows := c.signals.Windows(c.data.Sensors, c.data.Window)
+	if windows == nil || c.scans%windowEvery != 0 {
+		return
+	}
+	// The first stretch that ends after now is the only one that can hold the window.
+	k := sort.Search(len(c.stretches), func(k int) bool { return c.stretches[k].to.After(now) })
+	if k < len(c.stretches) && !c.times[0].Before(c.stretches[k].from) {
+		c.data.Rows = append(c.data.Rows, condition.Row{Windows: windows, Labels: c.stretches[k].labels, Group: k})
+	}
 }
