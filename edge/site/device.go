@@ -36,10 +36,10 @@ type Device struct {
 }
 
 // Bank returns the devices' configurations.
-func (s *Site) Bank() []bank.Config {
-	configs := make([]bank.Config, len(s.Devices))
-	for d := range s.Devices {
-		configs[d] = s.Devices[d].Config
+func (io *IO) Bank() []bank.Config {
+	configs := make([]bank.Config, len(io.Devices))
+	for d := range io.Devices {
+		configs[d] = io.Devices[d].Config
 	}
 	return configs
 }

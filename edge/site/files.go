@@ -29,8 +29,8 @@ func (d *Device) CheckFiles() error {
 }
 
 // CheckDeviceFiles is Device.CheckFiles for every device.
-func (s *Site) CheckDeviceFiles() error {
-	for _, d := range s.Devices {
+func (io *IO) CheckDeviceFiles() error {
+	for _, d := range io.Devices {
 		if err := d.CheckFiles(); err != nil {
 			return err
 		}

@@ -8,30 +8,21 @@ import (
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/registry"
-	"github.com/flyball-control/flyball/safety"
 )
 
 // NewPolicy returns a fresh instance of the learned policy, or nil if the site has none.
 func (s *Site) NewPolicy() policy.Policy { return s.PolicyOn(s.Control.Plant) }
 
 // PolicyOn is NewPolicy for any circuit of the plant file.
-func (s *Site) PolicyOn(circuit *plant.Plant) policy.Policy {
-	if s.Policy == nil {
+func (l *Learning) PolicyOn(circuit *plant.Plant) policy.Policy {
+	if l.Policy == nil {
 		return nil
 	}
-	bound, err := s.Policy.Bind(circuit)
+	bound, err := l.Policy.Bind(circuit)
 	if err != nil {
 		return nil // With has bound it to each circuit that the site can select
 	}
 	return bound
-}
-
-// Selectable returns the circuits that a run can be on, and each as a step changes it.
-func (s *Site) Selectable() []*plant.Plant {
-	if len(s.Control.Circuits) > 0 {
-		return s.inSteps(s.Control.Circuits, false)
-	}
-	return s.inSteps([]*plant.Plant{s.Control.Plant}, false)
 }
 
 // With returns the site as it would be with a policy, if that fits it.
@@ -95,16 +86,4 @@ func (r *reader) policy() error {
 		r.site = *with
 	}
 	return err
-}
-
-// HasPower reports whether every mover's flow can be told from its drive's power.
-func (s *Site) HasPower() bool { return s.withoutPower() == "" }
-
-func (s *Site) withoutPower() (mover string) {
-	for i, m := range s.Control.Plant.Movers {
-		if s.Control.Power[i] == safety.Unwired || !m.PowerTellsFlow() {
-			return m.Name
-		}
-	}
-	return ""
 }

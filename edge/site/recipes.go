@@ -5,7 +5,6 @@ import (
 
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/internal/tomlfile"
-	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/recipe"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -42,24 +41,4 @@ func (w *wirer) recipes(depth depth) {
 			w.Problemf("steps."+p.Step, "%v", refusal)
 		}
 	}
-}
-
-// Plants returns each circuit of the plant file, and each as a step changes it. A policy is trained and certified on them all.
-func (s *Site) Plants() []*plant.Plant { return s.inSteps(s.Plant.Circuits, false) }
-
-func (s *Site) inSteps(circuits []*plant.Plant, drains bool) []*plant.Plant {
-	plants := slices.Clone(circuits)
-	if s.Control.Sequence == nil {
-		return plants
-	}
-	for _, r := range s.Control.Sequence.Recipes {
-		for _, step := range r.Steps {
-			for _, circuit := range circuits {
-				if p := step.On(circuit); (drains || !step.Drains()) && !slices.Contains(plants, p) {
-					plants = append(plants, p)
-				}
-			}
-		}
-	}
-	return plants
 }

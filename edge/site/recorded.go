@@ -45,7 +45,7 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Site{Name: snapshot.Controller, Plant: description, Inputs: snapshot.Inputs}
+	s := &Site{Name: snapshot.Controller, Process: Process{Plant: description}, IO: IO{Inputs: snapshot.Inputs}}
 	c := &s.Control
 	if c.Plant, err = description.Circuit(doc.Circuit); err != nil {
 		return nil, err
