@@ -48,14 +48,14 @@ type annunciator struct {
 }
 
 // define takes a site's alarms. Those that were there before keep their state.
-func (a *annunciator) define(s *site.Site) {
+func (a *annunciator) define(alarms []site.Alarm) {
 	before := map[string]watched{}
 	for _, w := range a.alarms {
 		before[w.Name] = w
 	}
-	a.alarms = make([]watched, len(s.Alarms))
-	for k := range s.Alarms {
-		source := &s.Alarms[k]
+	a.alarms = make([]watched, len(alarms))
+	for k := range alarms {
+		source := &alarms[k]
 		w, known := before[source.Name]
 		if !known {
 			w.Alarm = alarm.New(source.Definition)

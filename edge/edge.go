@@ -91,10 +91,12 @@ func Open(s *site.Site, options Options) (*Controller, error) {
 	if err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
-	c := &Controller{journal: j, scanner: newScanner(s, options, j, newLatchKeeper(writeLatch(s.StateDir)), left)}
-	c.panel = &panel.Panel{Feed: c.scanner.Feed, Command: c.scanner.Command, Policies: c.scanner.policies}
+	latch := newLatchKeeper(writeLatch(s.StateDir))
+	c := &Controller{journal: j, scanner: newScanner(s, options, j, latch, left)}
+	inbox := c.scanner.inbox
+	c.panel = &panel.Panel{Feed: c.scanner.display.feed, Command: inbox.Command, Policies: inbox.policies}
 	if c.sockets, err = c.panel.Serve(s.StateDir); err != nil {
-		c.scanner.close()
+		c.scanner.recorder.close()
 		c.scanner.latch.close()
 		return nil, errors.Join(err, j.Close())
 	}
@@ -113,29 +115,33 @@ func openJournal(s *site.Site, options Options) (*journal.Journal, error) {
 
 // Reload is flyball reload for a caller inside the process. The log and the journal say what came of it.
 func (c *Controller) Reload(ctx context.Context, who string) {
-	c.scanner.Command(ctx, panel.Command{Action: panel.Reload, Who: who})
+	c.scanner.inbox.Command(ctx, panel.Command{Action: panel.Reload, Who: who})
 }
 
 // Run scans until the context ends, and then writes the safe values and closes the journal.
 func (c *Controller) Run(ctx context.Context) error {
-	s, options := c.scanner, c.scanner.options
+	s := c.scanner
+	options := s.options
+	services := s.site.Services // which no reload changes
 	beside, stopBeside := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBeside()
 	var background sync.WaitGroup
 	var shipper *ship.Shipper
-	if broker := s.booted.MQTT; broker.URL != "" {
+	broker := services.MQTT
+	if broker.URL != "" {
 		shipper = ship.New(broker, c.journal, options.Log)
 		background.Go(func() { shipper.Run(beside) })
-		background.Go(func() { s.live.Run(beside, broker, options.Log) })
+		background.Go(func() { s.display.live.Run(beside, broker, options.Log) })
 	}
 	go s.monitors.run(beside) // nothing waits for it, since it may wait for the disk
-	if s.booted.Panel.Listen != "" {
-		go c.panel.ServeWeb(beside, s.booted.Panel, options.Log, options.Listening) // nothing waits for it, since it may wait for the log
+	if services.Panel.Listen != "" {
+		// Nothing waits for it, since it may wait for the log.
+		go c.panel.ServeWeb(beside, services.Panel, options.Log, options.Listening)
 	}
 	if options.Scanned != nil {
 		go func() {
 			for range s.scanned {
-				options.Scanned(s.Status())
+				options.Scanned(s.display.feed.Status())
 			}
 		}()
 	}

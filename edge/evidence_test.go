@@ -48,7 +48,7 @@ func TestSteppedWallClockIsRecordedAndChangesNothingElse(t *testing.T) {
 	for k := range benches {
 		synctest.Test(t, func(t *testing.T) {
 			b := newBench(t, io.Discard)
-			b.scanner.wall = func(now time.Time) time.Time {
+			b.scanner.recorder.wall = func(now time.Time) time.Time {
 				switch since := now.Sub(b.began); {
 				case k == 0 || since < 5*time.Second:
 					return now
@@ -110,7 +110,7 @@ func TestSlowAndFillingDiskRaiseAlarmsAndHoldUpNoScan(t *testing.T) {
 		if j, err = journal.OpenOn(&disk, b.site.StateDir, b.site.Name, false); err != nil {
 			t.Fatal(err)
 		}
-		b.scanner.keeper = tee{j, b}
+		b.scanner.recorder.keeper = tee{j, b}
 		b.onSave(func(storedLatch) error { return disk.Write(func() error { return nil }) })
 		b.onRead = func(int) error {
 			select {
@@ -136,8 +136,8 @@ func TestSlowAndFillingDiskRaiseAlarmsAndHoldUpNoScan(t *testing.T) {
 		}
 		disk.slow.Store(true)
 		before, writes := pings.Load(), s.writeCount()
-		if got := raised(15); got != "journal journal_space " || pings.Load()-before != 15 || s.writeCount()-writes != 15 || !s.scanner.Status().State.Active() {
-			s.Errorf("in 15 s of one write: %d pings, %d writes, the alarms %q and the state %s", pings.Load()-before, s.writeCount()-writes, got, s.scanner.Status().State)
+		if got := raised(15); got != "journal journal_space " || pings.Load()-before != 15 || s.writeCount()-writes != 15 || !s.scanner.display.feed.Status().State.Active() {
+			s.Errorf("in 15 s of one write: %d pings, %d writes, the alarms %q and the state %s", pings.Load()-before, s.writeCount()-writes, got, s.scanner.display.feed.Status().State)
 		}
 		disk.slow.Store(false)
 		s.after(16)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/fieldbus/bank"
 	"github.com/flyball-control/flyball/internal/pause"
 )
 
@@ -22,9 +21,14 @@ const (
 // Such a plant stands still between scans. So the controller waits there for all that a real one
 // would run ahead of, and a busy machine costs only wall time.
 type lockstep struct {
-	scanner *scanner
-	began   time.Time // the latest scan, on the monotonic clock; zero before the first
-	signed  time.Time // the latest sign of life
+	latch    *latchKeeper
+	recorder *recorder
+	monitors *monitors
+	devices  *devices
+	scanned  chan<- struct{} // takes the signs of life
+
+	began  time.Time // the latest scan, on the monotonic clock; zero before the first
+	signed time.Time // the latest sign of life
 }
 
 // Wait implements Clock.
@@ -33,7 +37,7 @@ func (l *lockstep) Wait(ctx context.Context) (elapsed int, late time.Duration) {
 		l.signOfLife()
 		l.awaitWork(ctx)
 	}
-	if l.scanner.busDown { // a refused connection takes no time, so nothing else would set the pace
+	if l.devices.busDown { // a refused connection takes no time, so nothing else would set the pace
 		pause.For(ctx, site.Period-time.Since(l.began))
 	}
 	l.began = time.Now()
@@ -42,7 +46,6 @@ func (l *lockstep) Wait(ctx context.Context) (elapsed int, late time.Duration) {
 
 // awaitWork returns when the latch is on the disk, and the journal and the monitors have room.
 func (l *lockstep) awaitWork(ctx context.Context) {
-	s := l.scanner
 	warned := false
 	for ctx.Err() == nil {
 		what, progress := l.outstanding()
@@ -55,10 +58,10 @@ func (l *lockstep) awaitWork(ctx context.Context) {
 		case <-time.After(signOfLifeGap):
 		}
 		l.signOfLife()
-		s.monitors.record(s.recorder) // they may be waiting for that
+		l.monitors.record(l.recorder) // they may be waiting for that
 		if !warned && time.Since(l.began) > longWait {
 			warned = true
-			s.log(slog.LevelWarn, "the next scan is waiting for "+what, "error", s.keeper.Err())
+			l.recorder.log(slog.LevelWarn, "the next scan is waiting for "+what, "error", l.recorder.keeper.Err())
 		}
 	}
 }
@@ -66,37 +69,23 @@ func (l *lockstep) awaitWork(ctx context.Context) {
 // outstanding names what the next scan must wait for, and returns a channel that tells of progress.
 // The channel is nil if there is nothing.
 func (l *lockstep) outstanding() (what string, progress <-chan struct{}) {
-	s := l.scanner
-	progress = s.latch.saving()
+	progress = l.latch.saving()
 	if progress != nil {
 		return latchFile, progress
 	}
-	progress = s.keeper.Crowded()
+	progress = l.recorder.keeper.Crowded()
 	if progress != nil {
 		return "the journal", progress
 	}
-	return "the monitors", s.monitors.crowded()
+	return "the monitors", l.monitors.crowded()
 }
 
 // signOfLife shows that the loop is at work, whether it is scanning or waiting.
 func (l *lockstep) signOfLife() {
 	if time.Since(l.signed) >= signOfLifeGap {
 		l.signed = time.Now()
-		l.scanner.signOfLife()
+		signal(l.scanned)
 	}
-}
-
-// isBusDown reports whether a device that matters to control gave no sample or took no write in a scan.
-func (s *scanner) isBusDown(writeErrs []error) bool {
-	for d := range s.site.Devices {
-		if s.site.Devices[d].Use == bank.Recorded {
-			continue
-		}
-		if s.bank.Mute(d) || writeErrs[d] != nil {
-			return true
-		}
-	}
-	return false
 }
 
 // stallWatchdog is a safety.Watchdog, or noWatchdog.

@@ -22,12 +22,12 @@ var lockstepStart = time.Date(2024, 11, 15, 0, 0, 0, 0, time.UTC)
 func newLockstepBench(t *testing.T) *bench {
 	b := newBench(t, io.Discard)
 	timed := b.scanner
-	timed.close()
+	timed.recorder.close()
 	options := timed.options
 	options.Lockstep = true
 	options.Start = lockstepStart
 	b.scanner = newScanner(b.site, options, b, timed.latch, control.Latch{Mode: audit.Auto})
-	b.scanner.open = timed.open
+	b.scanner.devices.open = timed.devices.open
 	go b.scanner.monitors.run(t.Context())
 	return b
 }
@@ -81,7 +81,7 @@ func TestLockstepWaitsForASlowJournal(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		b.scanner.keeper = tee{j, b}
+		b.scanner.recorder.keeper = tee{j, b}
 		b.forced["run_switch"] = fieldbus.Sample{Quality: fieldbus.Good}
 		mostWaiting := 0
 		b.onRead = func(scan int) error {

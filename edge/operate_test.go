@@ -56,7 +56,7 @@ func operate(t *testing.T, prepare func(*bench), work func(s shift), overrides .
 
 func (s shift) after(scans int) *panel.Status {
 	time.Sleep(time.Duration(scans) * time.Second)
-	return s.scanner.Status()
+	return s.scanner.display.feed.Status()
 }
 
 func (s shift) force(tag string, value float64, quality fieldbus.Quality) {
@@ -68,7 +68,7 @@ func (s shift) force(tag string, value float64, quality fieldbus.Quality) {
 // do gives a command, and checks its answer, which starts with ! for a refusal.
 func (s shift) do(action panel.Action, target string, value float64, want string) {
 	s.Helper()
-	answer := s.scanner.Command(s.Context(), panel.Command{Action: action, Target: target, Value: value, Who: "uid 7", Reason: "a test"})
+	answer := s.scanner.inbox.Command(s.Context(), panel.Command{Action: action, Target: target, Value: value, Who: "uid 7", Reason: "a test"})
 	if text, refused := strings.CutPrefix(want, "!"); answer.Refused != refused || !strings.Contains(answer.Text, text) {
 		s.Fatalf("%s %s: got %+v, want %q", action, target, answer, want)
 	}
@@ -78,7 +78,7 @@ func (s shift) do(action panel.Action, target string, value float64, want string
 func (s shift) wantAlarms(want ...string) {
 	s.Helper()
 	var got []string
-	for _, a := range s.scanner.Status().Alarms {
+	for _, a := range s.scanner.display.feed.Status().Alarms {
 		got = append(got, a.Name+" "+string(a.State))
 	}
 	if !slices.Equal(got, want) {

@@ -29,7 +29,7 @@ type keeper interface {
 
 // recorder tells the journal of every scan, and people of what has changed.
 type recorder struct {
-	site    *site.Site
+	*siteFiles
 	options Options
 	keeper  keeper
 
@@ -47,12 +47,12 @@ type recorder struct {
 	delivered chan struct{}
 }
 
-func newRecorder(s *site.Site, options Options, j keeper) *recorder {
+func newRecorder(files *siteFiles, options Options, j keeper) *recorder {
 	now := time.Now()
 	r := &recorder{
-		site: s, options: options, keeper: j,
+		siteFiles: files, options: options, keeper: j,
 		wall: func(t time.Time) time.Time { return t.Round(0) }, scannedAt: now,
-		stamp: audit.Record{Wall: now.Round(0), Simulated: s.Simulated}, build: Build(),
+		stamp: audit.Record{Wall: now.Round(0), Simulated: files.site.Simulated}, build: Build(),
 		notices: make(chan func(), 256), delivered: make(chan struct{}),
 	}
 	if options.Lockstep {
@@ -65,6 +65,12 @@ func newRecorder(s *site.Site, options Options, j keeper) *recorder {
 		}
 	}()
 	return r
+}
+
+// reset begins on a site that has just been taken up.
+func (r *recorder) reset() {
+	r.failures = make([]failures, len(r.site.Devices))
+	r.keeper.Retain(r.site.Retention)
 }
 
 // Build names the version and the commit of the running program, and what it was built for.

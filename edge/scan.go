@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/fieldbus/bank"
-	"github.com/flyball-control/flyball/fieldbus/modbus"
-	"github.com/flyball-control/flyball/internal/unixsock"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/safety"
 )
@@ -26,67 +22,72 @@ const policyBudget = 250 * time.Millisecond
 
 const snapshotEvery = 24 * time.Hour
 
-// scanner is what lasts from one scan to the next, outside the decision function.
-type scanner struct {
-	// Other goroutines use these.
-	booted   *site.Site
-	latch    *latchKeeper
-	requests chan *request
-	*panel.Feed
-	scanned chan struct{} // holds a token when a scan has completed since one was last taken
-	live    *ship.Live
-	writer  writer
-
-	open       func(s *site.Site, observing bool) (*bank.Bank, error)
-	bank       *bank.Bank
-	watchdog   stallWatchdog
-	controller *control.Controller
-	learned    policy.Policy
-	alarms     annunciator
-	monitors   *monitors
-	shown      shown
-	next       *site.Site // reloaded, and waiting for the run to end
-	*recorder
-
-	contacted  []bool        // by device: it has been read and written without an error
-	written    []bool        // by device: it has taken a write
-	rearranged bool          // the devices have been taken anew since the boot
-	busDown    bool          // in the latest scan
-	work       time.Duration // of the latest scan, apart from its buses
-	carried    audit.Faults  // found after one decision, so inputs of the next
+// siteFiles is the site that is in use, and the one that will take its place.
+type siteFiles struct {
+	site *site.Site
+	next *site.Site // reloaded, and waiting for the run to end
 }
 
-func newScanner(s *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
-	scanner := &scanner{
-		booted: s, latch: latch, requests: make(chan *request, maxCommands), scanned: make(chan struct{}, 1),
-		Feed: panel.NewFeed(), monitors: newMonitors(options.Lockstep), open: openBank,
-		recorder: newRecorder(s, options, j),
+// decision is the decision function, and the learned policy that proposes speeds to it.
+type decision struct {
+	controller *control.Controller
+	learned    policy.Policy
+}
+
+// scanner runs the scans, and gives each part its turn: read, decide, write, record, and then attend to people.
+type scanner struct {
+	options Options
+	siteFiles
+	decision
+
+	devices  devices
+	watchdog stallWatchdog
+	recorder *recorder
+	alarms   annunciator
+	commands commands
+	work     time.Duration // of the latest scan, apart from its buses
+
+	// Other goroutines use these too.
+	inbox    *inbox
+	latch    *latchKeeper
+	display  *display
+	monitors *monitors
+	scanned  chan struct{} // holds a token when a scan has completed since one was last taken
+}
+
+func newScanner(booted *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
+	s := &scanner{
+		options:   options,
+		siteFiles: siteFiles{site: booted},
+		devices:   devices{open: bank.Open, lockstep: options.Lockstep},
+		inbox:     newInbox(booted, latch),
+		latch:     latch,
+		display:   newDisplay(booted.Name, options.Lockstep),
+		monitors:  newMonitors(options.Lockstep),
+		scanned:   make(chan struct{}, 1),
 	}
-	scanner.alarms.recorder = scanner.recorder
-	scanner.live = ship.NewLive(s.Name, scanner.published)
-	scanner.adopt(s, left)
-	return scanner
+	s.recorder = newRecorder(&s.siteFiles, options, j)
+	s.alarms = annunciator{recorder: s.recorder}
+	s.commands = commands{siteFiles: &s.siteFiles, decision: &s.decision, alarms: &s.alarms, recorder: s.recorder}
+	s.adopt(booted, left)
+	return s
 }
 
 // run scans until the context ends, or a device turns out not to be ours.
 func (s *scanner) run(ctx context.Context) (err error) {
-	defer s.close()
+	defer s.recorder.close()
 	if err := s.connect(); err != nil {
 		return err
 	}
-	defer func() {
-		if s.bank != nil {
-			err = errors.Join(err, s.bank.Close())
-		}
-	}()
+	defer func() { err = errors.Join(err, s.devices.disconnect()) }()
 	s.watchdog = s.startWatchdog()
 	defer s.watchdog.Stop()
 
-	s.greet(s.controller)
-	s.snapshot(s.controller.Save(), s.controller.Circuit, "")
+	s.recorder.greet(s.controller)
+	s.snapshotAtRest()
 	clock := s.newClock()
-	for next := s.blank(); ; {
-		scan := next
+	scan := s.blank()
+	for {
 		scan.Elapsed, scan.Late = clock.Wait(ctx)
 		woke := time.Now()
 		if ctx.Err() != nil {
@@ -94,23 +95,26 @@ func (s *scanner) run(ctx context.Context) (err error) {
 			return s.scan(scan)
 		}
 		if err := s.scan(scan); err != nil {
-			s.writer.release(s.written) // whatever does not confirm is left to its watchdog
-			s.deviceEvent(slog.LevelDebug, "the controller gave up: "+err.Error())
+			s.devices.releaseWritten() // whatever does not confirm is left to its watchdog
+			s.recorder.deviceEvent(slog.LevelDebug, "the controller gave up: "+err.Error())
 			return err
 		}
 		if !s.options.Lockstep { // whose clock does so, less often
-			s.signOfLife()
+			signal(s.scanned)
 		}
-		next = s.blank()
-		s.work = time.Since(woke) - scan.Read - scan.Write
-		s.bank.Retry()
+		onBuses := scan.Read + scan.Write
+		scan = s.blank()
+		s.work = time.Since(woke) - onBuses
+		s.devices.bank.Retry()
 	}
 }
 
 func (s *scanner) newClock() Clock {
 	switch {
 	case s.options.Lockstep:
-		return &lockstep{scanner: s}
+		return &lockstep{
+			latch: s.latch, recorder: s.recorder, monitors: s.monitors, devices: &s.devices, scanned: s.scanned,
+		}
 	case s.options.Clock != nil:
 		return s.options.Clock
 	}
@@ -122,13 +126,10 @@ func (s *scanner) startWatchdog() stallWatchdog {
 		return noWatchdog{}
 	}
 	return safety.StartWatchdog(func() {
-		err := errors.Join(s.writer.stall()...)
+		err := errors.Join(s.devices.writer.stall()...)
 		s.options.Log.Error("the scan stalled, so any outputs were sent their safe values", "accepted", err == nil)
 	})
 }
-
-// signOfLife has Options.Scanned called.
-func (s *scanner) signOfLife() { signal(s.scanned) }
 
 // signal leaves a token in a channel, unless one is there.
 func signal(c chan<- struct{}) {
@@ -138,114 +139,157 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// blank returns the next scan's record. It is made and touched beforehand, which keeps the allocator and page faults from between a read and its write.
+// blank returns the next scan's record. It is made and touched beforehand,
+// which keeps the allocator and page faults from between a read and its write.
 func (s *scanner) blank() *audit.Scan {
-	inputs, movers := len(s.site.Inputs), len(s.site.Control.Plant.Movers)
-	checked, speeds := make([]fieldbus.Quality, inputs), make([]float64, 2*movers)
+	inputs := len(s.site.Inputs)
+	movers := len(s.site.Control.Plant.Movers)
+	checked := make([]fieldbus.Quality, inputs)
+	speeds := make([]float64, 2*movers)
 	clear(checked)
 	clear(speeds)
-	return &audit.Scan{Inputs: make([]fieldbus.Sample, inputs), Checked: checked[:0], Proposal: speeds[:0:movers], Output: speeds[movers:movers]}
+	return &audit.Scan{
+		Inputs:   make([]fieldbus.Sample, inputs),
+		Checked:  checked[:0],
+		Proposal: speeds[:0:movers],
+		Output:   speeds[movers:movers],
+	}
 }
 
+// scan is one whole scan.
 func (s *scanner) scan(scan *audit.Scan) error {
-	began, shuttingDown, wasActive := time.Now(), scan.Faults&audit.ShuttingDown != 0, s.controller.State.Active()
-	readErrs := make([]error, len(s.site.Devices))
+	began := time.Now()
+	shuttingDown := scan.Faults&audit.ShuttingDown != 0
+	wasActive := s.controller.State.Active()
+
+	var readErrs []error
 	var requests []*request
-	if !shuttingDown { // a shutdown does not wait for a read
-		readErrs = s.bank.Read(scan.Inputs)
-		requests = s.takeRequests(scan)
+	if shuttingDown { // which does not wait for a read
+		readErrs = make([]error, len(s.site.Devices))
+	} else {
+		readErrs = s.devices.bank.Read(scan.Inputs)
+		requests = s.commands.take(s.inbox.requests, scan)
 	}
-	if err := s.foreign(readErrs); err != nil {
+	if err := s.devices.foreign(readErrs, s.controller.State); err != nil {
 		return err
 	}
 	scan.Read = time.Since(began)
-	diskErr := s.noteFaults(scan, readErrs)
 
-	before := ""
+	diskErr := s.noteFaults(scan, readErrs)
+	stateBefore := ""
 	if s.controller.MayStart(scan) {
-		before = s.controller.Save()
+		stateBefore = s.controller.Save()
 	}
-	if o := s.controller.Sense(scan); o != nil {
-		asked := time.Now()
-		control.Ask(s.learned, o, scan)
-		if !s.options.Lockstep && time.Since(asked) > policyBudget {
-			scan.Faults |= audit.PolicyFailed
-		}
-	}
-	outputs := s.controller.Decide(scan)
-	s.latch.keep(s.site, s.controller.Latch())
+	outputs := s.decide(scan)
 	scan.Decide = time.Since(began) - scan.Read
 
-	var writeErrs []error
-	if shuttingDown {
-		writeErrs = s.writer.release(nil)
-	} else {
-		s.shown.update(scan, s.controller.Belief.Model.Plant(), s.stamp.Plant+time.Duration(scan.Elapsed)*site.Period)
-		status := told{s.controller.Status(scan), scan.State == audit.Running && s.controller.FlowsInBand(), s.alarms.sounding()}
-		writeErrs = s.writer.write(outputs, status, wasActive && scan.State == audit.Tripped, s.watchdog.Starved())
-	}
-	if s.watchdog.Starved() { // in the write itself, where feeding it could still forestall the watchdog
-		s.writer.stall()
-	}
-	s.watchdog.Feed()
-	s.carried = s.faults(writeErrs, audit.WriteFailed)
+	writeErrs := s.write(scan, outputs, wasActive)
 	scan.Write = time.Since(began) - scan.Read - scan.Decide
 
-	s.advance(began, scan.Elapsed, s.bank.Simulated())
+	s.recorder.advance(began, scan.Elapsed, s.devices.bank.Simulated())
 	if !wasActive && scan.State.Active() {
 		place, _ := s.controller.Place()
-		s.snapshot(before, s.controller.Circuit, s.newRun(place.Wash))
+		s.recorder.snapshot(stateBefore, s.controller.Circuit, s.recorder.newRun(place.Wash))
 	}
-	deviceErrs := make([]error, len(readErrs))
-	for d := range deviceErrs {
-		deviceErrs[d] = cmp.Or(readErrs[d], writeErrs[d])
-		s.contacted[d] = s.contacted[d] || deviceErrs[d] == nil
-		s.written[d] = s.written[d] || writeErrs[d] == nil
-	}
-	if s.record(scan, deviceErrs); shuttingDown {
+	deviceErrs := s.devices.noteScan(readErrs, writeErrs)
+	s.recorder.record(scan, deviceErrs)
+	if shuttingDown {
 		return nil
 	}
-	if err := s.foreign(writeErrs); err != nil {
+	if err := s.devices.foreign(writeErrs, s.controller.State); err != nil {
 		return err
 	}
-	s.busDown = s.isBusDown(writeErrs)
+
 	s.monitors.exchange(s.recorder, scan, s.controller.Belief.Model.Plant())
-	return s.attend(&findings{scan, s.site, s.controller, deviceErrs, diskErr, s.keeper.Shortage(), s.backlog(), s.monitors.report.Load()}, requests)
+	return s.attend(requests, &findings{
+		Scan:       scan,
+		site:       s.site,
+		controller: s.controller,
+		deviceErrs: deviceErrs,
+		diskErr:    diskErr,
+		shortage:   s.recorder.keeper.Shortage(),
+		backlog:    s.recorder.backlog(),
+		monitor:    s.monitors.report.Load(),
+	})
 }
 
 // noteFaults completes the scan's faults, and returns what is wrong with the disk, if anything.
 func (s *scanner) noteFaults(scan *audit.Scan, readErrs []error) error {
-	scan.Faults |= s.carried | s.faults(readErrs, audit.ReadFailed)
-	if starved := s.watchdog.Starved(); s.writer.takeStall() || starved {
+	scan.Faults |= s.devices.writeFaults | s.devices.faults(readErrs, audit.ReadFailed)
+	starved := s.watchdog.Starved()
+	if s.devices.writer.takeStall() || starved {
 		scan.Faults |= audit.Stalled
 		s.watchdog.Feed() // the decision knows of this stall now
 	}
 	saved, latchErr := s.latch.state()
-	if requested := scan.Inputs[s.site.Control.Request].Value != 0; !saved && (s.controller.State == audit.Starting || s.controller.Armed && requested) {
+	requested := scan.Inputs[s.site.Control.Request].Value != 0
+	starting := s.controller.State == audit.Starting || s.controller.Armed && requested
+	if starting && !saved {
 		scan.Faults |= audit.Unsaved
 	}
-	diskErr := cmp.Or(s.keeper.Err(), latchErr)
+	diskErr := cmp.Or(s.recorder.keeper.Err(), latchErr)
 	if diskErr != nil {
 		scan.Faults |= audit.JournalFailed
 	}
 	return diskErr
 }
 
+// decide runs the decision function, with the learned policy's proposal if it wants one.
+func (s *scanner) decide(scan *audit.Scan) safety.Outputs {
+	observation := s.controller.Sense(scan)
+	if observation != nil {
+		asked := time.Now()
+		control.Ask(s.learned, observation, scan)
+		if !s.options.Lockstep && time.Since(asked) > policyBudget {
+			scan.Faults |= audit.PolicyFailed
+		}
+	}
+	outputs := s.controller.Decide(scan)
+	s.latch.keep(s.site, s.controller.Latch())
+	return outputs
+}
+
+// write sends a scan's outputs and feeds the watchdog. It returns each device's error.
+func (s *scanner) write(scan *audit.Scan, outputs safety.Outputs, wasActive bool) (errs []error) {
+	writer := &s.devices.writer
+	if scan.Faults&audit.ShuttingDown != 0 {
+		errs = writer.release(nil)
+	} else {
+		now := s.recorder.stamp.Plant + time.Duration(scan.Elapsed)*site.Period
+		s.display.update(scan, s.controller.Belief.Model.Plant(), now)
+		status := plcStatus{
+			Status: s.controller.Status(scan),
+			inBand: scan.State == audit.Running && s.controller.FlowsInBand(),
+			horn:   s.alarms.sounding(),
+		}
+		tripping := wasActive && scan.State == audit.Tripped
+		errs = writer.write(outputs, status, tripping, s.watchdog.Starved())
+	}
+	if s.watchdog.Starved() { // in the write itself, where feeding it could still forestall the watchdog
+		writer.stall()
+	}
+	s.watchdog.Feed()
+	return errs
+}
+
 // attend does what people need of a scan once its outputs are out. An answer comes last, so that what it says is so.
-func (s *scanner) attend(f *findings, requests []*request) error {
+func (s *scanner) attend(requests []*request, f *findings) error {
 	// An acknowledgement is for what its sender could have seen, so it comes before this scan's alarms.
 	for _, r := range requests {
-		s.carryOut(r, f.Orders)
+		s.commands.carryOut(r, f.Orders)
 	}
 	s.alarms.update(f)
-	status := s.describe(f)
-	status.Lockstep = s.options.Lockstep
-	s.Post(status)
-	s.live.Refresh()
-	err := s.rearrange()
+	s.display.post(f, progress{
+		stamp:     &s.recorder.stamp,
+		run:       s.recorder.runID,
+		reloading: s.next != nil,
+		alarms:    s.alarms.list(),
+		work:      s.work,
+	})
+	err := s.reconfigure()
 	// A journal is cut only at a snapshot, so one that sees no run needs them too.
-	if s.stamp.Plant-s.snapshotAt >= snapshotEvery && !s.controller.State.Active() {
-		s.snapshot(s.controller.Save(), s.controller.Circuit, "")
+	if s.recorder.stamp.Plant-s.recorder.snapshotAt >= snapshotEvery && !s.controller.State.Active() {
+		s.snapshotAtRest()
 	}
 	for _, r := range requests {
 		r.answer <- panel.Answer{Text: r.done, Refused: r.refusal != nil}
@@ -253,29 +297,7 @@ func (s *scanner) attend(f *findings, requests []*request) error {
 	return err
 }
 
-// foreign returns an error if a device that has never worked since the boot belongs to another process or another site.
-// Waiting for it would be wrong: the other controller's end would be this one's beginning.
-func (s *scanner) foreign(errs []error) error {
-	for d, err := range errs {
-		notOurs := errors.Is(err, unixsock.ErrLocked) || errors.Is(err, modbus.ErrWrongRail)
-		if notOurs && !s.contacted[d] && !s.rearranged && !s.controller.State.Active() {
-			return fmt.Errorf("%s: %w", s.site.Devices[d].Name, err)
-		}
-	}
-	return nil
-}
-
-// faults returns what the devices' errors in a read or a write mean to the decision function.
-// A device that a run can do without, and a read that lost only some tags, show in the samples' quality alone.
-func (s *scanner) faults(errs []error, failed audit.Faults) (faults audit.Faults) {
-	for d, err := range errs {
-		device := &s.site.Devices[d]
-		if device.Moves && errors.Is(err, fieldbus.ErrOutputsDropped) {
-			faults |= audit.OutputsDropped
-		}
-		if err != nil && device.Use == bank.Needed && (failed == audit.WriteFailed || s.bank.Mute(d)) {
-			faults |= failed
-		}
-	}
-	return faults
+// snapshotAtRest records a snapshot that opens no run.
+func (s *scanner) snapshotAtRest() {
+	s.recorder.snapshot(s.controller.Save(), s.controller.Circuit, "")
 }

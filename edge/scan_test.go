@@ -62,8 +62,8 @@ func benchOn(t *testing.T, s *site.Site, log io.Writer, left control.Latch) *ben
 	latch := newLatchKeeper(func(l storedLatch) error { return (*b.saving.Load())(l) })
 	t.Cleanup(latch.close)
 	b.scanner = newScanner(s, Options{Speed: 1, Log: slog.New(slog.NewTextHandler(log, nil))}, b, latch, left)
-	b.scanner.open = func(s *site.Site, observing bool) (*bank.Bank, error) {
-		return bank.New(bankConfigs(s, observing), []fieldbus.Device{b}), nil
+	b.scanner.devices.open = func(configs []bank.Config) (*bank.Bank, error) {
+		return bank.New(configs, []fieldbus.Device{b}), nil
 	}
 	return b
 }

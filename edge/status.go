@@ -5,12 +5,45 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ship"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/model"
 	"github.com/flyball-control/flyball/safety"
 )
+
+// display makes a status of each scan, for the panel and the broker's live topics.
+type display struct {
+	feed     *panel.Feed
+	live     *ship.Live
+	lockstep bool
+	shown
+}
+
+func newDisplay(controller string, lockstep bool) *display {
+	d := &display{feed: panel.NewFeed(), lockstep: lockstep}
+	d.live = ship.NewLive(controller, d.published)
+	return d
+}
+
+// reset forgets the earlier scans, for a site with so many inputs.
+func (d *display) reset(inputs int) { d.shown = shown{goodAt: make([]time.Duration, inputs)} }
+
+// progress is what a status has from the scanner's other parts.
+type progress struct {
+	stamp     *audit.Record // the times of the scan
+	run       string        // the latest run's ID
+	reloading bool          // new files are waiting
+	alarms    []panel.Alarm
+	work      time.Duration // of the previous scan, apart from its buses
+}
+
+// post shows a scan.
+func (d *display) post(f *findings, p progress) {
+	d.feed.Post(d.describe(f, p))
+	d.live.Refresh()
+}
 
 // shown is what a status has from earlier scans.
 type shown struct {
@@ -23,7 +56,8 @@ type shown struct {
 
 func (w *shown) update(scan *audit.Scan, p *plant.Plant, now time.Duration) {
 	if w.plant != p {
-		w.plant, w.layout = p, panel.NewLayout(p)
+		w.plant = p
+		w.layout = panel.NewLayout(p)
 		w.speeds = nil
 		for i := range p.Movers {
 			w.speeds = append(w.speeds, p.ShownSpeed(i))
@@ -34,14 +68,15 @@ func (w *shown) update(scan *audit.Scan, p *plant.Plant, now time.Duration) {
 			w.goodAt[k] = now
 		}
 	}
-	if len(scan.Proposal) > 0 || !scan.Mode.Learned() || scan.State != audit.Starting && scan.State != audit.Running {
+	proposing := scan.Mode.Learned() && (scan.State == audit.Starting || scan.State == audit.Running)
+	if len(scan.Proposal) > 0 || !proposing {
 		w.proposal = scan.Proposal
 	}
 }
 
 // published returns the live topics. The alarms leave out the countdown of a shelving, so that they change only with a state.
-func (s *scanner) published() (values any, retained map[string]any) {
-	status := s.Status()
+func (d *display) published() (values any, retained map[string]any) {
+	status := d.feed.Status()
 	list := slices.Clone(status.Alarms)
 	for k := range list {
 		list[k].ShelvedSeconds = 0
@@ -54,42 +89,59 @@ func (s *scanner) published() (values any, retained map[string]any) {
 }
 
 // describe returns the status after a scan.
-func (s *scanner) describe(f *findings) *panel.Status {
-	scan, c, config := f.Scan, s.controller, &s.site.Control
+func (d *display) describe(f *findings, p progress) *panel.Status {
+	scan := f.Scan
+	c := f.controller
+	config := &f.site.Control
 	status := &panel.Status{
-		Controller: s.site.Name, UnixTime: unixTime(s.stamp.Wall), Simulated: s.stamp.Simulated, Circuit: c.Circuit,
-		State: scan.State, Mode: scan.Mode, ChosenMode: c.Chosen,
-		Trip: c.Trip.Text, TripCode: int(c.Trip.Code), Remedy: c.Trip.Code.Remedy(),
-		Unmet: []string{}, Intervention: scan.Intervention, Reloading: s.next != nil && scan.State.Active(), Alarms: s.alarms.list(),
-		Tags: make([]panel.Tag, len(scan.Inputs)), Backlog: f.backlog, Layout: s.shown.layout, Monitor: f.monitor,
-		Timing: panel.Timing{Late: scan.Late.Seconds(), Read: scan.Read.Seconds(), Decide: scan.Decide.Seconds(), Write: scan.Write.Seconds(), Work: s.work.Seconds(), Missed: max(0, scan.Elapsed-1)},
+		Controller:   f.site.Name,
+		UnixTime:     unixTime(p.stamp.Wall),
+		Simulated:    p.stamp.Simulated,
+		Lockstep:     d.lockstep,
+		Circuit:      c.Circuit,
+		State:        scan.State,
+		Mode:         scan.Mode,
+		ChosenMode:   c.Chosen,
+		Trip:         c.Trip.Text,
+		TripCode:     int(c.Trip.Code),
+		Remedy:       c.Trip.Code.Remedy(),
+		Unmet:        []string{},
+		Intervention: scan.Intervention,
+		Reloading:    p.reloading && scan.State.Active(),
+		Alarms:       p.alarms,
+		Tags:         d.describeTags(f, p.stamp.Plant),
+		Stores:       describeStores(f),
+		Movers:       d.describeMovers(f),
+		Backlog:      f.backlog,
+		Layout:       d.layout,
+		Monitor:      f.monitor,
+		Timing: panel.Timing{
+			Late:   scan.Late.Seconds(),
+			Read:   scan.Read.Seconds(),
+			Decide: scan.Decide.Seconds(),
+			Write:  scan.Write.Seconds(),
+			Work:   p.work.Seconds(),
+			Missed: max(0, scan.Elapsed-1),
+		},
 	}
-	if s.site.Policy != nil {
-		status.Policy = s.site.Policy.Hash
+	if f.site.Policy != nil {
+		status.Policy = f.site.Policy.Hash
 	}
-	if place, step := c.Place(); step != nil {
-		status.Recipe, status.Step, status.StepNumber = config.Sequence.Recipes[place.Recipe-1].Name, step.Name, place.Step
+	place, step := c.Place()
+	if step != nil {
+		status.Recipe = config.Sequence.Recipes[place.Recipe-1].Name
+		status.Step = step.Name
+		status.StepNumber = place.Step
 	}
 	if scan.State.Active() {
-		status.Run = s.runID
+		status.Run = p.run
 	} else {
 		status.Unmet = append(status.Unmet, c.Obstacles(scan)...)
-		if k := config.Request; scan.Checked[k] == fieldbus.Good && scan.Inputs[k].Value != 0 && c.Chosen != audit.Observe {
+		k := config.Request
+		if scan.Checked[k] == fieldbus.Good && scan.Inputs[k].Value != 0 && c.Chosen != audit.Observe {
 			status.Unmet = append(status.Unmet, config.Tags[k]+" is on, and must go off before it can start a run")
 		}
 	}
-	ages := make([]float64, len(scan.Inputs))
-	for k, input := range s.site.Inputs {
-		status.Tags[k] = panel.Tag{Name: input.Tag, Unit: input.Unit, Quality: scan.Checked[k].String()}
-		if ages[k] = (s.stamp.Plant - s.shown.goodAt[k]).Seconds(); s.shown.goodAt[k] > 0 {
-			status.Tags[k].Age = &ages[k]
-		}
-		if scan.Checked[k] == fieldbus.Good {
-			status.Tags[k].Value = &scan.Inputs[k].Value // a recorded scan never changes
-		}
-	}
-	status.Stores = s.describeStores(scan)
-	status.Movers = s.describeMovers(f)
 	for k, drain := range config.Plant.Drains {
 		flow := c.Estimate.Drains[k].Flow
 		shownFlow := panel.Show(flow, config.Plant.Units.Flow)
@@ -98,8 +150,25 @@ func (s *scanner) describe(f *findings) *panel.Status {
 	return status
 }
 
-func (s *scanner) describeStores(scan *audit.Scan) []panel.Store {
-	config := &s.site.Control
+func (d *display) describeTags(f *findings, now time.Duration) []panel.Tag {
+	tags := make([]panel.Tag, len(f.Inputs))
+	ages := make([]float64, len(f.Inputs))
+	for k, input := range f.site.Inputs {
+		tags[k] = panel.Tag{Name: input.Tag, Unit: input.Unit, Quality: f.Checked[k].String()}
+		if d.goodAt[k] > 0 {
+			ages[k] = (now - d.goodAt[k]).Seconds()
+			tags[k].Age = &ages[k]
+		}
+		if f.Checked[k] == fieldbus.Good {
+			tags[k].Value = &f.Inputs[k].Value // a recorded scan never changes
+		}
+	}
+	return tags
+}
+
+func describeStores(f *findings) []panel.Store {
+	scan := f.Scan
+	config := &f.site.Control
 	stores := make([]panel.Store, len(config.Level))
 	for k, input := range config.Level {
 		store := &config.Plant.Stores[k]
@@ -110,8 +179,8 @@ func (s *scanner) describeStores(scan *audit.Scan) []panel.Store {
 			stores[k].ShownLevel = panel.Show(level, store.Gauge)
 		}
 		if store.Inflow.Any() {
-			flow := s.controller.Estimate.Inflow(k)
-			promised := s.controller.Promised(k, model.Upper)
+			flow := f.controller.Estimate.Inflow(k)
+			promised := f.controller.Promised(k, model.Upper)
 			stores[k].Inflow = &panel.Inflow{
 				Flow:          flow,
 				Promised:      promised,
@@ -123,23 +192,23 @@ func (s *scanner) describeStores(scan *audit.Scan) []panel.Store {
 	return stores
 }
 
-func (s *scanner) describeMovers(f *findings) []panel.Mover {
-	config := &s.site.Control
+func (d *display) describeMovers(f *findings) []panel.Mover {
+	config := &f.site.Control
 	movers := make([]panel.Mover, len(f.Output))
 	for i, command := range f.Output {
-		asked := s.controller.Asked(i)
-		flow := s.controller.Estimate.Movers[i].Flow
+		asked := f.controller.Asked(i)
+		flow := f.controller.Estimate.Movers[i].Flow
 		movers[i] = panel.Mover{
 			Name:         config.Plant.Movers[i].Name,
 			Asked:        asked,
 			Command:      command,
 			Flow:         flow,
-			ShownAsked:   panel.Show(asked, s.shown.speeds[i]),
-			ShownCommand: panel.Show(command, s.shown.speeds[i]),
+			ShownAsked:   panel.Show(asked, d.speeds[i]),
+			ShownCommand: panel.Show(command, d.speeds[i]),
 			ShownFlow:    panel.Show(flow, config.Plant.Units.Flow),
 		}
-		if i < len(s.shown.proposal) {
-			movers[i].Proposed = &s.shown.proposal[i]
+		if i < len(d.proposal) {
+			movers[i].Proposed = &d.proposal[i]
 		}
 		if config.Available.Of(i) != safety.Unwired {
 			movers[i].Available = new(f.available(i))

@@ -11,41 +11,44 @@ import (
 
 // writer is the only way from the scan to the devices' outputs. Whatever moves something comes from a safety.Outputs.
 type writer struct {
-	mu        sync.Mutex
-	bank      *bank.Bank // nil once it has been released
-	site      *site.Site
-	observing bool   // the bank has no outputs
-	moves     []bool // by device
-	values    []float64
-	stalled   bool // the watchdog has fired, and the scan has not yet been told
+	mu      sync.Mutex
+	bank    *bank.Bank // nil once it has been released
+	io      *site.IO
+	moves   []bool // by device
+	values  []float64
+	stalled bool // the watchdog has fired, and the scan has not yet been told
 }
 
-// told is what a PLC is told.
-type told struct {
+// plcStatus is what a PLC is told.
+type plcStatus struct {
 	control.Status
 	inBand bool // it is running, and each paced flow is within its limits as far as can be seen
 	horn   bool
 }
 
 // use takes up a site's devices.
-func (w *writer) use(s *site.Site, b *bank.Bank, observing bool) {
+func (w *writer) use(io *site.IO, b *bank.Bank) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.bank, w.site, w.observing, w.moves, w.values = b, s, observing, nil, make([]float64, len(s.Outputs))
-	for _, d := range s.Devices {
+	w.bank = b
+	w.io = io
+	w.values = make([]float64, len(io.Outputs))
+	w.moves = nil
+	for _, d := range io.Devices {
 		w.moves = append(w.moves, d.Moves)
 	}
 }
 
 // write returns each device's error. In the scan of a trip, the devices that move something get every effort to make them safe.
-func (w *writer) write(outputs safety.Outputs, status told, tripping, stalled bool) []error {
+func (w *writer) write(outputs safety.Outputs, status plcStatus, tripping, stalled bool) []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// A scan that wakes from a stall must not undo the watchdog's work with what it had decided before.
-	if w.stalled = w.stalled || stalled; w.stalled {
+	w.stalled = w.stalled || stalled
+	if w.stalled {
 		return w.bank.WriteSafe()
 	}
-	outputs.Fill(w.values, w.site.Wiring)
+	outputs.Fill(w.values, w.io.Wiring)
 	tell := func(output int, value float64) {
 		if output != safety.Unwired {
 			w.values[output] = value
@@ -56,12 +59,12 @@ func (w *writer) write(outputs safety.Outputs, status told, tripping, stalled bo
 			tell(output, 1)
 		}
 	}
-	flag(w.site.Status.Ready, status.Ready)
-	flag(w.site.Status.InBand, status.inBand)
-	flag(w.site.Status.Horn, status.horn)
-	tell(w.site.Status.Step, float64(status.Step))
-	tell(w.site.Status.State, float64(status.State))
-	tell(w.site.Status.Cause, float64(status.Cause))
+	flag(w.io.Status.Ready, status.Ready)
+	flag(w.io.Status.InBand, status.inBand)
+	flag(w.io.Status.Horn, status.horn)
+	tell(w.io.Status.Step, float64(status.Step))
+	tell(w.io.Status.State, float64(status.State))
+	tell(w.io.Status.Cause, float64(status.Cause))
 	if tripping {
 		return w.bank.Write(w.values, w.moves)
 	}
@@ -73,7 +76,8 @@ func (w *writer) release(only []bool) []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	b := w.bank
-	if w.bank = nil; b == nil {
+	w.bank = nil
+	if b == nil {
 		return nil
 	}
 	return b.Release(only)
@@ -83,7 +87,8 @@ func (w *writer) release(only []bool) []error {
 func (w *writer) stall() []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stalled = true; w.bank == nil {
+	w.stalled = true
+	if w.bank == nil {
 		return nil
 	}
 	return w.bank.WriteSafe()

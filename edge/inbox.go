@@ -1,0 +1,74 @@
+package edge
+
+import (
+	"context"
+
+	"github.com/flyball-control/flyball/edge/panel"
+	"github.com/flyball-control/flyball/edge/site"
+)
+
+// maxCommands is the most commands that one scan takes. Any more wait for the next.
+const maxCommands = 16
+
+// request is a command on its way through a scan.
+type request struct {
+	panel.Command
+	ctx     context.Context
+	next    *site.Site // of a reload
+	refusal error
+	answer  chan panel.Answer
+
+	order    int // its place among the scan's orders, if it is one
+	old, new string
+	done     string
+}
+
+// inbox is how other goroutines give the scan a command and wait for its answer. It reads files, so the scan need not.
+type inbox struct {
+	booted   *site.Site
+	latch    *latchKeeper
+	requests chan *request
+}
+
+func newInbox(booted *site.Site, latch *latchKeeper) *inbox {
+	return &inbox{booted: booted, latch: latch, requests: make(chan *request, maxCommands)}
+}
+
+// Command has the next scan carry a command out and record it.
+func (in *inbox) Command(ctx context.Context, c panel.Command) panel.Answer {
+	r := &request{Command: c, ctx: ctx}
+	switch c.Action {
+	case panel.Reload:
+		r.next, r.refusal = reload(in.booted)
+	case panel.Activate:
+		return in.activate(ctx, c)
+	case panel.Switch, panel.Fault:
+		return panel.Answer{Text: "only a simulator takes the action " + string(c.Action), Refused: true}
+	}
+	return in.submit(r)
+}
+
+func (in *inbox) submit(r *request) panel.Answer {
+	ctx := r.ctx
+	r.order = -1
+	r.answer = make(chan panel.Answer, 1)
+	silent := panel.Answer{Text: "no scan has taken the command, so the controller is stalled or ending", Refused: true}
+	select {
+	case in.requests <- r:
+	case <-ctx.Done():
+		return silent
+	}
+	select {
+	case answer := <-r.answer:
+		if r.Action == panel.Stop || answer.Refused {
+			return answer
+		}
+		// A mode or a reset that a restart would undo has not yet been given.
+		if err := in.latch.sync(ctx); err != nil {
+			answer.Text += ", but " + err.Error()
+		}
+		return answer
+	case <-ctx.Done():
+		return silent
+	}
+}
