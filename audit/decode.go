@@ -14,8 +14,9 @@ import (
 var errEncoding = errors.New("not the canonical encoding of a record")
 
 func checkVersion(v int) error {
-	if v != version {
-		return fmt.Errorf("the record is in format %d, and this release reads format %d; if it is not damaged, use a newer flyball", v, version)
+	if v < 1 || v > latestVersion {
+		return fmt.Errorf("the record is in format %d, and this release reads formats 1 to %d; "+
+			"if it is not damaged, use a newer flyball", v, latestVersion)
 	}
 	return nil
 }
@@ -28,8 +29,14 @@ func (r *Record) UnmarshalBinary(data []byte) error {
 	if err := checkVersion(int(data[0])); err != nil {
 		return err
 	}
-	d := decoder{b: data[2:]}
-	got := Record{Seq: d.uint(), Wall: time.UnixMicro(d.int()).UTC(), Plant: d.duration(), Simulated: data[1]&simulatedBit != 0}
+	d := decoder{b: data[2:], version1: data[0] == 1}
+	got := Record{
+		Seq:       d.uint(),
+		Wall:      time.UnixMicro(d.int()).UTC(),
+		Plant:     d.duration(),
+		Simulated: data[1]&simulatedBit != 0,
+		Version1:  d.version1,
+	}
 	switch data[1] &^ simulatedBit {
 	case kindScan:
 		got.Scan = d.scan()
@@ -41,7 +48,7 @@ func (r *Record) UnmarshalBinary(data []byte) error {
 			Subject: d.text(), Old: d.text(), New: d.text(), Who: d.text(), Reason: d.text(), Document: d.text(),
 		}
 	}
-	// Encoding again finds every other flaw at once: bytes missing or left over, padded varints, values out of range.
+	// Encoding again finds every other flaw: bytes missing or left over, padded varints, values out of range.
 	again, err := got.AppendBinary(make([]byte, 0, len(data)))
 	if d.failed || err != nil || !bytes.Equal(again, data) {
 		return errEncoding
@@ -52,38 +59,66 @@ func (r *Record) UnmarshalBinary(data []byte) error {
 
 // decoder returns zeros once it has failed.
 type decoder struct {
-	b      []byte
-	failed bool
+	b        []byte
+	failed   bool
+	version1 bool
 }
 
 func (d *decoder) scan() *Scan {
 	s := &Scan{
 		Elapsed: int(d.int()), Faults: Faults(d.uint()),
 		State: State(d.text()), Mode: Mode(d.text()), Intervention: d.text(), Cause: d.text(),
-		Orders: list(d, func() Order {
-			return Order{Kind: OrderKind(d.text()), Target: d.text(), Refusal: d.text(), Value: d.number()}
-		}),
-		Checked: list(d, d.quality),
-		Inputs:  list(d, func() fieldbus.Sample { return fieldbus.Sample{Quality: d.quality()} }),
 	}
+	if !d.version1 {
+		d.progress(s)
+	}
+	s.Orders = list(d, func() Order {
+		return Order{Kind: OrderKind(d.text()), Target: d.text(), Refusal: d.text(), Value: d.number()}
+	})
+	s.Checked = list(d, d.quality)
+	s.Inputs = list(d, func() fieldbus.Sample { return fieldbus.Sample{Quality: d.quality()} })
 	for i := range s.Inputs {
-		s.Inputs[i].Raw, s.Inputs[i].Value = d.uint(), d.number()
+		s.Inputs[i].Raw = d.uint()
+		s.Inputs[i].Value = d.number()
 	}
-	s.Proposal, s.Output = list(d, d.number), list(d, d.number)
-	s.Late, s.Read, s.Decide, s.Write = d.duration(), d.duration(), d.duration(), d.duration()
+	s.Proposal = list(d, d.number)
+	s.Output = list(d, d.number)
+	s.Late = d.duration()
+	s.Read = d.duration()
+	s.Decide = d.duration()
+	s.Write = d.duration()
 	return s
 }
 
+// progress decodes the fields that version 2 adds to a scan.
+func (d *decoder) progress(s *Scan) {
+	s.Causes = Causes(d.uint())
+	s.Trip = int(d.int())
+	s.Place.Wash = d.int()
+	s.Place.Recipe = int(d.int())
+	s.Place.Step = int(d.int())
+	flags := d.uint()
+	s.Hold = flags&holdFlag != 0
+	s.Drain = flags&drainFlag != 0
+	s.Pulse = flags&pulseFlag != 0
+}
+
 func (d *decoder) snapshot() *Snapshot {
-	return &Snapshot{
-		Controller: d.text(), Build: d.text(), Run: d.text(), Circuit: d.text(),
-		Period: time.Duration(d.int()),
-		Inputs: list(d, func() Input {
-			return Input{Tag: d.text(), Unit: d.text(), Role: Role(d.text()), Of: d.text()}
-		}),
-		Movers:     list(d, d.text),
-		PolicyHash: d.text(), Plant: d.text(), Site: d.text(), Policy: d.text(), State: d.text(),
+	s := &Snapshot{Controller: d.text(), Build: d.text(), Run: d.text(), Circuit: d.text()}
+	if !d.version1 {
+		s.Revision = int(d.int())
 	}
+	s.Period = time.Duration(d.int())
+	s.Inputs = list(d, func() Input {
+		return Input{Tag: d.text(), Unit: d.text(), Role: Role(d.text()), Of: d.text()}
+	})
+	s.Movers = list(d, d.text)
+	s.PolicyHash = d.text()
+	s.Plant = d.text()
+	s.Site = d.text()
+	s.Policy = d.text()
+	s.State = d.text()
+	return s
 }
 
 func list[T any](d *decoder, item func() T) []T {
@@ -132,19 +167,22 @@ func (d *decoder) duration() time.Duration { return time.Duration(d.int()) * tim
 func (d *decoder) text() string            { return string(d.take(d.uint())) }
 
 func (d *decoder) quality() fieldbus.Quality {
-	if b := d.take(1); b != nil {
-		return fieldbus.Quality(b[0])
+	b := d.take(1)
+	if b == nil {
+		return 0
 	}
-	return 0
+	return fieldbus.Quality(b[0])
 }
 
 func (d *decoder) number() float64 {
 	n := d.int()
-	if scale := int(n & rawScale); scale != rawScale {
+	scale := int(n & rawScale)
+	if scale != rawScale {
 		return decimal(n>>scaleBits, scale)
 	}
-	if b := d.take(8); b != nil {
-		return math.Float64frombits(binary.BigEndian.Uint64(b))
+	b := d.take(8)
+	if b == nil {
+		return 0
 	}
-	return 0
+	return math.Float64frombits(binary.BigEndian.Uint64(b))
 }

@@ -8,6 +8,7 @@
 // A batch is consecutive records, compressed, with their signed head: the unit that is stored and shipped.
 // An export is a history as JSON Lines, which verifies by itself.
 //
-// What one release stores, every later release must read. So the encoding of a record never changes:
-// a new field needs a new version, used only for the records that set it.
+// What one release stores, every later release must read. So the encoding of a version never changes,
+// and a new field needs a new version. A record remembers the version in which it was stored, and a chain may hold
+// several. Upgrade reads older records into the fields of the latest.
 package audit

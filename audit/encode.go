@@ -15,8 +15,23 @@ const (
 	MaxListLength = 4096    // inputs or movers
 )
 
-// version opens every record, in both the binary and the JSON form.
-const version = 1
+// latestVersion is that of every new record.
+const latestVersion = 2
+
+// version opens the record, in both the binary and the JSON form.
+func (r *Record) version() int {
+	if r.Version1 {
+		return 1
+	}
+	return latestVersion
+}
+
+// The bits of a scan's flags.
+const (
+	holdFlag = 1 << iota
+	drainFlag
+	pulseFlag
+)
 
 // The second byte of a record is its kind, plus simulatedBit.
 const (
@@ -35,7 +50,8 @@ const (
 )
 
 // MarshalBinary returns the record's canonical encoding, which is what the chain hashes.
-// Times lose what is finer than a microsecond, and bytes that are not UTF-8 become U+FFFD, since JSON cannot hold them.
+// Times lose what is finer than a microsecond.
+// Bytes that are not UTF-8 become U+FFFD, since JSON cannot hold them.
 func (r *Record) MarshalBinary() ([]byte, error) { return r.AppendBinary(make([]byte, 0, 192)) }
 
 // AppendBinary appends what MarshalBinary returns.
@@ -54,7 +70,7 @@ func (r *Record) AppendBinary(b []byte) ([]byte, error) {
 	if r.Simulated {
 		kind |= simulatedBit
 	}
-	e := encoder{b: append(b, version, kind)}
+	e := encoder{b: append(b, byte(r.version()), kind), version1: r.Version1}
 	e.uint(r.Seq)
 	e.int(r.Wall.UnixMicro())
 	e.duration(r.Plant)
@@ -77,8 +93,9 @@ func (r *Record) AppendBinary(b []byte) ([]byte, error) {
 }
 
 type encoder struct {
-	b       []byte
-	longest int // list so far
+	b        []byte
+	longest  int // list so far
+	version1 bool
 }
 
 func (e *encoder) scan(s *Scan) {
@@ -86,6 +103,9 @@ func (e *encoder) scan(s *Scan) {
 	e.uint(uint64(s.Faults))
 	// What seldom changes comes together, so that it compresses to one match.
 	e.text(string(s.State), string(s.Mode), s.Intervention, s.Cause)
+	if !e.version1 {
+		e.progress(s)
+	}
 	e.length(len(s.Orders))
 	for _, o := range s.Orders {
 		e.text(string(o.Kind), o.Target, o.Refusal)
@@ -108,8 +128,31 @@ func (e *encoder) scan(s *Scan) {
 	e.duration(s.Late, s.Read, s.Decide, s.Write)
 }
 
+// progress encodes the fields that version 2 adds to a scan.
+func (e *encoder) progress(s *Scan) {
+	e.uint(uint64(s.Causes))
+	e.int(int64(s.Trip))
+	e.int(s.Place.Wash)
+	e.int(int64(s.Place.Recipe))
+	e.int(int64(s.Place.Step))
+	var flags uint64
+	if s.Hold {
+		flags |= holdFlag
+	}
+	if s.Drain {
+		flags |= drainFlag
+	}
+	if s.Pulse {
+		flags |= pulseFlag
+	}
+	e.uint(flags)
+}
+
 func (e *encoder) snapshot(s *Snapshot) {
 	e.text(s.Controller, s.Build, s.Run, s.Circuit)
+	if !e.version1 {
+		e.int(int64(s.Revision))
+	}
 	e.int(int64(s.Period)) // in ns: replay needs it exactly
 	e.length(len(s.Inputs))
 	for _, in := range s.Inputs {
@@ -157,7 +200,8 @@ func (e *encoder) number(x float64) {
 		if !(math.Abs(digits) < maxDigits) { // NaN too
 			break
 		}
-		if n := int64(digits); math.Float64bits(decimal(n, scale)) == math.Float64bits(x) {
+		n := int64(digits)
+		if math.Float64bits(decimal(n, scale)) == math.Float64bits(x) {
 			e.int(n<<scaleBits | int64(scale))
 			return
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/flyball-control/flyball/audit/internal/audittest"
 	"github.com/flyball-control/flyball/fieldbus"
 	_ "github.com/flyball-control/flyball/internal/testkit" // seeds the property tests
+	"github.com/flyball-control/flyball/plant/recipe"
 )
 
 var sameRecord = cmp.Options{
@@ -78,7 +79,13 @@ func TestEncodingRoundTrips(t *testing.T) {
 }
 
 // These bytes were worked out from docs/evidence.md. If they have to change, stored logs no longer verify.
-const scanBytes = `01 81 ac02 80897a d00f
+const scanBytes = `02 81 ac02 80897a d00f
+	02 05 07 72756e6e696e67 04 6175746f 01 69 00   09 ca01 ce49 02 06 05   01 04 6d6f7665 01 73 00 a201
+	01 05   01 01 f8ff01 a2ee02
+	02 e201 1e 3fd5555555555555   01 df01
+	02 04 06 08`
+
+const version1ScanBytes = `01 81 ac02 80897a d00f
 	02 05 07 72756e6e696e67 04 6175746f 01 69 00   01 04 6d6f7665 01 73 00 a201
 	01 05   01 01 f8ff01 a2ee02
 	02 e201 1e 3fd5555555555555   01 df01
@@ -98,19 +105,31 @@ func TestEncodingIsPinned(t *testing.T) {
 		Checked:  []fieldbus.Quality{fieldbus.Frozen},
 		Inputs:   []fieldbus.Sample{{Raw: 0x7FF8, Value: 146.5, Quality: fieldbus.Good}},
 		Proposal: []float64{0.7, 1.0 / 3}, Output: []float64{-7},
+		Causes: audit.RequestEnded | audit.ResumeRefused, Trip: 101,
+		Place: recipe.Place{Wash: 4711, Recipe: 1, Step: 3}, Hold: true, Pulse: true,
 		Late: 1000, Read: 2000, Decide: 3000, Write: 4999,
 	}}
-	got, err := r.MarshalBinary()
-	audittest.Must(t, err)
-	if want := unhex(t, scanBytes); !bytes.Equal(got, want) {
-		t.Errorf("got  %x\nwant %x", got, want)
+	for version1, text := range map[bool]string{false: scanBytes, true: version1ScanBytes} {
+		r.Version1 = version1
+		got, err := r.MarshalBinary()
+		audittest.Must(t, err)
+		want := unhex(t, text)
+		if !bytes.Equal(got, want) {
+			t.Errorf("got  %x\nwant %x", got, want)
+		}
+		var decoded audit.Record
+		audittest.Must(t, decoded.UnmarshalBinary(want))
+		if decoded.Version1 != version1 {
+			t.Errorf("%x was decoded with Version1 %v", want, decoded.Version1)
+		}
 	}
 }
 
 func TestDecoderRefuses(t *testing.T) {
 	for name, c := range map[string]struct{ old, new, want string }{
-		"a newer version":      {"01 81", "02 81", "newer flyball"},
-		"an unknown kind":      {"01 81", "01 84", "canonical"},
+		"a newer version":      {"02 81", "03 81", "newer flyball"},
+		"an unknown kind":      {"02 81", "02 84", "canonical"},
+		"an unknown flag":      {"02 06 05", "02 06 0d", "canonical"},
 		"a padded varint":      {"ac02", "ac8200", "canonical"},
 		"a trailing byte":      {"06 08", "06 08 00", "canonical"},
 		"a needless decimal":   {"e201", "c411", "canonical"},

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant/recipe"
 )
 
-// line is a record as an export spells it. Its types are separate from Record's so that those can change and it cannot.
+// line is a record as an export spells it.
+// Its types are separate from Record's, so that those can change and it cannot.
 type line struct {
 	Version    int           `json:"v"`
 	Controller string        `json:"controller"`
@@ -43,10 +45,23 @@ type scanJSON struct {
 	State        State       `json:"state"`
 	Mode         Mode        `json:"mode"`
 	Cause        string      `json:"cause,omitempty"`
-	Late         int64       `json:"late_us"`
-	Read         int64       `json:"read_us"`
-	Decide       int64       `json:"decide_us"`
-	Write        int64       `json:"write_us"`
+	progressJSON
+	Late   int64 `json:"late_us"`
+	Read   int64 `json:"read_us"`
+	Decide int64 `json:"decide_us"`
+	Write  int64 `json:"write_us"`
+}
+
+// progressJSON is what version 2 adds to a scan.
+type progressJSON struct {
+	Causes Causes `json:"causes,omitempty"`
+	Trip   int    `json:"trip,omitempty"`
+	Wash   int64  `json:"wash,omitempty"`
+	Recipe int    `json:"recipe,omitempty"`
+	Step   int    `json:"step,omitempty"`
+	Hold   bool   `json:"hold,omitempty"`
+	Drain  bool   `json:"drain,omitempty"`
+	Pulse  bool   `json:"pulse,omitempty"`
 }
 
 type orderJSON struct {
@@ -59,6 +74,7 @@ type orderJSON struct {
 type snapshotJSON struct {
 	Controller string        `json:"controller"`
 	Build      string        `json:"build"`
+	Revision   int           `json:"revision,omitempty"` // from version 2
 	Run        string        `json:"run"`
 	Circuit    string        `json:"circuit"`
 	Period     time.Duration `json:"period_ns"`
@@ -90,27 +106,24 @@ type eventJSON struct {
 	Document string `json:"document,omitempty"`
 }
 
-// setRecord fills in all that comes from the record.
+// setRecord fills in all that comes from the record, which is what its hash covers and no more.
 func (l *line) setRecord(r *Record) {
-	l.Version, l.Seq, l.Wall, l.Plant, l.Simulated = version, r.Seq, r.Wall.UnixMicro(), r.Plant.Microseconds(), r.Simulated
+	l.Version = r.version()
+	l.Seq = r.Seq
+	l.Wall = r.Wall.UnixMicro()
+	l.Plant = r.Plant.Microseconds()
+	l.Simulated = r.Simulated
 	l.Event = (*eventJSON)(r.Event)
-	if s := r.Scan; s != nil {
-		l.Scan = &scanJSON{
-			Elapsed: s.Elapsed, Faults: s.Faults,
-			Raw:     each(s.Inputs, func(in fieldbus.Sample) uint64 { return in.Raw }),
-			Value:   each(s.Inputs, func(in fieldbus.Sample) number { return number(in.Value) }),
-			Quality: each(s.Inputs, func(in fieldbus.Sample) int { return int(in.Quality) }),
-			Orders:  each(s.Orders, func(o Order) orderJSON { return orderJSON{o.Kind, o.Target, number(o.Value), o.Refusal} }),
-			Checked: convert[int](s.Checked), Proposal: convert[number](s.Proposal), Output: convert[number](s.Output),
-			Intervention: s.Intervention, State: s.State, Mode: s.Mode, Cause: s.Cause,
-			Late: s.Late.Microseconds(), Read: s.Read.Microseconds(), Decide: s.Decide.Microseconds(), Write: s.Write.Microseconds(),
+	if r.Scan != nil {
+		l.Scan = newScanJSON(r.Scan)
+		if r.Version1 {
+			l.Scan.progressJSON = progressJSON{}
 		}
 	}
-	if s := r.Snapshot; s != nil {
-		l.Snapshot = &snapshotJSON{
-			Controller: s.Controller, Build: s.Build, Run: s.Run, Circuit: s.Circuit, Period: s.Period,
-			Inputs: each(s.Inputs, func(in Input) inputJSON { return inputJSON(in) }), Movers: s.Movers,
-			PolicyHash: s.PolicyHash, Plant: s.Plant, Site: s.Site, Policy: s.Policy, State: s.State,
+	if r.Snapshot != nil {
+		l.Snapshot = newSnapshotJSON(r.Snapshot)
+		if r.Version1 {
+			l.Snapshot.Revision = 0
 		}
 	}
 }
@@ -119,34 +132,83 @@ func (l *line) record() (*Record, error) {
 	if err := checkVersion(l.Version); err != nil {
 		return nil, err
 	}
-	micro := func(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
-	r := &Record{Seq: l.Seq, Wall: time.UnixMicro(l.Wall).UTC(), Plant: micro(l.Plant), Simulated: l.Simulated, Event: (*Event)(l.Event)}
-	if s := l.Scan; s != nil {
-		if len(s.Value) != len(s.Raw) || len(s.Quality) != len(s.Raw) {
-			return nil, errors.New("raw, value and quality differ in length")
-		}
-		r.Scan = &Scan{
-			Elapsed: s.Elapsed, Faults: s.Faults, Inputs: make([]fieldbus.Sample, len(s.Raw)),
-			Checked: convert[fieldbus.Quality](s.Checked), Proposal: convert[float64](s.Proposal), Output: convert[float64](s.Output),
-			Intervention: s.Intervention, State: s.State, Mode: s.Mode, Cause: s.Cause,
-			Late: micro(s.Late), Read: micro(s.Read), Decide: micro(s.Decide), Write: micro(s.Write),
-		}
-		for _, o := range s.Orders {
-			r.Scan.Orders = append(r.Scan.Orders, Order{o.Kind, o.Target, float64(o.Value), o.Refusal})
-		}
-		for i, raw := range s.Raw {
-			r.Scan.Inputs[i] = fieldbus.Sample{Raw: raw, Value: float64(s.Value[i]), Quality: fieldbus.Quality(s.Quality[i])}
-		}
+	r := &Record{
+		Seq: l.Seq, Wall: time.UnixMicro(l.Wall).UTC(), Plant: microseconds(l.Plant),
+		Simulated: l.Simulated, Version1: l.Version == 1, Event: (*Event)(l.Event),
 	}
-	if s := l.Snapshot; s != nil {
-		r.Snapshot = &Snapshot{
-			Controller: s.Controller, Build: s.Build, Run: s.Run, Circuit: s.Circuit, Period: s.Period,
-			Inputs: each(s.Inputs, func(in inputJSON) Input { return Input(in) }), Movers: s.Movers,
-			PolicyHash: s.PolicyHash, Plant: s.Plant, Site: s.Site, Policy: s.Policy, State: s.State,
-		}
+	if l.Snapshot != nil {
+		r.Snapshot = l.Snapshot.snapshot()
 	}
-	return r, nil
+	var err error
+	if l.Scan != nil {
+		r.Scan, err = l.Scan.scan()
+	}
+	return r, err
 }
+
+func newScanJSON(s *Scan) *scanJSON {
+	order := func(o Order) orderJSON { return orderJSON{o.Kind, o.Target, number(o.Value), o.Refusal} }
+	return &scanJSON{
+		Elapsed: s.Elapsed, Faults: s.Faults,
+		Raw:     each(s.Inputs, func(in fieldbus.Sample) uint64 { return in.Raw }),
+		Value:   each(s.Inputs, func(in fieldbus.Sample) number { return number(in.Value) }),
+		Quality: each(s.Inputs, func(in fieldbus.Sample) int { return int(in.Quality) }),
+		Orders:  each(s.Orders, order),
+		Checked: convert[int](s.Checked), Proposal: convert[number](s.Proposal), Output: convert[number](s.Output),
+		Intervention: s.Intervention, State: s.State, Mode: s.Mode, Cause: s.Cause,
+		progressJSON: progressJSON{
+			Causes: s.Causes, Trip: s.Trip,
+			Wash: s.Place.Wash, Recipe: s.Place.Recipe, Step: s.Place.Step,
+			Hold: s.Hold, Drain: s.Drain, Pulse: s.Pulse,
+		},
+		Late: s.Late.Microseconds(), Read: s.Read.Microseconds(),
+		Decide: s.Decide.Microseconds(), Write: s.Write.Microseconds(),
+	}
+}
+
+func (s *scanJSON) scan() (*Scan, error) {
+	if len(s.Value) != len(s.Raw) || len(s.Quality) != len(s.Raw) {
+		return nil, errors.New("raw, value and quality differ in length")
+	}
+	scan := &Scan{
+		Elapsed: s.Elapsed, Faults: s.Faults,
+		Inputs: make([]fieldbus.Sample, len(s.Raw)), Checked: convert[fieldbus.Quality](s.Checked),
+		Proposal: convert[float64](s.Proposal), Output: convert[float64](s.Output),
+		Intervention: s.Intervention, State: s.State, Mode: s.Mode,
+		Cause: s.Cause, Causes: s.Causes, Trip: s.Trip,
+		Place: recipe.Place{Wash: s.Wash, Recipe: s.Recipe, Step: s.Step},
+		Hold:  s.Hold, Drain: s.Drain, Pulse: s.Pulse,
+		Late: microseconds(s.Late), Read: microseconds(s.Read),
+		Decide: microseconds(s.Decide), Write: microseconds(s.Write),
+	}
+	for _, o := range s.Orders {
+		scan.Orders = append(scan.Orders, Order{o.Kind, o.Target, float64(o.Value), o.Refusal})
+	}
+	for i, raw := range s.Raw {
+		scan.Inputs[i] = fieldbus.Sample{Raw: raw, Value: float64(s.Value[i]), Quality: fieldbus.Quality(s.Quality[i])}
+	}
+	return scan, nil
+}
+
+func newSnapshotJSON(s *Snapshot) *snapshotJSON {
+	return &snapshotJSON{
+		Controller: s.Controller, Build: s.Build, Revision: s.Revision,
+		Run: s.Run, Circuit: s.Circuit, Period: s.Period,
+		Inputs: each(s.Inputs, func(in Input) inputJSON { return inputJSON(in) }), Movers: s.Movers,
+		PolicyHash: s.PolicyHash, Plant: s.Plant, Site: s.Site, Policy: s.Policy, State: s.State,
+	}
+}
+
+func (s *snapshotJSON) snapshot() *Snapshot {
+	return &Snapshot{
+		Controller: s.Controller, Build: s.Build, Revision: s.Revision,
+		Run: s.Run, Circuit: s.Circuit, Period: s.Period,
+		Inputs: each(s.Inputs, func(in inputJSON) Input { return Input(in) }), Movers: s.Movers,
+		PolicyHash: s.PolicyHash, Plant: s.Plant, Site: s.Site, Policy: s.Policy, State: s.State,
+	}
+}
+
+func microseconds(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
 
 func each[From, To any](from []From, f func(From) To) []To {
 	to := make([]To, len(from))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/plant/recipe"
 )
 
 // Record is one entry of a controller's log. Exactly one of Scan, Snapshot and Event is set.
@@ -15,6 +16,9 @@ type Record struct {
 	Wall      time.Time     // kept to the microsecond; it may step, so order is by Seq
 	Plant     time.Duration // plant time since the controller booted, kept to the microsecond
 	Simulated bool
+	// Version1 marks a record that was stored in version 1. It is encoded and exported in that version again,
+	// so that its hash stands, and therefore without the fields that Upgrade fills in.
+	Version1 bool
 
 	Scan     *Scan
 	Snapshot *Snapshot
@@ -35,22 +39,16 @@ type Scan struct {
 	Intervention string             // the constraint that changed the action, such as "tank high"; empty if none did
 	State        State              // after the decision
 	Mode         Mode
-	Cause        string // for people: why State or Mode changed, or a start was refused, in this scan; otherwise empty
-	Causes       Causes // for programs: those of the causes that a verdict or an alarm depends on
-	Trip         int    // the code of the first cause, while tripped; otherwise 0
-	Place        Place  // in the run's recipe; zero without one
-	Hold         bool   // the run is held, or is coming to rest in order to be
-	Drain        bool   // the run is emptying its stores, as a recipe's step asks
-	Pulse        bool   // a decision was made, and so the timed movers' pulses begin with this scan
+	Cause        string       // for people: why State or Mode changed, or a start was refused, in this scan; otherwise empty
+	Causes       Causes       // for programs: those of the causes that a verdict or an alarm depends on
+	Trip         int          // the code of the first cause, while tripped; otherwise 0
+	Place        recipe.Place // in the run's recipe; zero without one
+	Hold         bool         // the run is held, or is coming to rest in order to be
+	Drain        bool         // the run is emptying its stores, as a recipe's step asks
+	Pulse        bool         // a decision was made, and so the timed movers' pulses begin with this scan
 
 	// Wall time, kept to the microsecond, by which the scan began late and that its three parts took.
 	Late, Read, Decide, Write time.Duration
-}
-
-// Place is where a run is in its recipe.
-type Place struct {
-	Wash         int64 // the PLC's ID of the run, or 0 if it gives none
-	Recipe, Step int   // from 1
 }
 
 // Causes is a set of things that happened in one scan.
@@ -105,6 +103,18 @@ const (
 
 // Code returns a state's number for a PLC.
 func (s State) Code() int { return 1 + slices.Index(States, s) }
+
+// EndsRun reports whether no run that began before the record goes on after it.
+// A scan at rest is its run's last. A snapshot or a recovery cuts short a run that is still open.
+func (r *Record) EndsRun() bool {
+	switch {
+	case r.Scan != nil:
+		return !r.Scan.State.Active()
+	case r.Event != nil:
+		return r.Event.Kind == RecoveryEvent
+	}
+	return true
+}
 
 // Trails reports whether a record is an alarm or an action of the scan at a plant time. They come after that scan.
 func (r *Record) Trails(scan time.Duration) bool {
@@ -161,6 +171,7 @@ func (m Mode) Learned() bool { return m == Auto || m == Shadow }
 type Snapshot struct {
 	Controller string
 	Build      string
+	Revision   int    // of the decision function; builds of the same revision decide alike
 	Run        string // the ID of the run that the next scan starts; empty if it starts none
 	Circuit    string
 	Period     time.Duration

@@ -131,7 +131,8 @@ func (l *Log) find(controller string) (history, error) {
 	return l.histories[i], nil
 }
 
-// Records yields a controller's records as they are stored, each newly allocated, and ends at the first error.
+// Records yields a controller's records, each newly allocated, and ends at the first error.
+// Those of an older version have been through audit.Upgrade.
 // It does not verify them. Each call sees what has been written by then.
 func (l *Log) Records(controller string) iter.Seq2[*audit.Record, error] {
 	return l.RecordsAfter(controller, 0)
@@ -139,6 +140,10 @@ func (l *Log) Records(controller string) iter.Seq2[*audit.Record, error] {
 
 // RecordsAfter is Records without those up to a sequence number.
 func (l *Log) RecordsAfter(controller string, after uint64) iter.Seq2[*audit.Record, error] {
+	return audit.Upgrade(l.storedAfter(controller, after))
+}
+
+func (l *Log) storedAfter(controller string, after uint64) iter.Seq2[*audit.Record, error] {
 	return func(yield func(*audit.Record, error) bool) {
 		h, err := l.find(controller)
 		if err != nil {

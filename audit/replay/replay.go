@@ -146,7 +146,7 @@ func (r Replayer) scan(s *Stretch, decider Decider, rec *audit.Record) {
 		got.Orders[k].Refusal = ""
 	}
 	proposals := decider.Decide(&got)
-	if what, recorded, recomputed := compare(want, &got, proposals.Own); what != "" {
+	if what, recorded, recomputed := compare(rec, &got, proposals.Own); what != "" {
 		s.Differs, s.Problem = true, fmt.Sprintf("record %d has the %s %v, and replay gives %v", rec.Seq, what, recorded, recomputed)
 		return
 	}
@@ -174,7 +174,8 @@ func (r Replayer) scan(s *Stretch, decider Decider, rec *audit.Record) {
 }
 
 // compare names the first result in which two scans differ, in the order in which a scan works them out.
-func compare(want, got *audit.Scan, own iter.Seq[[]float64]) (what string, recorded, recomputed any) {
+func compare(rec *audit.Record, got *audit.Scan, own iter.Seq[[]float64]) (what string, recorded, recomputed any) {
+	want := rec.Scan
 	quoted := func(what string, recorded, recomputed any) (string, any, any) {
 		return what, fmt.Sprintf("%q", recorded), fmt.Sprintf("%q", recomputed)
 	}
@@ -196,6 +197,19 @@ func compare(want, got *audit.Scan, own iter.Seq[[]float64]) (what string, recor
 		return quoted("intervention", want.Intervention, got.Intervention)
 	case want.Cause != got.Cause:
 		return quoted("cause", want.Cause, got.Cause)
+	case rec.Version1: // the rest was not recorded, but inferred
+	case want.Causes != got.Causes:
+		return "causes", want.Causes, got.Causes
+	case want.Trip != got.Trip:
+		return "trip code", want.Trip, got.Trip
+	case want.Place != got.Place:
+		return quoted("place", want.Place, got.Place)
+	case want.Hold != got.Hold:
+		return "hold flag", want.Hold, got.Hold
+	case want.Drain != got.Drain:
+		return "drain flag", want.Drain, got.Drain
+	case want.Pulse != got.Pulse:
+		return "pulse flag", want.Pulse, got.Pulse
 	}
 	return "", nil, nil
 }

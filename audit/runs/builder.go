@@ -24,10 +24,8 @@ type builder struct {
 	clock    time.Duration
 	state    audit.State
 	mode     audit.Mode
-	released bool                     // the run request has ended it
-	ordered  bool                     // a person began the stop
-	held     int                      // scans since a decision; not known, and of no matter, before the first pulse
-	before   [plant.MaxMovers]float64 // the outputs
+	released bool // the run request has ended it
+	ordered  bool // a person began the stop
 	place    recipe.Place
 	needs    []int // the input of each need of that step, or -1
 }
@@ -157,15 +155,10 @@ func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 			copy(step.Commands, held)
 		}
 	}
-	b.held = (b.held + 1) % b.Plant.DecisionEvery
 	for k, mover := range b.wiring.outputs {
-		// Between decisions a pulse can only be cut, so one that grows shows where they fall.
-		if b.Plant.Movers[mover].TakesDuration() && scan.Output[k] > b.before[mover] {
-			b.held = 0
-		}
-		step.Commands[mover], b.before[mover] = scan.Output[k], scan.Output[k]
+		step.Commands[mover] = scan.Output[k]
 	}
-	if b.held == 0 && scan.State != audit.Stopping {
+	if scan.Pulse {
 		b.Series.Trigger()
 	}
 	if b.wiring.takeOver && leavesToOthers(scan) {

@@ -15,15 +15,26 @@ type Stage struct {
 	Unmet, Unread uint8
 }
 
+// enter takes up a step of the run's recipe. Any other place is passed over, such as the zero of a run's last scan.
+func (b *builder) enter(place recipe.Place) {
+	step := place.In(b.recipes)
+	if step == nil || b.Recipe != nil && place.Recipe != b.place.Recipe {
+		return
+	}
+	b.place = place
+	b.Wash = place.Wash
+	b.Recipe = &b.recipes[place.Recipe-1]
+	b.needs = nil
+	for _, need := range step.Needs {
+		input := slices.IndexFunc(b.Snapshot.Inputs, func(in audit.Input) bool { return in.Tag == need.Tag })
+		b.needs = append(b.needs, input)
+	}
+}
+
 // stage follows the steps that the controller says that it has taken.
 func (b *builder) stage(scan *audit.Scan) (s Stage) {
-	if scan.Cause != "" && b.recipes != nil {
-		if place, ok := recipe.PlaceOf(scan.Cause); ok && place.In(b.recipes) != nil && (b.Recipe == nil || place.Recipe == b.place.Recipe) {
-			b.place, b.Wash, b.Recipe, b.needs = place, place.Wash, &b.recipes[place.Recipe-1], nil
-			for _, need := range place.In(b.recipes).Needs {
-				b.needs = append(b.needs, slices.IndexFunc(b.Snapshot.Inputs, func(in audit.Input) bool { return in.Tag == need.Tag }))
-			}
-		}
+	if scan.Place != b.place {
+		b.enter(scan.Place)
 	}
 	for n, k := range b.needs {
 		if k < 0 || scan.Checked[k] != fieldbus.Good {

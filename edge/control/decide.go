@@ -81,7 +81,7 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 	scan.Output = append(scan.Output[:0], c.Commands...)
 	scan.Intervention, scan.State, scan.Mode = projection.Constraint, c.State, c.Mode
 	scan.Trip = int(c.Trip.Code)
-	scan.Place = audit.Place(c.place)
+	scan.Place = c.place
 	scan.Hold = c.State == audit.Held || c.State == audit.Stopping && c.pausing
 	scan.Drain = c.State == audit.Stopping && c.draining
 	return projection.Outputs

@@ -20,6 +20,7 @@ import (
 // Snapshot returns all that Recorded needs, with a decision function's state and the circuit of its next run.
 func (s *Site) Snapshot(state, circuit string) *audit.Snapshot {
 	snapshot := &audit.Snapshot{
+		Revision:   control.Revision,
 		Controller: s.Name, Circuit: circuit, Period: Period, Inputs: s.Inputs, Plant: string(s.Plant.Text), Site: s.Effective, State: state,
 	}
 	for _, mover := range s.Control.Plant.Movers {

@@ -7,9 +7,12 @@ import (
 )
 
 func Example() {
-	place, ok := recipe.PlaceOf("step 2 of recipe 1 in wash 4711: drain")
-	recipes := []recipe.Recipe{{Name: "short", Steps: []*recipe.Step{{Name: "rinse", Seconds: 60}, {Name: "drain", DrainTo: 20}}}}
-	fmt.Println(ok, place.Wash, place.In(recipes).Drains())
+	recipes := []recipe.Recipe{{
+		Name:  "short",
+		Steps: []*recipe.Step{{Name: "rinse", Seconds: 60}, {Name: "drain", DrainTo: 20}},
+	}}
+	place := recipe.Place{Wash: 4711, Recipe: 1, Step: 2}
+	fmt.Println(place, "drains:", place.In(recipes).Drains())
 	// Output:
-	// true 4711 true
+	// step 2 of recipe 1 in wash 4711 drains: true
 }

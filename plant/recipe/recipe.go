@@ -52,15 +52,9 @@ type Place struct {
 	Recipe, Step int
 }
 
-const placeFormat = "step %d of recipe %d in wash %d"
-
-// String begins the cause of each scan in which a step begins. The audit reads it back, so it never changes.
-func (p Place) String() string { return fmt.Sprintf(placeFormat, p.Step, p.Recipe, p.Wash) }
-
-// PlaceOf reads the place with which a scan's cause begins, if it does.
-func PlaceOf(cause string) (p Place, ok bool) {
-	_, err := fmt.Sscanf(cause, placeFormat, &p.Step, &p.Recipe, &p.Wash)
-	return p, err == nil
+// String names the place for people.
+func (p Place) String() string {
+	return fmt.Sprintf("step %d of recipe %d in wash %d", p.Step, p.Recipe, p.Wash)
 }
 
 // In returns the step at a place, or nil if there is none.
