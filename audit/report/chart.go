@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/internal/format"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -42,13 +44,13 @@ func (c chart) Outer() int { return c.Height + 56 }
 func (c chart) Foot() int { return c.Height + 32 }
 
 // newChart begins a plot against a run's time.
-func newChart(title, note string, f frame, t timeline) chart {
+func newChart(title, note string, f frame, t verdict.Timeline) chart {
 	c := emptyChart(title, note, f)
-	c.Unseen, c.Idle = f.shade(t.unseen, true), f.shade(t.running, false)
+	c.Unseen, c.Idle = f.shade(t.Unseen, true), f.shade(t.Running, false)
 	for _, every := range []int{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800} {
 		if f.steps <= 10*every {
 			for step := 0; step < f.steps; step += every {
-				c.XTicks = append(c.XTicks, tick{f.x(step), clock(step)})
+				c.XTicks = append(c.XTicks, tick{f.x(step), format.Clock(step)})
 			}
 			break
 		}
@@ -60,7 +62,8 @@ func emptyChart(title, note string, f frame) chart {
 	c := chart{Title: title, Note: note, Width: plotWidth, Height: f.height}
 	every := roundStep(f.span.Width() * 50 / float64(f.height))
 	for k := range 10 {
-		if value := (math.Ceil(f.span.Low/every) + float64(k)) * every; f.span.Contains(value) {
+		value := (math.Ceil(f.span.Low/every) + float64(k)) * every
+		if f.span.Contains(value) {
 			c.YTicks = append(c.YTicks, f.tick(value))
 		}
 	}
@@ -83,70 +86,70 @@ func roundStep(x float64) float64 {
 }
 
 // trendChart draws a trend in its own unit, and behind it the sensor's readings if there are any.
-func trendChart(tr *trend, t timeline) chart {
-	g := tr.gauge
-	limits, ideal := g.RoundBand(tr.limits), g.RoundBand(tr.ideal)
-	f := frame{steps: len(tr.estimates), height: trendHeight, span: limits}
-	low := f.shown(g, func(step int) float64 { return tr.estimates[step].Band().Low })
-	high := f.shown(g, func(step int) float64 { return tr.estimates[step].Band().High })
-	line := f.shown(g, func(step int) float64 { return tr.estimates[step].Value })
-	read := f.shown(g, tr.readings)
+func trendChart(tr *verdict.Trend, t verdict.Timeline) chart {
+	g := tr.Gauge
+	limits, ideal := g.RoundBand(tr.Limits), g.RoundBand(tr.Ideal)
+	f := frame{steps: len(tr.Estimates), height: trendHeight, span: limits}
+	low := f.shown(g, func(step int) float64 { return tr.Estimates[step].Band().Low })
+	high := f.shown(g, func(step int) float64 { return tr.Estimates[step].Band().High })
+	line := f.shown(g, func(step int) float64 { return tr.Estimates[step].Value })
+	read := f.shown(g, tr.Readings)
 
 	// The axis holds every value. It makes room for the band too, unless that would flatten all else.
 	f.span = cover(cover(f.span, line), read)
-	if tr.size > 0 && !tr.limited {
-		f.span.High = max(f.span.High, g.Out(tr.size))
+	if tr.Size > 0 && !tr.Limited {
+		f.span.High = max(f.span.High, g.Out(tr.Size))
 	}
 	room := f.span.Inset(-f.span.Width() / 2)
 	banded := cover(cover(f.span, low), high)
 	f.span = plant.Band{Low: room.Clamp(banded.Low), High: room.Clamp(banded.High)}
 	f.span = f.span.Inset(-max(0.06*f.span.Width(), 1e-3))
 
-	c := newChart(tr.name+", "+g.Unit, tr.note(), f, t)
+	c := newChart(tr.Name+", "+g.Unit, trendNote(tr), f, t)
 	c.Line, c.Readings, c.Band = f.line(line), f.line(read), f.area(low, high)
-	if !tr.limited {
+	if !tr.Limited {
 		return c
 	}
-	if tr.byStep == nil {
+	if tr.ByStep == nil {
 		c.Limits = []tick{f.tick(limits.Low), f.tick(limits.High)}
 		c.Ideal = []tick{f.tick(ideal.Low), f.tick(ideal.High)}
 	} else {
-		c.Stepped = f.line(f.shown(g, func(step int) float64 { return tr.byStep[step].Low })) +
-			f.line(f.shown(g, func(step int) float64 { return tr.byStep[step].High }))
+		c.Stepped = f.line(f.shown(g, func(step int) float64 { return tr.ByStep[step].Low })) +
+			f.line(f.shown(g, func(step int) float64 { return tr.ByStep[step].High }))
 	}
-	c.Beyond, c.Doubtful = f.shade(tr.beyond, true), f.shade(tr.doubtful, true)
+	c.Beyond, c.Doubtful = f.shade(tr.Beyond, true), f.shade(tr.Doubtful, true)
 	return c
 }
 
-// note says where a trend comes from, and when its limits hold.
-func (tr *trend) note() string {
-	if tr.onlyRunning {
+// trendNote says where a trend comes from, and when its limits hold.
+func trendNote(tr *verdict.Trend) string {
+	if tr.IsFlow {
 		source := "reconstructed"
-		if tr.readings != nil {
+		if tr.Readings != nil {
 			source = "metered and smoothed"
 		}
-		if !tr.limited {
+		if !tr.Limited {
 			return source + "; it has no limits"
 		}
 		return source + "; limits hold while running"
 	}
 	note := "smoothed; limits hold from start to stop"
-	if tr.byStep != nil {
+	if tr.ByStep != nil {
 		note = "smoothed; it has no lower limit while draining or filling"
 	}
 	switch {
-	case tr.spills:
+	case tr.Spills:
 		note += ", but it may run over"
-	case tr.fed:
+	case tr.Fed:
 		note += ", but the upper one not while stopping"
 	}
-	if tr.drained {
+	if tr.Drained {
 		note += "; it may drain while stopping"
 	}
 	return note
 }
 
-func commandChart(p *plant.Plant, series *ekf.Series, mover int, t timeline) chart {
+func commandChart(p *plant.Plant, series *ekf.Series, mover int, t verdict.Timeline) chart {
 	g, note := p.ShownSpeed(mover), "over the measured speed"
 	if g.Unit == "" || g.Unit == "%" {
 		g, note = plant.Gauge{Unit: "%", Size: 0.01}, "of full speed, "+note
@@ -161,13 +164,13 @@ func commandChart(p *plant.Plant, series *ekf.Series, mover int, t timeline) cha
 }
 
 // gainChart draws a gain against the number of the run.
-func gainChart(g *gainTrend) chart {
-	f := frame{steps: len(g.estimates), height: commandHeight + 40}
-	low := f.extremes(func(run int) float64 { return g.estimates[run].Band().Low })
-	high := f.extremes(func(run int) float64 { return g.estimates[run].Band().High })
+func gainChart(g *verdict.GainTrend) chart {
+	f := frame{steps: len(g.Estimates), height: commandHeight + 40}
+	low := f.extremes(func(run int) float64 { return g.Estimates[run].Band().Low })
+	high := f.extremes(func(run int) float64 { return g.Estimates[run].Band().High })
 	f.span = cover(cover(plant.Band{Low: 0.85 * g.Described, High: 1.15 * g.Described}, low), high)
 	c := emptyChart(g.Name, "gain in "+g.Unit+", run by run; the dashes mark the described gain", f)
-	c.Line, c.Band = f.line(f.extremes(func(run int) float64 { return g.estimates[run].Value })), f.area(low, high)
+	c.Line, c.Band = f.line(f.extremes(func(run int) float64 { return g.Estimates[run].Value })), f.area(low, high)
 	c.Limits = []tick{f.tick(g.Described)}
 	for run, every := 0, int(roundStep(max(float64(f.steps)/10, 1))); run < f.steps; run += every {
 		c.XTicks = append(c.XTicks, tick{f.x(run), strconv.Itoa(run + 1)})

@@ -1,6 +1,3 @@
-// Package report judges the runs in a log and writes the evidence as one HTML page.
-//
-// A run passes only if the log shows that it kept its limits. It fails if the log
-// shows that it did not, if it was aborted, or if the log has been altered.
-// Whatever lies between is inconclusive.
+// Package report writes the verdicts on a log, and the evidence for them, as one HTML page.
+// Package verdict does the judging.
 package report

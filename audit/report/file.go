@@ -3,8 +3,8 @@ package report
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,15 +12,17 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/flyball-control/flyball/audit/logfile"
+	"github.com/flyball-control/flyball/audit/verdict"
 )
 
 // WriteFile verifies a log, judges its runs and writes the page, which it replaces atomically or not at all.
 // A bad log or a bad run is a verdict; an error means that there is no report.
-func WriteFile(ctx context.Context, path string, log *logfile.Log, options Options) (*Summary, error) {
+func WriteFile(ctx context.Context, path string, log *logfile.Log, options Options) (*verdict.Summary, error) {
 	if err := checkTarget(path, log.Path()); err != nil {
 		return nil, err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s; choose a folder that exists and is writable: %w", path, err)
 	}
@@ -31,14 +33,22 @@ func WriteFile(ctx context.Context, path string, log *logfile.Log, options Optio
 		return nil, err
 	}
 	defer spool.Close()
-	p := page{Options: options, spool: spool}
-	if err := errors.Join(os.Remove(spool.Name()), p.addLog(ctx, log)); err != nil {
+	if err := os.Remove(spool.Name()); err != nil {
 		return nil, err
 	}
-	buffer := bufio.NewWriter(file)
-	summary, err := p.write(buffer)
-	if err != nil {
+	judge := newJudge(options, spool)
+	if err := judge.AddLog(ctx, log, options.Trusted...); err != nil {
 		return nil, err
+	}
+	summary := judge.Finish()
+
+	buffer := bufio.NewWriter(file)
+	_, err = spool.Seek(0, io.SeekStart)
+	if err == nil {
+		err = page{options, summary}.write(buffer, spool)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("writing the report: %w", err)
 	}
 	if err = buffer.Flush(); err == nil {
 		err = file.CloseAtomicallyReplace()
@@ -55,7 +65,8 @@ func checkTarget(path, logPath string) error {
 	if ext := strings.ToLower(filepath.Ext(path)); ext != ".html" && ext != ".htm" {
 		return fmt.Errorf("%s could be a log or a key; give the report a name that ends in .html", path)
 	}
-	if target, err := os.Stat(path); err == nil {
+	target, err := os.Stat(path)
+	if err == nil {
 		if info, err := os.Stat(logPath); err == nil && os.SameFile(target, info) {
 			return fmt.Errorf("%s is the log itself; give the report another name", path)
 		}

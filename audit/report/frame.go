@@ -28,7 +28,8 @@ func (f frame) y(value float64) int {
 	return int(math.Round(min(share, 1) * float64(f.height)))
 }
 
-// column stands for some steps in a row. It keeps their least and greatest value, so no excursion is lost however brief.
+// column stands for some steps in a row.
+// It keeps their least and greatest value, so no excursion is lost however brief.
 type column struct {
 	plant.Band      // empty (Low > High) if none of the steps has a value
 	x          int  // of the first step
@@ -87,14 +88,16 @@ func (f frame) line(columns []column) string {
 			p.down = false
 			continue
 		}
-		first, second, next := c.Low, c.High, plotWidth
+		first, second := c.Low, c.High
 		if c.falling {
 			first, second = second, first
 		}
+		next := plotWidth
 		if k+1 < len(columns) {
 			next = columns[k+1].x
 		}
-		if p.to(c.x, f.y(first)); second != first {
+		p.to(c.x, f.y(first))
+		if second != first {
 			p.to((c.x+next)/2, f.y(second))
 		}
 	}
@@ -126,7 +129,8 @@ func (f frame) shade(flags []bool, want bool) (path string) {
 		if flag != want {
 			continue
 		}
-		if x := f.x(step); x > right {
+		x := f.x(step)
+		if x > right {
 			flush()
 			left = x
 		}
@@ -150,5 +154,6 @@ func (p *pen) to(x, y int) {
 	} else {
 		p.path = fmt.Appendf(p.path, "M%d %dl0 0", x, y) // the empty stroke makes a lone point show
 	}
-	p.x, p.y, p.down = x, y, true
+	p.x, p.y = x, y
+	p.down = true
 }

@@ -1,8 +1,8 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,13 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/internal/testkit/runstest"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -28,6 +27,97 @@ func must[T any](value T, err error) func(testing.TB) T {
 			tb.Fatal(err)
 		}
 		return value
+	}
+}
+
+var intact = audit.Verification{Controller: "station-1", Signed: 1, SignerChecked: true}
+
+func render(t *testing.T, chain audit.Verification, records ...*audit.Record) (*verdict.Summary, string) {
+	t.Helper()
+	return renderWith(t, Options{}, chain, records...)
+}
+
+func renderWith(t *testing.T, o Options, chain audit.Verification, records ...*audit.Record) (*verdict.Summary, string) {
+	t.Helper()
+	var sections, html bytes.Buffer
+	judge := newJudge(o, &sections)
+	if err := judge.AddHistory(t.Context(), chain, runstest.Log(records...)); err != nil {
+		t.Fatal(err)
+	}
+	summary := judge.Finish()
+	if err := (page{o, summary}).write(&html, &sections); err != nil {
+		t.Fatal(err)
+	}
+	return summary, html.String()
+}
+
+func TestPageShowsEachVerdict(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		alter func(*runstest.Run)
+		want  verdict.Verdict
+	}{
+		{"good", func(*runstest.Run) {}, verdict.Pass},
+		{"tripped", func(r *runstest.Run) { r.Scan(300).State = audit.Tripped }, verdict.Fail},
+		{"long stall", func(r *runstest.Run) { r.Drop(300, 30, true) }, verdict.Inconclusive},
+		{"snapshot alone", func(r *runstest.Run) { r.Records = r.Records[:2] }, verdict.Inconclusive},
+		{"absurd reading", func(r *runstest.Run) { r.Scan(300).Inputs[0].Value = 1e308 }, verdict.Inconclusive},
+		{"unknown plant", func(r *runstest.Run) { r.Records[1].Snapshot.Plant = "format = 99" }, verdict.Inconclusive},
+		{"too long", func(r *runstest.Run) { r.Scan(10).Elapsed = ekf.MaxSteps }, verdict.Inconclusive},
+	} {
+		r := runstest.Simulate(t, runstest.Scenario{})
+		c.alter(r)
+		summary, html := render(t, intact, r.Records...)
+		if strings.Count(html, `class="verdict `+c.want.String()) != 2 {
+			t.Errorf("%s: the page and its run do not both show %v:\n%v", c.name, c.want, summary)
+		}
+	}
+}
+
+func TestPageListsRunsByDayAndSaysWhatWasChosen(t *testing.T) {
+	var records []*audit.Record
+	for n := range 6 {
+		r := runstest.Simulate(t, runstest.Scenario{Seed: uint64(n), Seconds: 300})
+		r.Records[1].Snapshot.Run = fmt.Sprint("wash-", n)
+		later := time.Duration(n) * 8 * time.Hour
+		for _, rec := range r.Records {
+			rec.Wall = rec.Wall.Add(later)
+			rec.Plant += later
+		}
+		records = append(records, r.Records[min(n, 1):]...)
+	}
+	_, html := render(t, intact, records...)
+	for part, want := range map[string]int{`<tr class="day">`: 2, "<section": 6, "run by run": 2} {
+		got := strings.Count(html, part)
+		if got != want {
+			t.Errorf("the page has %q %d times, want %d", part, got, want)
+		}
+	}
+	filter := logfile.Filter{Runs: []string{"wash-2"}}
+	_, html = renderWith(t, Options{Filter: filter, IndexOnly: true}, intact, records...)
+	if strings.Contains(html, "<section") || strings.Contains(html, "wash-1") || !strings.Contains(html, filter.String()) {
+		t.Errorf("the index of one run is:\n%s", html)
+	}
+}
+
+func TestPageIsInTheSitesUnits(t *testing.T) {
+	station := runstest.Station(t)
+	station.Meters = []audit.Role{audit.Flow, audit.MainFlow}
+	station.Seconds, station.Stopping = 600, 0
+	r := station.Simulate(t)
+	_, html := render(t, intact, r.Records...)
+	for _, want := range []string{
+		"tunnel level, m<", "<td>0.5 to 8<", "tunnel inflow, m³/h<", "p12 flow, m³/h</b> metered", "p12 command, Hz",
+		"Gains, m³/h at full speed", "; discharge main", "discharge main meter",
+	} {
+		if !strings.Contains(html, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+	for _, unwanted := range []string{"L/s", "not metered", "NaN", "Inf"} {
+		if strings.Contains(html, unwanted) {
+			t.Errorf("the page has %q", unwanted)
+		}
 	}
 }
 
@@ -75,105 +165,6 @@ func TestPageShowsTheRun(t *testing.T) {
 	}
 }
 
-func TestUnseenTimeIsNotGoodTime(t *testing.T) {
-	r := runstest.Simulate(t, runstest.Scenario{})
-	r.Drop(300, 71, false)
-	if level := sectionOf(t, r).Figures[0]; level.InLimits < 89.5 || level.InLimits > 90.5 || level.InIdeal != level.InLimits {
-		t.Errorf("with a tenth of the run lost: %+v", level)
-	}
-	r = runstest.Simulate(t, runstest.Scenario{})
-	r.Drop(300, 1, true)
-	if s := sectionOf(t, r); s.Figures[0].InLimits != 99.8 || s.Verdict != Pass {
-		t.Errorf("with one scan skipped: %v, %+v", s.Verdict, s.Figures[0])
-	}
-}
-
-func sectionOf(t *testing.T, r *runstest.Run) (s *section) {
-	for run, err := range runs.Split(runstest.Log(r.Records...), logfile.Filter{}, nil) {
-		s = newSection(must(run, err)(t), intact, true)
-	}
-	return s
-}
-
-func TestDynamicsAgreeWithTheTruth(t *testing.T) {
-	r := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Meddle: supplyGain(0.78, 300, 400)})
-	s := sectionOf(t, r)
-	var supply, drain []float64
-	settled, outside := -1, 0
-	for second, flows := range r.Flows {
-		if scan := r.Scan(second); scan.State == audit.Running {
-			if supply, drain = append(supply, scan.Output[0]), append(drain, scan.Output[1]); settled < 0 {
-				settled = second
-			}
-			if flows[0] < 1.8 {
-				outside++
-			}
-		}
-	}
-	if f := s.Figures[1]; f.Settled != settled || outside < 50 || math.Abs(float64(f.LongestOut-outside)) > 10 || f.Converged < 5 || f.Converged > 60 {
-		t.Errorf("the flow settled at %d s and was then low for %d s, and the report has %+v", settled, outside, f)
-	}
-	if want := []correlation{{"supply", "return", stat.Correlation(supply, drain, nil)}}; !slices.Equal(s.Correlations, want) {
-		t.Errorf("got %v, want %v", s.Correlations, want)
-	}
-	if s := sectionOf(t, runstest.Simulate(t, runstest.Scenario{NoPower: true})); s.Figures[1].Converged != -1 || s.Gains != nil {
-		t.Errorf("without power the filter converges at %d and gives the gains %v", s.Figures[1].Converged, s.Gains)
-	}
-}
-
-// washes returns so many, eight hours apart, whose supply pump loses a share of its gain in each.
-func washes(t testing.TB, count int, wear float64) (records []*audit.Record) {
-	for n := range count {
-		r := runstest.Simulate(t, runstest.Scenario{Seed: uint64(n), Seconds: 300, Differ: func(p *plant.Plant) { p.Movers[0].Gain *= 1 - wear*float64(n) }})
-		r.Records[1].Snapshot.Run = fmt.Sprint("wash-", n)
-		for _, rec := range r.Records {
-			rec.Wall, rec.Plant = rec.Wall.Add(time.Duration(n)*8*time.Hour), rec.Plant+time.Duration(n)*8*time.Hour
-		}
-		records = append(records, r.Records[min(n, 1):]...)
-	}
-	return records
-}
-
-func TestGainsAreFollowedFromWashToWash(t *testing.T) {
-	const count, wear = 12, 0.015
-	summary, html := render(t, intact, washes(t, count, wear)...)
-	for n, run := range summary.Runs {
-		if want := 2.6 * (1 - wear*float64(n)); !run.Gains[0].Band().Contains(want) || run.Gains[0].Reach() > 0.25 || !run.Gains[1].Band().Contains(5.8) {
-			t.Errorf("wash %d has the gains %v, and the supply's is %.2f", n, run.Gains, want)
-		}
-	}
-	if len(summary.Notices) != 1 || !strings.Contains(summary.Notices[0], "supply has changed its gain by -1") || summary.Reasons != nil || !strings.Contains(html, "run by run") {
-		t.Errorf("got:\n%v", summary)
-	}
-	if summary, _ := render(t, intact, washes(t, count, 0)...); summary.Notices != nil {
-		t.Errorf("without wear: %q", summary.Notices)
-	}
-}
-
-func TestFiltersChooseRunsAndChangeNoFigure(t *testing.T) {
-	records := append(washes(t, 6, 0), gapEvent())
-	records[len(records)-1].Wall = records[len(records)-2].Wall
-	all, html := render(t, intact, records...)
-	if strings.Count(html, `<tr class="day">`) != 2 || strings.Count(html, "<section") != 6 || all.Verdict != Inconclusive {
-		t.Errorf("want six runs on two days, and a gap:\n%v", all)
-	}
-	for _, c := range []struct {
-		filter   logfile.Filter
-		from, to int
-		verdict  Verdict
-	}{
-		{logfile.Filter{Runs: []string{"wash-2"}}, 2, 3, Pass},
-		{logfile.Filter{Runs: []string{"wash-2", "wash-9"}}, 2, 3, Inconclusive},
-		{logfile.Filter{From: all.Runs[1].Began, To: all.Runs[3].Began}, 1, 3, Pass},
-		{logfile.Filter{From: all.Runs[4].Began.Add(time.Second)}, 5, 6, Inconclusive},
-	} {
-		got, html := renderWith(t, Options{Filter: c.filter, IndexOnly: true}, intact, records...)
-		if diff := cmp.Diff(all.Runs[c.from:c.to], got.Runs); diff != "" || got.Verdict != c.verdict || strings.Contains(html, "<section") || !strings.Contains(html, c.filter.String()) {
-			t.Errorf("%v: %v\n%s", c.filter, got, diff)
-		}
-	}
-}
-
 func TestAlarmsCrowdOutNoActionAndTheTripsOwnIsInItsRun(t *testing.T) {
 	r := runstest.Simulate(t, runstest.Scenario{})
 	r.Scan(300).State = audit.Tripped
@@ -208,20 +199,20 @@ func TestLongPlotKeepsOneStepExcursions(t *testing.T) {
 func TestWriteFile(t *testing.T) {
 	dir := runstest.Journal(t, runstest.Simulate(t, runstest.Scenario{Seconds: 100}).Records)
 	key, out := filepath.Join(dir, journal.PublicKeyFile), filepath.Join(t.TempDir(), "report.html")
-	write := func(out, path, key string) (*Summary, error) {
+	write := func(out, path, key string) (*verdict.Summary, error) {
 		log := must(logfile.Open(path))(t)
 		defer log.Close()
 		return WriteFile(t.Context(), out, log, Options{Trusted: must(audit.ReadKeys(key))(t)})
 	}
-	check := func(want Verdict, log, key string) {
+	check := func(want verdict.Verdict, log, key string) {
 		t.Helper()
 		summary := must(write(out, log, key))(t)
 		if html := string(must(os.ReadFile(out))(t)); summary.Verdict != want || !strings.Contains(html, "report: "+want.String()) {
 			t.Errorf("want %v, got:\n%v", want, summary)
 		}
 	}
-	check(Pass, dir, key)
-	check(Fail, dir, filepath.Join(runstest.Journal(t, nil), journal.PublicKeyFile))
+	check(verdict.Pass, dir, key)
+	check(verdict.Fail, dir, filepath.Join(runstest.Journal(t, nil), journal.PublicKeyFile))
 
 	log := must(logfile.Open(dir))(t)
 	defer log.Close()
@@ -233,7 +224,7 @@ func TestWriteFile(t *testing.T) {
 	if err := os.WriteFile(edited, []byte(strings.Replace(export.String(), `"running"`, `"starting"`, 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	check(Fail, edited, key)
+	check(verdict.Fail, edited, key)
 
 	for _, target := range []string{edited, key} {
 		before := must(os.ReadFile(target))(t)
@@ -243,22 +234,5 @@ func TestWriteFile(t *testing.T) {
 	}
 	if _, err := WriteFile(t.Context(), out, log, Options{Filter: logfile.Filter{Controllers: []string{"other"}}}); err == nil || len(must(os.ReadDir(filepath.Dir(out)))(t)) != 1 {
 		t.Errorf("with an unknown controller: error %v, or a temporary file stayed", err)
-	}
-}
-
-func TestFollowJudgesEachRunOnceWhenItHasEnded(t *testing.T) {
-	records := washes(t, 2, 0)
-	var cursor Cursor
-	var judged []int
-	for _, length := range []int{100, 300, 300, len(records)/2 + 100, len(records), len(records)} {
-		log := must(logfile.Open(runstest.Journal(t, records[:length])))(t)
-		results, next, err := Follow(log, log.Controllers()[0], cursor, time.Time{})
-		if log.Close(); err != nil || next.Open != uint64(length) {
-			t.Fatal(next, err)
-		}
-		cursor, judged = next, append(judged, len(results))
-	}
-	if !slices.Equal(judged, []int{0, 0, 0, 1, 1, 0}) {
-		t.Error(judged)
 	}
 }

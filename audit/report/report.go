@@ -1,21 +1,20 @@
 package report
 
 import (
-	"bytes"
-	"context"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"io"
-	"iter"
-	"runtime"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/internal/format"
 	"github.com/flyball-control/flyball/audit/logfile"
-	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/audit/verdict"
+	"github.com/flyball-control/flyball/plant"
 )
 
 var (
@@ -31,11 +30,12 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"style":     func() template.CSS { return template.CSS(pageStyle) },
 		"utc":       func(t time.Time) string { return t.UTC().Format(time.DateTime) },
-		"clock":     clock,
-		"count":     count,
-		"rounded":   rounded,
+		"clock":     format.Clock,
+		"count":     format.Count,
+		"rounded":   format.Rounded,
 		"digits":    digits,
 		"plusMinus": plusMinus,
+		"gainChart": gainChart,
 	}).Parse(pageText + sectionText))
 })
 
@@ -46,162 +46,57 @@ type Options struct {
 	IndexOnly bool // the runs are judged and listed, and get no section
 }
 
-// page is what the template shows above the runs' sections. Those wait in a spool, since the verdict comes before them.
+// newJudge returns a judge that writes each run's section to the spool.
+// The sections wait there, since the verdict on them all comes first on the page.
+func newJudge(options Options, spool io.Writer) *verdict.Judge {
+	judge := &verdict.Judge{Filter: options.Filter, Descriptions: spool}
+	if !options.IndexOnly {
+		judge.Describe = writeSection
+	}
+	return judge
+}
+
+// page is what the template shows above the runs' sections.
 type page struct {
 	Options
-	Summary
-	Histories    []history
-	Gains        []*gainTrend
-	calibrations runs.Calibrations
-	spool        io.ReadWriteSeeker
-}
-
-// history is one controller's chain, and its events outside any run.
-type history struct {
-	Chain  audit.Verification
-	Events runs.Notes
-}
-
-func (p *page) addLog(ctx context.Context, log *logfile.Log) error {
-	histories, err := log.Choose(p.Filter)
-	if err != nil {
-		return err
-	}
-	if p.calibrations, err = runs.ReadCalibrations(log.Path()); err != nil {
-		return err
-	}
-	for _, name := range histories {
-		chain, records, err := log.Verified(name, p.Trusted...)
-		if err == nil {
-			err = p.add(ctx, chain, records)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// judged is a run once only its result and its part of the page are left of it.
-type judged struct {
-	Result
-	html bytes.Buffer
-	err  error
-}
-
-// add reads the records on this goroutine and judges the runs on others, a few at a time.
-func (p *page) add(ctx context.Context, chain audit.Verification, records iter.Seq2[*audit.Record, error]) (failure error) {
-	h, gaps := history{Chain: chain}, 0
-	between := func(rec *audit.Record) {
-		if h.Events.Add(rec, 0, *rec.Event); rec.Event.Kind == audit.GapEvent {
-			gaps++
-		}
-	}
-	if !chain.OK() {
-		p.find(Fail, "the log cannot be trusted: %v", chain)
-	}
-	var pending []chan *judged
-	settle := func(leave int) {
-		for ; len(pending) > leave; pending = pending[1:] {
-			j := <-pending[0]
-			if p.Runs, p.Verdict = append(p.Runs, j.Result), max(p.Verdict, j.Verdict); j.err == nil {
-				_, j.err = j.html.WriteTo(p.spool)
-			}
-			if p.Simulated = p.Simulated || j.Simulated; j.err != nil {
-				failure = j.err
-			}
-		}
-	}
-	for run, err := range runs.Split(records, p.Filter, between) {
-		if err != nil {
-			p.find(Inconclusive, "the log cannot be read to its end: %v", err)
-		}
-		if settle(runtime.GOMAXPROCS(0) - 1); err != nil || failure != nil || ctx.Err() != nil {
-			break
-		}
-		p.calibrations.Correct(run)
-		done := make(chan *judged, 1)
-		pending = append(pending, done)
-		go func() { done <- p.judge(run, chain) }()
-	}
-	settle(0)
-	if gaps > 0 {
-		p.find(Inconclusive, "%s lost records between runs (%s), so a whole run may be missing", chain.Controller, count(gaps, "gap"))
-	}
-	covers := func(since time.Time) bool { // some of the time from then until the history began
-		return len(p.Filter.Runs) == 0 && !chain.Began.Before(p.Filter.From) && (p.Filter.To.IsZero() || since.Before(p.Filter.To))
-	}
-	if chain.Missing > 0 && covers(chain.MissingSince) {
-		p.find(Inconclusive, "the %d records before %s never reached this log, so a whole run may be missing", chain.Missing, chain.Controller)
-	}
-	if !chain.LostSince.IsZero() && covers(chain.LostSince) {
-		p.find(Inconclusive, "%s replaced a box, and nothing is known %s, so a whole run may be missing", chain.Controller, chain.Lost())
-	}
-	p.Histories, p.Simulated = append(p.Histories, h), p.Simulated || chain.Simulated
-	if failure != nil {
-		return fmt.Errorf("writing the report: %w", failure)
-	}
-	return ctx.Err()
-}
-
-func (o Options) judge(run *runs.Run, chain audit.Verification) *judged {
-	s := newSection(run, chain, !o.IndexOnly)
-	j := &judged{Result: s.Result}
-	if !o.IndexOnly {
-		j.err = templates().ExecuteTemplate(&j.html, "section", s)
-	}
-	return j
+	*verdict.Summary
 }
 
 // Days returns the runs by their dates in UTC.
-func (p *page) Days() (days [][]Result) {
-	date := func(r Result) time.Time { return r.Began.UTC().Truncate(24 * time.Hour) }
+func (p page) Days() (days [][]verdict.Result) {
+	date := func(r verdict.Result) time.Time { return r.Began.UTC().Truncate(24 * time.Hour) }
 	from := 0
 	for i, r := range p.Runs {
 		if i+1 == len(p.Runs) || !date(p.Runs[i+1]).Equal(date(r)) {
-			days, from = append(days, p.Runs[from:i+1]), i+1
+			days = append(days, p.Runs[from:i+1])
+			from = i + 1
 		}
 	}
 	return days
 }
 
 // Tally counts the runs by verdict.
-func (p *page) Tally() string {
-	var n [Fail + 1]int
+func (p page) Tally() string {
+	n := map[verdict.Verdict]int{}
 	for _, r := range p.Runs {
 		n[r.Verdict]++
 	}
-	return fmt.Sprintf("%s: %d pass, %d fail, %d inconclusive", count(len(p.Runs), "run"), n[Pass], n[Fail], n[Inconclusive])
+	return fmt.Sprintf("%s: %d pass, %d fail, %d inconclusive",
+		format.Count(len(p.Runs), "run"), n[verdict.Pass], n[verdict.Fail], n[verdict.Inconclusive])
 }
 
-func (p *page) write(w io.Writer) (*Summary, error) {
-	for _, id := range p.Filter.Runs {
-		if !slices.ContainsFunc(p.Runs, func(r Result) bool { return r.ID == id }) {
-			p.find(Inconclusive, "the run %s was asked for, and is not there", id)
-		}
+func (p page) write(w io.Writer, sections io.Reader) error {
+	if err := templates().Execute(w, p); err != nil {
+		return err
 	}
-	if choice := p.Filter.String(); len(p.Runs) == 0 && choice != "" {
-		p.find(Inconclusive, "no run matches the choice: %s", choice)
-	} else if len(p.Runs) == 0 {
-		p.find(Inconclusive, "the log holds no run")
-	}
-	p.Gains = followGains(p.Runs) // in the order of the records, which a stepped clock does not upset
-	for _, g := range p.Gains {
-		if g.Finding != "" {
-			p.Notices = append(p.Notices, g.Name+" "+g.Finding)
-		}
-	}
-	slices.SortStableFunc(p.Runs, func(a, b Result) int { return a.Began.Compare(b.Began) })
+	_, err := io.Copy(w, io.MultiReader(sections, strings.NewReader("</body>\n</html>\n")))
+	return err
+}
 
-	err := templates().Execute(w, p)
-	if err == nil {
-		_, err = p.spool.Seek(0, io.SeekStart)
-	}
-	if err == nil {
-		_, err = io.Copy(w, io.MultiReader(p.spool, bytes.NewBufferString("</body>\n</html>\n")))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("writing the report: %w", err)
-	}
-	return &p.Summary, nil
+// digits writes a value with up to four digits, or all those before the point.
+func digits(value float64) string { return plant.Gauge{}.Format(value) }
+
+// plusMinus writes an estimate with three digits, and its 95% band.
+func plusMinus(e ekf.Estimate) string {
+	return format.Rounded(e.Value, 10*e.Value) + " ± " + format.Rounded(e.Reach(), 10*e.Value)
 }

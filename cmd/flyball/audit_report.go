@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 )
 
@@ -28,7 +29,7 @@ func reportCommand() *cobra.Command {
 			return err
 		}
 		cmd.Printf("%v\nreport: %s\n", summary, *out)
-		if summary.Verdict != report.Pass {
+		if summary.Verdict != verdict.Pass {
 			return cli.Failed(fmt.Errorf("the verdict is %v", summary.Verdict))
 		}
 		return nil

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/audit/ship"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/demo"
@@ -82,7 +82,7 @@ func demoCommand() *cobra.Command {
 		cmd.Printf("replayed      %d decisions, all the same\n", result.Replayed)
 		cmd.Printf("verdict       %s\nreport        %s\n", result.Audit.Verdict, filepath.Join(dir, demo.ReportFile))
 		switch {
-		case result.Audit.Verdict != report.Pass:
+		case result.Audit.Verdict != verdict.Pass:
 			return cli.Failed(errors.New(result.Audit.String()))
 		case result.Violations > 0:
 			return cli.Failed(errors.New("the simulated plant broke a limit"))

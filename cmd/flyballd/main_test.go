@@ -244,7 +244,7 @@ func TestDaemonLeavesOutWhatOnlyEngineersNeed(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), "flyball/safety\n") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	banned := regexp.MustCompile(`(?m)^.*(flyball/(sim|policy/train|plant/identify|audit/(ekf|report|broker)|maintain/coord)|nats-server)\b.*$`)
+	banned := regexp.MustCompile(`(?m)^.*(flyball/(sim|policy/train|plant/identify|audit/(ekf|verdict|report|broker)|maintain/coord)|nats-server)\b.*$`)
 	if found := banned.FindAllString(string(out), -1); found != nil {
 		t.Errorf("flyballd imports %v", found)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/flyball-control/flyball/audit/journal"
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/edge/backup"
 	"github.com/flyball-control/flyball/edge/control"
 	"github.com/flyball-control/flyball/edge/panel"
@@ -96,7 +97,7 @@ func TestReplacementBox(t *testing.T) {
 	summary, err := report.WriteFile(t.Context(), filepath.Join(dir, "report.html"), log, report.Options{Trusted: trusted})
 	must(errors.Join(errFirst, errSecond, err))
 	if !first.OK() || !second.OK() || !second.LostSince.Equal(first.SignedWall) || len(summary.Runs) != 2 ||
-		summary.Runs[0].Verdict != report.Pass || summary.Runs[1].Verdict != report.Pass || !strings.Contains(summary.String(), "nothing is known from") {
+		summary.Runs[0].Verdict != verdict.Pass || summary.Runs[1].Verdict != verdict.Pass || !strings.Contains(summary.String(), "nothing is known from") {
 		t.Error(first, second, summary)
 	}
 }

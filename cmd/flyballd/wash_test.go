@@ -16,6 +16,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/report"
 	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/internal/testkit"
 	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
@@ -55,7 +56,7 @@ func wash(t *testing.T, template string, options bench.Options, overrides ...str
 	return w
 }
 
-func (w washed) report(t *testing.T) (*report.Summary, string) {
+func (w washed) report(t *testing.T) (*verdict.Summary, string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	summary, err := report.WriteFile(t.Context(), path, w.log, report.Options{})
@@ -86,7 +87,7 @@ func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
 			held++
 		}
 	}
-	if summary.Verdict != report.Pass || len(summary.Runs) != 3 || w.levels[0] != 0 || held < 30 {
+	if summary.Verdict != verdict.Pass || len(summary.Runs) != 3 || w.levels[0] != 0 || held < 30 {
 		t.Errorf("from %v L, held for %d s", w.levels[0], held)
 	}
 }
@@ -101,7 +102,7 @@ func TestShortOrColdCausticFailsByName(t *testing.T) {
 			t.Parallel()
 			summary, page := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 1, Scenario: []bench.Fault{f}}).report(t)
 			run := summary.Runs[0]
-			if run.Verdict != report.Fail || len(run.Reasons) != 1 || !strings.HasPrefix(run.Reasons[0].Text, "step 3, caustic, needs 180 s") ||
+			if run.Verdict != verdict.Fail || len(run.Reasons) != 1 || !strings.HasPrefix(run.Reasons[0].Text, "step 3, caustic, needs 180 s") ||
 				!strings.Contains(run.Reasons[0].Text, want) || !strings.Contains(page, "step 3, caustic") {
 				t.Error(summary)
 			}
@@ -163,7 +164,7 @@ func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
 			}
 			summary, calibrated := w.report(t)
 			if !strings.Contains(page, "none: no reference meter") || strings.Count(calibrated, "against the meter on supply") != 2*circuits ||
-				slices.ContainsFunc(summary.Runs, func(r report.Result) bool { return r.Verdict == report.Fail }) {
+				slices.ContainsFunc(summary.Runs, func(r verdict.Result) bool { return r.Verdict == verdict.Fail }) {
 				t.Error(summary)
 			}
 		})

@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/flyball-control/flyball/audit"
-	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/maintain/cultural"
 )
@@ -33,7 +33,7 @@ type Coordinator struct {
 	tasks   map[int64]*Task // those that are not done
 	due     map[int64]time.Time
 	queue   []turn
-	cursors map[string]report.Cursor // by history; only the reader of the archive uses it
+	cursors map[string]verdict.Cursor // by history; only the reader of the archive uses it
 	workers map[string]*member
 	changed map[string]int64 // by worker: the revision at which its tasks last changed
 	fail    context.CancelCauseFunc
@@ -71,7 +71,7 @@ func (c *Coordinator) Run(parent context.Context) (err error) {
 		return err
 	}
 	c.booted, c.tasks, c.due, c.workers, c.changed = c.book.revision, map[int64]*Task{}, map[int64]time.Time{}, map[string]*member{}, map[string]int64{}
-	c.queue, c.cursors = nil, map[string]report.Cursor{}
+	c.queue, c.cursors = nil, map[string]verdict.Cursor{}
 	for _, t := range unfinished {
 		c.tasks[t.ID] = t
 		c.enqueue(t)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/logfile"
-	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/internal/pause"
 	"github.com/flyball-control/flyball/internal/uplink"
 	"github.com/flyball-control/flyball/maintain/watch"
@@ -100,7 +100,7 @@ func (c *Coordinator) takeFindings(controller string, payload []byte) {
 // survey is the runs that have ended in one history, and where to go on from once they are dealt with.
 type survey struct {
 	history string
-	runs    []report.Result
+	runs    []verdict.Result
 	next    uint64
 }
 
@@ -135,9 +135,9 @@ func (c *Coordinator) readArchive(ctx context.Context) (failure error) {
 		found := survey{history: history}
 		cursor := c.cursors[history]
 		if cursor.Done != after[0] { // the runs before it are not all dealt with
-			cursor = report.Cursor{Done: after[0]}
+			cursor = verdict.Cursor{Done: after[0]}
 		}
-		found.runs, cursor, err = report.Follow(log, history, cursor, time.Unix(c.book.since, 0).Add(-24*time.Hour))
+		found.runs, cursor, err = verdict.Follow(log, history, cursor, time.Unix(c.book.since, 0).Add(-24*time.Hour))
 		found.next, c.cursors[history] = cursor.Done, cursor
 		failure = errors.Join(failure, err)
 		select {
@@ -151,7 +151,7 @@ func (c *Coordinator) readArchive(ctx context.Context) (failure error) {
 
 func (c *Coordinator) takeSurvey(found survey) {
 	for _, run := range found.runs {
-		if run.Verdict != report.Fail {
+		if run.Verdict != verdict.Fail {
 			continue
 		}
 		text := fmt.Sprintf("%s%s: run %s on %s failed: %s", found.history, mark[run.Simulated], run.ID, run.Circuit, run.Reasons[0].Text)

@@ -20,6 +20,7 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/audit/report"
+	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/decider"
 	"github.com/flyball-control/flyball/edge/site"
@@ -61,7 +62,7 @@ type Result struct {
 	// Accuracy is 1 - mean(|estimate - truth| / truth) of the paced movers' flows in the scored seconds,
 	// and Coverage is the share of those flows that lay within the estimate's 95% band.
 	Accuracy, Coverage float64
-	Audit              *report.Summary
+	Audit              *verdict.Summary
 }
 
 // Prepare writes a template's site into a folder that holds no earlier one, and returns its path.

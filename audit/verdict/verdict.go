@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/runs"
 )
 
 // Verdict is a judgement of a run or of a log. Of two, the greater prevails.
@@ -43,12 +44,14 @@ type Judgement struct {
 	Reasons []Reason
 }
 
-func (j *Judgement) find(v Verdict, format string, args ...any) {
+// find adds a reason after those that are as grave or graver.
+func (j *Judgement) find(v Verdict, text string, args ...any) {
 	at := 0
 	for at < len(j.Reasons) && j.Reasons[at].Verdict >= v {
 		at++
 	}
-	j.Verdict, j.Reasons = max(j.Verdict, v), slices.Insert(j.Reasons, at, Reason{v, fmt.Sprintf(format, args...)})
+	j.Verdict = max(j.Verdict, v)
+	j.Reasons = slices.Insert(j.Reasons, at, Reason{v, fmt.Sprintf(text, args...)})
 }
 
 // Result is the judgement of one run.
@@ -66,11 +69,23 @@ type Result struct {
 	Unchecked      []string // what the verdict does not cover
 }
 
+func (r *Result) notChecked(text string, args ...any) {
+	r.Unchecked = append(r.Unchecked, fmt.Sprintf(text, args...))
+}
+
+// History is one controller's chain, and its events outside any run.
+type History struct {
+	Chain  audit.Verification
+	Events runs.Notes
+}
+
 // Summary is the judgement of a log. Its verdict is the gravest of its runs' and of
 // its own reasons, which concern the log as a whole. A log without a run does not pass.
 type Summary struct {
 	Judgement
 	Runs      []Result // by when they began
+	Histories []History
+	Gains     []*GainTrend
 	Notices   []string // worth a look, and no part of the verdict
 	Simulated bool     // any record is marked so
 }

@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/internal/format"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/plant"
 )
@@ -16,7 +17,7 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 	case !chain.OK():
 		r.find(Fail, "the log does not verify, so nothing in it is evidence")
 	case !chain.SignerChecked:
-		r.Unchecked = append(r.Unchecked, "who signed the log, since no key was given")
+		r.notChecked("who signed the log, since no key was given")
 	}
 	switch run.End {
 	case runs.Tripped:
@@ -35,28 +36,31 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 		r.find(Inconclusive, "the flows cannot be reconstructed: %v", run.Err)
 	}
 	if run.Recipe == nil {
-		r.Unchecked = append(r.Unchecked, "whether the run was long enough, and anything but levels and flows, such as temperature or concentration")
+		r.notChecked("whether the run was long enough, " +
+			"and anything but levels and flows, such as temperature or concentration")
 	}
 	source := "flows are reconstructed, not metered"
 	if run.Series != nil && run.Series.Meters() != nil {
 		source = "flows are reconstructed from the meters and the other readings together"
 	}
-	r.Unchecked = append(r.Unchecked, "the calibration of the sensors and of the plant description: "+source)
+	r.notChecked("the calibration of the sensors and of the plant description: %s", source)
 }
 
-func (r *Result) judgeTimeline(run *runs.Run, t timeline) {
-	if n, _ := tally(t.running); n == 0 && run.End == runs.Stopped && !run.Lost && run.Err == nil {
+func (r *Result) judgeTimeline(run *runs.Run, t Timeline) {
+	running, _ := tally(t.Running)
+	if running == 0 && run.End == runs.Stopped && !run.Lost && run.Err == nil {
 		r.find(Fail, "aborted: it was stopped before its flows were established")
-	} else if n == 0 {
+	} else if running == 0 {
 		r.find(Inconclusive, "the run is not seen to reach the running state")
 	}
-	unseen, first := tally(t.unseen)
+	unseen, first := tally(t.Unseen)
 	if unseen > 0 {
-		r.find(Inconclusive, "there is no good reading for %s, first at %s", seconds(unseen), clock(first))
+		r.find(Inconclusive, "there is no good reading for %s, first at %s",
+			format.Seconds(unseen), format.Clock(first))
 	}
 	if t.missed > unseen {
-		r.Unchecked = append(r.Unchecked, fmt.Sprintf("%s without a reading, at most %s at a time, which the filter bridged",
-			seconds(t.missed-unseen), seconds(bridged)))
+		r.notChecked("%s without a reading, at most %s at a time, which the filter bridged",
+			format.Seconds(t.missed-unseen), format.Seconds(bridged))
 	}
 }
 
@@ -67,35 +71,39 @@ func (r *Result) judgeFits(fits []ekf.Fit) (plausible bool) {
 		switch {
 		case !fit.Plausible():
 			plausible = false
-			r.find(Inconclusive, "the %s readings do not fit the plant description; check the sensor, its scaling and the plant file", fit.Signal)
+			r.find(Inconclusive, "the %s readings do not fit the plant description; "+
+				"check the sensor, its scaling and the plant file", fit.Signal)
 		case !fit.Consistent():
-			r.find(Inconclusive, "near %s the %s changed faster than the filter can follow", clock(fit.BurstStep), fit.Signal)
+			r.find(Inconclusive, "near %s the %s changed faster than the filter can follow",
+				format.Clock(fit.BurstStep), fit.Signal)
 		}
 	}
 	return plausible
 }
 
-func (r *Result) judgeTrend(tr *trend, plausible bool) {
-	worst, unit := tr.shown(tr.worst), tr.gauge.Unit
-	limits, size := tr.gauge.RoundBand(tr.limitsAt(tr.worst)), tr.gauge.Round(tr.limits.High)
+func (r *Result) judgeTrend(tr *Trend, plausible bool) {
+	worst := tr.shown(tr.worst)
+	unit := tr.Gauge.Unit
+	limits := tr.Gauge.RoundBand(tr.limitsAt(tr.worst))
+	size := tr.Gauge.Round(tr.Limits.High)
 	describe := func(steps, first int) string {
 		return fmt.Sprintf("its limits of %v to %v %s for %s, first at %s; at worst %s ± %s %s at %s",
-			limits.Low, limits.High, unit, seconds(steps), clock(first),
-			rounded(worst.Value, size), rounded(worst.Reach(), size), unit, clock(tr.worst))
+			limits.Low, limits.High, unit, format.Seconds(steps), format.Clock(first),
+			format.Rounded(worst.Value, size), format.Rounded(worst.Reach(), size), unit, format.Clock(tr.worst))
 	}
-	beyond, firstBeyond := tally(tr.beyond)
-	doubtful, firstDoubt := tally(tr.doubtful)
+	beyond, firstBeyond := tally(tr.Beyond)
+	doubtful, firstDoubt := tally(tr.Doubtful)
 	switch {
 	case beyond > 0 && plausible:
-		r.find(Fail, "the %s was outside %s", tr.name, describe(beyond, firstBeyond))
+		r.find(Fail, "the %s was outside %s", tr.Name, describe(beyond, firstBeyond))
 	case beyond > 0:
-		r.find(Inconclusive, "the %s appears to be outside %s", tr.name, describe(beyond, firstBeyond))
+		r.find(Inconclusive, "the %s appears to be outside %s", tr.Name, describe(beyond, firstBeyond))
 	case tr.vague > 0:
 		r.find(Inconclusive, "the %s is not known to within %v%% for %s; that takes a flow meter, "+
 			"or good readings of drive power",
-			tr.name, 100*vagueShare, seconds(tr.vague))
+			tr.Name, 100*vagueShare, format.Seconds(tr.vague))
 	case doubtful > 0:
-		r.find(Inconclusive, "the %s may have been outside %s", tr.name, describe(doubtful, firstDoubt))
+		r.find(Inconclusive, "the %s may have been outside %s", tr.Name, describe(doubtful, firstDoubt))
 	}
 }
 
@@ -109,21 +117,24 @@ func (r *Result) notePower(run *runs.Run, result *ekf.Result) {
 	}
 	for i, m := range run.Plant.Movers {
 		if m.Paced && !metered[i] && result.PowerFit(i).Readings == 0 {
-			r.Unchecked = append(r.Unchecked, fmt.Sprintf(
-				"the %s drive's power, of which there is no usable reading; a level alone says little about the size of a flow", m.Name))
+			r.notChecked("the %s drive's power, of which there is no usable reading; "+
+				"a level alone says little about the size of a flow", m.Name)
 		}
 	}
 }
 
-// noteDemands says for how long a store may have had nothing for its demand. Its limits allow that, so it is no part of the verdict.
-func (r *Result) noteDemands(p *plant.Plant, result *ekf.Result, t timeline) {
+// noteDemands says for how long a store may have had nothing for its demand.
+// Its limits allow that, so it is no part of the verdict.
+func (r *Result) noteDemands(p *plant.Plant, result *ekf.Result, t Timeline) {
 	for s, store := range p.Stores {
-		empty := make([]bool, len(t.running))
+		empty := make([]bool, len(t.Running))
 		for step, e := range result.Levels[s] {
-			empty[step] = t.running[step] && e.Band().Low < store.Demand.Range.High*plant.Period
+			empty[step] = t.Running[step] && e.Band().Low < store.Demand.Range.High*plant.Period
 		}
-		if n, first := tally(empty); n > 0 && store.Demand.Any() {
-			r.Unchecked = append(r.Unchecked, fmt.Sprintf("whether the demand on %s was met: it may have been empty for %s, first at %s", store.Name, seconds(n), clock(first)))
+		n, first := tally(empty)
+		if n > 0 && store.Demand.Any() {
+			r.notChecked("whether the demand on %s was met: it may have been empty for %s, first at %s",
+				store.Name, format.Seconds(n), format.Clock(first))
 		}
 	}
 }

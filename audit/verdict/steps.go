@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flyball-control/flyball/audit/internal/format"
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/recipe"
@@ -19,9 +20,10 @@ type StepResult struct {
 	Needed, Found string
 }
 
-// limitsByStep gives each trend of a run with a recipe its limits in each step of time. While running they are those of the recipe's step.
-// Otherwise they are the plant file's, and a store may be as low as it likes from the start or a drain until it is running again.
-func limitsByStep(run *runs.Run, t timeline, trends []*trend) {
+// limitsByStep gives each trend of a run with a recipe its limits in each step of time.
+// While running they are those of the recipe's step. Otherwise they are the plant file's,
+// and a store may be as low as it likes from the start or a drain until it is running again.
+func limitsByStep(run *runs.Run, t Timeline, trends []*Trend) {
 	limits := func(p *plant.Plant, k int) plant.Band {
 		if k < len(p.Stores) {
 			return p.Stores[k].Limits
@@ -31,17 +33,18 @@ func limitsByStep(run *runs.Run, t timeline, trends []*trend) {
 	for k, tr := range trends {
 		filling := true
 		for at, stage := range t.stages {
-			band := tr.limits
+			band := tr.Limits
 			if stage.Number > 0 {
 				step := run.Recipe.Steps[stage.Number-1]
-				if filling = (filling || step.Drains()) && !t.running[at]; t.running[at] {
+				filling = (filling || step.Drains()) && !t.Running[at]
+				if t.Running[at] {
 					band = limits(step.On(run.Plant), k)
 				}
 			}
-			if filling && !tr.onlyRunning {
+			if filling && !tr.IsFlow {
 				band.Low = 0
 			}
-			tr.byStep = append(tr.byStep, band)
+			tr.ByStep = append(tr.ByStep, band)
 		}
 	}
 }
@@ -58,8 +61,9 @@ type credit struct {
 // credits counts for each step the time in which its flows and its needs were all in their bands.
 // Going back to a step undoes those after it: a rinse does not count if caustic followed it.
 // Estimates that do not fit the readings prove nothing either way.
-func credits(run *runs.Run, t timeline, trends []*trend, plausible bool) []credit {
-	all, latest := make([]credit, len(run.Recipe.Steps)), uint8(0)
+func credits(run *runs.Run, t Timeline, trends []*Trend, plausible bool) []credit {
+	all := make([]credit, len(run.Recipe.Steps))
+	var latest uint8
 	for at, stage := range t.stages {
 		if stage.Number == 0 {
 			continue
@@ -68,22 +72,27 @@ func credits(run *runs.Run, t timeline, trends []*trend, plausible bool) []credi
 			clear(all[stage.Number:])
 		}
 		latest = stage.Number
-		c, level := &all[latest-1], plant.Band{}
+		c := &all[latest-1]
 		if !c.reached {
-			c.reached, c.drained = true, plant.Band{High: math.Inf(1)}
+			c.reached = true
+			c.drained = plant.Band{High: math.Inf(1)}
 		}
-		beyond, doubtful := false, t.unseen[at] || !plausible
+		var level plant.Band // of the fullest store
+		beyond := false
+		doubtful := t.Unseen[at] || !plausible
 		for _, tr := range trends {
-			if band := tr.estimates[at].Band(); tr.limited && !tr.onlyRunning {
+			if tr.Limited && !tr.IsFlow {
+				band := tr.Estimates[at].Band()
 				level = plant.Band{Low: max(level.Low, band.Low), High: max(level.High, band.High)}
-			} else if tr.limited {
-				beyond, doubtful = beyond || tr.beyond[at] && plausible, doubtful || tr.doubtful[at]
+			} else if tr.Limited {
+				beyond = beyond || tr.Beyond[at] && plausible
+				doubtful = doubtful || tr.Doubtful[at]
 			}
 		}
-		if level.High < c.drained.High && !t.unseen[at] && plausible {
+		if level.High < c.drained.High && !t.Unseen[at] && plausible {
 			c.drained = level
 		}
-		if !t.running[at] || beyond {
+		if !t.Running[at] || beyond {
 			continue
 		}
 		c.atFlow++
@@ -112,31 +121,37 @@ func (c *credit) judge(step *recipe.Step, volume plant.Gauge) (r StepResult) {
 		size := 10 * volume.Out(step.DrainTo)
 		r.Needed = fmt.Sprintf("down to %v %s", volume.Round(step.DrainTo), volume.Unit)
 		r.Found = fmt.Sprintf("%s to %s %s",
-			rounded(volume.Out(c.drained.Low), size), rounded(volume.Out(c.drained.High), size), volume.Unit)
+			format.Rounded(volume.Out(c.drained.Low), size), format.Rounded(volume.Out(c.drained.High), size), volume.Unit)
 		r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo)
 		if math.IsInf(c.drained.High, 1) {
 			r.Found = "no level that can be trusted"
 		}
 	} else {
-		r.Needed, r.Found = fmt.Sprintf("%v s at flow", step.Seconds), seconds(c.sure)
-		r.Verdict = grade(float64(c.sure)*plant.Period >= step.Seconds, float64(c.sure+c.doubtful)*plant.Period >= step.Seconds)
+		r.Needed = fmt.Sprintf("%v s at flow", step.Seconds)
+		r.Found = format.Seconds(c.sure)
+		enough := func(steps int) bool { return float64(steps)*plant.Period >= step.Seconds }
+		r.Verdict = grade(enough(c.sure), enough(c.sure+c.doubtful))
 	}
 	var causes []string
 	for n, need := range step.Needs {
-		if r.Needed += fmt.Sprintf(", with %s from %v to %v", need.Tag, need.Low, need.High); c.unmet[n] > 0 {
-			causes = append(causes, fmt.Sprintf("%s was outside its band for %s of the %s at flow", need.Tag, seconds(c.unmet[n]), seconds(c.atFlow)))
+		r.Needed += fmt.Sprintf(", with %s from %v to %v", need.Tag, need.Low, need.High)
+		if c.unmet[n] > 0 {
+			causes = append(causes, fmt.Sprintf("%s was outside its band for %s of the %s at flow",
+				need.Tag, format.Seconds(c.unmet[n]), format.Seconds(c.atFlow)))
 		}
 	}
 	if c.doubtful > 0 {
-		causes = append(causes, seconds(c.doubtful)+" more are in doubt")
+		causes = append(causes, format.Seconds(c.doubtful)+" more are in doubt")
 	}
-	if r.Found = strings.Join(slices.Insert(causes, 0, r.Found), "; "); !c.reached {
-		r.Verdict, r.Found = Fail, "nothing: it was not reached, or an earlier step came after it"
+	r.Found = strings.Join(slices.Insert(causes, 0, r.Found), "; ")
+	if !c.reached {
+		r.Verdict = Fail
+		r.Found = "nothing: it was not reached, or an earlier step came after it"
 	}
 	return r
 }
 
-func (r *Result) judgeSteps(run *runs.Run, t timeline, trends []*trend, plausible bool) {
+func (r *Result) judgeSteps(run *runs.Run, t Timeline, trends []*Trend, plausible bool) {
 	for k, c := range credits(run, t, trends, plausible) {
 		step := c.judge(run.Recipe.Steps[k], run.Plant.Units.Volume)
 		step.Number, step.Name = k+1, run.Recipe.Steps[k].Name
@@ -144,7 +159,8 @@ func (r *Result) judgeSteps(run *runs.Run, t timeline, trends []*trend, plausibl
 		if step.Verdict == Fail && (run.Lost || run.Err != nil || run.End == runs.Unfinished) {
 			step.Verdict = Inconclusive
 		}
-		if r.RecipeSteps = append(r.RecipeSteps, step); step.Verdict != Pass && (c.reached || run.End == runs.Stopped) {
+		r.RecipeSteps = append(r.RecipeSteps, step)
+		if step.Verdict != Pass && (c.reached || run.End == runs.Stopped) {
 			r.find(step.Verdict, "step %d, %s, needs %s, and had %s", step.Number, step.Name, step.Needed, step.Found)
 		}
 	}

@@ -1,28 +1,28 @@
-package report
+package verdict
 
 import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/flyball-control/flyball/audit/ekf"
-	"github.com/flyball-control/flyball/plant"
 )
 
 // settledFor is how many steps in a row a trend must be seen in its ideal band, while running, to have settled.
 const settledFor = 30
 
-// settling returns the step at which a trend settled, or -1, and the most steps in a row for which it was outside its ideal band after that.
-func (tr *trend) settling(t timeline) (settled, longest int) {
+// settling returns the step at which a trend settled, or -1,
+// and the most steps in a row for which it was outside its ideal band after that.
+func (tr *Trend) settling(t Timeline) (settled, longest int) {
 	settled = -1
 	inside, outside := 0, 0
-	for step, e := range tr.estimates {
-		if !t.running[step] {
+	for step, e := range tr.Estimates {
+		if !t.Running[step] {
 			continue
 		}
-		if inside, outside = inside+1, outside+1; tr.ideal.Contains(e.Value) && !t.unseen[step] {
+		if tr.Ideal.Contains(e.Value) && !t.Unseen[step] {
+			inside++
 			outside = 0
 		} else {
+			outside++
 			inside = 0
 		}
 		if settled >= 0 {
@@ -34,21 +34,22 @@ func (tr *trend) settling(t timeline) (settled, longest int) {
 	return settled, longest
 }
 
-// correlation is Pearson's r of two movers' commands while running.
-type correlation struct {
+// Correlation is Pearson's r of two movers' commands while running.
+type Correlation struct {
 	A, B string
 	R    float64
 }
 
-// correlations takes each pair of movers that meet at a store, unless they stand in for each other.
+// Correlations takes each pair of movers that meet at a store, unless they stand in for each other.
 // One that never moved has no r.
-func correlations(p *plant.Plant, series *ekf.Series, t timeline) (all []correlation) {
+func (e *Evidence) Correlations() (all []Correlation) {
+	p, t := e.Run.Plant, e.Timeline
 	commands := make([][]float64, len(p.Movers))
-	for step, running := range t.running {
+	for step, running := range t.Running {
 		if !running || !t.read[step] {
 			continue
 		}
-		for i, command := range series.At(step).Commands {
+		for i, command := range e.Run.Series.At(step).Commands {
 			commands[i] = append(commands[i], command)
 		}
 	}
@@ -59,7 +60,7 @@ func correlations(p *plant.Plant, series *ekf.Series, t timeline) (all []correla
 			meet := slices.ContainsFunc(p.Order, func(s int) bool { return a.Sign(s)*b.Sign(s) != 0 })
 			alternate := a.Group != nil && a.Group == b.Group
 			if moved(i) && moved(j) && meet && !alternate {
-				all = append(all, correlation{a.Name, b.Name, stat.Correlation(commands[i], commands[j], nil)})
+				all = append(all, Correlation{a.Name, b.Name, stat.Correlation(commands[i], commands[j], nil)})
 			}
 		}
 	}

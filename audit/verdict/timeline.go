@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"github.com/flyball-control/flyball/audit"
@@ -9,26 +9,30 @@ import (
 // The outputs hold meanwhile, and a scan that stalls for longer trips the controller.
 const bridged = 5
 
-// timeline says what was going on in each step of a run.
-type timeline struct {
-	running []bool
+// Timeline says what was going on in each step of a run.
+type Timeline struct {
+	Running []bool
 	ending  []bool // the run is stopping, or has ended
 	stages  []runs.Stage
 	read    []bool // it has a good reading
-	unseen  []bool // in a stretch without a good reading that is too long to bridge
+	Unseen  []bool // in a stretch without a good reading that is too long to bridge
 	missed  int    // steps without a good reading, bridged or not
 }
 
-func newTimeline(run *runs.Run) timeline {
+func newTimeline(run *runs.Run) Timeline {
 	steps := run.Series.Len()
-	t := timeline{running: make([]bool, steps), read: make([]bool, steps), unseen: make([]bool, steps)}
-	t.stages = make([]runs.Stage, steps)
-	t.ending = make([]bool, steps)
+	t := Timeline{
+		Running: make([]bool, steps),
+		Unseen:  make([]bool, steps),
+		ending:  make([]bool, steps),
+		stages:  make([]runs.Stage, steps),
+		read:    make([]bool, steps),
+	}
 	from := 0 // the step after the latest good reading
 	seen := func(step int) {
 		t.missed += step - from
 		if step-from > bridged {
-			fill(t.unseen[from:step], true)
+			fill(t.Unseen[from:step], true)
 		}
 		from = step + 1
 	}
@@ -37,7 +41,7 @@ func newTimeline(run *runs.Run) timeline {
 		if i+1 < len(run.Scans) {
 			until = run.Scans[i+1].Step
 		}
-		fill(t.running[scan.Step:until], scan.State == audit.Running)
+		fill(t.Running[scan.Step:until], scan.State == audit.Running)
 		fill(t.ending[scan.Step:until], scan.State == audit.Stopping || !scan.State.Active())
 		fill(t.stages[scan.Step:until], scan.Stage)
 		if !scan.Blind {
@@ -59,7 +63,8 @@ func fill[T any](all []T, value T) {
 func tally(flags []bool) (n, first int) {
 	for i, set := range flags {
 		if set {
-			if n++; n == 1 {
+			n++
+			if n == 1 {
 				first = i
 			}
 		}

@@ -1,8 +1,7 @@
-package report
+package verdict
 
 import (
 	"flag"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -20,21 +19,28 @@ import (
 
 var intact = audit.Verification{Controller: "station-1", Signed: 1, SignerChecked: true}
 
-func render(tb testing.TB, chain audit.Verification, records ...*audit.Record) (*Summary, string) {
-	tb.Helper()
-	return renderWith(tb, Options{}, chain, records...)
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(tb testing.TB) T {
+		tb.Helper()
+		if err != nil {
+			tb.Fatal(err)
+		}
+		return value
+	}
 }
 
-func renderWith(tb testing.TB, options Options, chain audit.Verification, records ...*audit.Record) (*Summary, string) {
+func judge(tb testing.TB, chain audit.Verification, records ...*audit.Record) *Summary {
 	tb.Helper()
-	p := page{Options: options, spool: must(os.CreateTemp(tb.TempDir(), ""))(tb)}
-	defer p.spool.(*os.File).Close()
-	if err := p.add(tb.Context(), chain, runstest.Log(records...)); err != nil {
+	return judgeChosen(tb, logfile.Filter{}, chain, records...)
+}
+
+func judgeChosen(tb testing.TB, filter logfile.Filter, chain audit.Verification, records ...*audit.Record) *Summary {
+	tb.Helper()
+	j := Judge{Filter: filter}
+	if err := j.AddHistory(tb.Context(), chain, runstest.Log(records...)); err != nil {
 		tb.Fatal(err)
 	}
-	var html strings.Builder
-	summary := must(p.write(&html))(tb)
-	return summary, html.String()
+	return j.Finish()
 }
 
 // supplyGain restricts the supply between two seconds.
@@ -120,12 +126,9 @@ func TestVerdicts(t *testing.T) {
 			if c.alter != nil {
 				c.alter(r)
 			}
-			summary, html := render(t, intact, r.Records...)
+			summary := judge(t, intact, r.Records...)
 			if len(summary.Runs) != 1 || summary.Runs[0].Verdict != c.want || summary.Verdict != c.want || !strings.Contains(summary.String(), c.says) {
 				t.Errorf("want %v for %q, got:\n%v", c.want, c.says, summary)
-			}
-			if !strings.Contains(html, `class="verdict `+c.want.String()) {
-				t.Error("the page does not show the verdict")
 			}
 		})
 	}
@@ -147,7 +150,7 @@ func TestTheLogAsAWhole(t *testing.T) {
 		{"first bad record is 7", broken, good, Fail, Fail},
 		{"first bad record is 7", broken, nil, Fail, 0},
 	} {
-		summary, _ := render(t, c.chain, c.records...)
+		summary := judge(t, c.chain, c.records...)
 		var worst Verdict
 		for _, run := range summary.Runs {
 			worst = max(worst, run.Verdict)
@@ -171,7 +174,7 @@ func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 			if short != (kind != "good") {
 				t.Fatalf("wash %d is not %s", seed, kind)
 			}
-			if summary, _ := render(t, intact, run.Records...); summary.Verdict == Pass {
+			if summary := judge(t, intact, run.Records...); summary.Verdict == Pass {
 				passed[kind]++
 			} else if kind == "good" {
 				t.Logf("wash %d: %v", seed, summary)
@@ -202,7 +205,7 @@ func TestCalibrationHidesNoLaterDrift(t *testing.T) {
 				if must(0, err)(t); metered == 1 {
 					run.Series.Calibrated(0)
 				}
-				bands[metered], verdicts[metered] = ekf.Smooth(run.Series).Flows[0][400].Band(), newSection(run, intact, false).Verdict
+				bands[metered], verdicts[metered] = ekf.Smooth(run.Series).Flows[0][400].Band(), judgeRun(run, intact).Verdict
 			}
 		}
 		if verdicts[0] != verdicts[1] || drift != 0 && bands[0] != bands[1] || drift == 0 && bands[1].Width() >= bands[0].Width() {
@@ -216,7 +219,7 @@ func TestLaterLossSpoilsNoEarlierReport(t *testing.T) {
 	to := good[0].Wall.AddDate(0, 0, 1)
 	for days, want := range map[int]Verdict{-1: Inconclusive, 1: Pass} {
 		chain := audit.Verification{Controller: "station-1", Signed: 1, Missing: 12, MissingSince: to.AddDate(0, 0, days), Began: to.AddDate(0, 0, 2)}
-		if summary, _ := renderWith(t, Options{Filter: logfile.Filter{To: to}}, chain, good...); summary.Verdict != want {
+		if summary := judgeChosen(t, logfile.Filter{To: to}, chain, good...); summary.Verdict != want {
 			t.Error(summary)
 		}
 	}

@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"strings"
@@ -81,7 +81,7 @@ func TestVerdictsOnHydraulicPlants(t *testing.T) {
 			for second := 0; c.alter != nil && second < len(r.Flows); second++ {
 				c.alter(r.Scan(second))
 			}
-			summary, _ := render(t, intact, r.Records...)
+			summary := judge(t, intact, r.Records...)
 			if summary.Verdict != c.want || !strings.Contains(summary.String(), c.says) {
 				t.Errorf("want %v for %q, got:\n%v", c.want, c.says, summary)
 			}
@@ -89,28 +89,10 @@ func TestVerdictsOnHydraulicPlants(t *testing.T) {
 	}
 }
 
-func TestPageIsInTheSitesUnits(t *testing.T) {
-	r := lasting(metered(runstest.Station(t)), 600, 0).Simulate(t)
-	_, html := render(t, intact, r.Records...)
-	for _, want := range []string{
-		"tunnel level, m<", "<td>0.5 to 8<", "tunnel inflow, m³/h<", "p12 flow, m³/h</b> metered", "p12 command, Hz",
-		"Gains, m³/h at full speed", "; discharge main", "discharge main meter",
-	} {
-		if !strings.Contains(html, want) {
-			t.Errorf("the page lacks %q", want)
-		}
-	}
-	for _, unwanted := range []string{"L/s", "not metered", "NaN", "Inf"} {
-		if strings.Contains(html, unwanted) {
-			t.Errorf("the page has %q", unwanted)
-		}
-	}
-}
-
 func TestRunThatIsTooLongIsInconclusive(t *testing.T) {
 	r := lasting(runstest.Well(t), 20, 0).Simulate(t)
 	r.Scan(10).Elapsed = ekf.MaxSteps
-	summary, _ := render(t, intact, r.Records...)
+	summary := judge(t, intact, r.Records...)
 	if summary.Verdict != Inconclusive || !strings.Contains(summary.String(), "longer than the 72 hours") {
 		t.Error(summary)
 	}

@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"time"
@@ -17,7 +17,8 @@ type Cursor struct {
 // Follow judges the runs of a growing history that come after a place, began after a time, and have ended.
 // It returns the place to go on from. It takes the log on trust, so its verdicts are advice and not evidence.
 func Follow(log *logfile.Log, history string, after Cursor, from time.Time) (results []Result, next Cursor, _ error) {
-	if next = after; after.Open > after.Done && stillOpen(log, history, &next.Open) {
+	next = after
+	if after.Open > after.Done && stillOpen(log, history, &next.Open) {
 		return nil, next, nil
 	}
 	calibrations, err := runs.ReadCalibrations(log.Path())
@@ -30,11 +31,13 @@ func Follow(log *logfile.Log, history string, after Cursor, from time.Time) (res
 			if err == nil {
 				switch {
 				case rec.Snapshot != nil:
-					next.Done, open = rec.Seq-1, rec.Snapshot.Run != ""
+					next.Done = rec.Seq - 1
+					open = rec.Snapshot.Run != ""
 				case rec.Scan != nil && !rec.Scan.State.Active():
 					open = false
 				}
-				if next.Open = rec.Seq; !open {
+				next.Open = rec.Seq
+				if !open {
 					next.Done = rec.Seq
 				}
 			}
@@ -47,8 +50,10 @@ func Follow(log *logfile.Log, history string, after Cursor, from time.Time) (res
 		if err != nil {
 			return results, after, err
 		}
-		if calibrations.Correct(run); run.End != runs.Unfinished {
-			results = append(results, newSection(run, audit.Verification{Controller: history, Signed: run.LastSeq}, false).Result)
+		calibrations.Correct(run)
+		if run.End != runs.Unfinished {
+			onTrust := audit.Verification{Controller: history, Signed: run.LastSeq}
+			results = append(results, judgeRun(run, onTrust).Result)
 		}
 	}
 	return results, next, nil

@@ -1,0 +1,103 @@
+package verdict
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/runs"
+)
+
+// Evidence is the judgement of one run with all that it rests on. It is as large as the run.
+type Evidence struct {
+	Result
+	Run   *runs.Run
+	Chain audit.Verification
+
+	// These are empty if the run could not be reconstructed.
+	Timeline Timeline
+	Running  int // steps
+	Levels   []*Trend
+	Flows    []*Trend  // of the movers
+	Inflows  []*Trend  // which are not judged
+	Figures  []Figures // of the levels and the flows
+	Fits     []ekf.Fit
+}
+
+func judgeRun(run *runs.Run, chain audit.Verification) *Evidence {
+	e := &Evidence{Run: run, Chain: chain, Result: Result{
+		Controller: chain.Controller,
+		ID:         run.ID,
+		Seq:        run.FirstSeq,
+		Circuit:    run.Snapshot.Circuit,
+		Began:      run.Began,
+		Simulated:  run.Simulated,
+	}}
+	e.judgeRecords(run, chain)
+	switch {
+	case errors.Is(run.Err, ekf.ErrTooLong): // no part of it could earn a pass, so none is worked on
+		e.Steps = run.Steps - 1
+	case len(run.Scans) == 0:
+		e.find(Inconclusive, "the run has no scan that can be judged")
+	default:
+		e.judgeEstimates(ekf.Smooth(run.Series))
+	}
+	return e
+}
+
+// judgeEstimates holds the reconstructed levels and flows against their limits and the recipe.
+func (e *Evidence) judgeEstimates(smoothed *ekf.Result) {
+	run := e.Run
+	t := newTimeline(run)
+	trends := newTrends(run, smoothed, t)
+	e.Timeline = t
+	e.Steps = run.Series.Len() - 1
+	e.Running, _ = tally(t.Running)
+	e.Levels, e.Flows = trends[:len(run.Plant.Stores)], trends[len(run.Plant.Stores):]
+	e.Inflows = inflowTrends(run, smoothed)
+	e.Fits = smoothed.Fits
+
+	e.judgeTimeline(run, t)
+	plausible := e.judgeFits(smoothed.Fits)
+	var unlimited []string
+	for _, tr := range trends {
+		if tr.Limited {
+			e.judgeTrend(tr, plausible)
+		} else {
+			unlimited = append(unlimited, tr.Name)
+		}
+		e.addFigures(tr)
+	}
+	if run.Recipe != nil {
+		e.judgeSteps(run, t, trends, plausible)
+	}
+	if plausible && e.Chain.OK() {
+		e.Gains = gains(run.Plant, smoothed, t)
+	}
+
+	if len(unlimited) > 0 {
+		e.notChecked("what has no limits: the %s", strings.Join(unlimited, ", the "))
+	}
+	e.notePower(run, smoothed)
+	e.noteDemands(run.Plant, smoothed, t)
+
+	if len(e.Reasons) == 0 {
+		reason := "every level and paced flow kept its limits, with its whole 95% band"
+		if run.Recipe != nil {
+			reason += ", and every step had what it needs"
+		}
+		e.find(Pass, "%s", reason)
+	}
+}
+
+func (e *Evidence) addFigures(tr *Trend) {
+	figures, ok := tr.Figures(e.Timeline)
+	if !ok {
+		return
+	}
+	e.Figures = append(e.Figures, figures)
+	if tr.Limited && !tr.IsFlow {
+		e.CV = max(e.CV, figures.CV)
+	}
+}

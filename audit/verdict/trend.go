@@ -1,0 +1,164 @@
+package verdict
+
+import (
+	"math"
+	"slices"
+
+	"github.com/flyball-control/flyball/audit/ekf"
+	"github.com/flyball-control/flyball/audit/runs"
+	"github.com/flyball-control/flyball/plant"
+)
+
+// vagueShare is the widest band, either way, with which a flow can pass. A wider one comes from what
+// the filter assumes about gains rather than from readings, and so is no evidence wherever it lies.
+const vagueShare = 0.2
+
+// Trend is one reconstructed level or flow, held against its limits. Its figures are in litres and L/s.
+type Trend struct {
+	Name          string
+	Gauge         plant.Gauge // in which people are shown it
+	Estimates     []ekf.Estimate
+	Readings      func(step int) float64 // of its own sensor; nil if it has none
+	Size          float64                // of a flow: the least that its axis and its digits allow for
+	Limited       bool
+	Limits, Ideal plant.Band
+	ByStep        []plant.Band // if not nil, the limits as a recipe changes them
+	IsFlow        bool         // so its limits hold while running, where a level's hold from start to stop
+	steady        bool         // it is a flow that lasts, and so can converge
+	converged     int          // of a flow: see ekf.Result
+
+	// Each of these lifts one of a level's limits for some of the run: see binding.
+	hasDemand bool // a demand goes on drawing while the plant is not running
+	Drained   bool // a drain goes on while the plant stops
+	Fed       bool // an inflow goes on while the plant stops
+	Spills    bool // the store is built to run over
+
+	Beyond   []bool // by step: the whole band lies beyond a limit
+	Doubtful []bool // by step: the band straddles a limit, or is vague
+	vague    int    // steps
+	worst    int    // the step whose estimate is nearest to a limit, or furthest beyond
+}
+
+// newTrends returns a run's levels, and then its movers' flows.
+func newTrends(run *runs.Run, result *ekf.Result, t Timeline) (trends []*Trend) {
+	p := run.Plant
+	for s := range p.Stores {
+		store := &p.Stores[s]
+		trends = append(trends, &Trend{
+			Name: store.Name + " level", Gauge: store.Gauge, Estimates: result.Levels[s],
+			Readings: func(step int) float64 { return run.Series.At(step).Levels[s] },
+			Limited:  !store.Source(), Limits: store.Limits, Ideal: store.Ideal,
+			hasDemand: store.Demand.Any(), Drained: p.Drained(s), Fed: store.Inflow.Any(), Spills: store.MaySpill(),
+		})
+	}
+	for i := range p.Movers {
+		m := &p.Movers[i]
+		own := func(meter ekf.Meter) bool { return slices.Equal(meter.Movers, []int{i}) }
+		trends = append(trends, &Trend{
+			Name: m.Name + " flow", Gauge: p.Units.Flow, Estimates: result.Flows[i],
+			Readings: meterReadings(run.Series, own),
+			Limited:  m.Paced, Limits: m.Limits, Ideal: m.Ideal,
+			Size: usualSize(m), IsFlow: true, steady: m.TakesSpeed(), converged: result.Converged[i],
+		})
+	}
+	if run.Recipe != nil {
+		limitsByStep(run, t, trends)
+	}
+	for _, tr := range trends {
+		if tr.Limited {
+			tr.compare(t)
+		}
+	}
+	return trends
+}
+
+// usualSize keeps the noise of a standby pump from filling its chart.
+func usualSize(m *plant.Mover) float64 {
+	if m.Hydraulic() {
+		return m.Gain
+	}
+	return 0
+}
+
+// inflowTrends returns the inflows, which are shown and not judged.
+func inflowTrends(run *runs.Run, result *ekf.Result) (trends []*Trend) {
+	for s, estimates := range result.Inflows {
+		if estimates == nil {
+			continue
+		}
+		own := func(meter ekf.Meter) bool { return meter.Movers == nil && meter.Store == s }
+		trends = append(trends, &Trend{
+			Name: run.Plant.Stores[s].Name + " inflow", Gauge: run.Plant.Units.Flow, Estimates: estimates,
+			Readings: meterReadings(run.Series, own),
+			IsFlow:   true,
+		})
+	}
+	return trends
+}
+
+// meterReadings returns the readings of the first meter that matches, or nil if none does.
+func meterReadings(series *ekf.Series, matches func(ekf.Meter) bool) func(step int) float64 {
+	k := slices.IndexFunc(series.Meters(), matches)
+	if k < 0 {
+		return nil
+	}
+	return func(step int) float64 { return series.At(step).Meters[k] }
+}
+
+// shown returns a step's estimate in the trend's own unit.
+func (tr *Trend) shown(step int) ekf.Estimate { return inUnit(tr.Gauge, tr.Estimates[step]) }
+
+// inUnit converts an estimate. In a shaped store the sigma is then that of the band's whole width.
+func inUnit(g plant.Gauge, e ekf.Estimate) ekf.Estimate {
+	if g.Shape == nil || !(e.Sigma > 0) {
+		return ekf.Estimate{Value: g.Out(e.Value), Sigma: plant.Gauge{Size: g.Size}.Out(e.Sigma)}
+	}
+	band := e.Band()
+	return ekf.Estimate{Value: g.Out(e.Value), Sigma: e.Sigma * (g.Out(band.High) - g.Out(band.Low)) / band.Width()}
+}
+
+func (tr *Trend) limitsAt(step int) plant.Band {
+	if tr.ByStep != nil {
+		return tr.ByStep[step]
+	}
+	return tr.Limits
+}
+
+// binding returns the limits that hold in a step. One that does not is infinitely far.
+func (tr *Trend) binding(step int, t Timeline) plant.Band {
+	limits := tr.limitsAt(step)
+	if limits.Low == 0 || tr.hasDemand && !t.Running[step] || tr.Drained && t.ending[step] {
+		limits.Low = math.Inf(-1)
+	}
+	if tr.Spills && limits.High >= tr.Limits.High || tr.Fed && t.ending[step] {
+		limits.High = math.Inf(1)
+	}
+	return limits
+}
+
+func (tr *Trend) compare(t Timeline) {
+	tr.Beyond = make([]bool, len(tr.Estimates))
+	tr.Doubtful = make([]bool, len(tr.Estimates))
+	least := math.Inf(1)
+	for step, e := range tr.Estimates {
+		if t.Unseen[step] || tr.IsFlow && !t.Running[step] {
+			continue
+		}
+		band, limits := e.Band(), tr.binding(step, t)
+		switch {
+		case band.High < limits.Low || band.Low > limits.High:
+			tr.Beyond[step] = true
+		case tr.IsFlow && e.Reach() > vagueShare*math.Abs(e.Value):
+			tr.Doubtful[step] = true
+			tr.vague++
+		case limits.Contains(band.Low) && limits.Contains(band.High):
+			continue
+		default: // NaN too
+			tr.Doubtful[step] = true
+		}
+		margin := min(e.Value-limits.Low, limits.High-e.Value)
+		if margin < least {
+			least, tr.worst = margin, step
+		}
+	}
+}
