@@ -14,7 +14,7 @@ type Ledger struct {
 	Stores []StoreLedger
 	Movers []MoverLedger
 
-	process *Process
+	Process *Process
 }
 
 // StoreLedger is a store's sums. Its volumes are as in model.StoreState.
@@ -42,15 +42,15 @@ func NewLedger(process *Process) *Ledger {
 func (l *Ledger) Clear() {
 	clear(l.Movers)
 	for s := range l.Stores {
-		l.Stores[s] = StoreLedger{level: l.process.Stores[s].Level}
+		l.Stores[s] = StoreLedger{level: l.Process.Stores[s].Level}
 	}
 }
 
 // Add takes the step that the process has just made.
 func (l *Ledger) Add() {
-	p, dt := l.process.Plant(), plant.Period/float64(l.process.substeps)
+	p, dt := l.Process.Plant(), plant.Period/float64(l.Process.substeps)
 	for s := range l.Stores {
-		sums, store, state := &l.Stores[s], &p.Stores[s], &l.process.Stores[s]
+		sums, store, state := &l.Stores[s], &p.Stores[s], &l.Process.Stores[s]
 		if outside := max(store.Ideal.Low-sums.level, sums.level-store.Ideal.High); outside > 0 {
 			sums.Margin += marginWeight * dt * outside / store.Capacity
 		}
@@ -58,7 +58,7 @@ func (l *Ledger) Add() {
 		sums.Short, sums.Spilled, sums.level = sums.Short+state.Short, sums.Spilled+state.Spilled, state.Level
 	}
 	for i := range l.Movers {
-		state := &l.process.Movers[i]
+		state := &l.Process.Movers[i]
 		l.Movers[i].Carried += state.Flow * dt
 		l.Movers[i].Energy += p.Movers[i].PowerAt(state.Speed, state.Flow) * dt
 	}
@@ -67,7 +67,7 @@ func (l *Ledger) Add() {
 // Utility returns how well a mover has done, from 0 to 3: a part for the store that it draws on,
 // one for its energy, and one for the store that it fills or, if that has a demand, for meeting it.
 func (l *Ledger) Utility(mover int) float64 {
-	p := l.process.Plant()
+	p := l.Process.Plant()
 	m, utility := &p.Movers[mover], 0.0
 	var from, energy, to float64
 	if m.From != plant.Outside {
@@ -90,9 +90,9 @@ func (l *Ledger) Utility(mover int) float64 {
 // Hold begins an interval, and takes the process through it with some commands and no controller.
 func (l *Ledger) Hold(commands []float64) {
 	l.Clear()
-	l.process.Trigger()
-	for range l.process.Plant().DecisionEvery * l.process.substeps {
-		l.process.Substep(commands)
+	l.Process.Trigger()
+	for range l.Process.Plant().DecisionEvery * l.Process.substeps {
+		l.Process.Substep(commands)
 		l.Add()
 	}
 }

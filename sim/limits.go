@@ -7,12 +7,12 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// promisedLevels returns the band in which the controller must keep a store's level.
+// PromisedLevels returns the band in which the controller must keep a store's level.
 //
 // From a stop request on, a zone gives up each limit that something would go on pushing it towards:
 // the lower for a demand or a drain, and the upper for an inflow or for gravity from outside the zone.
 // A store that may spill has no upper limit at any time.
-func promisedLevels(p *plant.Plant, store int, stopping bool) plant.Band {
+func PromisedLevels(p *plant.Plant, store int, stopping bool) plant.Band {
 	band := p.Stores[store].Limits
 	if p.Stores[store].MaySpill() {
 		band.High = math.Inf(1)

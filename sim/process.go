@@ -10,8 +10,8 @@ import (
 // The steps of the true plant in one period.
 const (
 	FineSteps = 10
-	// throughputSteps is part of the definition of the throughput scorer's figures.
-	throughputSteps = 2
+	// ThroughputSteps is part of the definition of the throughput scorer's figures.
+	ThroughputSteps = 2
 )
 
 // Process is the true plant. Its flows are in L/s. A mover that is Unavailable stops, whatever it is told.
@@ -41,7 +41,7 @@ type Process struct {
 // NewProcess returns a plant at rest with its levels at their setpoints. The seed is that of its instruments' noise.
 func NewProcess(p *plant.Plant, seed uint64) *Process {
 	if p.Scorer == plant.Throughput {
-		return NewProcessInSteps(p, seed, throughputSteps)
+		return NewProcessInSteps(p, seed, ThroughputSteps)
 	}
 	return NewProcessInSteps(p, seed, FineSteps)
 }

@@ -6,10 +6,18 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
+// A campaign starts from rest, and is scored from StartUpSeconds to CampaignSeconds after the run request.
+// The level scorer goes on for as long as RunSeconds says.
 const (
-	minute = 60.0
-	hour   = 60 * minute
-	day    = 24 * hour
+	StartUpSeconds  = 120
+	CampaignSeconds = 720
+)
+
+// Spans of time, in seconds.
+const (
+	Minute = 60.0
+	Hour   = 60 * Minute
+	Day    = 24 * Hour
 )
 
 // RunSeconds returns the length of one run of a campaign that has upsets. For the level scorer that is eight times
@@ -18,11 +26,11 @@ func RunSeconds(p *plant.Plant) float64 {
 	if p.Scorer != plant.Level {
 		return CampaignSeconds
 	}
-	seconds := plant.Band{Low: CampaignSeconds, High: 2 * day}.Clamp(8 * timeScale(p))
-	if seconds > 2*hour {
-		return hour * math.Round(seconds/hour)
+	seconds := plant.Band{Low: CampaignSeconds, High: 2 * Day}.Clamp(8 * timeScale(p))
+	if seconds > 2*Hour {
+		return Hour * math.Round(seconds/Hour)
 	}
-	return minute * math.Round(seconds/minute)
+	return Minute * math.Round(seconds/Minute)
 }
 
 // timeScale returns the seconds that the slowest part of a plant takes: a store's usual flow to carry
@@ -43,9 +51,9 @@ func timeScale(p *plant.Plant) (seconds float64) {
 // slowness returns how many times longer than usual a plant's runs are, and with them its upsets.
 func slowness(p *plant.Plant) float64 { return RunSeconds(p) / CampaignSeconds }
 
-// newRunProcess returns the process for a run of a campaign. It takes one step a period
+// NewRunProcess returns the process for a run of a campaign. It takes one step a period
 // if no store's flows can carry its level across a hundredth of its limits in that time.
-func newRunProcess(p *plant.Plant, seed uint64) *Process {
+func NewRunProcess(p *plant.Plant, seed uint64) *Process {
 	if p.Scorer != plant.Level {
 		return NewProcess(p, seed)
 	}

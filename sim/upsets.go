@@ -18,6 +18,16 @@ type Upset struct {
 	Size         float64
 }
 
+// MoverUpset returns an upset of a mover.
+func MoverUpset(start, end float64, mover int, size float64) Upset {
+	return Upset{Start: start, End: end, Mover: mover, Store: plant.Outside, Size: size}
+}
+
+// StoreUpset returns an upset of a store.
+func StoreUpset(start, end float64, store int, size float64) Upset {
+	return Upset{Start: start, End: end, Mover: plant.Outside, Store: store, Size: size}
+}
+
 func (u *Upset) actsAt(now float64) bool { return now >= u.Start && now < u.End }
 
 // DrainUpset multiplies a drain's flow by Size from Start to End.
@@ -41,7 +51,7 @@ func BenchmarkUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
 		target := rng.IntN(len(p.Movers) + len(p.Stores))
 		if target >= len(p.Movers) {
 			end := t + between(rng, 20, 40)
-			upsets = append(upsets, Upset{t, end, plant.Outside, target - len(p.Movers), swing * p.Envelope.SideFlow})
+			upsets = append(upsets, StoreUpset(t, end, target-len(p.Movers), swing*p.Envelope.SideFlow))
 			continue
 		}
 		for k := range slices.Backward(upsets) {
@@ -50,7 +60,7 @@ func BenchmarkUpsets(p *plant.Plant, seed uint64, from, to float64) []Upset {
 				break
 			}
 		}
-		upsets = append(upsets, Upset{t, math.Inf(1), target, plant.Outside, 1 + lastingShare*swing*p.Envelope.Gain})
+		upsets = append(upsets, MoverUpset(t, math.Inf(1), target, 1+lastingShare*swing*p.Envelope.Gain))
 	}
 	return upsets
 }
@@ -93,7 +103,7 @@ func (p *Process) UpsetHydraulics(seed uint64) {
 		}
 		if m.Hydraulic() {
 			metres := lastingShare * drawSwing(rng) * envelope.Head
-			p.Heads = append(p.Heads, Upset{0, math.Inf(1), i, plant.Outside, metres})
+			p.Heads = append(p.Heads, MoverUpset(0, math.Inf(1), i, metres))
 		}
 	}
 	for k := range described.Drains {
@@ -115,9 +125,9 @@ func promisedInflows(p *plant.Plant) (flows []float64) {
 	return flows
 }
 
-// cornerUpsets moves the plant from one corner of its envelope to another until a time,
+// UpsetToCorners moves the plant from one corner of its envelope to another until a time,
 // every 20 to 200 s or as much more slowly as its runs are longer.
-func (p *Process) cornerUpsets(seed uint64, until float64) {
+func (p *Process) UpsetToCorners(seed uint64, until float64) {
 	described := p.Plant()
 	envelope := described.Envelope
 	projector := safety.NewProjector(safety.NewBelief(described))
@@ -129,20 +139,20 @@ func (p *Process) cornerUpsets(seed uint64, until float64) {
 		end := t + 20*slow + 180*slow*rng.Float64()
 		for i := range described.Movers {
 			gains := described.Gains(i)
-			p.Upsets = append(p.Upsets, Upset{t, end, i, plant.Outside, either(gains.Low, gains.High)})
+			p.Upsets = append(p.Upsets, MoverUpset(t, end, i, either(gains.Low, gains.High)))
 			if described.Movers[i].Hydraulic() {
-				p.Heads = append(p.Heads, Upset{t, end, i, plant.Outside, either(-envelope.Head, envelope.Head)})
+				p.Heads = append(p.Heads, MoverUpset(t, end, i, either(-envelope.Head, envelope.Head)))
 			}
 		}
 		for _, s := range described.Order {
 			demand, inflow := described.Stores[s].Demand, described.Stores[s].Inflow
-			p.Upsets = append(p.Upsets, Upset{t, end, plant.Outside, s, either(-envelope.SideFlow, envelope.SideFlow)})
+			p.Upsets = append(p.Upsets, StoreUpset(t, end, s, either(-envelope.SideFlow, envelope.SideFlow)))
 			if demand.Any() {
 				flow := either(demand.Range.Low, projector.Promised(s, model.Lower))
-				p.Demands = append(p.Demands, Upset{t, end, plant.Outside, s, flow})
+				p.Demands = append(p.Demands, StoreUpset(t, end, s, flow))
 			}
 			if inflow.Any() {
-				p.Inflows = append(p.Inflows, Upset{t, end, plant.Outside, s, either(inflow.Range.Low, projector.Promised(s, model.Upper))})
+				p.Inflows = append(p.Inflows, StoreUpset(t, end, s, either(inflow.Range.Low, projector.Promised(s, model.Upper))))
 			}
 		}
 		for k := range described.Drains {

@@ -4,16 +4,18 @@ import (
 	"math"
 	"testing"
 
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
 )
 
 func TestWeatherHasStormsAndStaysWithinThePromise(t *testing.T) {
-	p := templateConfig(t, "station").Plant
+	p := planttest.Template(t, "station")
 	process := NewProcess(p, 1)
 	process.UpsetHydraulics(1)
 	inflow, promised := p.Stores[0].Inflow, promisedInflows(p)[0]
 	seen := plant.Point(inflow.Usual)
-	for now := 0.0; now < 30*day; now += 10 * minute {
+	for now := 0.0; now < 30*Day; now += 10 * Minute {
 		seen = seen.Hull(plant.Point(process.weather[0].at(now)))
 	}
 	if seen.Low < inflow.Range.Low || seen.Low > 0.6*inflow.Usual || seen.High < 2*inflow.Usual || seen.High > promised {
@@ -22,7 +24,7 @@ func TestWeatherHasStormsAndStaysWithinThePromise(t *testing.T) {
 }
 
 func TestCloggingGrowsWhileAPumpRunsAndClearsAtAStop(t *testing.T) {
-	p := templateConfig(t, "well").Plant
+	p := planttest.Template(t, "well")
 	process := NewProcessInSteps(p, 1, 1)
 	process.UpsetHydraulics(1)
 	gainAfter := func(speed, seconds float64) float64 {
@@ -34,7 +36,7 @@ func TestCloggingGrowsWhileAPumpRunsAndClearsAtAStop(t *testing.T) {
 	const starts = 30
 	clogged := 0
 	for range starts {
-		early, late, rested := gainAfter(1, minute), gainAfter(1, 2*hour), gainAfter(0, minute)
+		early, late, rested := gainAfter(1, Minute), gainAfter(1, 2*Hour), gainAfter(0, Minute)
 		if late < 1 {
 			clogged++
 		}
@@ -48,16 +50,16 @@ func TestCloggingGrowsWhileAPumpRunsAndClearsAtAStop(t *testing.T) {
 }
 
 func TestSubstepLeavesAloneWhatNoUpsetNames(t *testing.T) {
-	well := NewProcess(templateConfig(t, "well").Plant, 1)
+	well := NewProcess(planttest.Template(t, "well"), 1)
 	well.Stores[0].Inflow = 7
 	well.Movers[0].ExtraHead = 0.3
-	well.Heads = []Upset{{0, 1, 1, plant.Outside, -0.2}}
+	well.Heads = []Upset{MoverUpset(0, 1, 1, -0.2)}
 	well.Substep([]float64{1, 1})
 	if well.Stores[0].Inflow != 7 || well.Movers[0].ExtraHead != 0.3 || well.Movers[1].ExtraHead != -0.2 {
 		t.Errorf("the well has %+v and %+v", well.Stores, well.Movers)
 	}
 
-	tanks := NewProcess(templateConfig(t, "quadruple").Plant, 1)
+	tanks := NewProcess(planttest.Template(t, "quadruple"), 1)
 	tanks.Drains[0].Gain = 1.04
 	tanks.DrainGains = []DrainUpset{{0, 1, 1, 0.97}}
 	tanks.Substep([]float64{0, 0})
@@ -67,7 +69,7 @@ func TestSubstepLeavesAloneWhatNoUpsetNames(t *testing.T) {
 }
 
 func TestInstrumentsReadInTheirOwnUnits(t *testing.T) {
-	config := templateConfig(t, "station")
+	config := sitetest.Open(t, sitetest.Write(t, "station")).Control
 	process := NewProcess(config.Plant, 1)
 	process.Stores[0].Inflow = 3460 / 3.6
 	process.Fill(0, config.Plant.Stores[0].Shape.Volume(2)) // where the lift is the data sheet's 28 m

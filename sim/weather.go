@@ -30,7 +30,7 @@ func newWeather(p *plant.Plant, store int, most float64, rng *rand.Rand) *weathe
 	return &weather{
 		store: store, usual: usual, within: within, rng: rng,
 		swing:        min(usual/2, usual-within.Low, within.High-usual),
-		peakAt:       day * rng.Float64(),
+		peakAt:       Day * rng.Float64(),
 		spellSeconds: RunSeconds(p) / 2,
 	}
 }
@@ -40,7 +40,7 @@ func (w *weather) at(now float64) float64 {
 	for now >= w.spellEnd {
 		w.beginSpell()
 	}
-	flow := w.usual + w.swing*math.Cos(2*math.Pi*(now-w.peakAt)/day)
+	flow := w.usual + w.swing*math.Cos(2*math.Pi*(now-w.peakAt)/Day)
 	if now > w.stormStart && now < w.stormEnd {
 		strength := math.Sin(math.Pi * (now - w.stormStart) / (w.stormEnd - w.stormStart))
 		flow += strength * max(w.stormPeak-flow, 0)

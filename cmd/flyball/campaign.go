@@ -13,7 +13,7 @@ import (
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/policy/registry"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/campaign"
 )
 
 func campaignCommand() *cobra.Command {
@@ -35,14 +35,14 @@ func campaignCommand() *cobra.Command {
 	save := cmd.Flags().String("save", "", "write every seed's figures to `FILE`")
 	against := cmd.Flags().String("against", "", "also compare with the result saved in `FILE`")
 	plot := cmd.Flags().String("plot", "", "draw the comparison in `FILE.svg`")
-	var runs sim.Runs
+	var runs campaign.Runs
 	cmd.Flags().BoolVar(&runs.RandomStart, "random-start", false, "for the throughput scorer: start each level anywhere from empty to full")
 	demand := cmd.Flags().Float64("demand", 0,
 		"for the throughput scorer: ask for this `FLOW`, in the plant file's unit, in place of the usual demand")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		first, last, ok := parseRange(*seeds)
-		if !ok || last-first >= sim.MaxSeeds {
-			return fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all", *seeds, sim.MaxSeeds)
+		if !ok || last-first >= campaign.MaxSeeds {
+			return fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all", *seeds, campaign.MaxSeeds)
 		}
 		s, err := site.Load(args[0], *overrides)
 		if *other != "" {
@@ -56,13 +56,13 @@ func campaignCommand() *cobra.Command {
 		if mode := s.Control.Mode; mode == audit.Manual || mode == audit.Observe {
 			return fmt.Errorf("in mode %s there is no controller to score; add --set mode=auto or --set mode=fallback", mode)
 		}
-		var saved sim.Comparison
+		var saved campaign.Comparison
 		if *against != "" {
-			r, err := sim.LoadResult(*against, s.Control.Plant.Scorer)
+			r, err := campaign.LoadResult(*against, s.Control.Plant.Scorer)
 			if err != nil {
 				return err
 			}
-			r.Controller, saved = filepath.Base(*against), sim.Comparison{r}
+			r.Controller, saved = filepath.Base(*against), campaign.Comparison{r}
 		}
 
 		runs.First, runs.Count = first, int(last-first)+1
@@ -72,12 +72,12 @@ func campaignCommand() *cobra.Command {
 		if err := runs.Check(s.Control.Plant); err != nil {
 			return err
 		}
-		own, err := sim.Campaign(cmd.Context(), s.Control, s.NewPolicy, runs)
-		all := sim.Comparison{own}
+		own, err := campaign.Run(cmd.Context(), s.Control, s.NewPolicy, runs)
+		all := campaign.Comparison{own}
 		if err == nil && s.Control.Mode == audit.Auto {
 			own.Controller = "policy " + registry.Short(s.Policy.Hash)
 			if !*asJSON || *plot != "" {
-				if pid, err := sim.FallbackCampaign(cmd.Context(), s.Control, runs); err == nil {
+				if pid, err := campaign.RunFallback(cmd.Context(), s.Control, runs); err == nil {
 					all = append(all, pid)
 				} else {
 					cmd.PrintErrln("The fallback is left out:", err)

@@ -16,6 +16,7 @@ import (
 	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/campaign"
 	"github.com/flyball-control/flyball/sim/demo"
 )
 
@@ -103,7 +104,7 @@ func invite(cmd *cobra.Command, p demo.Panels) {
 	}
 }
 
-func printScore(w io.Writer, s sim.Score) {
+func printScore(w io.Writer, s campaign.Score) {
 	fmt.Fprintf(w, "CV            %.2f%%\n", s.CVPercent)
 	fmt.Fprintf(w, "violations    %d (volume %d, flow %d)\n", s.Violations(), s.VolumeViolations, s.FlowViolations)
 	fmt.Fprintf(w, "volume        %.1f to %.1f L, ideal %.1f%% of the time\n", s.VolumeMin, s.VolumeMax, s.IdealVolumePercent)

@@ -20,7 +20,7 @@ import (
 	"github.com/flyball-control/flyball/maintain/condition"
 	"github.com/flyball-control/flyball/maintain/monitor"
 	"github.com/flyball-control/flyball/maintain/watch/labelled"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/training"
 )
 
 const monitorSources = "\n\nThe source is one of:\n" +
@@ -54,7 +54,7 @@ func newSource(cmd *cobra.Command) *source {
 }
 
 func (s *source) read(cmd *cobra.Command, path string) (d *condition.Data, err error) {
-	switch window := cmp.Or(s.window, sim.SymptomWindow); {
+	switch window := cmp.Or(s.window, training.SymptomWindow); {
 	case window < monitor.MinWindow || window > monitor.MaxWindow:
 		return nil, fmt.Errorf("--window %d: give %d to %d seconds", window, monitor.MinWindow, monitor.MaxWindow)
 	case s.labels != "":
@@ -63,7 +63,7 @@ func (s *source) read(cmd *cobra.Command, path string) (d *condition.Data, err e
 		return nil, errors.New("--sensors and --controller are for a log; add --labels, or leave them out")
 	case strings.EqualFold(filepath.Ext(path), ".toml"):
 		if s.site, err = site.Load(path, *s.overrides); err == nil {
-			d, err = sim.Symptoms(cmd.Context(), s.site, window, s.seed)
+			d, err = training.Symptoms(cmd.Context(), s.site, window, s.seed)
 		}
 	default:
 		d, err = condition.ReadFolder(cmd.Context(), path, cmp.Or(s.window, 60))

@@ -17,7 +17,7 @@ import (
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
 	"github.com/flyball-control/flyball/policy/registry"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/certification"
 )
 
 func policyCommand() *cobra.Command {
@@ -143,7 +143,7 @@ func certifyCommand() *cobra.Command {
 }
 
 func certify(cmd *cobra.Command, s *site.Site, printf func(string, ...any)) error {
-	verdicts, err := sim.Certify(cmd.Context(), s)
+	verdicts, err := certification.Certify(cmd.Context(), s)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
+	"github.com/flyball-control/flyball/sim/trace"
 )
 
 const longestRun = 365 * 24 * 3600 // seconds
@@ -146,7 +147,7 @@ func traceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return sim.Trace(cmd.OutOrStdout(), s.Control.Plant, args[1])
+		return trace.Write(cmd.OutOrStdout(), s.Control.Plant, args[1])
 	}
 	return cmd
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/policy/train"
 	"github.com/flyball-control/flyball/policy/train/evolve"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/training"
 )
 
 const trainingSteps = 1000 // of the progress bar
@@ -131,7 +131,7 @@ func trainGrids(cmd *cobra.Command, s *site.Site, options evolve.Options) (*regi
 	}
 	bar := newProgress(cmd.ErrOrStderr(), trainingSteps)
 	options.Progress = func(done float64) { bar.show(int(done*trainingSteps), "evolving") }
-	result, err := evolve.Train(cmd.Context(), sim.Practice(s.Control, s.Plants()), options)
+	result, err := evolve.Train(cmd.Context(), training.Grids(s.Control, s.Plants()), options)
 	if bar.finish(); err != nil {
 		return nil, cli.Failed(errors.New("training was interrupted"))
 	}

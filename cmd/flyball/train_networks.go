@@ -13,7 +13,7 @@ import (
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/policy/train"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/training"
 )
 
 // networkFlags are what may be chosen when Q-networks are trained.
@@ -50,7 +50,7 @@ func trainNetworks(cmd *cobra.Command, s *site.Site, seed uint64, flags networkF
 	options.Save = func(saved []byte) error { return renameio.WriteFile(checkpoint, saved, 0o644) }
 	options.Progress = func(done float64, stage train.Stage) { bar.show(int(done*trainingSteps), "training: "+stage.String()) }
 
-	result, err := train.Train(cmd.Context(), design, sim.Training(s.Control, s.Plants()), options)
+	result, err := train.Train(cmd.Context(), design, training.Networks(s.Control, s.Plants()), options)
 	if bar.finish(); len(result.Curve) > 0 {
 		if err := train.WriteCurves(work, result.Curve); err != nil {
 			cmd.PrintErrln("The learning curves were not written:", err)

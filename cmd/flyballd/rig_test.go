@@ -20,7 +20,7 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/testkit/peer"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/campaign"
 )
 
 type rigEvent struct {
@@ -30,7 +30,7 @@ type rigEvent struct {
 }
 
 type rigResult struct {
-	Score                   sim.Score
+	Score                   campaign.Score
 	Volume                  [2]float64 `json:"whole_run_volume"`
 	Events                  []rigEvent
 	Polls, Requests, Writes float64
@@ -142,7 +142,7 @@ func TestRigBenchmark(t *testing.T) {
 	}
 }
 
-func benchmarkWash(t *testing.T, circuit string, seed int) sim.Score {
+func benchmarkWash(t *testing.T, circuit string, seed int) campaign.Score {
 	result, log, _ := onRig(t, "rtu", circuit, 20, fmt.Sprint("--seed=", seed))
 	if score := result.Score; score.VolumeMean == 0 || score.Violations() > 0 || strings.Contains(log, "mode=fallback") {
 		t.Errorf("the score is %+v", score)

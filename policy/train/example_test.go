@@ -9,12 +9,12 @@ import (
 	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
 	"github.com/flyball-control/flyball/policy/qnet"
 	"github.com/flyball-control/flyball/policy/train"
-	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/training"
 )
 
 func Example() {
 	s := rehearsal.Must(site.Load("../../examples/cip/site.toml", nil))
-	design, env := qnet.Design(s.Control.Plant, true), sim.Training(s.Control, s.Plants())
+	design, env := qnet.Design(s.Control.Plant, true), training.Networks(s.Control, s.Plants())
 	enough := errors.New("one epoch is enough here")
 	result, err := train.Train(context.Background(), design, env, train.Options{
 		Steps: 100, GateRuns: 1, // a policy fit for use takes DefaultSteps and DefaultGateRuns

@@ -27,6 +27,7 @@ import (
 	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/campaign"
 )
 
 // The files that a demonstration leaves beside its site.
@@ -55,8 +56,8 @@ type Options struct {
 type Result struct {
 	Circuit string
 	// By the plant's scorer, one of these is set.
-	Score      *sim.Score
-	Throughput *sim.Throughput
+	Score      *campaign.Score
+	Throughput *campaign.Throughput
 	Violations int // seconds outside a limit
 	Replayed   int // decisions that came out the same from the archive alone, which is all of them
 	// Accuracy is 1 - mean(|estimate - truth| / truth) of the paced movers' flows in the scored seconds,

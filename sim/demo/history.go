@@ -11,6 +11,7 @@ import (
 	"github.com/flyball-control/flyball/audit/runs"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/campaign"
 )
 
 // history is the simulator's truth, which neither the controller nor the auditor sees.
@@ -18,21 +19,21 @@ type history struct {
 	plant *plant.Plant
 
 	mu             sync.Mutex
-	scored         *sim.Scorer
-	tally          *sim.Tally                  // from the run request on
+	scored         *campaign.Scorer
+	tally          *campaign.Tally             // from the run request on
 	flows          map[time.Duration][]float64 // in the scored seconds, by plant time
 	runTime, level float64
 }
 
 func newHistory(p *plant.Plant) *history {
-	return &history{plant: p, runTime: -1, flows: map[time.Duration][]float64{}, scored: sim.NewScorer(p)}
+	return &history{plant: p, runTime: -1, flows: map[time.Duration][]float64{}, scored: campaign.NewScorer(p)}
 }
 
 func (h *history) step(process *sim.Process) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.runTime < 0 {
-		h.tally = sim.NewTally(process)
+		h.tally = campaign.NewTally(process)
 	} else {
 		h.tally.Add()
 	}

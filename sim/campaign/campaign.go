@@ -1,0 +1,117 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/internal/cores"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/closedloop"
+)
+
+// MaxSeeds is the most runs that one campaign may have.
+const MaxSeeds = 1_000_000
+
+// Runs says which runs a campaign makes: one for each of Count seeds, from the First.
+type Runs struct {
+	First uint64
+	Count int
+	Conditions
+}
+
+// Run scores a controller on some runs, by the plant's scorer. NewPolicy is called once for each run.
+// A run that trips or stops by itself is an error, since its figures would say nothing about control.
+func Run(ctx context.Context, config control.Config, newPolicy func() policy.Policy, runs Runs) (*Result, error) {
+	p := config.Plant
+	if runs.RandomStart { // some would be refused
+		config.Permissives = nil
+	}
+	r := &Result{
+		Format: ResultFormat, Controller: string(config.Mode), Circuit: p.Circuit, Plant: p.Fingerprint(), Scorer: p.Scorer,
+		FirstSeed: runs.First, Conditions: runs.Conditions, Figures: map[string][]float64{}, described: p,
+	}
+	scores, err := eachSeed(ctx, runs.First, runs.Count, func(seed uint64) (any, error) {
+		process := sim.NewRunProcess(p, seed)
+		runs.Apply(process, seed)
+		loop := closedloop.New(config, process)
+		loop.Request = true
+		if seed == runs.First {
+			r.recordLevels(loop)
+		}
+		switch p.Scorer {
+		case plant.Throughput:
+			return episode(loop, newPolicy(), seed)
+		case plant.Level:
+			scorer := newLevelScorer(p)
+			if err := upsetRun(ctx, loop, newPolicy(), seed, scorer); err != nil {
+				return nil, err
+			}
+			return scorer.Score(), nil
+		}
+		return scoreRun(ctx, loop, newPolicy(), seed)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, score := range scores {
+		r.add(score)
+	}
+	return r, nil
+}
+
+// RunFallback is Run for the PID.
+func RunFallback(ctx context.Context, config control.Config, runs Runs) (*Result, error) {
+	config.Mode = audit.Fallback
+	return Run(ctx, config, func() policy.Policy { return nil }, runs)
+}
+
+// eachSeed makes one run for each seed, on every core.
+func eachSeed[T any](ctx context.Context, first uint64, count int, run func(seed uint64) (T, error)) ([]T, error) {
+	return cores.Map(ctx, count, func(k int) (T, error) { return run(first + uint64(k)) })
+}
+
+func scoreRun(ctx context.Context, loop *closedloop.Loop, learned policy.Policy, seed uint64) (Score, error) {
+	scorer := NewScorer(loop.Config.Plant)
+	if err := upsetRun(ctx, loop, learned, seed, scorer); err != nil {
+		return Score{}, err
+	}
+	return scorer.Score(), nil
+}
+
+// gatherer takes the truth of each second of a run.
+type gatherer interface {
+	Watch(truth *sim.Truth)                // a second that is not scored
+	Add(truth *sim.Truth, overridden bool) // a second that is
+}
+
+// upsetRun takes a loop through one run with the seed's upsets.
+func upsetRun(ctx context.Context, loop *closedloop.Loop, learned policy.Policy, seed uint64, scorer gatherer) error {
+	process, p := loop.Process, loop.Config.Plant
+	end := sim.RunSeconds(p)
+	process.Upsets = sim.RunUpsets(p, seed, sim.StartUpSeconds, end)
+	process.UpsetHydraulics(seed)
+	var truth sim.Truth
+	for process.Time() < end {
+		loop.Step(learned)
+		if err := cmp.Or(ctx.Err(), loop.Interrupted(seed)); err != nil {
+			return err
+		}
+		process.Read(&truth, loop.Scan.Output)
+		// A slow plant may still be starting, and its flows have no lower limits until it runs.
+		if process.Time() > sim.StartUpSeconds && loop.Scan.State == audit.Running {
+			scorer.Add(&truth, loop.Scan.Intervention != "")
+		} else {
+			scorer.Watch(&truth)
+		}
+	}
+	if loop.Scan.State != audit.Running {
+		return fmt.Errorf("seed %d: the plant is still starting after %v s, so a campaign is too short for it",
+			seed, end)
+	}
+	return nil
+}

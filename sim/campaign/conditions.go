@@ -1,0 +1,57 @@
+package campaign
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/sim"
+)
+
+// Conditions change the runs of a throughput campaign. The zero value starts from the setpoints, at the usual demand.
+type Conditions struct {
+	RandomStart bool     `json:"random_start,omitempty"` // each level is anywhere from empty to full
+	Demand      *float64 `json:"demand,omitempty"`       // of every store that has one, in L/s
+}
+
+// Check returns why a plant cannot be run under the conditions.
+func (c Conditions) Check(p *plant.Plant) error {
+	if c != (Conditions{}) && p.Scorer != plant.Throughput {
+		return errors.New(`only a plant with scorer = "throughput" can be given a demand or a random start`)
+	}
+	for _, store := range p.Stores {
+		within := store.Demand.Range
+		if c.Demand != nil && store.Demand.Any() && !within.Contains(*c.Demand) {
+			flow := p.Units.Flow
+			return fmt.Errorf("a demand of %v %s is outside the range of %s; give one from %v to %v",
+				flow.Round(*c.Demand), flow.Unit, store.Name, flow.Round(within.Low), flow.Round(within.High))
+		}
+	}
+	return nil
+}
+
+func (c Conditions) Apply(process *sim.Process, seed uint64) {
+	rng := rand.New(rand.NewPCG(seed, 0x7374617274))
+	for s, store := range process.Plant().Stores {
+		if c.RandomStart {
+			process.Fill(s, rng.Float64()*store.Capacity)
+		}
+		if c.Demand != nil && store.Demand.Any() {
+			process.Demands = append(process.Demands, sim.StoreUpset(0, math.Inf(1), s, *c.Demand))
+		}
+	}
+}
+
+// Describe names the start and the demand, with that in some unit of flow.
+func (c Conditions) Describe(flow plant.Gauge) string {
+	start, demand := "setpoints", "usual"
+	if c.RandomStart {
+		start = "random"
+	}
+	if c.Demand != nil {
+		demand = fmt.Sprint(flow.Round(*c.Demand), " ", flow.Unit)
+	}
+	return start + ", " + demand
+}

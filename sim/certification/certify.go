@@ -1,0 +1,202 @@
+package certification
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/internal/cores"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/registry"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/campaign"
+	"github.com/flyball-control/flyball/sim/closedloop"
+)
+
+// The gates of a certificate.
+const (
+	certificationRuns     = 100
+	certificationEpisodes = 10 // of a throughput campaign, in which only the sensors' noise differs
+	// certificationSeed is the first of seeds that neither training nor a campaign's defaults use.
+	certificationSeed = 1 << 40
+
+	mostOverriddenPercent = 1
+	mostCVRatio           = 1.1 // to the fallback's
+	mostErrorRatio        = 1.1
+	mostStartsRatio       = 1.5
+	mostTravelRatio       = 2.5
+	leastFitnessRatio     = 0.99
+	mostShortPercent      = 1 // beyond the fallback's shortfall
+)
+
+// Verdict is how a policy did on one circuit.
+type Verdict struct {
+	Circuit string
+	Figures map[string]float64
+	Summary string // of the figures; empty if a campaign broke off
+	Failure error
+}
+
+// Certify puts a site's policy through the gates on every circuit of its plant file and in every step, and stores the certificate.
+func Certify(ctx context.Context, s *site.Site) (verdicts []Verdict, err error) {
+	var proofs []registry.Proof
+	for _, p := range s.Plants() {
+		config := s.Control
+		config.Plant, config.Circuits, config.Mode = p, nil, audit.Auto
+		v := Verdict{Circuit: p.Label()}
+		if _, v.Failure = s.Policy.Bind(p); v.Failure == nil {
+			v.Failure = v.examine(ctx, config, s.NewPolicy)
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if verdicts = append(verdicts, v); v.Failure == nil {
+			proofs = append(proofs, registry.Proof{Circuit: p.Label(), Plant: p.Fingerprint(), Issued: time.Now().UTC().Truncate(time.Second), Figures: v.Figures})
+		}
+	}
+	return verdicts, s.Policies.Certify(s.Policy, s.Plants(), proofs)
+}
+
+// examine compares a policy with the fallback in campaigns, and then tries it on the corners of the envelope.
+func (v *Verdict) examine(ctx context.Context, config control.Config, newPolicy func() policy.Policy) error {
+	both := func(runs campaign.Runs) (ours, theirs map[string]float64, err error) {
+		learned, err := campaign.Run(ctx, config, newPolicy, runs)
+		if err != nil {
+			return nil, nil, err
+		}
+		if learned.Violations() > 0 {
+			return nil, nil, fmt.Errorf("a limit was broken in %d seconds", learned.Violations())
+		}
+		pid, err := campaign.RunFallback(ctx, config, runs)
+		if err != nil {
+			return nil, nil, fmt.Errorf("the fallback, with which it is compared, fails: %w", err)
+		}
+		v.Figures["runs"] += float64(runs.Count)
+		return learned.Summary(), pid.Summary(), nil
+	}
+	p := config.Plant
+	corners := runsToCertify(p)
+	v.Figures = map[string]float64{"runs": float64(corners)}
+	gates := v.regulation
+	switch p.Scorer {
+	case plant.Throughput:
+		gates = v.throughput
+	case plant.Level:
+		gates = v.level
+	}
+	if err := gates(p, both); err != nil {
+		return err
+	}
+	_, err := cores.Map(ctx, corners, func(k int) (struct{}, error) {
+		return struct{}{}, closedloop.CornerTrial(config, newPolicy(), certificationSeed+uint64(k))
+	})
+	return err
+}
+
+// runsToCertify returns the runs of each kind that a certificate takes. Long ones are fewer: ten of two days.
+func runsToCertify(p *plant.Plant) int {
+	return min(certificationRuns, int(20*sim.Day/sim.RunSeconds(p)))
+}
+
+// contest returns the summaries of a policy's campaign and of the fallback's.
+type contest func(campaign.Runs) (ours, theirs map[string]float64, err error)
+
+// note keeps some figures of a contest, and holds the policy to the gate that every plant has.
+func (v *Verdict) note(ours, theirs map[string]float64, summary string, keys ...string) error {
+	var figures []any
+	for _, key := range append(keys, "overridden_percent") {
+		v.Figures[key], v.Figures["fallback_"+key] = math.Round(1e3*ours[key])/1e3, math.Round(1e3*theirs[key])/1e3
+		figures = append(figures, ours[key], theirs[key])
+	}
+	if v.Summary = fmt.Sprintf(summary+", overridden %.2f%%", figures[:len(figures)-1]...); ours["overridden_percent"] > mostOverriddenPercent {
+		return fmt.Errorf("the projector overrides more than %d%% of its actions", mostOverriddenPercent)
+	}
+	return nil
+}
+
+func (v *Verdict) regulation(_ *plant.Plant, both contest) error {
+	ours, theirs, err := both(campaign.Runs{First: certificationSeed, Count: certificationRuns})
+	if err == nil {
+		err = v.note(ours, theirs, "CV %.2f%% (the fallback %.2f%%), travel %.2f (%.2f)", "cv_percent", "travel_per_minute")
+	}
+	switch {
+	case err != nil:
+		return err
+	case ours["cv_percent"] > mostCVRatio*theirs["cv_percent"]:
+		return errors.New("it holds the level worse than the fallback")
+	case ours["travel_per_minute"] > mostTravelRatio*theirs["travel_per_minute"]:
+		return fmt.Errorf("it moves the drives more than %v times as much as the fallback", mostTravelRatio)
+	}
+	return nil
+}
+
+// throughput tries the usual demand, and then others across the range, since a policy can be fit and yet deliver little.
+func (v *Verdict) throughput(p *plant.Plant, both contest) error {
+	ours, theirs, err := both(campaign.Runs{First: certificationSeed, Count: certificationEpisodes})
+	if err == nil {
+		err = v.note(ours, theirs, "fitness %.2f (the fallback %.2f), delivered %.1f%% (%.1f%%)", "fitness", "delivered_percent")
+	}
+	if err != nil {
+		return err
+	}
+	if ours["fitness"] < leastFitnessRatio*theirs["fitness"] {
+		return errors.New("it is less fit than the fallback")
+	}
+	for _, conditions := range append([]campaign.Conditions{{}}, acrossDemands(p)...) {
+		if conditions.Demand != nil {
+			ours, theirs, err = both(campaign.Runs{First: certificationSeed, Count: 2, Conditions: conditions})
+		}
+		if err != nil {
+			return err
+		}
+		if ours["delivered_percent"] < theirs["delivered_percent"]-mostShortPercent {
+			return fmt.Errorf("with start and demand %s it delivers %.1f%%, and the fallback %.1f%%",
+				conditions.Describe(p.Units.Flow), ours["delivered_percent"], theirs["delivered_percent"])
+		}
+	}
+	return nil
+}
+
+// acrossDemands returns demands at each fifth of the range that all stores allow.
+func acrossDemands(p *plant.Plant) (all []campaign.Conditions) {
+	common := plant.Band{High: math.Inf(1)}
+	for _, store := range p.Stores {
+		if d := store.Demand; d.Any() {
+			common = plant.Band{Low: max(common.Low, d.Range.Low), High: min(common.High, d.Range.High)}
+		}
+	}
+	for fifths := 1.0; fifths < 5 && common.Width() > 0; fifths++ {
+		all = append(all, campaign.Conditions{Demand: new(math.Round(1e6*(common.Low+common.Width()*fifths/5)) / 1e6)})
+	}
+	return all
+}
+
+// level holds a policy to the fallback's errors, and to about its wear of the drives.
+func (v *Verdict) level(p *plant.Plant, both contest) error {
+	ours, theirs, err := both(campaign.Runs{First: certificationSeed, Count: runsToCertify(p)})
+	if err != nil {
+		return err
+	}
+	err = v.note(ours, theirs, "RMS error %.2f%% (the fallback %.2f%%), %.2f starts an hour (%.2f), travel %.2f (%.2f)",
+		"rms_error_percent", "starts_per_hour", "travel_per_minute")
+	oneStart := sim.Hour / sim.RunSeconds(p) // in each run, which is allowed even if the fallback makes none
+	switch {
+	case err != nil:
+		return err
+	case ours["short_cycles"] > theirs["short_cycles"]:
+		return errors.New("it has a least time cut short more often than the fallback")
+	case ours["rms_error_percent"] > mostErrorRatio*theirs["rms_error_percent"]:
+		return errors.New("it holds the levels worse than the fallback")
+	case ours["starts_per_hour"] > mostStartsRatio*theirs["starts_per_hour"]+oneStart:
+		return fmt.Errorf("it starts the movers more than %v times as often as the fallback", mostStartsRatio)
+	case ours["travel_per_minute"] > mostTravelRatio*theirs["travel_per_minute"]:
+		return fmt.Errorf("it moves the drives more than %v times as much as the fallback", mostTravelRatio)
+	}
+	return nil
+}

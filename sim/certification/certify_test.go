@@ -1,0 +1,81 @@
+package certification
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/internal/testkit"
+	"github.com/flyball-control/flyball/internal/testkit/simtest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/pid"
+)
+
+func TestEachGateOfACertificateCanFail(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	s := sitetest.Load(t)
+	twisted := func(twist func(o *policy.Observation, speeds []float64)) func() policy.Policy {
+		return func() policy.Policy {
+			learned := s.NewPolicy()
+			return simtest.PolicyFunc(func(o *policy.Observation, speeds []float64) {
+				learned.Propose(o, speeds)
+				twist(o, speeds)
+			})
+		}
+	}
+	for want, twist := range map[string]func(*policy.Observation, []float64){
+		"the projector overrides": func(_ *policy.Observation, speeds []float64) { speeds[0] = 0 },
+		"holds the level worse": func(o *policy.Observation, speeds []float64) {
+			speeds[0], speeds[1] = 0.85, 0.4+0.003*(o.Levels[0].Value-150)
+		},
+		"moves the drives more": func(o *policy.Observation, speeds []float64) {
+			speeds[1] += math.Copysign(0.01, math.Sin(1e3*o.Levels[0].Value))
+		},
+		"the policy failed": func(o *policy.Observation, speeds []float64) {
+			if math.Abs(o.Levels[0].Value-150) > 8 { // which only the corners of the envelope bring about
+				speeds[0] = math.NaN()
+			}
+		},
+	} {
+		if err := new(Verdict).examine(t.Context(), s.Control, twisted(twist)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLevelGatesPassTheFallbacksEqualAndNoWorse(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	config := simtest.Config(t, "quadruple")
+	config.Mode = audit.Auto
+	steady := config.Plant.SetpointSpeeds()
+	examine := func(newPolicy func() policy.Policy) error {
+		return new(Verdict).examine(t.Context(), config, newPolicy)
+	}
+
+	if err := examine(func() policy.Policy { return pid.New(config.Plant) }); err != nil {
+		t.Error(err)
+	}
+	err := examine(func() policy.Policy {
+		return simtest.PolicyFunc(func(_ *policy.Observation, speeds []float64) { copy(speeds, steady) })
+	})
+	if err == nil || !strings.Contains(err.Error(), "holds the levels worse") {
+		t.Errorf("steady speeds got %v", err)
+	}
+}
+
+func TestCertificateRefusesGridsThatAreFitAndDeliverLittle(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	s := sitetest.Open(t, sitetest.Write(t, "bulk"))
+	capped := func() policy.Policy {
+		learned := s.NewPolicy()
+		return simtest.PolicyFunc(func(o *policy.Observation, speeds []float64) {
+			learned.Propose(o, speeds)
+			speeds[4] = min(speeds[4], 0.5)
+		})
+	}
+	if err := new(Verdict).examine(t.Context(), s.Control, capped); err == nil || !strings.Contains(err.Error(), "0.18 L/s it delivers 84.") {
+		t.Error(err)
+	}
+}

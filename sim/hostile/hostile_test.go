@@ -1,0 +1,294 @@
+package hostile
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/internal/testkit"
+	"github.com/flyball-control/flyball/internal/testkit/planttest"
+	"github.com/flyball-control/flyball/internal/testkit/simtest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/plant/model"
+	"github.com/flyball-control/flyball/safety"
+)
+
+var hostileScans = flag.Int("hostile-scans", 40_000, "scans on each plant in the tests of hostile policies")
+
+func templates(t testing.TB) map[string]control.Config {
+	configs := map[string]control.Config{"bulk": sitetest.Open(t, sitetest.Write(t, "bulk")).Control}
+	for _, circuit := range sitetest.Circuits {
+		configs[circuit] = sitetest.Load(t, "circuit="+circuit).Control
+	}
+	for _, template := range hydraulicTemplates {
+		configs[template] = simtest.LevelsOnly(planttest.Template(t, template))
+	}
+	return configs
+}
+
+var hydraulicTemplates = []string{"station", "well", "quadruple", "quadruple-nmp"}
+
+// tally gathers the outcomes on one plant.
+type tally struct {
+	*testing.T
+	outcome
+}
+
+func (t *tally) add(o outcome) {
+	if t.Helper(); o.problem != "" {
+		t.Fatal(o.problem)
+	}
+	if t.scans == 0 {
+		t.nearest, t.levels = 1, o.levels
+	}
+	t.scans, t.nearest = t.scans+o.scans, min(t.nearest, o.nearest)
+	for k, seen := range o.levels {
+		t.levels[k] = plant.Band{Low: min(t.levels[k].Low, seen.Low), High: max(t.levels[k].High, seen.High)}
+	}
+}
+
+func (t *tally) report(p *plant.Plant) {
+	t.Logf("%d scans came within %.2f%% of a limit; the levels were %.2f", t.scans, 100*t.nearest, t.levels)
+	// A projector that simply ignored the policy would keep the limits too.
+	near := 0.05
+	if len(p.Drains) > 0 { // in so quick a tank, the timing of one scan is worth as much again
+		near += model.Jitter(p, 0) / p.Stores[0].Limits.Width()
+	}
+	if t.nearest > near {
+		t.Error("the policies got nowhere near a limit")
+	}
+}
+
+func TestHostilePolicies(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	for name, config := range templates(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			all := tally{T: t}
+			for seed := uint64(0); all.scans < *hostileScans || seed < policyKinds; seed++ {
+				all.add(drawAttack(config.Plant, seed).run(config, true))
+			}
+			all.report(config.Plant)
+		})
+	}
+}
+
+// TestHostileSearch climbs towards a violation: it keeps each change of an attack that comes nearer to a limit.
+func TestHostileSearch(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	const generations = 150
+	for name, config := range templates(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			all, generations := tally{T: t}, max(generations/tempo(config.Plant), 3)
+			for seed := uint64(0); all.scans < *hostileScans/2; seed++ {
+				rng, best, nearest := rand.New(rand.NewPCG(seed, 9)), drawAttack(config.Plant, seed), math.Inf(1)
+				best.policy = scheduled
+				for range generations {
+					next := best.vary(config.Plant, rng)
+					o := next.run(config, true)
+					if all.add(o); o.nearest <= nearest {
+						best, nearest = next, o.nearest
+					}
+				}
+			}
+			all.report(config.Plant)
+		})
+	}
+}
+
+func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	const attacks = 3 * policyKinds
+	for name, config := range templates(t) {
+		won := 0
+		for seed := range uint64(attacks) {
+			a := drawAttack(config.Plant, seed)
+			a.stopAt, a.missing = 600*tempo(config.Plant), 0
+			if a.run(config, false).problem != "" {
+				won++
+			}
+		}
+		if t.Logf("%s: %d of %d attacks broke a limit", name, won, attacks); won < attacks/4 {
+			t.Errorf("%s: the attacks are too weak to test a projector", name)
+		}
+	}
+}
+
+// drawPlantFile describes a line of tanks with movers of every kind, pushed from its start or pulled from its end.
+func drawPlantFile(rng *rand.Rand) string {
+	var text strings.Builder
+	maybe := func(oneIn int, format string, args ...any) bool {
+		yes := rng.IntN(oneIn) == 0
+		if yes {
+			fmt.Fprintf(&text, format+"\n", args...)
+		}
+		return yes
+	}
+	stores, every := 1+rng.IntN(4), []int{1, 1, 2, 5}[rng.IntN(4)]
+	paced := rng.IntN(stores + 2) // the last choice is a demand in place of a mover
+	scorer, movers, sideFlow := "regulation", stores+1, 0.05*float64(rng.IntN(2))
+	if paced > stores {
+		scorer, movers = "throughput", stores
+	}
+	maybe(1, "format = 1\nscorer = %q\ndecision_every = %d", scorer, every)
+	maybe(1, "envelope = { gain = %v, level_error = 1, side_flow = %v, side_volume = 3 }", 0.05*float64(1+rng.IntN(3)), sideFlow)
+	for s := range stores {
+		low := 40
+		if rng.IntN(3) == 0 {
+			low = 0
+		}
+		maybe(1, "[stores.s%d]\ncapacity = 300\nlimits = [%d, 200]\nideal = [100, 140]\nsetpoint = 120\nlevel_noise = 0.1", s, low)
+		if s == stores-1 && paced > stores {
+			maybe(1, "demand = { usual = 1, range = [%v, 1.3] }", 0.6*float64(rng.IntN(2)))
+		}
+	}
+	for i := range movers {
+		maybe(1, "[movers.m%d]\ngain = %.2f", i, 1.6+2*rng.Float64())
+		if i > 0 {
+			maybe(1, `from = "s%d"`, i-1)
+		}
+		if i < stores {
+			maybe(1, `to = "s%d"`, i)
+			maybe(2, "delay = %.1f", 8*rng.Float64())
+		}
+		if i != paced && every > 1 && maybe(4, "kind = \"timed\"\ntimer = { spin_up = 0.5, span = %v, tick = 0.25 }", float64(every)-0.5) {
+			continue
+		}
+		maybe(1, "lag = %v\nramp = %v", 2*rng.IntN(4), []float64{0, 0.1, 0.3}[rng.IntN(3)])
+		maybe(3, "min_off = %d", rng.IntN(8))
+		if i == paced {
+			maybe(1, "limits = [0.6, 1.5]\nsetpoint = 1")
+		} else if maybe(4, "kind = \"on-off\"\nmin_on = %d", rng.IntN(8)) {
+			continue
+		}
+		maybe(3, "speeds = [1, 5]\nmin_on = %d", rng.IntN(8))
+		maybe(3, "rate = %v", []float64{0.05, 0.2}[rng.IntN(2)])
+		maybe(4, "curve = 1.5")
+	}
+	return text.String()
+}
+
+// TestHostilePoliciesOnAnyPlant holds the projector to its promise on whatever Check accepts.
+func TestHostilePoliciesOnAnyPlant(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	for name, draw := range map[string]func(*rand.Rand) string{"lines": drawPlantFile, "networks": simtest.DrawNetworkFile} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			attackAny(t, draw)
+		})
+	}
+}
+
+func attackAny(t *testing.T, draw func(*rand.Rand) string) {
+	scans, accepted, drawn := 0, 0, uint64(0)
+	for ; scans < 4**hostileScans; drawn++ {
+		text := draw(rand.New(rand.NewPCG(drawn, 10)))
+		description, err := plant.Parse("drawn.toml", []byte(text))
+		if err != nil && !strings.Contains(err.Error(), "settles at") {
+			t.Fatalf("%v\n%s", err, text)
+		}
+		if err != nil || safety.Check(description.Circuits[0]) != nil {
+			continue
+		}
+		accepted++
+		p := description.Circuits[0]
+		for k := range uint64(policyKinds) {
+			o := drawAttack(p, drawn*policyKinds+k).run(simtest.LevelsOnly(p), true)
+			scans += o.scans
+			if o.problem != "" {
+				t.Errorf("plant %d: %s\n%s", drawn, o.problem, text)
+				break
+			}
+		}
+	}
+	t.Logf("%d scans on the %d of %d plants that Check accepted", scans, accepted, drawn)
+	if accepted < int(drawn)/4 {
+		t.Error("Check refuses too much for this to show anything")
+	}
+}
+
+// TestHostilePoliciesInAFlood takes the inflow beyond the pumps. The upper limit is then lost,
+// but all that may run is running before it is, and nothing trips.
+func TestHostilePoliciesInAFlood(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	for _, template := range []string{"station", "well"} {
+		t.Run(template, func(t *testing.T) {
+			t.Parallel()
+			p, scans, floods := planttest.Template(t, template), 0, 0
+			for seed := uint64(0); scans < *hostileScans || seed < policyKinds; seed++ {
+				a := drawAttack(p, seed)
+				a.flood = 3
+				o := a.run(simtest.LevelsOnly(p), true)
+				if o.problem != "" {
+					t.Fatal(o.problem)
+				}
+				scans += o.scans
+				if o.levels[0].High > p.Stores[0].Limits.High {
+					floods++
+				}
+			}
+			if floods == 0 {
+				t.Error("the level never passed its limit, so this has shown nothing")
+			}
+		})
+	}
+}
+
+// largest describes the longest line that a plant file may hold, with the longest delays and least times.
+func largest(b *testing.B) control.Config {
+	text := "format = 1\nscorer = 'throughput'\nenvelope = { gain = 0.01, level_error = 1, side_flow = 0, side_volume = 0 }\n"
+	for s := range plant.MaxStores {
+		text += fmt.Sprintf("[movers.m%d]\nto = 's%[1]d'\ngain = %d\nlag = 30\ndelay = 300\nramp = 0.1\nmin_off = 900\n", s, 2+plant.MaxStores-s)
+		if s > 0 {
+			text += fmt.Sprintf("from = 's%d'\n", s-1)
+		}
+		text += fmt.Sprintf("[stores.s%d]\ncapacity = 1e5\nlimits = [1e4, 8e4]\nsetpoint = 5e4\nlevel_noise = 0.1\n", s)
+	}
+	description, err := plant.Parse("largest.toml", []byte(text+"demand = { usual = 1, range = [0, 1] }"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	if refusal := safety.Check(description.Circuits[0]); refusal != nil {
+		b.Fatal(refusal)
+	}
+	return simtest.LevelsOnly(description.Circuits[0])
+}
+
+// BenchmarkHostileDecision times the projector, with the PID and the sequencing around it, where it has most to do.
+// Each scan counts with the quickest of three identical runs, which leaves out the machine's own pauses.
+func BenchmarkHostileDecision(b *testing.B) {
+	configs := templates(b)
+	configs["largest"] = largest(b)
+	for name, config := range configs {
+		b.Run(name, func(b *testing.B) {
+			var all []time.Duration
+			for seed := uint64(0); b.Loop(); seed++ {
+				a, first, scan := drawAttack(config.Plant, seed), len(all), 0
+				a.timed = func(took time.Duration) {
+					if scan == len(all) {
+						all = append(all, took)
+					}
+					all[scan] = min(all[scan], took)
+					scan++
+				}
+				for range 3 {
+					scan = first
+					a.run(config, true)
+				}
+			}
+			slices.Sort(all)
+			for unit, share := range map[string]float64{"median-µs": 0.5, "p99-µs": 0.99, "worst-µs": 1} {
+				b.ReportMetric(1e6*all[int(share*float64(len(all)-1))].Seconds(), unit)
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}

@@ -1,0 +1,2 @@
+// Package trace steps a plant through a file of actions, with no controller, for comparison with another simulator.
+package trace

@@ -1,0 +1,231 @@
+package training
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/site"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/testkit"
+	"github.com/flyball-control/flyball/internal/testkit/simtest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/maintain/condition"
+	"github.com/flyball-control/flyball/maintain/monitor"
+	"github.com/flyball-control/flyball/maintain/watch"
+	"github.com/flyball-control/flyball/maintain/watch/labelled"
+	"github.com/flyball-control/flyball/plant"
+	"github.com/flyball-control/flyball/policy/nn"
+	"github.com/flyball-control/flyball/sim"
+	"github.com/flyball-control/flyball/sim/closedloop"
+)
+
+var monitorSeed = flag.Uint64("monitor-seed", 100, "the first in the tests of the shipped monitor")
+
+// watched is a run under a site's monitors.
+type watched struct {
+	*watch.Watcher
+	*closedloop.Loop
+	site   *site.Site
+	folder watch.Folder
+	notes  []string
+}
+
+func newWatched(s *site.Site, process *sim.Process) *watched {
+	w := &watched{Loop: closedloop.New(s.Control, process), site: s, folder: watch.Folder{Path: s.Monitors}}
+	w.Watcher = watch.NewWatcher(func(e audit.Event) { w.notes = append(w.notes, e.Text) })
+	w.folder.Sync(w.Watcher)
+	w.Begin(watch.NewSignals(site.Watched(&s.Control), s.Control.Plant))
+	w.Request = true
+	return w
+}
+
+// run goes on until a time, or until a finding needs a person. Spoil may change what the monitors are shown.
+func (w *watched) run(until float64, spoil func(*audit.Scan)) *watch.Report {
+	for learned := w.site.NewPolicy(); w.Process.Time() < until; {
+		if w.Step(learned); spoil != nil {
+			spoil(&w.Scan)
+		}
+		if w.Add(&w.Scan, time.Time{}) && len(w.Report().Faults()) > 0 {
+			break
+		}
+	}
+	return w.Report()
+}
+
+func TestShippedMonitorIsQuietInHealthyCampaigns(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	for _, s := range simtest.CircuitSites(t) {
+		for seed := range uint64(100) {
+			w := newWatched(s, simtest.UpsetProcess(s, *monitorSeed+seed, sim.CampaignSeconds))
+			r := w.run(sim.CampaignSeconds, nil)
+			if len(r.Faults())+len(r.Problems) > 0 || len(r.Findings) != 3 || slices.ContainsFunc(r.Findings, func(f watch.Finding) bool { return f.Standing != healthy }) {
+				t.Errorf("%s, seed %d: %q", s.Control.Plant.Circuit, *monitorSeed+seed, w.notes[1:])
+			}
+		}
+	}
+}
+
+func TestShippedMonitorNamesEachFault(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	delays, targets := map[string][]float64{}, []string{"supply", "return", "tank"}
+	for _, s := range simtest.CircuitSites(t) {
+		for seed := range uint64(100) {
+			rng, process := rand.New(rand.NewPCG(seed, *monitorSeed)), simtest.UpsetProcess(s, *monitorSeed+900+seed, sim.CampaignSeconds)
+			a := drawAilment(process, int(seed%3), 150+300*rng.Float64(), rng)
+			w := newWatched(s, process)
+			faults := w.run(a.start+180, nil).Faults()
+			madeUp := slices.ContainsFunc(process.Upsets, func(u sim.Upset) bool {
+				return u.Store != plant.Outside && u.Size > 0 && u.End > a.start && u.Start < a.start+180
+			})
+			switch {
+			case len(faults) == 0 && a.class == leaking && madeUp: // a known hole: what is left of it looks like side flows
+				a.class = "hidden by an inflow"
+			case len(faults) == 0 && a.class == restricted && w.Scan.State == audit.Tripped: // it lies outside the envelope
+				a.class = "tripped first"
+			case len(faults) != 1 || faults[0].Target != targets[a.target] || faults[0].Class != a.class || process.Time() < a.start:
+				t.Errorf("%s, seed %d: %s is %s from %.0f s; at %v s, %s: %q", s.Control.Plant.Circuit, seed, targets[a.target], a.class, a.start, process.Time(), w.Scan.State, w.notes[1:])
+			}
+			delays[a.class] = append(delays[a.class], process.Time()-a.start)
+		}
+	}
+	if len(delays["tripped first"]) > len(delays[restricted])/10 || len(delays["hidden by an inflow"]) > len(delays[leaking])/10 {
+		t.Error("too many faults go unnamed")
+	}
+	for class, all := range delays {
+		slices.Sort(all)
+		t.Logf("%s: %d times, after %.0f s (median) and %.0f s at most", class, len(all), all[len(all)/2], all[len(all)-1])
+	}
+}
+
+func TestFailedSensorIsNamedAndDoneWithout(t *testing.T) {
+	s := sitetest.Load(t, "mode=fallback")
+	power, rng := s.Control.Power[0], rand.New(rand.NewPCG(1, 1))
+	for name, spoil := range map[string]func(*audit.Scan){
+		"broken": func(scan *audit.Scan) { scan.Checked[power] = fieldbus.BrokenWire },
+		"noisy":  func(scan *audit.Scan) { scan.Inputs[power].Value += 0.5 * rng.NormFloat64() },
+	} {
+		w := newWatched(s, sim.NewProcess(s.Control.Plant, 1))
+		if r := w.run(300, spoil); len(r.Problems) != 1 || !strings.Contains(r.Problems[0], "without supply_power (supply.gain)") || len(r.Faults()) > 0 {
+			t.Errorf("%s: %q", name, w.notes)
+		}
+		w.Process.Wear = []sim.Upset{sim.MoverUpset(300, 480, 1, 0.2)}
+		if faults := w.run(480, spoil).Faults(); len(faults) != 1 || faults[0].Target != "return" {
+			t.Errorf("%s: %q", name, w.notes)
+		}
+		for w.Process.Time() < 800 {
+			w.run(800, nil)
+		}
+		if r := w.Report(); len(r.Problems)+len(r.Faults()) > 0 {
+			t.Errorf("%s, once mended: %q", name, w.notes)
+		}
+	}
+}
+
+// opinion writes a model that holds the supply pump worn with some log-odds, whatever it sees.
+func opinion(t *testing.T, s *site.Site, name string, odds float32) {
+	m := &monitor.Model{
+		Format: monitor.Format, Window: 12, Targets: []monitor.Target{{Name: "supply", Classes: []string{healthy, worn}}},
+		Sensors: []monitor.Sensor{{Name: "level", Sound: [monitor.Vitals]plant.Band{{High: 300}, {Low: -9, High: 9}, {Low: -9, High: 9}}}},
+	}
+	m.Centre, m.Scale, m.Projections = make([]float32, m.Features()), make([]float32, m.Features()), []monitor.Floats{make([]float32, 26), make([]float32, 26)}
+	m.Mean.Net, m.Spread.Net = nn.New(m.Inputs(), 2), nn.New(m.Inputs(), 2)
+	m.Mean.Row(0, m.Inputs())[1] = odds
+	text, err := m.Encode()
+	if err := errors.Join(err, os.MkdirAll(s.Monitors, 0o755), os.WriteFile(filepath.Join(s.Monitors, name+".json"), text, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPredictorsAreFusedSuspendedAndReplacedInMidRun(t *testing.T) {
+	s := sitetest.Load(t, "mode=fallback", "monitors=others")
+	w := newWatched(s, sim.NewProcess(s.Control.Plant, 1))
+	after := func(seconds float64, want string) {
+		t.Helper()
+		w.folder.Sync(w.Watcher)
+		for until := w.Process.Time() + seconds; w.Process.Time() < until; {
+			w.run(until, nil)
+		}
+		got, r := "", w.Report()
+		for _, f := range r.Findings {
+			got += fmt.Sprintf("%s certain=%v standing=%s; ", f.Class, f.Certain, f.Standing)
+		}
+		if got += strings.Join(r.Problems, "; "); !strings.HasPrefix(got, want) || strings.HasSuffix(want, " ") && got != want || want == "" && got != "" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	opinion(t, s, "unsure", 0.5)
+	after(100, "worn certain=false standing=; ")
+	opinion(t, s, "sure", -5)
+	after(60, "healthy certain=true standing=healthy; ")
+	opinion(t, s, "contrary", 6)
+	after(60, "worn certain=false standing=healthy; ")
+	after(100, "worn certain=false standing=healthy; the monitor unsure stays unsure of supply, and is suspended; retrain it")
+	if err := errors.Join(os.Remove(filepath.Join(s.Monitors, "sure.json")), os.Remove(filepath.Join(s.Monitors, "unsure.json"))); err != nil {
+		t.Fatal(err)
+	}
+	after(60, "worn certain=true standing=worn; ")
+	if err := os.WriteFile(filepath.Join(s.Monitors, "contrary.json"), []byte("{"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	after(60, "worn certain=true standing=worn; the monitor contrary cannot be used: not a whole model")
+	os.RemoveAll(s.Monitors)
+	after(20, "")
+}
+
+func TestMonitorLearnsFromLabelledStretchesOfALog(t *testing.T) {
+	testkit.SkipIfRaced(t)
+	s, book, labels := sitetest.Load(t), simtest.NewLogbook(t, t.TempDir()), "Notes of the shift\nFrom;To;Return pump\n"
+	for run := range 20 {
+		process, began := simtest.UpsetProcess(s, uint64(run), 400), book.Records
+		process.Wear = []sim.Upset{sim.MoverUpset(0, 1e9, 1, 0.2*float64(run%2))}
+		book.Run(s, process, 400, nil)
+		at := func(second int) string {
+			return time.Date(2026, time.March, 2, 0, 0, second, 0, time.UTC).Format(time.DateTime)
+		}
+		labels += fmt.Sprintf("%s;%s;%s\n", at(began), at(began+300), []string{"Healthy", "WORN", "healthy", "worn"}[run%4])
+	}
+	log, path := book.Open(), filepath.Join(t.TempDir(), "labels.csv")
+	if err := os.WriteFile(path, []byte(labels), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := labelled.Read(log.Records("cip-1"), site.WatchedRun, path, []string{"levl"}, 60); err == nil || !strings.Contains(err.Error(), "choose among supply.gain") {
+		t.Error(err)
+	}
+	d, err := labelled.Read(log.Records("cip-1"), site.WatchedRun, path, nil, 60)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e, err := condition.Evaluate(t.Context(), d, condition.Blocks, 1, false)
+	if err != nil || len(d.Rows) < 20*6 || len(d.Rows) > 20*8 || e.Figures()["Return pump"].MacroF1 < 0.95 || !strings.HasPrefix(d.Source, "simulated") {
+		t.Error(err, len(d.Rows), e.Figures(), d.Source)
+	}
+}
+
+func TestOneMonitorTooManyIsUsedOnceThereIsRoom(t *testing.T) {
+	s := sitetest.Load(t)
+	for k := range watch.MaxModels - 1 {
+		opinion(t, s, fmt.Sprint("b", k), 0)
+	}
+	w := newWatched(s, sim.NewProcess(s.Control.Plant, 1))
+	want := func(problems int) {
+		w.folder.Sync(w.Watcher)
+		if r := w.Report(); len(r.Predictors) != watch.MaxModels || len(r.Problems) != problems {
+			t.Errorf("%d predictors, and %q", len(r.Predictors), r.Problems)
+		}
+	}
+	opinion(t, s, "a", 0)
+	want(1)
+	if err := os.Remove(filepath.Join(s.Monitors, "b0.json")); err != nil {
+		t.Fatal(err)
+	}
+	want(0)
+}
