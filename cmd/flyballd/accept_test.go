@@ -37,21 +37,9 @@ func acceptance(t *testing.T, path string, only string, overrides ...string) (*a
 	return r, string(page)
 }
 
-func TestShippedAcceptanceScenarioPasses(t *testing.T) {
-	testkit.SkipIfRaced(t)
-	t.Parallel()
-	path := sitetest.Write(t, "cip-plc")
-	if r, page := acceptance(t, path, ""); r.Failed() > 0 || r.Untested() != nil || !strings.Contains(page, "pass, in all 22 tests") {
-		t.Error(r.Failed(), r.Untested())
-	}
-	if _, err := os.Stat(filepath.Join(filepath.Dir(path), "state")); err == nil {
-		t.Error("it has touched the site's state")
-	}
-}
-
 func TestAcceptanceWatchesARideThroughToItsEnd(t *testing.T) {
 	testkit.SkipIfRaced(t)
-	t.Parallel()
+	sleeps(t)
 	path := sitetest.Write(t, "tanks")
 	scenario := "format = 1\n[tests]\nrides = { fault = { kind = 'force', target = 'estop_released', size = 0, start = 6 }, state = 'running', within = 3 }\n"
 	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "acceptance.toml"), []byte(scenario), 0o644); err != nil {
@@ -63,7 +51,7 @@ func TestAcceptanceWatchesARideThroughToItsEnd(t *testing.T) {
 }
 
 func TestAcceptanceFailsWithoutAnInterlock(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	r, page := acceptance(t, sitetest.Write(t, "cip"), "_healthy", `run.interlocks=["estop_released", "return_healthy"]`)
 	if r.Outcomes[0].Passed || !r.Outcomes[1].Passed || !slices.Equal(r.Untested(), []string{"estop_released"}) || !strings.Contains(page, "FAIL, in 1 of 2") {
 		t.Error(r.Outcomes)

@@ -55,7 +55,7 @@ func exported(t *testing.T, path string, key ...audit.Key) string {
 }
 
 func TestKillsLoseNothingButTheLastSecond(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path, addr := sitetest.Write(t, "cip"), sitetest.FreeAddress(t)
 	state, archivePath := filepath.Join(filepath.Dir(path), "state"), filepath.Join(t.TempDir(), "archive.db")
 	serve(t, sitetest.Open(t, path))
@@ -128,7 +128,7 @@ func TestKillsLoseNothingButTheLastSecond(t *testing.T) {
 
 // The kernel refuses every write to a file, as on a full disk.
 func TestFullDiskKeepsTheRunUnderControlAndStartsNoOther(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path := sitetest.Write(t, "cip")
 	plant := serve(t, sitetest.Open(t, path))
 	controller := daemon(t, path, "--speed=10", "--set=simulated=true")

@@ -48,6 +48,7 @@ func soundings(t *testing.T, template string, faults ...bench.Fault) map[string]
 }
 
 func TestFaultsAtAWellSoundOnceAndStopNothing(t *testing.T) {
+	computes(t)
 	for name, c := range map[string]struct {
 		fault bench.Fault
 		want  map[string]string // by alarm: a pattern for its text, or "" if it may sound or not
@@ -91,6 +92,7 @@ func TestFaultsAtAWellSoundOnceAndStopNothing(t *testing.T) {
 
 // After a boot every pump at rest is taken to have only just stopped, so none can stand in for one that fails.
 func TestGroupThatRunsShortSounds(t *testing.T) {
+	computes(t)
 	var faults []bench.Fault
 	for _, pump := range []string{"p11", "p12"} {
 		faults = append(faults, bench.Fault{Kind: fault.Unavailable, Target: pump, Start: 100, Seconds: 600})
@@ -101,6 +103,7 @@ func TestGroupThatRunsShortSounds(t *testing.T) {
 }
 
 func TestStatusAndMovesAreInTheSitesUnits(t *testing.T) {
+	computes(t)
 	s := simulatedSite(t, "station")
 	controller := panel.Client{StateDir: s.StateDir}
 	attend := func(ctx context.Context) {

@@ -2,10 +2,12 @@ package main
 
 import (
 	"bufio"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,13 +20,24 @@ import (
 
 const lockstepFlag = "--lockstep=2024-11-15T00:00:00Z"
 
-// buildTool returns the path of a newly built flyball.
+// toolDir is a folder that lasts for all the tests.
+var toolDir string
+
+var builtTool = sync.OnceValues(func() (string, error) {
+	program := filepath.Join(toolDir, "flyball")
+	out, err := exec.Command("go", "build", "-o", program, "../flyball").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return program, nil
+})
+
+// buildTool returns the path of flyball, which is built once.
 func buildTool(t *testing.T) string {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), "flyball")
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../flyball").CombinedOutput()
+	program, err := builtTool()
 	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		t.Fatal(err)
 	}
 	return program
 }
@@ -106,6 +119,7 @@ func lockstepWash(t *testing.T, tool string, s *site.Site, args []string) []*aud
 
 func TestWholeWashInLockstep(t *testing.T) {
 	testkit.SkipIfRaced(t)
+	computes(t)
 	tool := buildTool(t)
 
 	t.Run("over RTU the request stands for 720 scans", func(t *testing.T) {
@@ -138,7 +152,7 @@ func TestWholeWashInLockstep(t *testing.T) {
 }
 
 func TestLockstepOnADeadBusKeepsToRealTimeAndEndsOnSIGTERM(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	s, args := siteApart(t, "cip", "devices.io.url=tcp://127.0.0.1:502")
 	began := time.Now()
 	controller := daemon(t, append(args, lockstepFlag)...)

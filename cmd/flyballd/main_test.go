@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -23,6 +24,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/fieldbus"
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
+	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
@@ -35,7 +37,23 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCollector) != "" {
 		collect(os.Args[1], os.Args[2], os.Args[3])
 	}
-	os.Exit(m.Run())
+	if err := runTests(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// runTests leaves the tests' outcome with m, from which the program exits with it.
+func runTests(m *testing.M) (err error) {
+	if err := allowAllAtOnce(); err != nil {
+		return err
+	}
+	toolDir, err = os.MkdirTemp("", "flyballd-test-")
+	if err != nil {
+		return err
+	}
+	m.Run()
+	return os.RemoveAll(toolDir)
 }
 
 // daemon returns flyballd as a process of its own, which ends with the test at the latest.
@@ -91,7 +109,20 @@ func (s simulation) on() bool {
 
 // serve runs it at ten times real time.
 func serve(t testing.TB, s *site.Site) simulation {
-	plant := bench.New(s, bench.Options{Clock: bench.WallClock(10), Runs: 1, Seconds: 1e6})
+	return serveOneLongRun(t, s, bench.Options{Clock: bench.WallClock(10)})
+}
+
+// serveInLockstep steps it when a daemon with --lockstep reads it, so a busy machine loses no scan.
+// A pause in each step leaves the cores to other tests.
+func serveInLockstep(t testing.TB, s *site.Site) simulation {
+	pause := func(*sim.Truth, float64) { time.Sleep(10 * time.Millisecond) }
+	return serveOneLongRun(t, s, bench.Options{Polled: true, Each: pause})
+}
+
+func serveOneLongRun(t testing.TB, s *site.Site, options bench.Options) simulation {
+	options.Runs = 1
+	options.Seconds = 1e6
+	plant := bench.New(s, options)
 	servers, err := plant.Listen(false)
 	if err != nil {
 		t.Fatal(err)
@@ -166,7 +197,7 @@ func records(t testing.TB, path string) (all []*audit.Record) {
 }
 
 func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path := sitetest.Write(t, "cip")
 	plant := serve(t, sitetest.Open(t, path))
 	first := daemon(t, path, "--speed=10", "--set=simulated=true")
@@ -194,10 +225,10 @@ func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 }
 
 func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path := sitetest.Write(t, "cip")
-	plant := serve(t, sitetest.Open(t, path))
-	first := daemon(t, path, "--speed=10", "--set=simulated=true")
+	plant := serveInLockstep(t, sitetest.Open(t, path))
+	first := daemon(t, path, "--lockstep", "--set=simulated=true")
 	until, _ := start(t, first)
 	until("msg=running")
 	if err := first.Process.Kill(); err != nil || first.Wait() == nil {
@@ -218,6 +249,7 @@ func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 }
 
 func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {
+	computes(t)
 	path := sitetest.Write(t, "cip")
 	for want, args := range map[string][]string{
 		"simulations only":  {path, "--speed=20"},
@@ -240,6 +272,7 @@ func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {
 }
 
 func TestDaemonLeavesOutWhatOnlyEngineersNeed(t *testing.T) {
+	computes(t)
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
 	if err != nil || !strings.Contains(string(out), "flyball/safety\n") {
 		t.Fatalf("go list: %v\n%s", err, out)

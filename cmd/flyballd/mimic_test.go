@@ -15,6 +15,7 @@ const legible = `(boxes => boxes.every((a, k) => a.height >= 11 && boxes.slice(0
 
 func TestPanelDrawsEachPlantInItsUnits(t *testing.T) {
 	testkit.SkipIfRaced(t)
+	computes(t)
 	for template, texts := range map[string][]string{
 		"station":   {"p24", " Hz", "m³/h", " m", "inflow", "discharge"},
 		"well":      {"assist", " Hz", "L/s", "4.2", "rising"},

@@ -13,7 +13,7 @@ import (
 )
 
 func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path := sitetest.Write(t, "cip")
 	serve(t, sitetest.Open(t, path))
 	manager, err := net.ListenPacket("unixgram", "@"+t.TempDir())

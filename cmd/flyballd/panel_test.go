@@ -35,7 +35,7 @@ const (
 
 // In a browser, an operator sees a trip and clears it, and an engineer changes the policy. Every text that a user chose has markup in it.
 func TestPanel(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path, address := sitetest.Write(t, "cip"), sitetest.FreeAddress(t)
 	overrides := []string{
 		"panel.listen=" + address, "simulated=true", fmt.Sprintf(`tags.spare={device="io", area="input-word", address=1, range=[0, 10], unit=%q}`, markupUnit),
@@ -185,7 +185,7 @@ func wantJournalled(t *testing.T, path, policy string) {
 }
 
 func TestMimicsOfOtherPlants(t *testing.T) {
-	t.Parallel()
+	computes(t)
 	for _, template := range []string{"bulk", "tanks"} {
 		s := sitetest.Open(t, sitetest.Write(t, template))
 		plant, url := bench.New(s, bench.Options{Clock: bench.WallClock(1)}), make(chan string)

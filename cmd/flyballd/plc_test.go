@@ -33,7 +33,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 
 // TestPLCHandshake runs the cip-plc template over Modbus TCP and encrypted OPC UA, until the PLC's program stops.
 func TestPLCHandshake(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	const password = "correct horse"
 	path, credentials := sitetest.Write(t, "cip-plc"), t.TempDir()
 	if err := os.WriteFile(filepath.Join(credentials, "plc"), []byte(password+"\n"), 0o600); err != nil {
@@ -89,14 +89,14 @@ func TestPLCHandshake(t *testing.T) {
 
 // TestBulkLineOverOPCUA has the PLC time the pulses, and then kills the controller and makes the line safe as its unit would.
 func TestBulkLineOverOPCUA(t *testing.T) {
-	t.Parallel()
+	sleeps(t)
 	path, url := sitetest.Write(t, "bulk"), "devices.plc.url=opc.tcp://"+sitetest.FreeAddress(t)
 	s := sitetest.Open(t, path, url)
-	plant := serve(t, s)
+	plant := serveInLockstep(t, s)
 	if err := commission.Trust(t.Context(), s, &s.Devices[0], "", func() bool { return true }, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	controller := daemon(t, path, "--speed=10", "--set=simulated=true", "--set="+url)
+	controller := daemon(t, path, "--lockstep", "--set=simulated=true", "--set="+url)
 	until, _ := start(t, controller)
 	until("msg=running")
 	for _, c := range []panel.Command{{Action: panel.Mode, Target: "manual"}, {Action: panel.Move, Target: "vacuum1", Value: 1}, {Action: panel.Move, Target: "belt", Value: 1}} {

@@ -29,6 +29,7 @@ import (
 
 func TestReplacementBox(t *testing.T) {
 	testkit.SkipIfRaced(t)
+	computes(t)
 	must := func(err error) {
 		t.Helper()
 		if err != nil {

@@ -49,6 +49,7 @@ func (r *rig) trueFlow() (flow interp.PiecewiseLinear, from, to float64) {
 
 // TestRigFlowsAreReconstructed holds what the audit makes of the daemon's own journal against the rig's truth.
 func TestRigFlowsAreReconstructed(t *testing.T) {
+	onQuietMachine(t)
 	noPower := []string{"--set=mode=fallback", "--set=movers.supply.power=", "--set=movers.return.power="}
 	cases := []struct {
 		name              string

@@ -4,17 +4,14 @@ package main
 
 import (
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
 // TestRigCommissioning goes from a step test to a wash on circuits that the shipped policy never saw, with no retraining.
 func TestRigCommissioning(t *testing.T) {
-	tool := filepath.Join(t.TempDir(), "flyball")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", tool, "../flyball").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	onQuietMachine(t)
+	tool := buildTool(t)
 	all := together{T: t}
 	defer all.Wait()
 	for name, change := range map[string]string{

@@ -57,6 +57,7 @@ func (r *rig) reset() {
 }
 
 func TestRigFaults(t *testing.T) {
+	onQuietMachine(t)
 	for _, circuit := range sitetest.Circuits {
 		all := together{T: t}
 		for fault, want := range map[string]string{
@@ -100,7 +101,7 @@ func TestRigFaults(t *testing.T) {
 
 // The supply's pipe goes on emptying into the tank while the return moves nothing.
 func TestRigWashGoesOnAfterATripBeyondTheLimits(t *testing.T) {
-	t.Parallel()
+	onQuietMachine(t)
 	r := startRig(t, "tcp", "mixing", 20, "--seconds=420", "--fault", "return-fails@70+60", "--fault", "switch-off@160+5")
 	controller, log := r.control()
 	await(t, r.path, is(audit.Tripped))
@@ -117,7 +118,7 @@ func TestRigWashGoesOnAfterATripBeyondTheLimits(t *testing.T) {
 
 // TestRigOutlivesTheController runs in real time, since watchdogs do. The run switch opens and closes twice: before the reset, and after it.
 func TestRigOutlivesTheController(t *testing.T) {
-	t.Parallel()
+	onQuietMachine(t)
 	all := together{T: t}
 	defer all.Wait()
 	for death, want := range map[string]string{"SIGKILL": "ended in mid-run", "SIGSTOP": "stalled", "reboot": "dropped its outputs", "ExecStopPost": "ended in mid-run"} {

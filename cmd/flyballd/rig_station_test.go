@@ -63,6 +63,7 @@ func onStationRig(t *testing.T, tool string, rigArgs ...string) (figures map[str
 }
 
 func TestRigStation(t *testing.T) {
+	onQuietMachine(t)
 	tool := buildTool(t)
 	rules := map[string]float64{
 		"level_violations": 0, "short_cycles": 0, "idle_seconds": 0, "crowded_seconds": 0, "slow_seconds": 0,

@@ -23,6 +23,15 @@ import (
 	"github.com/flyball-control/flyball/sim/campaign"
 )
 
+// onQuietMachine is for a test against the rig, whose figures suffer from a busy machine.
+// Such tests take turns once the quick ones have ended.
+func onQuietMachine(t *testing.T) {
+	t.Parallel()
+	quickTests.Wait()
+	core.Lock()
+	t.Cleanup(core.Unlock)
+}
+
 type rigEvent struct {
 	T        float64
 	Pumps    *bool
@@ -117,7 +126,7 @@ func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string
 var rigSeeds = flag.Int("rig-seeds", 1, "washes on each circuit in TestRigBenchmark and TestRigFlowsAreReconstructed; their targets are for means over 20")
 
 func TestRigBenchmark(t *testing.T) {
-	t.Parallel()
+	onQuietMachine(t)
 	const atOnce = 4 // on each circuit
 	circuits := together{T: t}
 	defer circuits.Wait()
@@ -160,6 +169,7 @@ func benchmarkWash(t *testing.T, circuit string, seed int) campaign.Score {
 
 // TestRigWireFaults runs in real time, since bus timeouts do. The runs mostly sleep, so they all go at once.
 func TestRigWireFaults(t *testing.T) {
+	onQuietMachine(t)
 	const start = 6 // plant seconds after the run request
 	var runs sync.WaitGroup
 	run := func(transport, fault string, seconds int, ridesThrough bool) {

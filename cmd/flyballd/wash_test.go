@@ -34,7 +34,7 @@ type washed struct {
 }
 
 // wash runs a template's controller over Modbus TCP and OPC UA, in lockstep with a bench, until its runs have ended.
-// That takes all of a core, so no test that calls it runs beside those that keep to the wall clock.
+// That takes all of a core.
 func wash(t *testing.T, template string, options bench.Options, overrides ...string) washed {
 	t.Helper()
 	w := washed{path: sitetest.Write(t, template)}
@@ -69,6 +69,7 @@ func (w washed) report(t *testing.T) (*verdict.Summary, string) {
 
 func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
 	testkit.SkipIfRaced(t)
+	computes(t)
 	w := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 3, EachCircuit: true, Scenario: []bench.Fault{{Kind: fault.Force, Target: "hold", Start: 400, Seconds: 90, Size: 1}}})
 	summary, _ := w.report(t)
 	t.Log(summary)
@@ -94,12 +95,12 @@ func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
 
 func TestShortOrColdCausticFailsByName(t *testing.T) {
 	testkit.SkipIfRaced(t)
+	computes(t)
 	for want, f := range map[string]bench.Fault{
 		"and had 12":                       {Kind: fault.Short, Target: "caustic", Seconds: 1e6, Size: 120},
 		"temperature was outside its band": {Kind: fault.Offset, Target: "temperature", Start: 400, Seconds: 60, Size: -15},
 	} {
 		t.Run(string(f.Kind), func(t *testing.T) {
-			t.Parallel()
 			summary, page := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 1, Scenario: []bench.Fault{f}}).report(t)
 			run := summary.Runs[0]
 			if run.Verdict != verdict.Fail || len(run.Reasons) != 1 || !strings.HasPrefix(run.Reasons[0].Text, "step 3, caustic, needs 180 s") ||
@@ -112,13 +113,13 @@ func TestShortOrColdCausticFailsByName(t *testing.T) {
 
 func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
 	testkit.SkipIfRaced(t)
+	computes(t)
 	for n := range 7 { // a steady run on each circuit with the power high and low, and then a recipe on all three with one of each
 		template, circuit, scales, circuits := "cip", sitetest.Circuits[n%3], [][2]float64{{1.08, 1.08}, {0.92, 0.92}, {1.08, 0.92}}[n/3], 1
 		if n == 6 {
 			template, circuits = "cip-plc", 3
 		}
 		t.Run(fmt.Sprint(template, " ", circuit, scales), func(t *testing.T) {
-			t.Parallel()
 			w := wash(t, template, bench.Options{Seed: 7, Seconds: 720, Runs: 2 * circuits, EachCircuit: true, Scenario: []bench.Fault{
 				{Kind: fault.Scale, Target: "supply_power", Seconds: 1e6, Size: scales[0]}, {Kind: fault.Scale, Target: "return_power", Seconds: 1e6, Size: scales[1]},
 			}}, "circuit="+circuit)
