@@ -65,7 +65,8 @@ func (a *annunciator) define(alarms []site.Alarm) {
 		a.alarms[k] = w
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if kind := before[name].source.Kind; kind == site.FindingAlarm || kind == site.MonitorAlarm {
+		kind := before[name].source.Kind
+		if kind == site.FindingAlarm || kind == site.MonitorAlarm {
 			a.alarms = append(a.alarms, before[name])
 		}
 	}
@@ -98,7 +99,8 @@ func (a *annunciator) follow(report *watch.Report) {
 // change does something to an alarm, and records what came of it.
 func (a *annunciator) change(w *watched, do func()) {
 	was := w.State
-	if do(); w.State == was {
+	do()
+	if w.State == was {
 		return
 	}
 	w.since = a.recorder.stamp.Wall
@@ -128,7 +130,9 @@ func (a *annunciator) update(f *findings) {
 		if w.present && (!was || w.followsDetail()) {
 			w.detail = f.detail(w.source)
 		}
-		suppressed = suppressed || w.source.While == site.InRun && !f.State.Active() || w.source.While == site.Running && f.State != audit.Running
+		outsideRun := w.source.While == site.InRun && !f.State.Active()
+		notRunning := w.source.While == site.Running && f.State != audit.Running
+		suppressed = suppressed || outsideRun || notRunning
 		a.change(w, func() { w.Update(w.present, suppressed, time.Duration(f.Elapsed)*site.Period) })
 	}
 }
@@ -136,7 +140,8 @@ func (a *annunciator) update(f *findings) {
 // sounding reports whether an alarm above low priority waits for someone to acknowledge it.
 func (a *annunciator) sounding() bool {
 	for k := range a.alarms {
-		if w := &a.alarms[k]; w.Priority != alarm.Low && (w.State == alarm.Unacknowledged || w.State == alarm.Returned) {
+		w := &a.alarms[k]
+		if w.Priority != alarm.Low && (w.State == alarm.Unacknowledged || w.State == alarm.Returned) {
 			return true
 		}
 	}
@@ -145,10 +150,12 @@ func (a *annunciator) sounding() bool {
 
 // find returns the alarm with a name, in any letter case.
 func (a *annunciator) find(name string) (*watched, error) {
-	if k := slices.IndexFunc(a.alarms, func(w watched) bool { return strings.EqualFold(w.Name, name) }); k >= 0 {
+	k := slices.IndexFunc(a.alarms, func(w watched) bool { return strings.EqualFold(w.Name, name) })
+	if k >= 0 {
 		return &a.alarms[k], nil
 	}
-	return nil, fmt.Errorf("there is no alarm %q; flyball status shows those that need you, and flyball check lists them all", name)
+	return nil, fmt.Errorf(
+		"there is no alarm %q; flyball status shows those that need you, and flyball check lists them all", name)
 }
 
 // acknowledge takes an alarm's name or panel.AllAlarms, and returns the names of those that were waiting for it.
@@ -158,7 +165,8 @@ func (a *annunciator) acknowledge(name string) (done []string, err error) {
 		return nil, err
 	}
 	for k := range a.alarms {
-		if w := &a.alarms[k]; all || strings.EqualFold(w.Name, name) {
+		w := &a.alarms[k]
+		if all || strings.EqualFold(w.Name, name) {
 			a.change(w, func() {
 				if w.Acknowledge() {
 					done = append(done, w.Name)
@@ -181,7 +189,8 @@ func (a *annunciator) shelve(name string, d time.Duration) error {
 func (a *annunciator) list() []panel.Alarm {
 	list := []panel.Alarm{}
 	for k := range a.alarms {
-		if w := &a.alarms[k]; w.State != alarm.Normal && w.State != alarm.Suppressed {
+		w := &a.alarms[k]
+		if w.State != alarm.Normal && w.State != alarm.Suppressed {
 			list = append(list, panel.Alarm{
 				Name: w.Name, Priority: w.Priority, State: w.State, Text: w.text(),
 				UnixTime: unixTime(cmp.Or(w.since, a.recorder.stamp.Wall)), ShelvedSeconds: w.ShelvedFor.Seconds(),
@@ -194,7 +203,9 @@ func (a *annunciator) list() []panel.Alarm {
 		}
 		return slices.Index(alarm.Priorities, a.Priority)
 	}
-	slices.SortStableFunc(list, func(a, b panel.Alarm) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(b.UnixTime, a.UnixTime)) })
+	slices.SortStableFunc(list, func(a, b panel.Alarm) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.UnixTime, a.UnixTime))
+	})
 	return list
 }
 

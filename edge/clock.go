@@ -53,7 +53,8 @@ func (m *metronome) Wait(ctx context.Context) (elapsed int, late time.Duration) 
 
 func (m *metronome) time(beat int64) time.Time { return m.first.Add(time.Duration(beat) * m.interval) }
 
-// rouse has the kernel wake Go's poller after a wait. Left alone, that sleeps in whole milliseconds, which makes a timer up to one late.
+// rouse has the kernel wake Go's poller after a wait.
+// Left alone, that sleeps in whole milliseconds, which makes a timer up to one late.
 // Nothing reads the alarm, and if it fails the scans are merely that much later.
 func (m *metronome) rouse(wait time.Duration) {
 	if m.alarm == nil {

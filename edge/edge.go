@@ -30,9 +30,11 @@ type Options struct {
 	Lockstep bool
 	Start    time.Time // from which records are timed in lockstep; zero for now
 	Log      *slog.Logger
-	// Changed, if set, is told of each change of state or mode and each refused start. It is called off the scan's path.
+	// Changed, if set, is told of each change of state or mode and each refused start.
+	// It is called off the scan's path.
 	Changed func(state audit.State, cause string)
-	// Scanned, if set, is called off the scan's path when at least one scan has completed since its last call, and never otherwise.
+	// Scanned, if set, is called off the scan's path when at least one scan has completed since its last call,
+	// and never otherwise.
 	// In lockstep it is called ten times a second, and also while the next scan waits for the disk.
 	Scanned func(*panel.Status)
 	// Listening, if set, is told the URL of the panel.

@@ -28,7 +28,8 @@ type findings struct {
 	monitor    *watch.Report
 }
 
-// judge says whether an alarm's condition is present, and whether it means nothing now. What cannot be told stays as it was.
+// judge says whether an alarm's condition is present, and whether it means nothing now.
+// What cannot be told stays as it was.
 func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 	config := &f.site.Control
 	switch a.Kind {
@@ -46,7 +47,9 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 		if f.State == audit.Held {
 			return was || f.Causes.Has(audit.ResumeRefused), false
 		}
-		return f.Causes.Has(audit.StartRefused) && f.Mode != audit.Observe || was && !f.controller.Armed && !f.State.Active(), false
+		refused := f.Causes.Has(audit.StartRefused) && f.Mode != audit.Observe
+		stillRequested := was && !f.controller.Armed && !f.State.Active()
+		return refused || stillRequested, false
 	case site.OverrideAlarm:
 		return f.Intervention != "", false
 	case site.OverrunAlarm:
@@ -71,10 +74,14 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 	case site.DeviceAlarm:
 		return f.deviceErrs[a.Of] != nil, false
 	case site.SignalAlarm: // a dead device is one alarm, and not one for each of its tags
-		quality, beat := f.Checked[a.Of], f.site.Devices[a.Device].Heartbeat.From
-		return quality != fieldbus.Good, f.deviceErrs[a.Device] != nil && quality == fieldbus.Unread || quality == fieldbus.Stale && beat != "" && config.Tags[a.Of] != beat
+		quality := f.Checked[a.Of]
+		heartbeat := f.site.Devices[a.Device].Heartbeat.From
+		deviceFailed := f.deviceErrs[a.Device] != nil && quality == fieldbus.Unread
+		heartbeatStopped := quality == fieldbus.Stale && heartbeat != "" && config.Tags[a.Of] != heartbeat
+		return quality != fieldbus.Good, deviceFailed || heartbeatStopped
 	case site.StoreAlarm: // a store may be drained or filled between runs, and a start brings it back
-		limits, level := f.controller.Belief.Model.Plant().Stores[a.Of].Limits, f.controller.Belief.Levels[a.Of]
+		limits := f.controller.Belief.Model.Plant().Stores[a.Of].Limits
+		level := f.controller.Belief.Levels[a.Of]
 		if f.Checked[config.Level[a.Of]] == fieldbus.Good {
 			was = !limits.Contains(level.Middle())
 		}

@@ -2,7 +2,6 @@ package edge
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,10 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
@@ -56,7 +52,8 @@ func readLatch(stateDir string) (storedLatch, error) {
 		return l, err
 	}
 	if json.Unmarshal(text, &l) == nil && l.Format > latchFormat {
-		return l, fmt.Errorf("%s has format %d, and this release reads %d; use the release that wrote it", filepath.Join(stateDir, latchFile), l.Format, latchFormat)
+		return l, fmt.Errorf("%s has format %d, and this release reads %d; use the release that wrote it",
+			filepath.Join(stateDir, latchFile), l.Format, latchFormat)
 	}
 	// It is only ever written in one way, so any other text is damage, even if it can be read.
 	if string(l.encode()) != string(text) || l.Format != latchFormat || !slices.Contains(audit.Modes, l.Mode) {
@@ -85,13 +82,16 @@ func (l storedLatch) modeOn(s *site.Site) audit.Mode {
 	return l.Mode
 }
 
-// bootLatch returns the latch with which a controller boots. Recovered and repaired are what its journal says of the previous one.
+// bootLatch returns the latch with which a controller boots.
+// Recovered and repaired are what its journal says of the previous one.
 func bootLatch(s *site.Site, recovered bool, repaired string) (control.Latch, error) {
 	l, err := readLatch(s.StateDir)
 	damaged := func(text string) {
-		l.Moving, l.Trip = true, control.Cause{Code: control.StateDamaged, Text: text}
+		l.Moving = true
+		l.Trip = control.Cause{Code: control.StateDamaged, Text: text}
 	}
-	switch path := filepath.Join(s.StateDir, latchFile); {
+	path := filepath.Join(s.StateDir, latchFile)
+	switch {
 	case errors.Is(err, errLatchDamaged):
 		kept := path + time.Now().UTC().Format(".damaged-20060102T150405Z")
 		if err := os.Rename(path, kept); err != nil {
@@ -106,16 +106,19 @@ func bootLatch(s *site.Site, recovered bool, repaired string) (control.Latch, er
 		damaged(repaired)
 	}
 	// Whoever starts a controller on a site that says observe must be able to count on it.
-	if l.Mode = l.modeOn(s); s.Control.Mode == audit.Observe {
+	l.Mode = l.modeOn(s)
+	if s.Control.Mode == audit.Observe {
 		l.Mode = audit.Observe
 	}
 	return l.Latch, nil
 }
 
-// LatchReplacement makes the first controller in a new state folder boot tripped, knowing nothing of what may be moving.
+// LatchReplacement makes the first controller in a new state folder boot tripped,
+// knowing nothing of what may be moving.
 func LatchReplacement(stateDir, why string) error {
 	// With no site mode to match, the site file's own is taken.
-	return writeLatch(stateDir)(storedLatch{Format: latchFormat, Latch: control.Latch{Mode: audit.Fallback, Moving: true, Trip: control.Cause{Code: control.Replaced, Text: why}}})
+	latch := control.Latch{Mode: audit.Fallback, Moving: true, Trip: control.Cause{Code: control.Replaced, Text: why}}
+	return writeLatch(stateDir)(storedLatch{Format: latchFormat, Latch: latch})
 }
 
 // CheckIdle returns why a site's controller, if it were started, would not let a run begin, or nil.
@@ -129,115 +132,3 @@ func CheckIdle(s *site.Site) error {
 	}
 	return nil
 }
-
-// latchKeeper keeps the latest latch on the disk, from a goroutine of its own.
-type latchKeeper struct {
-	write func(storedLatch) error
-	wake  chan struct{}
-	done  chan struct{}
-
-	mu     sync.Mutex // never held across I/O
-	wanted storedLatch
-	stored chan struct{} // closed once wanted is on the disk
-	err    error
-}
-
-func writeLatch(stateDir string) func(storedLatch) error {
-	return func(l storedLatch) error {
-		if err := renameio.WriteFile(filepath.Join(stateDir, latchFile), l.encode(), 0o600, renameio.WithTempDir(stateDir)); err != nil {
-			return err
-		}
-		dir, err := os.Open(stateDir)
-		if err != nil {
-			return err
-		}
-		return errors.Join(dir.Sync(), dir.Close())
-	}
-}
-
-func newLatchKeeper(write func(storedLatch) error) *latchKeeper {
-	k := &latchKeeper{write: write, wake: make(chan struct{}, 1), done: make(chan struct{}), stored: make(chan struct{})}
-	close(k.stored)
-	go k.run()
-	return k
-}
-
-func (k *latchKeeper) run() {
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-k.wake:
-		case <-retry:
-		case <-k.done:
-			return
-		}
-		k.mu.Lock()
-		l := k.wanted
-		k.mu.Unlock()
-		err := k.write(l)
-		k.mu.Lock()
-		if k.err, retry = err, nil; err != nil {
-			retry = time.After(latchRetry)
-		} else if k.wanted.equal(l) && !closed(k.stored) {
-			close(k.stored)
-		}
-		k.mu.Unlock()
-	}
-}
-
-func closed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
-// keep never waits for the disk.
-func (k *latchKeeper) keep(s *site.Site, l control.Latch) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	wanted := newStoredLatch(s, l)
-	if wanted.equal(k.wanted) {
-		return
-	}
-	if k.wanted = wanted; closed(k.stored) {
-		k.stored = make(chan struct{})
-	}
-	signal(k.wake)
-}
-
-// state reports whether the disk says that a run is under way, and why the latest write failed, if it did.
-func (k *latchKeeper) state() (active bool, err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.wanted.Active && closed(k.stored), k.err
-}
-
-// saving returns a channel that is closed when the latest latch is on the disk.
-// It returns nil if that is so already, or if the disk has refused it.
-func (k *latchKeeper) saving() <-chan struct{} {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if closed(k.stored) || k.err != nil {
-		return nil
-	}
-	return k.stored
-}
-
-// sync waits until the latest latch is on the disk.
-func (k *latchKeeper) sync(ctx context.Context) error {
-	k.mu.Lock()
-	stored := k.stored
-	k.mu.Unlock()
-	select {
-	case <-stored:
-		return nil
-	case <-ctx.Done():
-		_, err := k.state()
-		return errors.Join(errors.New(latchFile+" could not be saved; check the disk"), err)
-	}
-}
-
-func (k *latchKeeper) close() { close(k.done) }

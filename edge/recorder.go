@@ -79,7 +79,8 @@ func Build() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = info.Main.Version
 		for _, s := range info.Settings { // a version that is no tag has the commit in it already
-			if commit := fmt.Sprintf("%.12s", s.Value); s.Key == "vcs.revision" && !strings.Contains(version, commit) {
+			commit := fmt.Sprintf("%.12s", s.Value)
+			if s.Key == "vcs.revision" && !strings.Contains(version, commit) {
 				version += " " + commit
 			}
 		}
@@ -131,7 +132,10 @@ func (r *recorder) followWallClock(now time.Time) {
 	if step.Abs() > time.Second {
 		from, to := expected.UTC().Format(time.RFC3339), r.stamp.Wall.UTC().Format(time.RFC3339)
 		r.event(slog.LevelWarn, &audit.Event{
-			Kind: audit.ClockEvent, Old: from, New: to, Text: fmt.Sprintf("the wall clock stepped by %v, from %s to %s", step.Round(time.Second), from, to),
+			Kind: audit.ClockEvent,
+			Old:  from,
+			New:  to,
+			Text: fmt.Sprintf("the wall clock stepped by %v, from %s to %s", step.Round(time.Second), from, to),
 		})
 	}
 }
@@ -149,13 +153,15 @@ func (r *recorder) snapshot(state, circuit, run string) {
 	snapshot := r.site.Snapshot(state, circuit)
 	snapshot.Build, snapshot.Run = r.build, run
 	record := r.stamp
-	record.Snapshot, r.snapshotAt = snapshot, r.stamp.Plant
+	record.Snapshot = snapshot
+	r.snapshotAt = r.stamp.Plant
 	r.keeper.Append(record)
 }
 
 // newRun names a run by its time and the PLC's ID for it, if there is one, which might come again.
 func (r *recorder) newRun(wash int64) string {
-	if r.runID = r.stamp.Wall.UTC().Format("20060102T150405.000Z"); wash != 0 {
+	r.runID = r.stamp.Wall.UTC().Format("20060102T150405.000Z")
+	if wash != 0 {
 		r.runID += fmt.Sprint("-", wash)
 	}
 	return r.runID
@@ -164,10 +170,12 @@ func (r *recorder) newRun(wash int64) string {
 // greet says how the controller has booted.
 func (r *recorder) greet(c *control.Controller) {
 	if c.State == audit.Tripped {
-		r.log(slog.LevelError, "booted tripped; it needs flyball reset", "cause", c.Trip.Text, "remedy", c.Trip.Code.Remedy())
+		r.log(slog.LevelError, "booted tripped; it needs flyball reset",
+			"cause", c.Trip.Text, "remedy", c.Trip.Code.Remedy())
 	}
 	if c.Chosen != r.site.Control.Mode {
-		r.log(slog.LevelWarn, "the mode that was chosen with flyball mode stands", "mode", c.Chosen, "site", r.site.Control.Mode)
+		r.log(slog.LevelWarn, "the mode that was chosen with flyball mode stands",
+			"mode", c.Chosen, "site", r.site.Control.Mode)
 	}
 	message := "waiting for the run request to come on"
 	if c.Chosen == audit.Observe {
@@ -178,7 +186,8 @@ func (r *recorder) greet(c *control.Controller) {
 
 // record hands a finished scan to the journal. From then on it may only be read.
 func (r *recorder) record(scan *audit.Scan, deviceErrs []error) {
-	if state, cause := scan.State, scan.Cause; cause != "" {
+	state, cause := scan.State, scan.Cause
+	if cause != "" {
 		level := slog.LevelInfo
 		if state == audit.Tripped {
 			level = slog.LevelError
@@ -194,9 +203,12 @@ func (r *recorder) record(scan *audit.Scan, deviceErrs []error) {
 		r.noteDevices(deviceErrs)
 	}
 	// The records show this, but an engineer at the console would not guess it.
-	if k := r.site.Control.Request; !r.requestSeen && scan.Checked[k] == fieldbus.Good {
-		if r.requestSeen = true; scan.Inputs[k].Value != 0 && scan.Mode != audit.Observe {
-			r.log(slog.LevelWarn, "the run request is already on; it must go off and on again to start a run", "tag", r.site.Inputs[k].Tag)
+	k := r.site.Control.Request
+	if !r.requestSeen && scan.Checked[k] == fieldbus.Good {
+		r.requestSeen = true
+		if scan.Inputs[k].Value != 0 && scan.Mode != audit.Observe {
+			r.log(slog.LevelWarn, "the run request is already on; it must go off and on again to start a run",
+				"tag", r.site.Inputs[k].Tag)
 		}
 	}
 	record := r.stamp
@@ -206,7 +218,8 @@ func (r *recorder) record(scan *audit.Scan, deviceErrs []error) {
 
 func (r *recorder) noteDevices(errs []error) {
 	for d, err := range errs {
-		switch name := r.site.Devices[d].Name; {
+		name := r.site.Devices[d].Name
+		switch {
 		case err != nil && r.failures[d].isNew(err):
 			r.deviceEvent(slog.LevelError, name+": "+err.Error())
 		case err == nil && r.failures[d] != nil:
@@ -220,7 +233,8 @@ func (r *recorder) noteDevices(errs []error) {
 func (r *recorder) unconfirmed(errs []error) {
 	for d, err := range errs {
 		if err != nil {
-			r.deviceEvent(slog.LevelError, r.site.Devices[d].Name+" did not confirm its safe values, which leaves its outputs to its watchdog: "+err.Error())
+			const unconfirmed = " did not confirm its safe values, which leaves its outputs to its watchdog: "
+			r.deviceEvent(slog.LevelError, r.site.Devices[d].Name+unconfirmed+err.Error())
 		}
 	}
 }

@@ -18,7 +18,8 @@ const safePatience = 3 * time.Second
 // MakeSafe writes the safe values for a controller that has ended, and says what it did. It writes nothing
 // if that controller was only observing, nor to a device that another process holds.
 //
-// It goes by the site as that controller had it, or by the given file if the state folder does not say. That may be empty.
+// It goes by the site as that controller had it, or by the given file if the state folder does not say.
+// That may be empty.
 func MakeSafe(stateDir string, given site.Source) (string, error) {
 	l, latchErr := readLatch(stateDir)
 	source := given
@@ -27,7 +28,8 @@ func MakeSafe(stateDir string, given site.Source) (string, error) {
 	} else if given.Path == "" {
 		return "", fmt.Errorf("%s does not say which site was in use (%w); give the site file", stateDir, latchErr)
 	}
-	// Between runs the outputs are off already, so it costs nothing to heed a site that has only since been set to observe.
+	// Between runs the outputs are off already,
+	// so it costs nothing to heed a site that has only since been set to observe.
 	present, _ := site.ReadSource(source.Path, source.Overrides)
 	if l.Mode == audit.Observe || !l.Active && present.Observes() {
 		return "nothing was written, because the mode is observe", nil
@@ -48,7 +50,8 @@ func MakeSafe(stateDir string, given site.Source) (string, error) {
 			if !unsafe[d] {
 				continue
 			}
-			if errs[d] = nil; err != nil {
+			errs[d] = nil
+			if err != nil {
 				errs[d] = fmt.Errorf("%s did not confirm its safe values: %w", s.Devices[d].Name, err)
 			}
 			unsafe[d] = err != nil && !errors.Is(err, unixsock.ErrLocked)

@@ -74,7 +74,8 @@ func (w *shown) update(scan *audit.Scan, p *plant.Plant, now time.Duration) {
 	}
 }
 
-// published returns the live topics. The alarms leave out the countdown of a shelving, so that they change only with a state.
+// published returns the live topics.
+// The alarms leave out the countdown of a shelving, so that they change only with a state.
 func (d *display) published() (values any, retained map[string]any) {
 	status := d.feed.Status()
 	list := slices.Clone(status.Alarms)

@@ -39,7 +39,8 @@ func (w *writer) use(io *site.IO, b *bank.Bank) {
 	}
 }
 
-// write returns each device's error. In the scan of a trip, the devices that move something get every effort to make them safe.
+// write returns each device's error.
+// In the scan of a trip, the devices that move something get every effort to make them safe.
 func (w *writer) write(outputs safety.Outputs, status plcStatus, tripping, stalled bool) []error {
 	w.mu.Lock()
 	defer w.mu.Unlock()

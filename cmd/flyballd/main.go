@@ -37,9 +37,10 @@ func setGCPercent(percent int) {
 
 func command() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "flyballd SITE",
-		Short:   "Run the controller of a site",
-		Long:    "Run the controller of a site. A run starts when the run request comes on.\nSIGTERM or Ctrl-C writes the safe values and ends the controller. SIGHUP reloads its files.",
+		Use:   "flyballd SITE",
+		Short: "Run the controller of a site",
+		Long: "Run the controller of a site. A run starts when the run request comes on.\n" +
+			"SIGTERM or Ctrl-C writes the safe values and ends the controller. SIGHUP reloads its files.",
 		Args:    cli.Args(1, 1),
 		Version: edge.Build(),
 	}

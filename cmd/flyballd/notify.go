@@ -10,7 +10,8 @@ import (
 	"github.com/flyball-control/flyball/edge/panel"
 )
 
-// notifier returns what tells systemd of each completed scan. Nothing else feeds its watchdog. Without systemd it does nothing.
+// notifier returns what tells systemd of each completed scan. Nothing else feeds its watchdog.
+// Without systemd it does nothing.
 func notifier(log *slog.Logger) func(*panel.Status) {
 	said, warned := "", false
 	return func(s *panel.Status) {

@@ -66,7 +66,8 @@ func New(d Definition) Alarm {
 
 // Redefine gives an alarm a new definition, and keeps what people have done with it.
 func (a *Alarm) Redefine(d Definition) {
-	switch a.Definition = d; {
+	a.Definition = d
+	switch {
 	case d.OutOfService:
 		a.State, a.ShelvedFor = OutOfService, 0
 	case a.State == OutOfService:
@@ -74,23 +75,27 @@ func (a *Alarm) Redefine(d Definition) {
 	}
 }
 
-// Update takes one scan: whether the condition is present, whether the alarm is suppressed, and the time since the previous scan.
+// Update takes one scan: whether the condition is present, whether the alarm is suppressed,
+// and the time since the previous scan.
 func (a *Alarm) Update(present, suppressed bool, elapsed time.Duration) {
 	delay := a.OnDelay
 	if a.active {
 		delay = a.OffDelay
 	}
-	if a.since += elapsed; !a.differing {
+	a.since += elapsed
+	if !a.differing {
 		a.since = 0
 	}
-	if a.differing = present != a.active; a.differing && a.since >= delay {
+	a.differing = present != a.active
+	if a.differing && a.since >= delay {
 		a.active, a.differing = present, false
 	}
 	if suppressed { // the on-delay counts from the end of the suppression
 		a.active, a.differing = false, false
 	}
 
-	if a.ShelvedFor = max(0, a.ShelvedFor-elapsed); a.State == OutOfService || a.ShelvedFor > 0 {
+	a.ShelvedFor = max(0, a.ShelvedFor-elapsed)
+	if a.State == OutOfService || a.ShelvedFor > 0 {
 		return
 	}
 	unseen := a.State == Unacknowledged || a.State == Returned
@@ -106,7 +111,8 @@ func (a *Alarm) Update(present, suppressed bool, elapsed time.Duration) {
 }
 
 func (a *Alarm) restore() {
-	if a.State = Normal; a.active {
+	a.State = Normal
+	if a.active {
 		a.State = Unacknowledged
 	}
 }
@@ -128,7 +134,8 @@ func (a *Alarm) Acknowledge() bool {
 func (a *Alarm) Shelve(d time.Duration) error {
 	switch {
 	case d < 0 || d > LongestShelving:
-		return fmt.Errorf("an alarm can be shelved for up to %v; for longer, put it out of service in the site file", LongestShelving)
+		return fmt.Errorf("an alarm can be shelved for up to %v; for longer, put it out of service in the site file",
+			LongestShelving)
 	case a.Essential:
 		return fmt.Errorf("%s cannot be shelved; acknowledge it", a.Name)
 	case a.State == OutOfService:

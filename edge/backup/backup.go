@@ -49,11 +49,14 @@ func named(s *site.Site) []string {
 		s.MQTT.PasswordFile, s.MQTT.CA, s.MQTT.Certificate, s.MQTT.Key, s.Panel.Certificate, s.Panel.Key,
 	}
 	for _, d := range s.Devices {
-		if c := d.OPCUA; c != nil {
-			paths = append(paths, c.ServerCertificate, c.Certificate, c.Key, c.PasswordFile, c.UserCertificate, c.UserKey)
+		c := d.OPCUA
+		if c != nil {
+			paths = append(paths, c.ServerCertificate, c.Certificate, c.Key, c.PasswordFile, c.UserCertificate,
+				c.UserKey)
 		}
 	}
-	for pattern, folder := range map[string]string{"policy*": filepath.Dir(string(s.Policies)), "*.json": s.Monitors, "*.toml": dir} {
+	folders := map[string]string{"policy*": filepath.Dir(string(s.Policies)), "*.json": s.Monitors, "*.toml": dir}
+	for pattern, folder := range folders {
 		found, _ := fs.Glob(os.DirFS(folder), pattern) // the pattern is valid
 		for _, name := range found {
 			paths = append(paths, filepath.Join(folder, name))
@@ -68,15 +71,23 @@ func named(s *site.Site) []string {
 
 // Write makes a backup in a new file, which only its owner can read.
 func Write(s *site.Site, out string) (m Manifest, files []string, _ error) {
-	m = Manifest{Format: format, Controller: s.Name, Site: filepath.Base(s.Source.Path), Made: time.Now().UTC().Truncate(time.Second), Simulated: s.Simulated}
+	m = Manifest{
+		Format:     format,
+		Controller: s.Name,
+		Site:       filepath.Base(s.Source.Path),
+		Made:       time.Now().UTC().Truncate(time.Second),
+		Simulated:  s.Simulated,
+	}
 	key, err := os.ReadFile(filepath.Join(s.StateDir, journal.PublicKeyFile))
-	if m.Key = strings.TrimSpace(string(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	m.Key = strings.TrimSpace(string(key))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return m, nil, err
 	}
 	entries := map[string]string{}
 	for _, p := range named(s) {
 		abs, errAbs := filepath.Abs(p)
-		if within, err := filepath.Rel(filepath.Dir(s.AbsolutePath), abs); errors.Join(errAbs, err) == nil && filepath.IsLocal(within) {
+		within, err := filepath.Rel(filepath.Dir(s.AbsolutePath), abs)
+		if errors.Join(errAbs, err) == nil && filepath.IsLocal(within) {
 			entries[path.Join("site", within)] = p
 		} else {
 			m.LeftOut = append(m.LeftOut, abs)

@@ -37,7 +37,9 @@ func read(path string) (m Manifest, files map[string]file, _ error) {
 		if f.Mode().IsDir() {
 			continue
 		}
-		if _, within, _ := strings.Cut(f.Name, "/"); f.UncompressedSize64 > room || f.Name != manifestName && !filepath.IsLocal(within) {
+		_, within, _ := strings.Cut(f.Name, "/")
+		outside := f.Name != manifestName && !filepath.IsLocal(within)
+		if f.UncompressedSize64 > room || outside {
 			return m, nil, fmt.Errorf("%q is too large, or lies outside the site", f.Name)
 		}
 		room -= f.UncompressedSize64
@@ -46,7 +48,8 @@ func read(path string) (m Manifest, files map[string]file, _ error) {
 			return m, nil, err
 		}
 		text, err := io.ReadAll(r)
-		if files[f.Name] = (file{text, f.Mode().Perm()}); err != nil {
+		files[f.Name] = file{text, f.Mode().Perm()}
+		if err != nil {
 			return m, nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 	}
@@ -72,7 +75,9 @@ func Restore(path, dir, who, reason string) (m Manifest, stateDir string, _ erro
 	}
 	for _, folder := range []string{dir, stateDir} {
 		if entries, err := os.ReadDir(folder); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return m, "", cmp.Or(err, fmt.Errorf("%s is not empty, and nothing is overwritten; move it aside, or choose another folder", folder))
+			return m, "", cmp.Or(err,
+				fmt.Errorf("%s is not empty, and nothing is overwritten; move it aside, or choose another folder",
+					folder))
 		}
 	}
 	// The state comes first, so that a restore that is cut short leaves no site that would start untripped.
@@ -85,7 +90,12 @@ func Restore(path, dir, who, reason string) (m Manifest, stateDir string, _ erro
 	}
 	text := "this box was restored from a backup of " + m.Made.Format(time.RFC3339)
 	j.Append(audit.Record{Wall: time.Now().Round(0), Event: &audit.Event{
-		Kind: audit.ReplacementEvent, Old: m.Key, New: j.Key().String(), Who: who, Reason: reason, Text: text + ", and takes the place of any before it",
+		Kind:   audit.ReplacementEvent,
+		Old:    m.Key,
+		New:    j.Key().String(),
+		Who:    who,
+		Reason: reason,
+		Text:   text + ", and takes the place of any before it",
 	}})
 	if err := errors.Join(j.Close(), edge.LatchReplacement(stateDir, text)); err != nil {
 		return m, "", err

@@ -16,7 +16,8 @@ const (
 	patience = 10 * time.Second
 	maxBody  = 1 << 16
 
-	// A stream sends the latest status, and no more often than streamGap. One whose reader has taken nothing for streamPatience is dropped.
+	// A stream sends the latest status, and no more often than streamGap.
+	// One whose reader has taken nothing for streamPatience is dropped.
 	streamGap      = 100 * time.Millisecond
 	streamPatience = 5 * time.Second
 	maxStreams     = 100
@@ -41,8 +42,12 @@ type Policy struct {
 
 func newServer(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ReadTimeout: 2 * time.Second, WriteTimeout: 2 * patience, IdleTimeout: patience, MaxHeaderBytes: maxBody,
-		ErrorLog: log.New(io.Discard, "", 0),
+		Handler:        handler,
+		ReadTimeout:    2 * time.Second,
+		WriteTimeout:   2 * patience,
+		IdleTimeout:    patience,
+		MaxHeaderBytes: maxBody,
+		ErrorLog:       log.New(io.Discard, "", 0),
 	}
 }
 
@@ -65,10 +70,12 @@ func decode(w http.ResponseWriter, r *http.Request, into any) error {
 
 // show answers with a part of the latest frame.
 func (p *Panel) show(w http.ResponseWriter, part func(*frame) any) {
-	if f := p.latest.Load(); f.status != nil {
+	f := p.latest.Load()
+	if f.status != nil {
 		reply(w, http.StatusOK, part(f))
 	} else {
-		refuse(w, http.StatusServiceUnavailable, errors.New("the controller has not finished its first scan; try again"))
+		refuse(w, http.StatusServiceUnavailable,
+			errors.New("the controller has not finished its first scan; try again"))
 	}
 }
 
@@ -97,18 +104,21 @@ func (p *Panel) policies(w http.ResponseWriter, _ *http.Request) {
 // health is about the scan, not the plant: a tripped controller is doing its job.
 func (p *Panel) health(w http.ResponseWriter, _ *http.Request) {
 	const stalled = 5 * time.Second
-	if f := p.latest.Load(); f.status == nil || time.Since(f.at) > stalled {
+	f := p.latest.Load()
+	if f.status == nil || time.Since(f.at) > stalled {
 		refuse(w, http.StatusServiceUnavailable, fmt.Errorf("no scan has completed in the last %v", stalled))
 	} else {
 		reply(w, http.StatusOK, Answer{Text: "scanning"})
 	}
 }
 
-// events streams server-sent events for as long as allowed says so: "plant" with each layout, and "status" with the scans.
+// events streams server-sent events for as long as allowed says so:
+// "plant" with each layout, and "status" with the scans.
 func (p *Panel) events(w http.ResponseWriter, r *http.Request, allowed func() bool) {
 	defer p.streams.Add(-1)
 	if p.streams.Add(1) > maxStreams { // so that connections are left for a stop
-		refuse(w, http.StatusServiceUnavailable, fmt.Errorf("%d streams are open already; close one, or use MQTT", maxStreams))
+		refuse(w, http.StatusServiceUnavailable,
+			fmt.Errorf("%d streams are open already; close one, or use MQTT", maxStreams))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -117,7 +127,8 @@ func (p *Panel) events(w http.ResponseWriter, r *http.Request, allowed func() bo
 	var shown *Layout
 	for f := p.latest.Load(); allowed(); f = p.latest.Load() {
 		_ = control.SetWriteDeadline(time.Now().Add(streamPatience))
-		if f.status != nil && time.Since(f.at) < fresh { // a newcomer must not take a stalled scan's last status for live
+		// A newcomer must not take a stalled scan's last status for live.
+		if f.status != nil && time.Since(f.at) < fresh {
 			if f.status.Layout != shown {
 				shown = f.status.Layout
 				_, _ = w.Write(event("plant", shown)) // Flush has any error
@@ -161,7 +172,8 @@ func (p *Panel) command(admit gate) http.HandlerFunc {
 		}
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		if answer := p.Command(ctx, command); answer.Refused {
+		answer := p.Command(ctx, command)
+		if answer.Refused {
 			reply(w, http.StatusConflict, answer)
 		} else {
 			reply(w, http.StatusOK, answer)

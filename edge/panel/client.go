@@ -51,12 +51,15 @@ func (c Client) call(ctx context.Context, method, path string, body []byte, into
 		return fmt.Errorf("your account cannot enter %s; join the group that owns it, or use sudo", c.StateDir)
 	}
 	if err != nil {
-		return fmt.Errorf("%w with the state folder %s; start flyballd, or give the same --set state_dir as it has", ErrNotRunning, c.StateDir)
+		return fmt.Errorf("%w with the state folder %s; start flyballd, or give the same --set state_dir as it has",
+			ErrNotRunning, c.StateDir)
 	}
 	defer conn.Close()
 	client := http.Client{
-		Timeout:   patience + 2*time.Second,
-		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }},
+		Timeout: patience + 2*time.Second,
+		Transport: &http.Transport{
+			DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		},
 	}
 	request, err := http.NewRequestWithContext(ctx, method, "http://flyball/api/"+path, bytes.NewReader(body))
 	if err != nil {

@@ -59,7 +59,8 @@ func (c *Command) Check() error {
 	}
 	for _, text := range []*string{&c.Target, &c.Unit, &c.Reason, &c.SudoUser} {
 		// These texts reach logs and terminals.
-		*text = strings.Join(strings.FieldsFunc(*text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+		blank := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+		*text = strings.Join(strings.FieldsFunc(*text, blank), " ")
 		if len(*text) > MaxText && c.Action != Stop {
 			return fmt.Errorf("a reason or a name may have %d bytes; shorten it", MaxText)
 		}

@@ -150,6 +150,10 @@ func moverLayout(p *plant.Plant, mover int) MoverLayout {
 
 // alike reports whether the trends of one layout go on in another.
 func (l *Layout) alike(other *Layout) bool {
-	return l == other || slices.EqualFunc(l.Stores, other.Stores, func(a, b StoreLayout) bool { return a.Name == b.Name }) &&
-		slices.EqualFunc(l.Movers, other.Movers, func(a, b MoverLayout) bool { return a.Name == b.Name })
+	if l == other {
+		return true
+	}
+	sameStore := func(a, b StoreLayout) bool { return a.Name == b.Name }
+	sameMover := func(a, b MoverLayout) bool { return a.Name == b.Name }
+	return slices.EqualFunc(l.Stores, other.Stores, sameStore) && slices.EqualFunc(l.Movers, other.Movers, sameMover)
 }

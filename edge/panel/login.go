@@ -49,7 +49,12 @@ type logins struct {
 }
 
 func newLogins(stateDir string, record func(who, what string)) *logins {
-	return &logins{stateDir: stateDir, record: record, tries: map[string]*rate.Limiter{}, sessions: map[[sha256.Size]byte]*session{}}
+	return &logins{
+		stateDir: stateDir,
+		record:   record,
+		tries:    map[string]*rate.Limiter{},
+		sessions: map[[sha256.Size]byte]*session{},
+	}
 }
 
 func who(u users.User, r *http.Request) string {
@@ -69,7 +74,8 @@ func (l *logins) open(r *http.Request, name, password, header string) (users.Use
 		return users.User{}, http.StatusInternalServerError, err
 	}
 	if len(all) == 0 {
-		return users.User{}, http.StatusUnauthorized, errors.New("this controller has no users yet; add one with flyball user add")
+		return users.User{}, http.StatusUnauthorized, errors.New(
+			"this controller has no users yet; add one with flyball user add")
 	}
 	u := all.Find(strings.TrimSpace(name)) // all unknown names share their tries
 	if l.tries[u.Name] == nil {
@@ -187,8 +193,10 @@ func (l *logins) admit(r *http.Request, c *Command) (int, error) {
 	if c.Action == Stop {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if c.Who = who(users.User{}, r); l.sessions[keyOf(r)] != nil && time.Since(l.sessions[keyOf(r)].used) <= idleTime {
-			c.Who = who(l.sessions[keyOf(r)].user, r)
+		c.Who = who(users.User{}, r)
+		session := l.sessions[keyOf(r)]
+		if session != nil && time.Since(session.used) <= idleTime {
+			c.Who = who(session.user, r)
 		}
 		return 0, nil
 	}
@@ -197,12 +205,14 @@ func (l *logins) admit(r *http.Request, c *Command) (int, error) {
 	if c.Action == Activate || c.Action == Reload {
 		needs = users.Engineer
 	}
-	switch c.Who = who(u, r); {
+	c.Who = who(u, r)
+	switch {
 	case err != nil:
 		return code, err
 	case !u.Role.Covers(needs):
 		l.record(c.Who, fmt.Sprintf("%s was refused to the role %s", c.Action, u.Role))
-		return http.StatusForbidden, fmt.Errorf("that needs the role %s, and this login has %s; log in as one who has it", needs, u.Role)
+		return http.StatusForbidden, fmt.Errorf(
+			"that needs the role %s, and this login has %s; log in as one who has it", needs, u.Role)
 	case c.Reason == "" && c.Action != Ack:
 		return http.StatusBadRequest, errors.New("give a reason, for the journal")
 	}

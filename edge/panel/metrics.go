@@ -21,12 +21,22 @@ type timers struct {
 
 func newTimers() timers {
 	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "flyball_scan_seconds", Help: "How late a scan began, how long it took to read, decide and write, and all its work apart from the buses.",
+		Name: "flyball_scan_seconds",
+		Help: "How late a scan began, how long it took to read, decide and write, " +
+			"and all its work apart from the buses.",
 		Buckets: []float64{25e-6, 1e-4, 25e-5, 1e-3, 25e-4, 0.01, 0.025, 0.1, 0.25, 1},
 	}, []string{"part"})
 	return timers{
-		seconds, seconds.WithLabelValues("late"), seconds.WithLabelValues("read"), seconds.WithLabelValues("decide"), seconds.WithLabelValues("write"), seconds.WithLabelValues("work"),
-		prometheus.NewCounter(prometheus.CounterOpts{Name: "flyball_scans_missed_total", Help: "Periods that had no scan."}),
+		seconds: seconds,
+		late:    seconds.WithLabelValues("late"),
+		read:    seconds.WithLabelValues("read"),
+		decide:  seconds.WithLabelValues("decide"),
+		write:   seconds.WithLabelValues("write"),
+		work:    seconds.WithLabelValues("work"),
+		missed: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "flyball_scans_missed_total",
+			Help: "Periods that had no scan.",
+		}),
 	}
 }
 
@@ -41,7 +51,8 @@ func (t *timers) observe(timing Timing) {
 
 func (f *Feed) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(f.timers.seconds, f.timers.missed, gauges{f}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
+	registry.MustRegister(f.timers.seconds, f.timers.missed, gauges{f},
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4, DisableCompression: true})
 }
 
@@ -56,7 +67,8 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		return
 	}
 	gauge := func(name, help string, value float64, labels string, values ...string) {
-		if m, err := prometheus.NewConstMetric(prometheus.NewDesc("flyball_"+name, help, strings.Fields(labels), nil), prometheus.GaugeValue, value, values...); err == nil {
+		desc := prometheus.NewDesc("flyball_"+name, help, strings.Fields(labels), nil)
+		if m, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, values...); err == nil {
 			metrics <- m
 		}
 	}
@@ -90,7 +102,8 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		}
 	}
 	for _, tag := range s.Tags {
-		if gauge("tag_good", "1 if an input is good.", is(tag.Value != nil), "tag", tag.Name); tag.Value != nil {
+		gauge("tag_good", "1 if an input is good.", is(tag.Value != nil), "tag", tag.Name)
+		if tag.Value != nil {
 			gauge("tag_value", "A good input, in its own unit.", *tag.Value, "tag", tag.Name)
 		}
 	}

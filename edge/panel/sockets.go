@@ -44,7 +44,8 @@ func (p *Panel) Serve(stateDir string) (*Server, error) {
 		server.ConnContext = withUID
 		server.SetKeepAlivesEnabled(false)
 		s.servers = append(s.servers, server)
-		go server.Serve(netutil.LimitListener(identifying{listener}, maxConnections)) //nolint:errcheck // it ends only when it is closed
+		limited := netutil.LimitListener(identifying{listener}, maxConnections)
+		go server.Serve(limited) //nolint:errcheck // it ends only when it is closed
 	}
 	return s, nil
 }
@@ -106,7 +107,8 @@ func withUID(ctx context.Context, conn net.Conn) context.Context {
 func byAccount(public bool) gate {
 	return func(r *http.Request, c *Command) (int, error) {
 		if public && c.Action != Stop {
-			return http.StatusForbidden, errors.New("your account may only see the status and stop a run; join the group that owns " + controlSocket + ", or use sudo")
+			remedy := "join the group that owns " + controlSocket + ", or use sudo"
+			return http.StatusForbidden, errors.New("your account may only see the status and stop a run; " + remedy)
 		}
 		c.Who = audit.Account(int(r.Context().Value(uidKey{}).(peerUID)), c.SudoUser)
 		return 0, nil

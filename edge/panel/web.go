@@ -58,9 +58,13 @@ func (web Web) Check() error {
 	case (web.Certificate == "") != (web.Key == ""):
 		return errors.New("TLS needs both panel.certificate and panel.key")
 	case !web.local() && web.StateDir == "":
-		return fmt.Errorf("%s can be reached from other machines, and a simulator's page has no login; use 127.0.0.1", web.Listen)
+		return fmt.Errorf("%s can be reached from other machines, and a simulator's page has no login; use 127.0.0.1",
+			web.Listen)
 	case !web.local() && web.Certificate == "":
-		return fmt.Errorf("%s can be reached from other machines, so it needs TLS; give panel.certificate and panel.key, or use 127.0.0.1", web.Listen)
+		return fmt.Errorf(
+			"%s can be reached from other machines, so it needs TLS; "+
+				"give panel.certificate and panel.key, or use 127.0.0.1",
+			web.Listen)
 	}
 	return nil
 }
@@ -80,7 +84,8 @@ func (web Web) CheckFiles() error {
 	}
 	all, err := users.Read(web.StateDir)
 	if err == nil && len(all) == 0 {
-		err = fmt.Errorf("%s can be reached from other machines, so it needs users; add one with flyball user add", web.Listen)
+		err = fmt.Errorf("%s can be reached from other machines, so it needs users; add one with flyball user add",
+			web.Listen)
 	}
 	return err
 }
@@ -91,7 +96,8 @@ func (web Web) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return &pair, err
 }
 
-// ours reports whether a request's Host is one by which we are meant to be reached. Another would be a name that somebody has bound to our address.
+// ours reports whether a request's Host is one by which we are meant to be reached.
+// Another would be a name that somebody has bound to our address.
 func (web Web) ours(hostPort string) bool {
 	host, _, err := net.SplitHostPort(hostPort)
 	if err != nil {
@@ -112,15 +118,20 @@ func (p *Panel) ServeWeb(ctx context.Context, web Web, log *slog.Logger, listeni
 		log.Warn("there is no panel until its address is free; give each program an address of its own", "error", err)
 	}
 	for ; err != nil; listener, err = net.Listen("tcp", web.Listen) {
-		if pause.For(ctx, time.Second); ctx.Err() != nil {
+		pause.For(ctx, time.Second)
+		if ctx.Err() != nil {
 			return
 		}
 	}
-	url, server := "http://"+listener.Addr().String(), newServer(p.handler(ctx, web))
-	if listener = netutil.LimitListener(listener, maxWebConnections); web.Certificate != "" {
-		url, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, &tls.Config{GetCertificate: web.certificate})
+	url := "http://" + listener.Addr().String()
+	server := newServer(p.handler(ctx, web))
+	listener = netutil.LimitListener(listener, maxWebConnections)
+	if web.Certificate != "" {
+		url = "https://" + listener.Addr().String()
+		listener = tls.NewListener(listener, &tls.Config{GetCertificate: web.certificate})
 	}
-	if log.Info("the panel is at " + url); listening != nil {
+	log.Info("the panel is at " + url)
+	if listening != nil {
 		listening(url)
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
@@ -128,14 +139,16 @@ func (p *Panel) ServeWeb(ctx context.Context, web Web, log *slog.Logger, listeni
 }
 
 func (p *Panel) handler(ctx context.Context, web Web) http.Handler {
-	mux, admit := http.NewServeMux(), gate(func(*http.Request, *Command) (int, error) { return 0, nil })
+	mux := http.NewServeMux()
+	admit := gate(func(*http.Request, *Command) (int, error) { return 0, nil })
 	mayLook := func(*http.Request) (int, error) { return 0, nil }
 	if web.StateDir != "" {
 		logins := newLogins(web.StateDir, p.sessionRecorder(ctx))
 		mux.HandleFunc("POST /api/session", logins.logIn)
 		mux.HandleFunc("GET /api/session", logins.whoAmI)
 		mux.HandleFunc("DELETE /api/session", logins.logOut)
-		if admit = logins.admit; !web.local() {
+		admit = logins.admit
+		if !web.local() {
 			mayLook = func(r *http.Request) (int, error) {
 				_, code, err := logins.user(r, false)
 				return code, err
@@ -143,7 +156,8 @@ func (p *Panel) handler(ctx context.Context, web Web) http.Handler {
 		}
 	}
 	for path, handle := range map[string]http.HandlerFunc{
-		"/api/status": p.status, "/api/plant": p.layout, "/api/history": p.history, "/api/policies": p.policies, "/metrics": p.metrics().ServeHTTP,
+		"/api/status": p.status, "/api/plant": p.layout, "/api/history": p.history, "/api/policies": p.policies,
+		"/metrics": p.metrics().ServeHTTP,
 		"/api/events": func(w http.ResponseWriter, r *http.Request) {
 			p.events(w, r, func() bool { _, err := mayLook(r); return err == nil })
 		},
@@ -163,18 +177,21 @@ func (p *Panel) handler(ctx context.Context, web Web) http.Handler {
 
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'")
+		w.Header().Set("Content-Security-Policy",
+			"default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		if web.ours(r.Host) {
 			guarded.ServeHTTP(w, r)
 		} else {
-			refuse(w, http.StatusMisdirectedRequest, errors.New("this panel answers only to its address, or to a name in its certificate"))
+			refuse(w, http.StatusMisdirectedRequest,
+				errors.New("this panel answers only to its address, or to a name in its certificate"))
 		}
 	})
 }
 
-// sessionRecorder returns what journals logins. They go one to a scan, so they cannot crowd out a stop, and a flood is counted.
+// sessionRecorder returns what journals logins.
+// They go one to a scan, so they cannot crowd out a stop, and a flood is counted.
 func (p *Panel) sessionRecorder(ctx context.Context) func(who, what string) {
 	waiting := make(chan Command, 256)
 	var dropped atomic.Int64
@@ -182,7 +199,8 @@ func (p *Panel) sessionRecorder(ctx context.Context) func(who, what string) {
 		for {
 			select {
 			case c := <-waiting:
-				if n := dropped.Swap(0); n > 0 {
+				n := dropped.Swap(0)
+				if n > 0 {
 					c.Target += fmt.Sprintf("; %d later logins and refusals came too fast to be recorded", n)
 				}
 				p.Command(ctx, c)

@@ -71,24 +71,35 @@ func (w *wirer) alarms() {
 	}
 	var own []Alarm
 	for _, name := range names {
-		if t, key := w.doc.Alarms[name], "alarms."+name; w.Has(key + ".when") {
-			a := Alarm{Definition: alarm.Definition{Name: name, Priority: alarm.Medium}, When: w.condition(key+".when", t.When), While: Always}
+		t := w.doc.Alarms[name]
+		key := "alarms." + name
+		if w.Has(key + ".when") {
+			a := Alarm{
+				Definition: alarm.Definition{Name: name, Priority: alarm.Medium},
+				When:       w.condition(key+".when", t.When),
+				While:      Always,
+			}
 			a.Text = a.When.Text
 			own = append(own, a)
 		}
 	}
 	all := w.builtInAlarms()
 	for _, a := range own {
-		if strings.EqualFold(a.Name, panel.AllAlarms) || slices.ContainsFunc(all, func(b Alarm) bool { return strings.EqualFold(a.Name, b.Name) }) {
-			w.Problemf("alarms."+a.Name+".when", "the name %s is taken; choose another, or remove this key to adjust the alarm that has it", a.Name)
+		sameName := func(b Alarm) bool { return strings.EqualFold(a.Name, b.Name) }
+		if strings.EqualFold(a.Name, panel.AllAlarms) || slices.ContainsFunc(all, sameName) {
+			w.Problemf("alarms."+a.Name+".when",
+				"the name %s is taken; choose another, or remove this key to adjust the alarm that has it", a.Name)
 		}
 		all = append(all, a)
 	}
 	for _, name := range names {
-		if k := slices.IndexFunc(all, func(a Alarm) bool { return a.Name == name }); k >= 0 {
+		k := slices.IndexFunc(all, func(a Alarm) bool { return a.Name == name })
+		if k >= 0 {
 			w.adjust(&all[k])
 		} else {
-			w.Problemf("alarms."+name, `there is no such alarm; give it a condition such as when = "level > 190", or use a name that flyball check lists`)
+			w.Problemf("alarms."+name,
+				`there is no such alarm; give it a condition such as when = "level > 190", `+
+					`or use a name that flyball check lists`)
 		}
 	}
 	w.site.Alarms = all
@@ -111,7 +122,10 @@ func (w *wirer) adjust(a *Alarm) {
 	if w.Has(key + ".off_delay") {
 		a.OffDelay = w.duration(key+".off_delay", t.OffDelay, 0, time.Hour)
 	}
-	if a.OutOfService = t.OutOfService; a.Essential {
-		w.forbid(key, "nothing may delay or hide this alarm", []string{"while", "on_delay", "off_delay", "out_of_service"})
+	a.OutOfService = t.OutOfService
+	if a.Essential {
+		w.forbid(key, "nothing may delay or hide this alarm", []string{
+			"while", "on_delay", "off_delay", "out_of_service",
+		})
 	}
 }

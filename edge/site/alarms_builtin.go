@@ -43,7 +43,8 @@ func controllerAlarms() (l alarmList) {
 		alarm.Low, steady, steady)
 	l.add(FallbackAlarm, "fallback", "the PID has had to take over from the policy", alarm.Medium, 0, 0)
 	l.add(RefusedAlarm, "start_refused", "a run was requested and did not start", alarm.Low, 0, 0)
-	override := l.add(OverrideAlarm, "override", "the projector keeps changing the action", alarm.Low, 30*Period, steady)
+	override := l.add(OverrideAlarm, "override", "the projector keeps changing the action", alarm.Low, 30*Period,
+		steady)
 	override.While = Running
 	l.add(OverrunAlarm, "overrun", "scans keep overrunning their period; look for a slow device or a busy machine",
 		alarm.Low, 2*bridged, steady)

@@ -49,7 +49,9 @@ var (
 	modbusKeys  = []string{"profile", "unit", "echo"}
 	wagoKeys    = []string{"watchdog", "rail"}
 	genericKeys = []string{"numbering", "order", "pause", "max_registers", "max_bits", "max_gap", "single_writes"}
-	opcuaKeys   = []string{"security", "server_certificate", "certificate", "key", "user", "password_file", "user_certificate", "user_key"}
+	opcuaKeys   = []string{
+		"security", "server_certificate", "certificate", "key", "user", "password_file", "user_certificate", "user_key",
+	}
 )
 
 // forbid notes each of the keys that a table has.
@@ -86,7 +88,9 @@ func (r *reader) duration(key, text string, least, most time.Duration) time.Dura
 func (r *reader) devices() {
 	names := tomlfile.Names(r.File, "devices", r.doc.Devices)
 	if len(names) == 0 || len(names) > MaxDevices || len(r.doc.Tags) > MaxTags {
-		r.Problemf("devices", "the site has %d devices and %d tags; give from 1 to %d devices, such as [devices.io], and at most %d tags",
+		r.Problemf("devices",
+			"the site has %d devices and %d tags; "+
+				"give from 1 to %d devices, such as [devices.io], and at most %d tags",
 			len(names), len(r.doc.Tags), MaxDevices, MaxTags)
 		return
 	}
@@ -137,14 +141,18 @@ func (r *reader) modbus(key string, t *deviceTable) *modbus.Config {
 		r.Between(key+".unit", float64(t.Unit), 1, 247, "the device's Modbus address")
 	}
 
-	switch t.Profile = oneOf(r, key+".profile", t.Profile, "wago", "generic"); t.Profile {
+	t.Profile = oneOf(r, key+".profile", t.Profile, "wago", "generic")
+	switch t.Profile {
 	case "wago":
 		r.forbid(key, "only the generic profile has this", genericKeys, []string{"own_watchdog"})
 		t.Watchdog = cmp.Or(t.Watchdog, "4s")
-		// Shorter, and one late scan would drop the outputs. Longer, and they would outlast a stalled controller's trip.
+		// Shorter, and one late scan would drop the outputs.
+		// Longer, and they would outlast a stalled controller's trip.
 		c.Profile, c.Watchdog = modbus.ProfileWago, r.duration(key+".watchdog", t.Watchdog, 2*Period, safety.StallLimit)
 		if len(t.Rail) == 0 {
-			r.Problemf(key+".rail", `missing; list the modules from the coupler outwards, such as ["750-455", "4DI"], or let flyball io scan do it`)
+			r.Problemf(key+".rail",
+				`missing; list the modules from the coupler outwards, such as ["750-455", "4DI"], `+
+					`or let flyball io scan do it`)
 		}
 		for _, name := range t.Rail {
 			module, err := modbus.ParseModule(name)
@@ -168,24 +176,32 @@ func (r *reader) modbus(key string, t *deviceTable) *modbus.Config {
 
 func (r *reader) opcua(name string, t *deviceTable) *opcua.Config {
 	key := "devices." + name
-	t.Security = oneOf(r, key+".security", cmp.Or(t.Security, opcua.SignAndEncrypt.String()), opcua.SignAndEncrypt.String(), opcua.Sign.String(), opcua.None.String())
+	safest := opcua.SignAndEncrypt.String()
+	t.Security = oneOf(r, key+".security", cmp.Or(t.Security, safest), safest, opcua.Sign.String(), opcua.None.String())
 	c := &opcua.Config{URL: t.URL, User: t.User}
 	_ = c.Security.UnmarshalText([]byte(t.Security)) // a wrong word has been noted, and leaves the safest
 	if c.Security != opcua.None {
 		t.ServerCertificate = cmp.Or(t.ServerCertificate, "certificates/"+name+".pem")
-		t.Certificate, t.Key = cmp.Or(t.Certificate, "certificates/flyball.crt"), cmp.Or(t.Key, "certificates/flyball.key")
+		t.Certificate = cmp.Or(t.Certificate, "certificates/flyball.crt")
+		t.Key = cmp.Or(t.Key, "certificates/flyball.key")
 	}
 	file := func(setting, path string) string { return r.secretPath(key+"."+setting, path) }
-	c.ServerCertificate, c.Certificate, c.Key = file("server_certificate", t.ServerCertificate), file("certificate", t.Certificate), file("key", t.Key)
-	c.PasswordFile, c.UserCertificate, c.UserKey = file("password_file", t.PasswordFile), file("user_certificate", t.UserCertificate), file("user_key", t.UserKey)
+	c.ServerCertificate = file("server_certificate", t.ServerCertificate)
+	c.Certificate = file("certificate", t.Certificate)
+	c.Key = file("key", t.Key)
+	c.PasswordFile = file("password_file", t.PasswordFile)
+	c.UserCertificate = file("user_certificate", t.UserCertificate)
+	c.UserKey = file("user_key", t.UserKey)
 	return c
 }
 
 func (r *reader) heartbeat(d *Device) {
 	t, key := r.doc.Devices[d.Name].Heartbeat, "devices."+d.Name+".heartbeat"
-	d.Heartbeat = bank.Heartbeat{From: t.From, To: t.To, Timeout: r.duration(key+".timeout", cmp.Or(t.Timeout, "3s"), 2*Period, time.Minute)}
+	timeout := r.duration(key+".timeout", cmp.Or(t.Timeout, "3s"), 2*Period, time.Minute)
+	d.Heartbeat = bank.Heartbeat{From: t.From, To: t.To, Timeout: timeout}
 	check := func(setting, name, direction string, tags []fieldbus.Tag) {
-		switch k := slices.IndexFunc(tags, func(tag fieldbus.Tag) bool { return tag.Name == name }); {
+		k := slices.IndexFunc(tags, func(tag fieldbus.Tag) bool { return tag.Name == name })
+		switch {
 		case name == "":
 		case k < 0:
 			r.Problemf(key+"."+setting, "%s has no %s tag %s; add it under [tags]", d.Name, direction, name)
@@ -214,8 +230,11 @@ func (r *reader) validate() {
 				r.objections(key, err)
 				continue
 			}
-			if k := slices.IndexFunc(units, func(u modbus.Config) bool { return u.Unit == unit.Unit || u.Echo != unit.Echo }); k >= 0 {
-				r.Problemf(key+".unit", "another device at this URL has the same unit, or another setting of echo; give each its own unit, and all the same echo")
+			clashes := func(u modbus.Config) bool { return u.Unit == unit.Unit || u.Echo != unit.Echo }
+			if slices.ContainsFunc(units, clashes) {
+				r.Problemf(key+".unit",
+					"another device at this URL has the same unit, or another setting of echo; "+
+						"give each its own unit, and all the same echo")
 			}
 			units = append(units, unit)
 		}
@@ -223,12 +242,17 @@ func (r *reader) validate() {
 			continue
 		}
 		key, path := "devices."+configs[bus[0]].Name+".url", units[0].Endpoint.Line.Path
-		if first, shared := lines[path]; shared && path != "" {
+		first, shared := lines[path]
+		if shared && path != "" {
 			r.Problemf(key, "%s uses the same port with other settings; give both the same URL", first)
 		}
 		lines[path] = configs[bus[0]].Name
-		if wire := bank.WireTime(configs, bus); wire > Period/2 {
-			r.Problemf(key, "a scan needs %v on this bus, more than half of its period; raise the baud rate, shorten the pauses, or move devices to another bus", wire.Round(time.Millisecond))
+		wire := bank.WireTime(configs, bus)
+		if wire > Period/2 {
+			r.Problemf(key,
+				"a scan needs %v on this bus, more than half of its period; "+
+					"raise the baud rate, shorten the pauses, or move devices to another bus",
+				wire.Round(time.Millisecond))
 		}
 	}
 }

@@ -82,8 +82,17 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 
 func (source Source) load(depth depth) (_ *Site, err error) {
 	path, text, overrides := source.Path, []byte(source.Text), source.Overrides
-	r := &reader{dir: filepath.Dir(path), doc: document{Plant: "plant.toml", Policy: "policy.json", Monitors: "monitors", Mode: string(audit.Auto), StateDir: defaultStateDir}}
-	r.site.Source, r.doc.Journal.KeepMB, r.doc.Panel.Listen = source, defaultKeepMB, defaultPanel
+	r := &reader{dir: filepath.Dir(path)}
+	r.doc = document{
+		Plant:    "plant.toml",
+		Policy:   "policy.json",
+		Monitors: "monitors",
+		Mode:     string(audit.Auto),
+		StateDir: defaultStateDir,
+	}
+	r.doc.Journal.KeepMB = defaultKeepMB
+	r.doc.Panel.Listen = defaultPanel
+	r.site.Source = source
 	if r.site.AbsolutePath, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
@@ -104,9 +113,11 @@ func (source Source) load(depth depth) (_ *Site, err error) {
 	}
 	// One mistake in a device or a tag would otherwise come back as many in what builds on it.
 	if r.site.Control.Plant != nil && plantErr == nil && r.Err() == nil {
-		if r.wire(depth); depth == complete && r.Err() == nil {
+		r.wire(depth)
+		if depth == complete && r.Err() == nil {
 			problem := r.policy()
-			if r.site.NoPolicy = problem; problem != nil && r.site.Control.Mode.Learned() {
+			r.site.NoPolicy = problem
+			if problem != nil && r.site.Control.Mode.Learned() {
 				r.Problemf("policy", `%v; make one with flyball train, or set mode = "fallback"`, r.site.NoPolicy)
 			}
 		}
@@ -136,7 +147,8 @@ func (r *reader) path(key, path string) string {
 func (r *reader) secretPath(key, path string) string {
 	if credential, ok := strings.CutPrefix(path, "credential:"); ok {
 		if !filepath.IsLocal(credential) {
-			r.Problemf(key, "%q cannot name a credential; use the name that the unit's LoadCredential= gives it", credential)
+			r.Problemf(key, "%q cannot name a credential; use the name that the unit's LoadCredential= gives it",
+				credential)
 		}
 		return filepath.Join(cmp.Or(os.Getenv("CREDENTIALS_DIRECTORY"), noCredentials), credential)
 	}
@@ -156,7 +168,8 @@ func resolve(dir, path string) string {
 func (r *reader) general() {
 	s, doc := &r.site, &r.doc
 	s.Name, s.Simulated = doc.Name, doc.Simulated
-	s.StateDir, s.Policies = r.path("state_dir", doc.StateDir), registry.Registry(r.path("policy", doc.Policy))
+	s.StateDir = r.path("state_dir", doc.StateDir)
+	s.Policies = registry.Registry(r.path("policy", doc.Policy))
 	s.Monitors = r.path("monitors", doc.Monitors)
 	if err := audit.CheckName(doc.Name); err != nil {
 		r.Problemf("name", "%v", err)
@@ -167,7 +180,10 @@ func (r *reader) general() {
 	}
 	r.evidence()
 	s.Panel = panel.Web{
-		Listen: doc.Panel.Listen, Certificate: r.secretPath("panel.certificate", doc.Panel.Certificate), Key: r.secretPath("panel.key", doc.Panel.Key), StateDir: s.StateDir,
+		Listen:      doc.Panel.Listen,
+		Certificate: r.secretPath("panel.certificate", doc.Panel.Certificate),
+		Key:         r.secretPath("panel.key", doc.Panel.Key),
+		StateDir:    s.StateDir,
 	}
 	if err := s.Panel.Check(); err != nil {
 		r.Problemf("panel.listen", "%v", err)
@@ -178,15 +194,20 @@ func (r *reader) general() {
 func (r *reader) evidence() {
 	s, mqtt, sizes := &r.site, r.doc.MQTT, r.doc.Journal
 	s.MQTT = ship.Broker{
-		URL: mqtt.URL, PasswordFile: r.secretPath("mqtt.password_file", mqtt.PasswordFile), CA: r.secretPath("mqtt.ca", mqtt.CA),
-		Certificate: r.secretPath("mqtt.certificate", mqtt.Certificate), Key: r.secretPath("mqtt.key", mqtt.Key),
+		URL:          mqtt.URL,
+		PasswordFile: r.secretPath("mqtt.password_file", mqtt.PasswordFile),
+		CA:           r.secretPath("mqtt.ca", mqtt.CA),
+		Certificate:  r.secretPath("mqtt.certificate", mqtt.Certificate),
+		Key:          r.secretPath("mqtt.key", mqtt.Key),
 	}
 	if _, err := s.MQTT.Endpoint(); err != nil && mqtt.URL != "" {
 		r.Problemf("mqtt.url", "%v", err)
 	}
 	const mostMB = 1 << 20
-	r.Between("journal.keep_mb", float64(sizes.KeepMB), 0, mostMB, "the size beyond which records with a receipt are removed, or 0 for never")
-	r.Between("journal.limit_mb", float64(sizes.LimitMB), 0, mostMB, "the size beyond which even records without a receipt are removed, or 0 for never")
+	r.Between("journal.keep_mb", float64(sizes.KeepMB), 0, mostMB,
+		"the size beyond which records with a receipt are removed, or 0 for never")
+	r.Between("journal.limit_mb", float64(sizes.LimitMB), 0, mostMB,
+		"the size beyond which even records without a receipt are removed, or 0 for never")
 	s.Retention = journal.Retention{Keep: int64(sizes.KeepMB) << 20, Limit: int64(sizes.LimitMB) << 20}
 }
 
@@ -194,7 +215,8 @@ func (r *reader) evidence() {
 func (r *reader) plant(depth depth) error {
 	r.site.PlantPath = r.path("plant", r.doc.Plant)
 	description, err := plant.Load(r.site.PlantPath)
-	if _, unreadable := errors.AsType[*os.PathError](err); unreadable {
+	_, unreadable := errors.AsType[*os.PathError](err)
+	if unreadable {
 		r.Problemf("plant", "%v; give the plant file's path, relative to the site file", err)
 		return nil
 	}
@@ -211,7 +233,8 @@ func (r *reader) plant(depth depth) error {
 	// Every circuit, since a policy is trained on them all and one --set selects another.
 	var refusals []error
 	for _, p := range description.Circuits {
-		if refusal := safety.Check(p); refusal != nil && (depth > unproven || refusal.Layout) {
+		refusal := safety.Check(p)
+		if refusal != nil && (depth > unproven || refusal.Layout) {
 			refusals = append(refusals, fmt.Errorf("%s: %w", description.Where(refusal.Key), refusal))
 		}
 	}

@@ -44,8 +44,11 @@ func (s *Site) Fit(p *registry.Policy) (*Site, error) {
 		}
 	}
 	if p.NeedsPower() {
-		if mover := s.withoutPower(); mover != "" {
-			return nil, fmt.Errorf("%s relies on drive power, and %s lacks a power tag here or a power law in the plant file", p.Path, mover)
+		mover := s.withoutPower()
+		if mover != "" {
+			return nil, fmt.Errorf(
+				"%s relies on drive power, and %s lacks a power tag here or a power law in the plant file", p.Path,
+				mover)
 		}
 		with.Control.PolicyNeeds = s.Control.Power
 	}
@@ -58,7 +61,8 @@ func (s *Site) Allows(mode audit.Mode) error {
 	case mode.Learned() && s.NoPolicy != nil:
 		return fmt.Errorf("the site has no policy (%w); give it one", s.NoPolicy)
 	case mode == audit.Auto && s.Uncertified != nil:
-		return fmt.Errorf("%w; run flyball policy certify %s, or use the mode shadow or fallback", s.Uncertified, s.Source.Path)
+		return fmt.Errorf("%w; run flyball policy certify %s, or use the mode shadow or fallback", s.Uncertified,
+			s.Source.Path)
 	}
 	return nil
 }

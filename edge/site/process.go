@@ -15,7 +15,8 @@ func (p *Process) Selectable() []*plant.Plant {
 	return p.inSteps([]*plant.Plant{p.Control.Plant}, false)
 }
 
-// Plants returns each circuit of the plant file, and each as a step changes it. A policy is trained and certified on them all.
+// Plants returns each circuit of the plant file, and each as a step changes it.
+// A policy is trained and certified on them all.
 func (p *Process) Plants() []*plant.Plant { return p.inSteps(p.Plant.Circuits, false) }
 
 func (p *Process) inSteps(circuits []*plant.Plant, drains bool) []*plant.Plant {

@@ -20,24 +20,28 @@ func (w *wirer) recipes(depth depth) {
 	q.Step, _ = w.required("run.step", t.Step, inputNumber)
 	q.Wash, _ = w.optional("run.id", t.ID, inputNumber)
 	q.Hold, _ = w.optional("run.hold", t.Hold, inputBit)
-	if tomlfile.Names(w.File, "recipes", doc.Recipes); len(t.Recipes) == 0 {
+	tomlfile.Names(w.File, "recipes", doc.Recipes)
+	if len(t.Recipes) == 0 {
 		w.Problemf("run.recipes", "list the recipes that run.recipe numbers, from 1")
 	}
 	for _, name := range tomlfile.Names(w.File, "steps", doc.Steps) {
 		for tag := range doc.Steps[name].Needs {
-			if key := "steps." + name + ".needs." + tag; slices.Contains(w.site.Control.Tags, tag) {
+			key := "steps." + name + ".needs." + tag
+			if slices.Contains(w.site.Control.Tags, tag) {
 				w.readBy[tag] = key
 			} else {
 				w.Problemf(key, "there is no such input; add it under [tags], or do without it")
 			}
 		}
 	}
-	q.Recipes, w.site.Control.Sequence = recipe.Read(t.Recipes, doc.Recipes, doc.Steps, w.site.Plant, w.Problemf), q
+	q.Recipes = recipe.Read(t.Recipes, doc.Recipes, doc.Steps, w.site.Plant, w.Problemf)
+	w.site.Control.Sequence = q
 	if w.Err() != nil || depth == unproven {
 		return
 	}
 	for _, p := range w.site.inSteps(w.site.Plant.Circuits, true) {
-		if refusal := safety.Check(p); refusal != nil && p.Step != "" {
+		refusal := safety.Check(p)
+		if refusal != nil && p.Step != "" {
 			w.Problemf("steps."+p.Step, "%v", refusal)
 		}
 	}

@@ -21,7 +21,13 @@ import (
 func (s *Site) Snapshot(state, circuit string) *audit.Snapshot {
 	snapshot := &audit.Snapshot{
 		Revision:   control.Revision,
-		Controller: s.Name, Circuit: circuit, Period: Period, Inputs: s.Inputs, Plant: string(s.Plant.Text), Site: s.Effective, State: state,
+		Controller: s.Name,
+		Circuit:    circuit,
+		Period:     Period,
+		Inputs:     s.Inputs,
+		Plant:      string(s.Plant.Text),
+		Site:       s.Effective,
+		State:      state,
 	}
 	for _, mover := range s.Control.Plant.Movers {
 		snapshot.Movers = append(snapshot.Movers, mover.Name)
@@ -40,7 +46,8 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 		return nil, err
 	}
 	if doc.Format != Format || snapshot.Period != Period {
-		return nil, fmt.Errorf("its site has format %d and a period of %v; use the release that wrote it", doc.Format, snapshot.Period)
+		return nil, fmt.Errorf("its site has format %d and a period of %v; use the release that wrote it", doc.Format,
+			snapshot.Period)
 	}
 	description, err := plant.Parse("plant.toml", []byte(snapshot.Plant))
 	if err != nil {
@@ -60,7 +67,11 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 	for _, input := range s.Inputs {
 		t := doc.Tags[input.Tag]
 		c.Tags = append(c.Tags, input.Tag)
-		tags = append(tags, fieldbus.Tag{Name: input.Tag, Area: fieldbus.Area(strings.ToLower(t.Area)), Type: fieldbus.Type(strings.ToLower(t.Type))})
+		tags = append(tags, fieldbus.Tag{
+			Name: input.Tag,
+			Area: fieldbus.Area(strings.ToLower(t.Area)),
+			Type: fieldbus.Type(strings.ToLower(t.Type)),
+		})
 	}
 	conditions := func(texts []string) (all []safety.Condition) {
 		for _, text := range texts {
@@ -74,7 +85,13 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 	c.Request, c.Selector = input(doc.Run.Request), input(doc.Run.Circuit)
 	if doc.Run.Recipes != nil {
 		recipes, recipeErr := recipe.Recorded(snapshot.Site, description)
-		c.Sequence = &control.Sequence{Recipes: recipes, Recipe: input(doc.Run.Recipe), Step: input(doc.Run.Step), Wash: input(doc.Run.ID), Hold: input(doc.Run.Hold)}
+		c.Sequence = &control.Sequence{
+			Recipes: recipes,
+			Recipe:  input(doc.Run.Recipe),
+			Step:    input(doc.Run.Step),
+			Wash:    input(doc.Run.ID),
+			Hold:    input(doc.Run.Hold),
+		}
 		err = errors.Join(err, recipeErr)
 	}
 	c.TakeOver = doc.Run.TakeOver

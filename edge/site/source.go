@@ -40,7 +40,8 @@ func (source Source) peek(key, unsaid string) (string, error) {
 		}
 	}
 	for _, setting := range source.Overrides {
-		if name, value, _ := strings.Cut(setting, "="); strings.EqualFold(strings.TrimSpace(name), key) {
+		name, value, _ := strings.Cut(setting, "=")
+		if strings.EqualFold(strings.TrimSpace(name), key) {
 			unsaid, err = strings.Trim(strings.TrimSpace(value), `"`), nil
 		}
 	}
@@ -51,7 +52,8 @@ func (source Source) peek(key, unsaid string) (string, error) {
 func (source Source) StateDir() (string, error) {
 	dir, err := source.peek("state_dir", defaultStateDir)
 	if err != nil {
-		return "", fmt.Errorf("%s cannot be read (%w); correct it, or give the state folder in its place", source.Path, err)
+		return "", fmt.Errorf("%s cannot be read (%w); correct it, or give the state folder in its place", source.Path,
+			err)
 	}
 	return resolve(filepath.Dir(source.Path), dir), nil
 }

@@ -31,7 +31,8 @@ func (r *reader) tags() {
 		t, key := r.doc.Tags[name], "tags."+name
 		at := slices.IndexFunc(r.site.Devices, func(d Device) bool { return d.Name == t.Device })
 		if at < 0 {
-			r.Problemf(key+".device", "there is no device %q; use one of: %s", t.Device, tomlfile.Choices(r.doc.Devices))
+			r.Problemf(key+".device", "there is no device %q; use one of: %s", t.Device,
+				tomlfile.Choices(r.doc.Devices))
 			continue
 		}
 		d, device := &r.site.Devices[at], r.doc.Devices[t.Device]
@@ -57,7 +58,8 @@ func (r *reader) tags() {
 
 func (r *reader) node(key string, t *tagTable, tag *fieldbus.Tag) {
 	r.forbid(key, "an OPC UA tag has a node instead", []string{"area", "address", "bit", "order"})
-	if tag.Node = t.Node; t.Node == "" {
+	tag.Node = t.Node
+	if t.Node == "" {
 		r.Problemf(key+".node", `missing; write it like "nsu=URI;s=NAME", as flyball io scan prints it`)
 	}
 	if t.Type != "" { // the server knows which kind of number it is
@@ -66,14 +68,19 @@ func (r *reader) node(key string, t *tagTable, tag *fieldbus.Tag) {
 }
 
 func (r *reader) channel(key string, t *tagTable, tag *fieldbus.Tag, taken map[channel]string) {
-	r.forbid(key, "on a Wago rail the area and the module settle this", []string{"node", "type", "order", "bit", "output", "raw", "ne43", "no_data"})
-	tag.Area = oneOf(r, key+".area", t.Area, fieldbus.InputWord, fieldbus.InputBit, fieldbus.OutputWord, fieldbus.OutputBit)
+	r.forbid(key, "on a Wago rail the area and the module settle this", []string{
+		"node", "type", "order", "bit", "output", "raw", "ne43", "no_data",
+	})
+	tag.Area = oneOf(r, key+".area", t.Area, fieldbus.InputWord, fieldbus.InputBit, fieldbus.OutputWord,
+		fieldbus.OutputBit)
 	if !r.address(key, t.Address, 0, tag) {
 		return
 	}
 	here := channel{t.Device, tag.Area, tag.Address}
-	if other, overlaps := taken[here]; overlaps {
-		r.Problemf(key+".address", "overlaps %s (%s), which is also %s %d; give each tag an address of its own", other, r.Where("tags."+other), tag.Area, t.Address)
+	other, overlaps := taken[here]
+	if overlaps {
+		r.Problemf(key+".address", "overlaps %s (%s), which is also %s %d; give each tag an address of its own", other,
+			r.Where("tags."+other), tag.Area, t.Address)
 	} else {
 		taken[here] = tag.Name
 	}
@@ -81,9 +88,12 @@ func (r *reader) channel(key string, t *tagTable, tag *fieldbus.Tag, taken map[c
 
 func (r *reader) register(key string, t *tagTable, device *deviceTable, tag *fieldbus.Tag) {
 	r.forbid(key, "only an OPC UA tag has this", []string{"node"})
-	tag.Area = oneOf(r, key+".area", t.Area, fieldbus.Coil, fieldbus.DiscreteInput, fieldbus.InputRegister, fieldbus.HoldingRegister)
+	tag.Area = oneOf(r, key+".area", t.Area, fieldbus.Coil, fieldbus.DiscreteInput, fieldbus.InputRegister,
+		fieldbus.HoldingRegister)
 	first := 0
-	switch table := map[fieldbus.Area]int{fieldbus.DiscreteInput: 1, fieldbus.InputRegister: 3, fieldbus.HoldingRegister: 4}[tag.Area]; {
+	tables := map[fieldbus.Area]int{fieldbus.DiscreteInput: 1, fieldbus.InputRegister: 3, fieldbus.HoldingRegister: 4}
+	table := tables[tag.Area] // the first digit of a Modicon address
+	switch {
 	case device.Numbering == fromOne:
 		first = 1
 	case device.Numbering == modicon && t.Address/10_000 == table:
@@ -104,7 +114,8 @@ func (r *reader) register(key string, t *tagTable, device *deviceTable, tag *fie
 	case tag.Type != fieldbus.Bool:
 		r.forbid(key, `only a tag with type = "bool" has this`, []string{"bit"})
 	case !r.Has(key+".bit") || t.Bit < 0 || t.Bit > 15:
-		r.Problemf(key+".bit", "missing or out of range; say which bit of the register it is, from 0 for the least significant to 15")
+		r.Problemf(key+".bit",
+			"missing or out of range; say which bit of the register it is, from 0 for the least significant to 15")
 	}
 	tag.Bit = uint8(t.Bit)
 }
@@ -112,7 +123,8 @@ func (r *reader) register(key string, t *tagTable, device *deviceTable, tag *fie
 // address reads an address that is counted from first, and reports whether it is one.
 func (r *reader) address(key string, address, first int, tag *fieldbus.Tag) bool {
 	if !r.Has(key+".address") || address < first || address > first+math.MaxUint16 {
-		r.Problemf(key+".address", "missing or out of range; on this device the first %s is %d", cmp.Or(tag.Area, "address"), first)
+		r.Problemf(key+".address", "missing or out of range; on this device the first %s is %d",
+			cmp.Or(tag.Area, "address"), first)
 		return false
 	}
 	tag.Address = uint16(address - first)

@@ -26,7 +26,12 @@ var (
 )
 
 func (s shape) String() string {
-	return map[shape]string{inputBit: "input bit", inputNumber: "input number", outputBit: "output bit", outputNumber: "output number"}[s]
+	return map[shape]string{
+		inputBit:     "input bit",
+		inputNumber:  "input number",
+		outputBit:    "output bit",
+		outputNumber: "output number",
+	}[s]
 }
 
 // wirer gives tags their roles, at most one each.
@@ -43,7 +48,8 @@ func (r *reader) wire(depth depth) {
 	c, w := &s.Control, &wirer{reader: r, usedBy: map[string]string{}, readBy: map[string]string{}}
 	for _, d := range s.Devices {
 		w.inputs = append(w.inputs, d.Inputs...)
-		w.usedBy[d.Heartbeat.From], w.usedBy[d.Heartbeat.To] = "devices."+d.Name+".heartbeat.from", "devices."+d.Name+".heartbeat.to"
+		w.usedBy[d.Heartbeat.From] = "devices." + d.Name + ".heartbeat.from"
+		w.usedBy[d.Heartbeat.To] = "devices." + d.Name + ".heartbeat.to"
 	}
 	for _, tag := range w.inputs {
 		c.Tags = append(c.Tags, tag.Name)
@@ -54,7 +60,8 @@ func (r *reader) wire(depth depth) {
 	w.recipes(depth)
 	w.instruments()
 	s.Status.Ready, _ = w.optional("status.ready", r.doc.Status.Ready, outputBit)
-	s.Status.State, s.Status.Cause = w.code("status.state", r.doc.Status.State), w.code("status.cause", r.doc.Status.Cause)
+	s.Status.State = w.code("status.state", r.doc.Status.State)
+	s.Status.Cause = w.code("status.cause", r.doc.Status.Cause)
 	s.Status.Step = w.code("status.step", r.doc.Status.Step)
 	s.Status.InBand, _ = w.optional("status.in_band", r.doc.Status.InBand, outputBit)
 	s.Status.Horn, _ = w.optional("status.horn", r.doc.Status.Horn, outputBit)
@@ -72,7 +79,8 @@ func (r *reader) wire(depth depth) {
 	// An output that nothing drives is a pump or a valve that will never move.
 	for _, tag := range s.Outputs {
 		if w.usedBy[tag.Name] == "" && depth == complete {
-			r.Problemf("tags."+tag.Name, "nothing drives this output; name it under a mover, in run.enable or in [status], or remove it")
+			r.Problemf("tags."+tag.Name,
+				"nothing drives this output; name it under a mover, in run.enable or in [status], or remove it")
 		}
 	}
 }
@@ -87,9 +95,12 @@ func (w *wirer) run() {
 	c, t := &w.site.Control, &w.doc.Run
 	c.Request, _ = w.required("run.request", t.Request, inputBit)
 	if !w.Has("run.interlocks") {
-		w.Problemf("run.interlocks", "missing; list the input bits that must be on, such as the emergency stop's, and any other conditions that must hold, or write [] for none")
+		w.Problemf("run.interlocks",
+			"missing; list the input bits that must be on, such as the emergency stop's, "+
+				"and any other conditions that must hold, or write [] for none")
 	}
-	c.Interlocks, c.Permissives = w.conditions("run.interlocks", t.Interlocks), w.conditions("run.permissives", t.Permissives)
+	c.Interlocks = w.conditions("run.interlocks", t.Interlocks)
+	c.Permissives = w.conditions("run.permissives", t.Permissives)
 	w.site.Wiring.Enable = w.list("run.enable", t.Enable, outputBit)
 	if !w.Has("run.take_over") {
 		t.TakeOver = hasGroupOrInflow(c.Plant)
@@ -108,22 +119,28 @@ func (w *wirer) run() {
 		c.Circuits = append(c.Circuits, p)
 	}
 	if !slices.Contains(c.Circuits, c.Plant) {
-		w.Problemf("run.circuits", "list the circuits that run.circuit numbers, from 1, and among them %q, which simulations use", c.Plant.Circuit)
+		w.Problemf("run.circuits",
+			"list the circuits that run.circuit numbers, from 1, and among them %q, which simulations use",
+			c.Plant.Circuit)
 	}
 }
 
-// dependencies works out what the controller needs of each device, and that a dead controller or a dead PLC would be noticed.
+// dependencies works out what the controller needs of each device,
+// and that a dead controller or a dead PLC would be noticed.
 func (w *wirer) dependencies() {
 	s := &w.site
 	needed, moving := s.Control.Needed(), slices.Concat(s.Wiring.Command, s.Wiring.Run, s.Wiring.Enable)
 	in, out := 0, 0
 	for k := range s.Devices {
 		d := &s.Devices[k]
-		within := func(from, count int) func(int) bool { return func(k int) bool { return k >= from && k < from+count } }
+		within := func(from, count int) func(int) bool {
+			return func(k int) bool { return k >= from && k < from+count }
+		}
 		d.Moves = slices.ContainsFunc(moving, within(out, len(d.Outputs)))
-		switch hasRole := func(t fieldbus.Tag) bool {
+		hasRole := func(t fieldbus.Tag) bool {
 			return w.usedBy[t.Name]+w.readBy[t.Name] != "" && t.Name != d.Heartbeat.From
-		}; {
+		}
+		switch {
 		case d.Moves || slices.ContainsFunc(needed, within(in, len(d.Inputs))):
 			d.Use = bank.Needed
 		case len(d.Outputs) > 0 || slices.ContainsFunc(d.Inputs, hasRole):
@@ -138,10 +155,16 @@ func (w *wirer) dependencies() {
 		d.OwnWatchdog = w.doc.Devices[d.Name].OwnWatchdog
 		wago := d.Modbus != nil && d.Modbus.Profile == modbus.ProfileWago
 		if d.Moves && !wago && d.Heartbeat.To == "" && !d.OwnWatchdog {
-			w.Problemf(key, "nothing would stop its outputs if the controller died; give it heartbeat.to and have it watch that, or set its own communication timeout to 5 s and write own_watchdog = true")
+			w.Problemf(key,
+				"nothing would stop its outputs if the controller died; "+
+					"give it heartbeat.to and have it watch that, "+
+					"or set its own communication timeout to 5 s and write own_watchdog = true")
 		}
 		if d.Use == bank.Needed && d.OPCUA != nil && !w.Has(key+".heartbeat.from") {
-			w.Problemf(key, `a server can go on serving old values as good; name a tag that its program keeps changing in heartbeat.from, or write heartbeat.from = "" to do without`)
+			w.Problemf(key,
+				`a server can go on serving old values as good; `+
+					`name a tag that its program keeps changing in heartbeat.from, `+
+					`or write heartbeat.from = "" to do without`)
 		}
 	}
 }
@@ -155,8 +178,11 @@ func (w *wirer) echoes(d *Device) {
 		}
 	}
 	for _, tag := range d.Inputs {
-		if node, err := opcua.ParseNode(tag.Node); err == nil && writers[node] != "" && w.usedBy[tag.Name]+w.readBy[tag.Name] != "" {
-			w.Problemf("tags."+tag.Name+".node", "%s would only hear what we write to %s; name the node that the PLC writes", cmp.Or(w.usedBy[tag.Name], w.readBy[tag.Name]), writers[node])
+		hasRole := w.usedBy[tag.Name]+w.readBy[tag.Name] != ""
+		if node, err := opcua.ParseNode(tag.Node); err == nil && writers[node] != "" && hasRole {
+			w.Problemf("tags."+tag.Name+".node",
+				"%s would only hear what we write to %s; name the node that the PLC writes",
+				cmp.Or(w.usedBy[tag.Name], w.readBy[tag.Name]), writers[node])
 		}
 	}
 }
@@ -184,7 +210,8 @@ func (w *wirer) code(key, name string) int {
 func (w *wirer) conditions(key string, texts []string) (conditions []safety.Condition) {
 	for _, text := range texts {
 		if !strings.ContainsAny(text, " \t\n()!<>=&|") {
-			if k, _ := w.required(key, text, inputBit); k == safety.Unwired {
+			k, _ := w.required(key, text, inputBit)
+			if k == safety.Unwired {
 				continue
 			}
 		}
@@ -232,7 +259,8 @@ func (w *wirer) required(key, name string, want shape) (int, fieldbus.Tag) {
 		case tag.Name != name:
 			fitting = append(fitting, tag.Name)
 		case w.usedBy[name] != "":
-			w.Problemf(key, "%s is already used by %s (%s); give each a tag of its own", name, w.usedBy[name], w.Where(w.usedBy[name]))
+			w.Problemf(key, "%s is already used by %s (%s); give each a tag of its own", name, w.usedBy[name],
+				w.Where(w.usedBy[name]))
 			return safety.Unwired, fieldbus.Tag{}
 		default:
 			w.usedBy[name] = key

@@ -58,8 +58,10 @@ type User struct {
 // New checks a name and a role. The user has no password yet.
 func New(name, role string) (User, error) {
 	u := User{Name: name, Role: Role(strings.ToLower(role))}
-	odd := func(r rune) bool { return !unicode.IsPrint(r) || r == ':' || r == utf8.RuneError } // a colon would end it in HTTP's basic scheme
-	if name == "" || name != strings.TrimSpace(name) || utf8.RuneCountInString(name) > MaxName || strings.ContainsFunc(name, odd) {
+	// A colon would end it in HTTP's basic scheme.
+	odd := func(r rune) bool { return !unicode.IsPrint(r) || r == ':' || r == utf8.RuneError }
+	trimmed := name != "" && name == strings.TrimSpace(name)
+	if !trimmed || utf8.RuneCountInString(name) > MaxName || strings.ContainsFunc(name, odd) {
 		return u, fmt.Errorf("%q cannot name a user; give 1 to %d printable characters, with no colon", name, MaxName)
 	}
 	if !slices.Contains(Roles, u.Role) {
@@ -70,8 +72,10 @@ func New(name, role string) (User, error) {
 
 // SetPassword checks a password and keeps its hash.
 func (u *User) SetPassword(password string) error {
-	if utf8.RuneCountInString(password) < MinPassword || len(password) > MaxPassword || strings.EqualFold(password, u.Name) {
-		return fmt.Errorf("a password needs at least %d characters and at most %d bytes, and may not be the name", MinPassword, MaxPassword)
+	wrongLength := utf8.RuneCountInString(password) < MinPassword || len(password) > MaxPassword
+	if wrongLength || strings.EqualFold(password, u.Name) {
+		return fmt.Errorf("a password needs at least %d characters and at most %d bytes, and may not be the name",
+			MinPassword, MaxPassword)
 	}
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
 	u.Hash = string(hash)
@@ -97,7 +101,8 @@ func (l List) Index(name string) int {
 
 // Find returns the user with a name, or the zero User.
 func (l List) Find(name string) User {
-	if k := l.Index(name); k >= 0 {
+	k := l.Index(name)
+	if k >= 0 {
 		return l[k]
 	}
 	return User{}
@@ -119,7 +124,8 @@ func Read(stateDir string) (List, error) {
 	}
 	var doc document
 	if json.Unmarshal(text, &doc) != nil || doc.Format != Format {
-		return nil, fmt.Errorf("%s is not a list of users in format %d; restore it, or remove it and add them again", path, Format)
+		return nil, fmt.Errorf("%s is not a list of users in format %d; restore it, or remove it and add them again",
+			path, Format)
 	}
 	return doc.Users, nil
 }
@@ -144,7 +150,8 @@ func Change(stateDir string, change func(List) (List, error)) error {
 	if len(all) > MaxUsers {
 		return fmt.Errorf("a controller has at most %d users; remove one first", MaxUsers)
 	}
-	pending, err := renameio.NewPendingFile(filepath.Join(stateDir, File), renameio.WithTempDir(stateDir), renameio.WithStaticPermissions(0o600))
+	pending, err := renameio.NewPendingFile(filepath.Join(stateDir, File), renameio.WithTempDir(stateDir),
+		renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return err
 	}
