@@ -23,7 +23,8 @@ const (
 CREATE TABLE coordinator (id TEXT NOT NULL, since INTEGER NOT NULL, revision INTEGER NOT NULL) STRICT;
 CREATE TABLE tasks (id INTEGER PRIMARY KEY, state TEXT NOT NULL, revision INTEGER NOT NULL, task TEXT NOT NULL) STRICT;
 CREATE INDEX by_state ON tasks (state, revision);
-CREATE TABLE causes (cause TEXT PRIMARY KEY, task INTEGER NOT NULL) STRICT, WITHOUT ROWID; -- findings, runs and orders that have had their effect
+-- A cause is a finding, a run or an order that has had its effect.
+CREATE TABLE causes (cause TEXT PRIMARY KEY, task INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 CREATE TABLE conversations (task INTEGER NOT NULL, step TEXT NOT NULL, conversation TEXT NOT NULL) STRICT;
 CREATE TABLE cursors (history TEXT PRIMARY KEY, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;`
 )
@@ -50,7 +51,8 @@ func openBook(path, mode string) (*book, error) {
 	if err != nil {
 		return nil, err
 	}
-	dsn := url.URL{Scheme: "file", Path: abs, RawQuery: "mode=" + mode + "&_pragma=synchronous(FULL)&_pragma=busy_timeout(5000)"}
+	const pragmas = "&_pragma=synchronous(FULL)&_pragma=busy_timeout(5000)"
+	dsn := url.URL{Scheme: "file", Path: abs, RawQuery: "mode=" + mode + pragmas}
 	b := new(book)
 	if b.db, err = sql.Open("sqlite", dsn.String()); err != nil {
 		return nil, err
@@ -64,12 +66,12 @@ func openBook(path, mode string) (*book, error) {
 
 func (b *book) prepare() error {
 	var id, format, objects int
-	err := b.db.QueryRow(`SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`).Scan(&id, &format, &objects)
-	switch now := time.Now(); {
+	const query = `SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`
+	err := b.db.QueryRow(query).Scan(&id, &format, &objects)
+	switch {
 	case err != nil:
 	case objects == 0:
-		_, err = b.db.Exec(fmt.Sprintf(`PRAGMA journal_mode = WAL; BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d;
-			INSERT INTO coordinator VALUES ('%d-%s', %d, 1); COMMIT`, bookSchema, applicationID, bookFormat, now.UnixNano(), rand.Text()[:8], now.Unix()))
+		err = b.create(time.Now())
 	case id != applicationID:
 		err = errors.New("it holds no tasks")
 	case format != bookFormat:
@@ -79,6 +81,15 @@ func (b *book) prepare() error {
 		return err
 	}
 	return b.db.QueryRow(`SELECT * FROM coordinator`).Scan(&b.id, &b.since, &b.revision)
+}
+
+// create makes the tables. The coordinator's ID starts with the time, so that an older file has a lesser one.
+func (b *book) create(now time.Time) error {
+	id := fmt.Sprintf("%d-%s", now.UnixNano(), rand.Text()[:8])
+	const script = `PRAGMA journal_mode = WAL; BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d;
+		INSERT INTO coordinator VALUES ('%s', %d, 1); COMMIT`
+	_, err := b.db.Exec(fmt.Sprintf(script, bookSchema, applicationID, bookFormat, id, now.Unix()))
+	return err
 }
 
 // put stores a task, and with it what caused the change or how it was settled. A task without an ID is given one.
@@ -141,12 +152,19 @@ func Measured(path string) (map[string][]cultural.Case, error) {
 		return nil, err
 	}
 	defer b.db.Close()
-	all, err := rows[struct {
+	type stepCosts struct {
 		Step  string
 		Costs cultural.Case
-	}](b, `SELECT json_set(conversation, '$.step', step) FROM (SELECT *, row_number() OVER (PARTITION BY step ORDER BY rowid DESC) AS age FROM conversations) WHERE age <= ?`, cultural.MaxCases)
-	if err != nil || len(all) == 0 {
-		return nil, fmt.Errorf("%s: %w", path, cmp.Or(err, errors.New("no task has found an owner yet; learn from a scenario's stated costs")))
+	}
+	const query = `SELECT json_set(conversation, '$.step', step)
+		FROM (SELECT *, row_number() OVER (PARTITION BY step ORDER BY rowid DESC) AS age FROM conversations)
+		WHERE age <= ?`
+	all, err := rows[stepCosts](b, query, cultural.MaxCases)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("%s: no task has found an owner yet; learn from a scenario's stated costs", path)
 	}
 	cases := map[string][]cultural.Case{}
 	for _, one := range all {

@@ -18,7 +18,7 @@ type shift struct {
 	from, to int // minutes after midnight; it ends on the next day unless to is later
 }
 
-// horizon is how far ahead a worker takes work.
+// horizon is how many days ahead a worker takes work.
 const horizon = 28
 
 // ParseCalendar reads shifts such as "mon-fri 06:00-14:00", and absences such as "2027-08-01..2027-08-14".
@@ -26,7 +26,8 @@ func ParseCalendar(shifts, away []string) (c Calendar, _ error) {
 	for _, text := range shifts {
 		s, ok := parseShift(text)
 		if !ok {
-			return c, fmt.Errorf(`%q is not a shift; write it like "mon-fri 06:00-14:00" or "sat,sun 22:00-06:00"`, text)
+			return c, fmt.Errorf(`%q is not a shift; write it like "mon-fri 06:00-14:00" or "sat,sun 22:00-06:00"`,
+				text)
 		}
 		c.shifts = append(c.shifts, s)
 	}
@@ -36,7 +37,8 @@ func ParseCalendar(shifts, away []string) (c Calendar, _ error) {
 			last = first
 		}
 		_, errFirst := time.Parse(time.DateOnly, first)
-		if _, errLast := time.Parse(time.DateOnly, last); errFirst != nil || errLast != nil || last < first {
+		_, errLast := time.Parse(time.DateOnly, last)
+		if errFirst != nil || errLast != nil || last < first {
 			return c, fmt.Errorf("%q is not an absence; write it like 2027-08-01 or 2027-08-01..2027-08-14", text)
 		}
 		c.away = append(c.away, [2]string{first, last})
@@ -60,14 +62,17 @@ func parseShift(text string) (s shift, ok bool) {
 		if first < 0 || last < 0 {
 			return s, false
 		}
-		for s.days[last] = true; first != last; first = (first + 1) % 7 {
-			s.days[first] = true
+		s.days[last] = true
+		for d := first; d != last; d = (d + 1) % 7 {
+			s.days[d] = true
 		}
 	}
 	from, to, _ := strings.Cut(strings.ReplaceAll(hours, "24:00", "00:00"), "-")
 	start, errFrom := time.Parse("15:04", from)
 	end, errTo := time.Parse("15:04", to)
-	if s.from, s.to = 60*start.Hour()+start.Minute(), 60*end.Hour()+end.Minute(); s.to <= s.from {
+	s.from = 60*start.Hour() + start.Minute()
+	s.to = 60*end.Hour() + end.Minute()
+	if s.to <= s.from {
 		s.to += 24 * 60
 	}
 	return s, errFrom == nil && errTo == nil

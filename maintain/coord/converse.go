@@ -12,21 +12,29 @@ import (
 
 // converse looks for a task's owner among the workers that have its skill.
 func (c *Coordinator) converse(ctx context.Context, t Task) {
-	began, talk := c.tasks[t.ID], &Conversation{Method: c.Scheme.For(t.Step)}
+	began := c.tasks[t.ID]
+	talk := &Conversation{Method: c.Scheme.For(t.Step)}
 	for _, name := range c.present() {
-		if w := c.workers[name]; name != t.Former && slices.Contains(w.skills, t.Skill) {
-			talk.Workers, talk.Costs = append(talk.Workers, name), append(talk.Costs, w.cost)
+		w := c.workers[name]
+		if name != t.Former && slices.Contains(w.skills, t.Skill) {
+			talk.Workers = append(talk.Workers, name)
+			talk.Costs = append(talk.Costs, w.cost)
 		}
 	}
-	winner := talk.Method.Settle(len(talk.Workers), func(round cultural.Call) []cultural.Bid { return c.ask(ctx, &t, talk, round) })
+	winner := talk.Method.Settle(len(talk.Workers), func(round cultural.Call) []cultural.Bid {
+		return c.ask(ctx, &t, talk, round)
+	})
 	switch {
-	case c.tasks[t.ID] != began || ctx.Err() != nil: // a person has dealt with it meanwhile, or the bids cannot have come
+	case c.tasks[t.ID] != began: // a person has dealt with it meanwhile
+	case ctx.Err() != nil: // the bids cannot have come
 	case winner == cultural.Nobody:
-		c.stale = c.stale || c.due[t.ID].IsZero()
-		c.due[t.ID] = time.Now().Add(retryAfter * c.Beat)
-		c.enqueue(began)
+		firstOffer := c.queue.remove(began).IsZero()
+		c.stale = c.stale || firstOffer
+		c.queue.add(began, time.Now().Add(retryAfter*c.Beat))
 	default:
-		t.State, t.Owner, talk.Winner, talk.Results = Owned, talk.Workers[winner], talk.Workers[winner], len(talk.Workers)
+		talk.Winner = talk.Workers[winner]
+		talk.Results = len(talk.Workers)
+		t.State, t.Owner = Owned, talk.Winner
 		if !c.store(&t, "", talk) {
 			return
 		}
@@ -36,26 +44,32 @@ func (c *Coordinator) converse(ctx context.Context, t Task) {
 	}
 }
 
-// ask makes one call, and waits a beat or until all have bid. It notes what it learns of the costs, which are otherwise the listed ones.
-func (c *Coordinator) ask(ctx context.Context, t *Task, talk *Conversation, round cultural.Call) (bids []cultural.Bid) {
-	m, waiting := message{Type: call, Ref: rand.Text(), Task: t}, map[string]int{}
+// ask makes one call, and waits a beat or until all have bid.
+// It notes what it learns of the costs, which are otherwise the listed ones.
+func (c *Coordinator) ask(ctx context.Context, t *Task, talk *Conversation, round cultural.Call) []cultural.Bid {
+	m := message{Type: call, Ref: rand.Text(), Task: t}
+	waiting := map[string]int{} // by name: the number of an agent that has yet to bid
 	if !math.IsInf(round.Price, 1) {
 		m.Price = &round.Price
 	}
 	for agent, name := range talk.Workers {
 		if round.Only == cultural.Everyone || round.Only == agent {
-			waiting[name], m.Held = agent, len(c.of(name, Owned))
+			waiting[name] = agent
+			m.Held = len(c.of(name, Owned))
 			c.send(ctx, toWorker+name, m)
 			talk.Calls++
 		}
 	}
+	var bids []cultural.Bid
 	deadline := time.After(c.Beat)
 	for more := true; more && len(waiting) > 0; {
 		var answer message
 		answer, more = c.listen(ctx, deadline)
-		if agent, called := waiting[answer.From]; called && answer.Type == bid && answer.Ref == m.Ref && answer.Cost >= 0 {
+		agent, called := waiting[answer.From]
+		if called && answer.Type == bid && answer.Ref == m.Ref && answer.Cost >= 0 {
 			delete(waiting, answer.From)
-			bids, talk.Costs[agent] = append(bids, cultural.Bid{Agent: agent, Cost: answer.Cost}), answer.Cost
+			bids = append(bids, cultural.Bid{Agent: agent, Cost: answer.Cost})
+			talk.Costs[agent] = answer.Cost
 		}
 	}
 	for _, agent := range waiting {

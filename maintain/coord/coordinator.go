@@ -29,21 +29,20 @@ type Coordinator struct {
 	Urgent      []string // the skills whose tasks are urgent
 
 	book    *book
-	booted  int64           // the revision at that time
+	booted  int64           // the book's revision when the coordinator started
 	tasks   map[int64]*Task // those that are not done
-	due     map[int64]time.Time
-	queue   []turn
+	queue   queue
 	cursors map[string]verdict.Cursor // by history; only the reader of the archive uses it
 	workers map[string]*member
 	changed map[string]int64 // by worker: the revision at which its tasks last changed
 	fail    context.CancelCauseFunc
 
 	// Of one connection:
-	conn   *uplink.Conn
-	tick   *time.Ticker
-	beats  int
-	stale  bool // the board is behind
-	failed chan survey
+	conn    *uplink.Conn
+	tick    *time.Ticker
+	beats   int
+	stale   bool // the board is behind
+	surveys chan survey
 }
 
 type member struct {
@@ -58,7 +57,8 @@ func (c *Coordinator) Run(parent context.Context) (err error) {
 		return err
 	}
 	lock := flock.New(c.Path + ".lock")
-	if locked, err := lock.TryLock(); !locked {
+	locked, err := lock.TryLock()
+	if !locked {
 		return cmp.Or(err, fmt.Errorf("another coordinator has %s; stop that one first", c.Path))
 	}
 	defer lock.Close()
@@ -70,29 +70,39 @@ func (c *Coordinator) Run(parent context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c.booted, c.tasks, c.due, c.workers, c.changed = c.book.revision, map[int64]*Task{}, map[int64]time.Time{}, map[string]*member{}, map[string]int64{}
-	c.queue, c.cursors = nil, map[string]verdict.Cursor{}
+	c.booted = c.book.revision
+	c.tasks = map[int64]*Task{}
+	c.queue = nil
+	c.workers = map[string]*member{}
+	c.changed = map[string]int64{}
+	c.cursors = map[string]verdict.Cursor{}
 	for _, t := range unfinished {
 		c.tasks[t.ID] = t
-		c.enqueue(t)
+		c.queue.add(t, time.Time{})
 	}
 	ctx, fail := context.WithCancelCause(parent)
-	c.fail, c.failed = fail, make(chan survey)
+	c.fail = fail
+	c.surveys = make(chan survey)
 	stopped := c.followArchive(ctx)
 	topics := append(c.findingTopics(), c.topic(toCoordinator), c.topic(boardLeaf))
 	uplink.Keep(ctx, uplink.Client{Broker: c.Broker, Topics: topics, Log: c.Log}, c.serve)
-	if <-stopped; parent.Err() != nil {
+	<-stopped
+	if parent.Err() != nil {
 		return nil
 	}
 	return context.Cause(ctx)
 }
 
 func (c *Coordinator) serve(ctx context.Context, conn *uplink.Conn) error {
-	c.conn, c.tick, c.beats, c.stale = conn, time.NewTicker(c.Beat), 0, true
+	c.conn = conn
+	c.beats = 0
+	c.stale = true
+	c.tick = time.NewTicker(c.Beat)
 	defer c.tick.Stop()
 	for ctx.Err() == nil {
 		// It first listens for long enough to hear the workers, and any other coordinator.
-		if t := c.next(); t != nil && c.beats > 2*helloEvery {
+		t := c.queue.next(time.Now())
+		if t != nil && c.beats > 2*helloEvery {
 			c.converse(ctx, *t)
 		} else {
 			c.listen(ctx, nil)
@@ -101,21 +111,23 @@ func (c *Coordinator) serve(ctx context.Context, conn *uplink.Conn) error {
 	return context.Cause(ctx)
 }
 
-// listen deals with one thing that happens. It returns a message that is for the caller, and false once a deadline has come.
+// listen deals with one thing that happens.
+// It returns a message that is for the caller, and false once a deadline has come.
 func (c *Coordinator) listen(ctx context.Context, deadline <-chan time.Time) (message, bool) {
 	select {
 	case <-ctx.Done():
 		return message{}, false
 	case <-deadline:
 		return message{}, false
-	case found := <-c.failed:
+	case found := <-c.surveys:
 		c.takeSurvey(found)
 	case <-c.tick.C:
-		if c.beats++; c.stale || c.beats%retryAfter == 0 {
+		c.beats++
+		if c.stale || c.beats%retryAfter == 0 {
 			c.publishBoard(ctx)
 		}
-		if conn := c.conn; c.beats%surveyEvery == 0 {
-			go conn.Subscribe(ctx, c.findingTopics()...) //nolint:errcheck // The next survey tries again.
+		if c.beats%surveyEvery == 0 {
+			go c.conn.Subscribe(ctx, c.findingTopics()...) //nolint:errcheck // The next survey tries again.
 		}
 	case received := <-c.conn.Inbox():
 		return c.receive(ctx, received), true
@@ -126,13 +138,12 @@ func (c *Coordinator) listen(ctx context.Context, deadline <-chan time.Time) (me
 func (c *Coordinator) receive(ctx context.Context, received mqtt.Message) (m message) {
 	switch received.Topic() {
 	case c.topic(boardLeaf):
-		if other := decode[Board](received.Payload()).Coordinator; !received.Retained() && other != "" && other != c.book.id {
-			if c.stale = true; other < c.book.id {
-				c.fail(fmt.Errorf("the group %s has a coordinator with an older file; stop that one, or choose another --group", c.Name))
-			}
+		if !received.Retained() {
+			c.meet(decode[Board](received.Payload()).Coordinator)
 		}
 	case c.topic(toCoordinator):
-		switch m = decode[message](received.Payload()); {
+		m = decode[message](received.Payload())
+		switch {
 		case m.Type == hello && audit.CheckName(m.From) == nil && validCost(m.Cost):
 			c.greet(ctx, m)
 		case m.Type == order && m.Order != nil && audit.CheckName(m.Ref) == nil && !received.Retained():
@@ -142,6 +153,18 @@ func (c *Coordinator) receive(ctx context.Context, received mqtt.Message) (m mes
 		c.takeFindings(uplink.ControllerOf(received.Topic()), received.Payload())
 	}
 	return m
+}
+
+// meet deals with a board that some coordinator has just published. Of two, the one with the newer file gives way.
+func (c *Coordinator) meet(other string) {
+	if other == "" || other == c.book.id {
+		return
+	}
+	c.stale = true
+	if other < c.book.id {
+		c.fail(fmt.Errorf("the group %s has a coordinator with an older file; "+
+			"stop that one, or choose another --group", c.Name))
+	}
 }
 
 // send gives up on a message that cannot go, since that is just another loss.
@@ -167,7 +190,9 @@ func (c *Coordinator) greet(ctx context.Context, m message) {
 }
 
 func (c *Coordinator) sendRoster(ctx context.Context, worker string, m message) {
-	m.Coordinator, m.Revision, m.Yours = c.book.id, c.book.revision, c.of(worker, Owned)
+	m.Coordinator = c.book.id
+	m.Revision = c.book.revision
+	m.Yours = c.of(worker, Owned)
 	c.send(ctx, toWorker+worker, m)
 }
 
@@ -198,42 +223,19 @@ func (c *Coordinator) store(t *Task, cause string, talk *Conversation) bool {
 		c.fail(fmt.Errorf("%s: %w", c.Path, err))
 		return false
 	}
-	if was := c.tasks[t.ID]; was != nil {
+	was := c.tasks[t.ID]
+	if was != nil {
 		c.changed[was.Owner] = c.book.revision
+		c.queue.remove(was)
 	}
-	c.tasks[t.ID], c.changed[t.Owner], c.stale = t, c.book.revision, true
-	if delete(c.due, t.ID); t.State == Done {
+	c.changed[t.Owner] = c.book.revision
+	c.stale = true
+	if t.State == Done {
 		delete(c.tasks, t.ID)
+	} else {
+		c.tasks[t.ID] = t
 	}
-	c.enqueue(t)
+	c.queue.add(t, time.Time{})
 	c.Log.Info("task", "id", t.ID, "state", t.State, "owner", t.Owner, "text", t.Text)
 	return true
-}
-
-// publishBoard also says which urgent tasks nobody has taken, or have an owner that has gone silent.
-func (c *Coordinator) publishBoard(ctx context.Context) {
-	done, err := rows[Task](c.book, `SELECT task FROM tasks WHERE state = ? ORDER BY revision DESC LIMIT 100`, Done)
-	if err != nil {
-		c.fail(fmt.Errorf("%s: %w", c.Path, err))
-		return
-	}
-	board, alarms := Board{c.book.id, time.Now().UTC(), append([]Task{}, done...), append([]string{}, c.present()...)}, []Alarm{}
-	for _, t := range c.tasks {
-		board.Tasks = append(board.Tasks, *t)
-	}
-	slices.SortFunc(board.Tasks, byID)
-	for _, t := range board.Tasks {
-		switch {
-		case !t.Urgent || t.State == Done:
-		case t.State == Open && !c.due[t.ID].IsZero():
-			alarms = append(alarms, Alarm{t.ID, "nobody can take it: " + t.Text})
-		case t.State != Open && c.workers[t.Owner] == nil:
-			alarms = append(alarms, Alarm{t.ID, t.Owner + " has it, and is not heard from: " + t.Text})
-		}
-	}
-	// Until everyone has been heard and asked, the alarms that the broker retains are the better guess.
-	if err = c.conn.Retain(ctx, c.topic(boardLeaf), board); c.beats > absentAfter {
-		err = errors.Join(err, c.conn.Retain(ctx, c.topic(alarmsLeaf), alarms))
-	}
-	c.stale = err != nil
 }

@@ -34,7 +34,8 @@ type Order struct {
 func (c *Coordinator) obey(ctx context.Context, m message) {
 	answer := message{Type: reply}
 	t, err := c.apply(*m.Order, "order "+m.Ref)
-	if answer.Task = t; err != nil {
+	answer.Task = t
+	if err != nil {
 		answer.Refused = err.Error()
 	} else {
 		c.publishBoard(ctx)
@@ -43,7 +44,8 @@ func (c *Coordinator) obey(ctx context.Context, m message) {
 }
 
 func (c *Coordinator) apply(o Order, cause string) (*Task, error) {
-	switch had := c.effectOf(cause); {
+	had := c.effectOf(cause)
+	switch {
 	case had != nil:
 		return had, nil
 	case len(o.Text) > MaxText || len(o.Who)+len(o.Skill) > MaxText:
@@ -51,7 +53,8 @@ func (c *Coordinator) apply(o Order, cause string) (*Task, error) {
 	case o.Verb == Add && (plainSkill(o.Skill) == "" || o.Text == ""):
 		return nil, errors.New("a task needs a skill and a text")
 	case o.Verb == Add:
-		return c.raise(Task{Skill: o.Skill, Text: o.Text, Urgent: o.Urgent, Step: maintenanceStep, Note: "added by " + o.Who}, cause)
+		t := Task{Skill: o.Skill, Text: o.Text, Urgent: o.Urgent, Step: maintenanceStep, Note: "added by " + o.Who}
+		return c.raise(t, cause)
 	case o.Verb != Complete && o.Verb != Replan:
 		return nil, fmt.Errorf("%q is not an order; use add, complete or replan", o.Verb)
 	case c.tasks[o.Task] == nil:
@@ -59,9 +62,16 @@ func (c *Coordinator) apply(o Order, cause string) (*Task, error) {
 	}
 	t := *c.tasks[o.Task]
 	if o.Verb == Complete {
-		t.State, t.Note = Done, "completed by "+o.Who
-	} else if t.State, t.Note, t.Step, t.Former = Releasing, "replanned by "+o.Who, replanningStep, t.Owner; o.Force || t.Owner == "" {
-		t.State, t.Owner = Open, ""
+		t.State = Done
+		t.Note = "completed by " + o.Who
+	} else {
+		t.State = Releasing
+		t.Note = "replanned by " + o.Who
+		t.Step = replanningStep
+		t.Former = t.Owner
+		if o.Force || t.Owner == "" {
+			t.State, t.Owner = Open, ""
+		}
 	}
 	if o.Text != "" {
 		t.Note += ": " + o.Text
@@ -95,7 +105,11 @@ func exchange[T any](ctx context.Context, g Group, leaf string, question *messag
 	ctx, cancel := context.WithTimeout(ctx, max(retryAfter*g.Beat, 5*time.Second))
 	defer cancel()
 	err = fmt.Errorf("no coordinator of the group %s answers; start one with flyball coord agent coordinator", g.Name)
-	client := uplink.Client{Broker: g.Broker, Topics: []string{g.topic(leaf)}, Log: g.Log, Failed: func(why error) { err = why; cancel() }}
+	client := uplink.Client{Broker: g.Broker, Topics: []string{g.topic(leaf)}, Log: g.Log}
+	client.Failed = func(why error) {
+		err = why
+		cancel()
+	}
 	uplink.Keep(ctx, client, func(ctx context.Context, conn *uplink.Conn) error {
 		for ctx.Err() == nil {
 			if question != nil {

@@ -54,21 +54,31 @@ func (c *Coordinator) findingTopics() (topics []string) {
 
 // effectOf returns the task that a cause has made or changed, if it has.
 func (c *Coordinator) effectOf(cause string) *Task {
-	found, err := rows[*Task](c.book, `SELECT t.task FROM causes c JOIN tasks t ON t.id = c.task WHERE cause = ?`, cause)
+	const query = `SELECT t.task FROM causes c JOIN tasks t ON t.id = c.task WHERE cause = ?`
+	found, err := rows[*Task](c.book, query, cause)
 	if err != nil {
 		c.fail(fmt.Errorf("%s: %w", c.Path, err))
 	}
-	return append(found, nil)[0]
+	if len(found) == 0 {
+		return nil
+	}
+	return found[0]
 }
 
 // raise makes a task, once for each cause. If one about the same subject is under way, the cause joins that.
 func (c *Coordinator) raise(t Task, cause string) (*Task, error) {
-	if had := c.effectOf(cause); had != nil {
+	had := c.effectOf(cause)
+	if had != nil {
 		return had, nil
 	}
-	t.State, t.Made, t.Skill = Open, time.Now().UTC().Truncate(time.Second), plainSkill(t.Skill)
+	t.State = Open
+	t.Made = time.Now().UTC().Truncate(time.Second)
+	t.Skill = plainSkill(t.Skill)
 	t.Text = strings.ToValidUTF8(t.Text[:min(len(t.Text), MaxText)], "")
-	if t.Urgent = t.Urgent || slices.ContainsFunc(c.Urgent, func(skill string) bool { return plainSkill(skill) == t.Skill }); t.Urgent && t.Step != failureStep {
+	if slices.ContainsFunc(c.Urgent, func(skill string) bool { return plainSkill(skill) == t.Skill }) {
+		t.Urgent = true
+	}
+	if t.Urgent && t.Step != failureStep {
 		t.Step = urgentStep
 	}
 	for _, other := range c.tasks {
@@ -86,14 +96,23 @@ func (c *Coordinator) raise(t Task, cause string) (*Task, error) {
 	return &t, nil
 }
 
-var mark = map[bool]string{true: " (simulated)"}
+// simulatedMark follows a controller's name in a task's text.
+func simulatedMark(simulated bool) string {
+	if simulated {
+		return " (simulated)"
+	}
+	return ""
+}
 
 func (c *Coordinator) takeFindings(controller string, payload []byte) {
 	for _, f := range decode[[]watch.Fault](payload) {
-		if subject := fmt.Sprintf("%s%s: %s is %s", controller, mark[f.Simulated], f.Target, f.Class); f.Class != "" {
-			// One that finds no room is still retained at the next survey.
-			_, _ = c.raise(Task{Skill: f.Class, Text: subject, Subject: subject, Step: conditionStep}, fmt.Sprintf("finding %s since %.3f", subject, f.Since))
+		if f.Class == "" {
+			continue
 		}
+		subject := fmt.Sprintf("%s%s: %s is %s", controller, simulatedMark(f.Simulated), f.Target, f.Class)
+		cause := fmt.Sprintf("finding %s since %.3f", subject, f.Since)
+		// One that finds no room is still retained at the next survey.
+		_, _ = c.raise(Task{Skill: f.Class, Text: subject, Subject: subject, Step: conditionStep}, cause)
 	}
 }
 
@@ -104,14 +123,18 @@ type survey struct {
 	next    uint64
 }
 
-// followArchive reads the archive beside the conversations. It leaves out runs from over a day before the coordinator's first start.
+// followArchive reads the archive beside the conversations.
+// It leaves out runs from over a day before the coordinator's first start.
 func (c *Coordinator) followArchive(ctx context.Context) <-chan struct{} {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for more := c.Archive != ""; more; more = pause.For(ctx, surveyEvery*c.Beat) {
+		for c.Archive != "" {
 			if err := c.readArchive(ctx); err != nil {
 				c.Log.Error("the archive cannot be read; retrying", "error", err)
+			}
+			if !pause.For(ctx, surveyEvery*c.Beat) {
+				return
 			}
 		}
 	}()
@@ -138,10 +161,11 @@ func (c *Coordinator) readArchive(ctx context.Context) (failure error) {
 			cursor = verdict.Cursor{Done: after[0]}
 		}
 		found.runs, cursor, err = verdict.Follow(log, history, cursor, time.Unix(c.book.since, 0).Add(-24*time.Hour))
-		found.next, c.cursors[history] = cursor.Done, cursor
+		found.next = cursor.Done
+		c.cursors[history] = cursor
 		failure = errors.Join(failure, err)
 		select {
-		case c.failed <- found:
+		case c.surveys <- found:
 		case <-ctx.Done():
 			return nil
 		}
@@ -154,8 +178,10 @@ func (c *Coordinator) takeSurvey(found survey) {
 		if run.Verdict != verdict.Fail {
 			continue
 		}
-		text := fmt.Sprintf("%s%s: run %s on %s failed: %s", found.history, mark[run.Simulated], run.ID, run.Circuit, run.Reasons[0].Text)
-		if _, err := c.raise(Task{Skill: WashSkill, Text: text, Step: failureStep}, fmt.Sprintf("run %s %d", found.history, run.Seq)); err != nil {
+		text := fmt.Sprintf("%s%s: run %s on %s failed: %s",
+			found.history, simulatedMark(run.Simulated), run.ID, run.Circuit, run.Reasons[0].Text)
+		cause := fmt.Sprintf("run %s %d", found.history, run.Seq)
+		if _, err := c.raise(Task{Skill: WashSkill, Text: text, Step: failureStep}, cause); err != nil {
 			return
 		}
 	}
