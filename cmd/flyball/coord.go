@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"strconv"
 	"text/tabwriter"
 	"time"
@@ -36,8 +35,10 @@ func inGroup(cmd *cobra.Command, args int, work func(coord.Group, []string) erro
 	var g coord.Group
 	brokerFlags(cmd, &g.Broker)
 	cmd.Flags().StringVar(&g.Name, "group", "maintenance", "the `NAME` of the agents' group")
-	cmd.Flags().DurationVar(&g.Beat, "beat", 2*time.Second, "how long a call waits for bids; give a whole group the same `TIME`")
-	cmd.Args, cmd.RunE = cli.Args(args, args), func(_ *cobra.Command, args []string) error {
+	cmd.Flags().DurationVar(&g.Beat, "beat", 2*time.Second,
+		"how long a call waits for bids; give a whole group the same `TIME`")
+	cmd.Args = cli.Args(args, args)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if g.Broker.URL == "" {
 			return errors.New("say where the broker is, as in --mqtt tcp://127.0.0.1:1883")
 		}
@@ -52,11 +53,15 @@ func coordinatorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "coordinator", Short: "Make tasks of findings and failed runs, and find each an owner"}
 	cmd.Flags().StringVar(&c.Path, "tasks", "tasks.db", "the `FILE` that it keeps its tasks in; created if need be")
 	cmd.Flags().StringVar(&c.Archive, "archive", "", "make a task of each run that fails in this `LOG`")
-	cmd.Flags().StringArrayVar(&c.Controllers, "controller", nil, "heed only the controller with this `NAME`; repeatable")
-	cmd.Flags().StringSliceVar(&c.Urgent, "urgent", []string{coord.WashSkill, "leaking"}, "the `SKILLS` whose tasks are urgent")
-	scheme := cmd.Flags().String("scheme", "", "the `FILE` from flyball coord learn (default: a contract net for everything)")
+	cmd.Flags().StringArrayVar(&c.Controllers, "controller", nil,
+		"heed only the controller with this `NAME`; repeatable")
+	cmd.Flags().StringSliceVar(&c.Urgent, "urgent", []string{coord.WashSkill, "leaking"},
+		"the `SKILLS` whose tasks are urgent")
+	scheme := cmd.Flags().String("scheme", "",
+		"the `FILE` from flyball coord learn (default: a contract net for everything)")
 	return inGroup(cmd, 0, func(g coord.Group, _ []string) (err error) {
-		if c.Group = g; *scheme != "" {
+		c.Group = g
+		if *scheme != "" {
 			if c.Scheme, err = cultural.ReadScheme(*scheme); err != nil {
 				return err
 			}
@@ -68,46 +73,53 @@ func coordinatorCommand() *cobra.Command {
 func workerCommand(role, short string) *cobra.Command {
 	w := coord.Worker{Standby: role == "standby"}
 	cmd := &cobra.Command{Use: role + " NAME", Short: short}
-	cmd.Flags().StringSliceVar(&w.Skills, "skills", map[bool][]string{true: {coord.WashSkill}}[w.Standby], "the `SKILLS` that it has: classes of finding, such as worn, and wash for a failed run")
+	var usualSkills []string
+	if w.Standby {
+		usualSkills = []string{coord.WashSkill}
+	}
+	cmd.Flags().StringSliceVar(&w.Skills, "skills", usualSkills,
+		"the `SKILLS` that it has: classes of finding, such as worn, and wash for a failed run")
 	cmd.Flags().Float64Var(&w.Cost, "cost", 10, "what a task costs it; each hour of waiting adds 1")
 	if !w.Standby {
 		cmd.Flags().Float64Var(&w.Hours, "hours", 4, "how long each task that it owns keeps it busy")
 	}
-	shifts := cmd.Flags().StringArray("shift", nil, "when it works, as `\"mon-fri 06:00-14:00\"` in local time; repeatable (default: always)")
+	shifts := cmd.Flags().StringArray("shift", nil,
+		"when it works, as `\"mon-fri 06:00-14:00\"` in local time; repeatable (default: always)")
 	away := cmd.Flags().StringArray("away", nil, "when it does not, as `2027-08-01..2027-08-14`; repeatable")
 	return inGroup(cmd, 1, func(g coord.Group, args []string) (err error) {
 		if w.Calendar, err = coord.ParseCalendar(*shifts, *away); err != nil {
 			return err
 		}
-		var had []int64
-		w.Group, w.Name, w.Changed = g, args[0], func(tasks []coord.Task) {
-			var has []int64
-			for _, t := range tasks {
-				if has = append(has, t.ID); !slices.Contains(had, t.ID) {
-					cmd.Printf("task %d is yours: %s\n", t.ID, describeTask(t))
-				}
+		w.Group = g
+		w.Name = args[0]
+		var holdings coord.Holdings
+		w.Changed = func(tasks []coord.Task) {
+			gained, lost := holdings.Update(tasks)
+			for _, t := range gained {
+				cmd.Printf("task %d is yours: %s\n", t.ID, describeTask(t))
 			}
-			for _, id := range had {
-				if !slices.Contains(has, id) {
-					cmd.Printf("task %d is no longer yours\n", id)
-				}
+			for _, t := range lost {
+				cmd.Printf("task %d is no longer yours\n", t.ID)
 			}
-			had = has
 		}
 		return w.Run(cmd.Context())
 	})
 }
 
 func describeTask(t coord.Task) string {
-	return audit.Printable(map[bool]string{true: "URGENT "}[t.Urgent] + t.Text)
+	if t.Urgent {
+		return audit.Printable("URGENT " + t.Text)
+	}
+	return audit.Printable(t.Text)
 }
 
 func printTasks(w io.Writer, tasks ...coord.Task) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TASK\tSTATE\tOWNER\tSKILL\tMADE\tTEXT\tNOTE")
 	for _, t := range tasks {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n", t.ID, audit.Printable(string(t.State)), audit.Printable(t.Owner),
-			audit.Printable(t.Skill), t.Made.Local().Format(time.DateTime), describeTask(t), audit.Printable(t.Note))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			t.ID, audit.Printable(string(t.State)), audit.Printable(t.Owner), audit.Printable(t.Skill),
+			t.Made.Local().Format(time.DateTime), describeTask(t), audit.Printable(t.Note))
 	}
 	return table.Flush()
 }
@@ -129,7 +141,9 @@ func tasksCommand() *cobra.Command {
 }
 
 func orderCommand(verb coord.Verb, use, short string) *cobra.Command {
-	o, cmd, args := coord.Order{Verb: verb}, &cobra.Command{Use: use, Short: short}, 1
+	o := coord.Order{Verb: verb}
+	cmd := &cobra.Command{Use: use, Short: short}
+	args := 1
 	if verb == coord.Add {
 		args = 2
 		cmd.Flags().BoolVar(&o.Urgent, "urgent", false, "only an agent that can start now may take it")
@@ -137,10 +151,12 @@ func orderCommand(verb coord.Verb, use, short string) *cobra.Command {
 		cmd.Flags().StringVar(&o.Text, "reason", "", "`TEXT` to keep with the task")
 	}
 	if verb == coord.Replan {
-		cmd.Flags().BoolVar(&o.Force, "force", false, "do not wait for its owner's agent to hear of it; tell them yourself")
+		cmd.Flags().BoolVar(&o.Force, "force", false,
+			"do not wait for its owner's agent to hear of it; tell them yourself")
 	}
 	return inGroup(cmd, args, func(g coord.Group, args []string) (err error) {
-		if o.Who = audit.OwnAccount(); verb == coord.Add {
+		o.Who = audit.OwnAccount()
+		if verb == coord.Add {
 			o.Skill, o.Text = args[0], args[1]
 		} else if o.Task, err = strconv.ParseInt(args[0], 10, 64); err != nil {
 			return fmt.Errorf("%q is not a task's number; see flyball coord tasks", args[0])

@@ -12,7 +12,6 @@ import (
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/examples"
-	"github.com/flyball-control/flyball/internal/figure"
 	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/maintain/coord"
 	"github.com/flyball-control/flyball/maintain/cultural"
@@ -21,12 +20,15 @@ import (
 func learnCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "learn [SCENARIO]", Short: "Learn which mechanism suits each conversation", Args: cli.Args(0, 1),
-		Long: "Learn which mechanism suits each conversation, and write the scheme with a plot of the search beside it.\n" +
+		Long: "Learn which mechanism suits each conversation, " +
+			"and write the scheme with a plot of the search beside it.\n" +
 			"SCENARIO is a file, or one of the examples: six (the default), paper-1 and paper-2.",
 	}
 	out := cmd.Flags().String("out", "scheme.json", "the scheme's `FILE`; the plot has the same name with .svg")
-	saved := cmd.Flags().String("beliefs", "", "start from the belief space in this `FILE`, if it exists, and save it there")
-	measured := cmd.Flags().String("measured", "", "learn from the past conversations in this coordinator's `FILE`, and not from the stated costs")
+	saved := cmd.Flags().String("beliefs", "",
+		"start from the belief space in this `FILE`, if it exists, and save it there")
+	measured := cmd.Flags().String("measured", "",
+		"learn from the past conversations in this coordinator's `FILE`, and not from the stated costs")
 	seed := cmd.Flags().Uint64("seed", 1, "the same seed gives the same result")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := readScenario(append(args, "six")[0], *measured)
@@ -44,7 +46,7 @@ func learnCommand() *cobra.Command {
 			return cli.Failed(err)
 		}
 		plot := strings.TrimSuffix(*out, filepath.Ext(*out)) + ".svg"
-		if err = errors.Join(plotSearch(plot, history), cultural.Write(*out, scheme)); err == nil && *saved != "" {
+		if err = errors.Join(cultural.Plot(plot, history), cultural.Write(*out, scheme)); err == nil && *saved != "" {
 			err = cultural.Write(*saved, beliefs)
 		}
 		if err != nil {
@@ -54,7 +56,8 @@ func learnCommand() *cobra.Command {
 		fmt.Fprintln(table, "STEP\tKIND\tMETHOD AND PRICES\tCOST\tBY CONTRACT NET")
 		for k, step := range s.Steps {
 			m := scheme.For(step.Name)
-			fmt.Fprintf(table, "%s\t%s\t%v\t%.2f\t%.2f\n", step.Name, step.Kind, m, s.Cost(k, m), s.Cost(k, cultural.Method{Mechanism: cultural.ContractNet}))
+			byContractNet := s.Cost(k, cultural.Method{Mechanism: cultural.ContractNet})
+			fmt.Fprintf(table, "%s\t%s\t%v\t%.2f\t%.2f\n", step.Name, step.Kind, m, s.Cost(k, m), byContractNet)
 		}
 		fmt.Fprintf(table, "\nobjective: %.2f\nscheme: %s\nreport: %s\n", history[len(history)-1].Best, *out, plot)
 		return table.Flush()
@@ -76,23 +79,4 @@ func readScenario(name, measured string) (*cultural.Scenario, error) {
 	past, err := coord.Measured(measured)
 	s.Measure(past)
 	return s, err
-}
-
-func plotSearch(path string, history []cultural.Generation) error {
-	line := func(label string, colour int, of func(cultural.Generation) float64) figure.Series {
-		s := figure.Series{Label: label, Colour: colour}
-		for t, g := range history {
-			s.X, s.Y = append(s.X, float64(t+1)), append(s.Y, of(g))
-		}
-		return s
-	}
-	shares := figure.Panel{Title: "Mechanisms among the best fifth", X: "generation", Y: "share, %"}
-	for k, mechanism := range cultural.Mechanisms {
-		shares.Series = append(shares.Series, line(string(mechanism), k, func(g cultural.Generation) float64 { return 100 * g.Shares[k] }))
-	}
-	return figure.Write(path, figure.Panel{Title: "Objective", X: "generation", Y: "cost", Series: []figure.Series{
-		line("mean", 1, func(g cultural.Generation) float64 { return g.Mean }),
-		line("best fifth", 2, func(g cultural.Generation) float64 { return g.Accepted }),
-		line("best", 0, func(g cultural.Generation) float64 { return g.Best }),
-	}}, shares)
 }

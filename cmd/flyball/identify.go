@@ -7,14 +7,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/commission"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/plant/identify"
 	"github.com/flyball-control/flyball/sim/bench"
 )
@@ -23,20 +21,26 @@ func identifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "identify SITE (--csv FILE | --live)",
 		Short: "Fit the plant model to a trend, or to a guarded step test",
-		Long: "Fit the gains, lags, delays, curves, coupling and power laws of the site's circuit, and propose an envelope.\n" +
-			"A trend has columns for the time, each level, each mover's command or speed and, if it can, their power.\n" +
-			"A step test begins when the run request comes on, takes 14 minutes, and ends at once if the request goes off.",
+		Long: "Fit the gains, lags, delays, curves, coupling and power laws of the site's circuit, " +
+			"and propose an envelope.\n" +
+			"A trend has columns for the time, each level, each mover's command or speed " +
+			"and, if it can, their power.\n" +
+			"A step test begins when the run request comes on, takes 14 minutes, " +
+			"and ends at once if the request goes off.",
 		Example: "  flyball identify site.toml --live --write\n" +
 			"  flyball identify site.toml --csv trend.csv --column tank_level=LT101 --from 10m --to 45m",
 		Args: cli.Args(1, 1),
 	}
-	overrides, flags := cli.SetFlag(cmd), cmd.Flags()
+	overrides := cli.SetFlag(cmd)
+	flags := cmd.Flags()
 	var source identify.Source
 	var test commission.StepTest
 	flags.StringVar(&source.Path, "csv", "", "fit the trend in `FILE`")
 	columns := flags.StringToString("column", nil, "find a signal in another column, as `SIGNAL=COLUMN`; repeatable")
-	from, to := flags.Duration("from", 0, "leave out this much `TIME` at the start of the trend"), flags.Duration("to", 0, "leave out all after this `TIME` from its start")
-	live, yes := flags.Bool("live", false, "run a step test on the plant"), flags.Bool("yes", false, "do not ask before a step test")
+	from := flags.Duration("from", 0, "leave out this much `TIME` at the start of the trend")
+	to := flags.Duration("to", 0, "leave out all after this `TIME` from its start")
+	live := flags.Bool("live", false, "run a step test on the plant")
+	yes := flags.Bool("yes", false, "do not ask before a step test")
 	flags.Float64Var(&test.Speed, "speed", 1, "run `N` scans a second; only for a site with simulated = true")
 	flags.Float64Var(&test.MaxSpeed, "max-speed", 1, "the highest `SPEED` of a mover in a step test")
 	flags.StringVar(&test.Reason, "reason", "", "`TEXT` for the journal")
@@ -55,17 +59,12 @@ func identifyCommand() *cobra.Command {
 			return identify.ErrNotContinuous
 		}
 		var trend *identify.Trend
-		if test.Site = s; *live {
+		if *live {
+			test.Site = s
 			trend, err = stepTest(cmd, &test, *yes)
 		} else {
-			source.From, source.To, source.Columns = from.Seconds(), to.Seconds(), s.SignalTags()
-			for signal := range *columns {
-				if _, ok := source.Columns[signal]; !ok && signal != "time" {
-					return fmt.Errorf("--column %s: there is no such signal; use time, STORE_level, or MOVER_command, MOVER_speed or MOVER_power", signal)
-				}
-			}
-			maps.Copy(source.Columns, *columns)
-			trend, err = identify.Read(p, source)
+			source.From, source.To = from.Seconds(), to.Seconds()
+			trend, err = readTrend(s, source, *columns)
 		}
 		if err != nil {
 			return err
@@ -91,12 +90,26 @@ func identifyCommand() *cobra.Command {
 	return cmd
 }
 
+// readTrend finds each signal in the column that is named like its tag, unless --column names another.
+func readTrend(s *site.Site, source identify.Source, columns map[string]string) (*identify.Trend, error) {
+	source.Columns = s.SignalTags()
+	for signal := range columns {
+		if _, ok := source.Columns[signal]; !ok && signal != "time" {
+			return nil, fmt.Errorf("--column %s: there is no such signal; "+
+				"use time, STORE_level, or MOVER_command, MOVER_speed or MOVER_power", signal)
+		}
+	}
+	maps.Copy(source.Columns, columns)
+	return identify.Read(s.Control.Plant, source)
+}
+
 func stepTest(cmd *cobra.Command, test *commission.StepTest, yes bool) (*identify.Trend, error) {
 	if err := errors.Join(edge.CheckSpeed(test.Site, test.Speed), test.Site.CheckDeviceFiles()); err != nil {
 		return nil, err
 	}
 	cli.SurviveClosedOutput()
-	bar, said := newProgress(cmd.ErrOrStderr(), commission.StepTestPeriods), ""
+	bar := newProgress(cmd.ErrOrStderr(), commission.StepTestPeriods)
+	said := ""
 	test.Progress = func(periods int, waiting string) {
 		if waiting == "" {
 			bar.show(periods, "STEP TEST: the movers are running; Ctrl-C ends it")
@@ -106,8 +119,10 @@ func stepTest(cmd *cobra.Command, test *commission.StepTest, yes bool) (*identif
 		}
 	}
 	trend, path, err := test.Run(cmd.Context(), func() bool {
-		agreed := yes || confirm(cmd, fmt.Sprintf("When the run request comes on, this will step every mover of circuit %s for %v.\nIs everyone clear of the equipment, and is nothing else filling or draining it?",
-			test.Site.Control.Plant.Circuit, commission.StepTestPeriods*site.Period))
+		question := fmt.Sprintf("When the run request comes on, this will step every mover of circuit %s for %v.\n"+
+			"Is everyone clear of the equipment, and is nothing else filling or draining it?",
+			test.Site.Control.Plant.Circuit, commission.StepTestPeriods*site.Period)
+		agreed := yes || confirm(cmd, question)
 		if agreed && bench.AnnounceStepTest(test.Site) {
 			cmd.PrintErrln("The site's simulator will leave out its upsets for this test.")
 		}
@@ -122,27 +137,13 @@ func stepTest(cmd *cobra.Command, test *commission.StepTest, yes bool) (*identif
 	return trend, nil
 }
 
-// rewritePlant keeps the old file beside the new one.
 func rewritePlant(cmd *cobra.Command, s *site.Site, result *identify.Result) error {
-	present, err := plant.Load(s.PlantPath) // it may have been edited during a test
+	kept, err := result.RewriteFile(s.PlantPath, time.Now())
 	if err != nil {
 		return err
 	}
-	text, err := result.Rewrite(present.Text)
-	if err == nil {
-		_, err = plant.Parse(s.PlantPath+", as it would be", text)
-	}
-	kept := s.PlantPath + time.Now().UTC().Format(".before-20060102T150405Z")
-	if err == nil {
-		err = renameio.WriteFile(kept, present.Text, 0o644)
-	}
-	if err == nil {
-		err = renameio.WriteFile(s.PlantPath, text, 0o644)
-	}
-	if err != nil {
-		return fmt.Errorf("the plant file was not changed: %w", err)
-	}
-	cmd.PrintErrf("Circuit %s in %s has the new figures, and the old file is %s. The envelope is yours to change.\n", result.Plant.Circuit, s.PlantPath, kept)
+	cmd.PrintErrf("Circuit %s in %s has the new figures, and the old file is %s. The envelope is yours to change.\n",
+		result.Plant.Circuit, s.PlantPath, kept)
 	if _, err := site.LoadWithoutPolicy(s.Source.Path, s.Source.Overrides); err != nil {
 		return fmt.Errorf("as it really is, the plant cannot be run until this is mended:\n%w", err)
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/audit"
@@ -44,17 +43,21 @@ type source struct {
 
 func newSource(cmd *cobra.Command) *source {
 	s := &source{overrides: cli.SetFlag(cmd)}
-	cmd.Args, cmd.Long = cli.Args(1, 1), cmd.Long+monitorSources
+	cmd.Args = cli.Args(1, 1)
+	cmd.Long += monitorSources
 	cmd.Flags().StringVar(&s.labels, "labels", "", "for a log: the CSV `FILE` of labelled stretches")
 	cmd.Flags().StringVar(&s.controller, "controller", "", "for a log of several: the controller's `NAME`")
-	cmd.Flags().StringSliceVar(&s.sensors, "sensors", nil, "for a log: the `SIGNALS` to use, each a tag, MOVER.gain or STORE.balance")
-	cmd.Flags().IntVar(&s.window, "window", 0, "the `SECONDS` in a window (default 60 for a folder, and otherwise 120)")
+	cmd.Flags().StringSliceVar(&s.sensors, "sensors", nil,
+		"for a log: the `SIGNALS` to use, each a tag, MOVER.gain or STORE.balance")
+	cmd.Flags().IntVar(&s.window, "window", 0,
+		"the `SECONDS` in a window (default 60 for a folder, and otherwise 120)")
 	cmd.Flags().Uint64Var(&s.seed, "seed", 1, "the same seed gives the same result on the same kind of CPU")
 	return s
 }
 
 func (s *source) read(cmd *cobra.Command, path string) (d *condition.Data, err error) {
-	switch window := cmp.Or(s.window, training.SymptomWindow); {
+	window := cmp.Or(s.window, training.SymptomWindow)
+	switch {
 	case window < monitor.MinWindow || window > monitor.MaxWindow:
 		return nil, fmt.Errorf("--window %d: give %d to %d seconds", window, monitor.MinWindow, monitor.MaxWindow)
 	case s.labels != "":
@@ -71,7 +74,8 @@ func (s *source) read(cmd *cobra.Command, path string) (d *condition.Data, err e
 	if err != nil {
 		return nil, err
 	}
-	cmd.PrintErrf("%d windows of %d s from %d sensors, for %s\n", len(d.Rows), d.Window, len(d.Sensors), strings.Join(d.Targets, ", "))
+	cmd.PrintErrf("%d windows of %d s from %d sensors, for %s\n",
+		len(d.Rows), d.Window, len(d.Sensors), strings.Join(d.Targets, ", "))
 	return d, d.Check()
 }
 
@@ -101,11 +105,14 @@ func (s *source) readLog(path string, window int) (*condition.Data, error) {
 
 func monitorTrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "train DIR|LOG|SITE [--out FILE]", Short: "Train a monitor's model, and print the path of its file",
-		Long: "Train a monitor's model, and print the path of its file. A controller takes up whatever is in its site's folder of monitors, within seconds.",
+		Use:   "train DIR|LOG|SITE [--out FILE]",
+		Short: "Train a monitor's model, and print the path of its file",
+		Long: "Train a monitor's model, and print the path of its file. " +
+			"A controller takes up whatever is in its site's folder of monitors, within seconds.",
 	}
 	from := newSource(cmd)
-	out := cmd.Flags().String("out", "", "write this `FILE` (default: for a site, simulated.json among its monitors, and otherwise monitor.json)")
+	out := cmd.Flags().String("out", "",
+		"write this `FILE` (default: for a site, simulated.json among its monitors, and otherwise monitor.json)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d, err := from.read(cmd, args[0])
 		if err != nil {
@@ -118,13 +125,9 @@ func monitorTrainCommand() *cobra.Command {
 		if err := os.MkdirAll(filepath.Dir(*out), 0o755); err != nil {
 			return err
 		}
-		var text []byte
 		m, err := condition.Train(cmd.Context(), d, from.seed)
 		if err == nil {
-			text, err = m.Encode()
-		}
-		if err == nil {
-			err = renameio.WriteFile(*out, text, 0o644, renameio.WithTempDir(filepath.Dir(*out)))
+			err = condition.Save(*out, m)
 		}
 		if err != nil {
 			return cli.Failed(err)
@@ -140,14 +143,19 @@ func monitorTrainCommand() *cobra.Command {
 
 func monitorEvalCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "eval DIR|LOG|SITE [--folds shuffled|blocks|contiguous] [--json]", Short: "Say how well a monitor would do, by five-fold cross-validation",
-		Long: "Train on each four fifths of the data and test on the rest, and print the figures, confusion matrices and calibration.\n" +
-			"Neighbouring windows are alike, so shuffled folds flatter a model, and contiguous ones are the hardest test.",
+		Use:   "eval DIR|LOG|SITE [--folds shuffled|blocks|contiguous] [--json]",
+		Short: "Say how well a monitor would do, by five-fold cross-validation",
+		Long: "Train on each four fifths of the data and test on the rest, " +
+			"and print the figures, confusion matrices and calibration.\n" +
+			"Neighbouring windows are alike, so shuffled folds flatter a model, " +
+			"and contiguous ones are the hardest test.",
 	}
 	from := newSource(cmd)
-	folds := cmd.Flags().String("folds", string(condition.Blocks), "split at random (shuffled), by `blocks` of 49 lines, stretches or runs, or into fifths (contiguous)")
+	folds := cmd.Flags().String("folds", string(condition.Blocks),
+		"split at random (shuffled), by `blocks` of 49 lines, stretches or runs, or into fifths (contiguous)")
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object, with the figures of each target")
-	failures := cmd.Flags().Bool("sensor-failures", false, "also test with each sensor dead, at zero, stuck and replaced by noise")
+	failures := cmd.Flags().Bool("sensor-failures", false,
+		"also test with each sensor dead, at zero, stuck and replaced by noise")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		way := condition.Folds(strings.ToLower(*folds))
 		if !slices.Contains([]condition.Folds{condition.Shuffled, condition.Blocks, condition.Contiguous}, way) {

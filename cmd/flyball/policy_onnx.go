@@ -24,8 +24,10 @@ func importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import SITE MODEL",
 		Short: "Add a policy file, or an ONNX Q-network for one mover, to the site's policies",
-		Long: "Add a policy file (.json) to the site's policies, or make a new one in which an ONNX Q-network drives one mover.\n" +
-			"The other movers' networks, and whatever is not said of this one, come from the active policy or --base.\n" +
+		Long: "Add a policy file (.json) to the site's policies, " +
+			"or make a new one in which an ONNX Q-network drives one mover.\n" +
+			"The other movers' networks, and whatever is not said of this one, " +
+			"come from the active policy or --base.\n" +
 			"It prints the new file's path. Certify it next, and then activate it.",
 		Example: "  flyball policy import site.toml dqn.onnx --mover return \\\n" +
 			"    --inputs level_error/1.5,net_flow/0.16,imbalance/0.16 --increments 0,-0.1,0.1",
@@ -35,7 +37,8 @@ func importCommand() *cobra.Command {
 	var agent qnet.Agent
 	cmd.Flags().StringVar(&agent.Mover, "mover", "", "the `NAME` of the mover that the network drives")
 	inputs := cmd.Flags().StringSlice("inputs", nil, "its inputs, each as `QUANTITY/SCALE`")
-	cmd.Flags().Float64SliceVar(&agent.Increments, "increments", nil, "the change of flow, in `L/s`, that each output stands for")
+	cmd.Flags().Float64SliceVar(&agent.Increments, "increments", nil,
+		"the change of flow, in `L/s`, that each output stands for")
 	cmd.Flags().Float64SliceVar(&agent.Speeds, "speeds", nil, "or else the `SPEED` that each stands for")
 	base := cmd.Flags().String("base", "", "start from this `POLICY`, a hash or a path")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -79,7 +82,8 @@ func importNetwork(s *site.Site, path, base string, agent qnet.Agent) (*registry
 	}
 	networks, ok := from.Frozen.(*qnet.Frozen)
 	if !ok {
-		return nil, fmt.Errorf("%s is made of grids, and the other movers need networks too; name a policy of those with --base", from.Path)
+		return nil, fmt.Errorf("%s is made of grids, and the other movers need networks too; "+
+			"name a policy of those with --base", from.Path)
 	}
 	agent.Network = nn.Stored{Net: net}
 	if err := networks.Replace(agent, hash); err != nil {
@@ -87,7 +91,8 @@ func importNetwork(s *site.Site, path, base string, agent qnet.Agent) (*registry
 	}
 	p, err := registry.New(networks)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; say what the network takes and gives with --inputs, and --increments or --speeds", path, err)
+		return nil, fmt.Errorf("%s: %w; "+
+			"say what the network takes and gives with --inputs, and --increments or --speeds", path, err)
 	}
 	return p, nil
 }
@@ -96,11 +101,13 @@ func evalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval MODEL INPUTS.csv",
 		Short: "Feed columns x0, x1... to a network, and print its Q-values and action",
-		Long: "Feed the columns x0, x1... to an ONNX file's network or a policy file's (.json), and print CSV with q0, q1... and action.\n" +
+		Long: "Feed the columns x0, x1... to an ONNX file's network or a policy file's (.json), " +
+			"and print CSV with q0, q1... and action.\n" +
 			"A grid takes its two levels as shares of capacity, and has only an action.",
 		Args: cli.Args(2, 2),
 	}
-	mover := cmd.Flags().String("mover", "", "use the agent of the mover `NAME` in a policy file (default: the first)")
+	mover := cmd.Flags().String("mover", "",
+		"use the agent of the mover `NAME` in a policy file (default: the first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		model, err := loadModel(args[0], *mover)
 		if err != nil {

@@ -3,11 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
@@ -28,6 +26,14 @@ const trainingSteps = 1000 // of the progress bar
 var errNoLearner = errors.New(`neither Q-networks nor grids can yet be trained for a plant with scorer = "level"; ` +
 	`use mode = "fallback", which is tuned from the plant file, and score it with flyball campaign`)
 
+// learnerOfFlag has the flags that only one learner takes.
+var learnerOfFlag = map[string]evolve.Learner{
+	"generations": evolve.Episodes,
+	"steps":       qnet.Kind,
+	"speeds":      qnet.Kind,
+	"no-power":    qnet.Kind,
+}
+
 func trainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train SITE",
@@ -40,14 +46,16 @@ func trainCommand() *cobra.Command {
 		Args: cli.Args(1, 1),
 	}
 	overrides := cli.SetFlag(cmd)
+	flags := cmd.Flags()
 	learners := qnet.Kind + " " + strings.Trim(fmt.Sprint(evolve.Learners), "[]")
-	name := cmd.Flags().String("learner", "", "the learner's `NAME`, one of: "+learners)
-	seed := cmd.Flags().Uint64("seed", 1, "the same seed gives the same policy on the same kind of CPU")
-	generations := cmd.Flags().Int("generations", evolve.DefaultGenerations, "for episodes: generations of evolution")
+	name := flags.String("learner", "", "the learner's `NAME`, one of: "+learners)
+	seed := flags.Uint64("seed", 1, "the same seed gives the same policy on the same kind of CPU")
+	generations := flags.Int("generations", evolve.DefaultGenerations, "for episodes: generations of evolution")
 	var networks networkFlags
-	cmd.Flags().IntVar(&networks.steps, "steps", train.DefaultSteps, "for qnet: gradient steps")
-	cmd.Flags().BoolVar(&networks.speeds, "speeds", false, "for qnet: choose among five speeds, rather than five changes of flow")
-	cmd.Flags().BoolVar(&networks.noPower, "no-power", false, "for qnet: do without the drives' power signals")
+	flags.IntVar(&networks.steps, "steps", train.DefaultSteps, "for qnet: gradient steps")
+	flags.BoolVar(&networks.speeds, "speeds", false,
+		"for qnet: choose among five speeds, rather than five changes of flow")
+	flags.BoolVar(&networks.noPower, "no-power", false, "for qnet: do without the drives' power signals")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err != nil {
@@ -63,9 +71,10 @@ func trainCommand() *cobra.Command {
 		if learner != qnet.Kind && !slices.Contains(evolve.Learners, learner) {
 			return fmt.Errorf("--learner %q: use one of: %s", *name, learners)
 		}
-		for flag, only := range map[string]evolve.Learner{"generations": evolve.Episodes, "steps": qnet.Kind, "speeds": qnet.Kind, "no-power": qnet.Kind} {
-			if cmd.Flags().Changed(flag) && learner != only {
-				return fmt.Errorf("--%s is for the learner %s, and this training is by %s; leave it out", flag, only, learner)
+		for flag, only := range learnerOfFlag {
+			if flags.Changed(flag) && learner != only {
+				return fmt.Errorf("--%s is for the learner %s, and this training is by %s; leave it out",
+					flag, only, learner)
 			}
 		}
 
@@ -83,7 +92,8 @@ func trainCommand() *cobra.Command {
 			err = certify(cmd, s, cmd.PrintErrf)
 		}
 		if err == nil && p.Path != string(s.Policies) {
-			cmd.PrintErrf("The site still uses its old policy. To change over: flyball policy activate %s %s\n", args[0], registry.Short(p.Hash))
+			cmd.PrintErrf("The site still uses its old policy. To change over: flyball policy activate %s %s\n",
+				args[0], registry.Short(p.Hash))
 		}
 		return cli.Failed(err)
 	}
@@ -95,22 +105,6 @@ func defaultLearner(circuits []*plant.Plant) evolve.Learner {
 		return evolve.Episodes
 	}
 	return qnet.Kind
-}
-
-// workPath returns where a training keeps its files, but for their extensions. All that decides
-// the outcome is in the name, so another training neither resumes them nor replaces them.
-func workPath(s *site.Site, identity []byte) (string, error) {
-	for _, p := range s.Plants() {
-		identity = append(identity, p.Fingerprint()...)
-	}
-	dir := filepath.Dir(string(s.Policies))
-	work := filepath.Join(dir, "training-"+registry.Short(registry.Hash(identity)))
-	// Minutes of training should not end in a folder that cannot be written.
-	probe, err := renameio.NewPendingFile(work, renameio.WithTempDir(dir))
-	if err != nil {
-		return "", fmt.Errorf("%w; set policy to a path in a folder that you can write", err)
-	}
-	return work, probe.Cleanup()
 }
 
 func addPolicy(s *site.Site, frozen policy.Frozen) (*registry.Policy, error) {
@@ -125,14 +119,16 @@ func trainGrids(cmd *cobra.Command, s *site.Site, options evolve.Options) (*regi
 	if options.Generations < 1 {
 		return nil, fmt.Errorf("--generations %d: give at least 1", options.Generations)
 	}
-	work, err := workPath(s, fmt.Append(nil, options.Learner, options.Seed, options.Generations))
+	identity := fmt.Append(nil, options.Learner, options.Seed, options.Generations)
+	work, err := s.Policies.TrainingPath(identity, s.Plants())
 	if err != nil {
 		return nil, err
 	}
 	bar := newProgress(cmd.ErrOrStderr(), trainingSteps)
 	options.Progress = func(done float64) { bar.show(int(done*trainingSteps), "evolving") }
 	result, err := evolve.Train(cmd.Context(), training.Grids(s.Control, s.Plants()), options)
-	if bar.finish(); err != nil {
+	bar.finish()
+	if err != nil {
 		return nil, cli.Failed(errors.New("training was interrupted"))
 	}
 	if err := result.Draw(work+".svg", s.Control.Plant); err != nil {

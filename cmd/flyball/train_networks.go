@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/flyball-control/flyball/cmd/internal/cli"
@@ -31,27 +29,28 @@ func trainNetworks(cmd *cobra.Command, s *site.Site, seed uint64, flags networkF
 	if flags.speeds {
 		design.UseSpeeds()
 	}
-	identity := fmt.Append(nil, train.CheckpointFormat, options.Seed, options.Steps, design.Filters, flags.speeds, s.Control.Signals)
 	for _, p := range s.Plant.Circuits {
 		if !p.Continuous() {
 			return nil, fmt.Errorf("%w; leave out --learner", qnet.ErrNotContinuous)
 		}
 	}
-	work, err := workPath(s, identity)
+	identity := train.Identity(design, options, flags.speeds, s.Control.Signals)
+	work, err := s.Policies.TrainingPath(identity, s.Plants())
 	if err != nil {
 		return nil, err
 	}
-	checkpoint := work + ".checkpoint"
-	if saved, err := os.ReadFile(checkpoint); err == nil {
-		options.Resume = saved
+	checkpoint := train.CheckpointFile(work + ".checkpoint")
+	if checkpoint.Attach(&options) {
 		cmd.PrintErrln("Going on from", checkpoint)
 	}
 	bar := newProgress(cmd.ErrOrStderr(), trainingSteps)
-	options.Save = func(saved []byte) error { return renameio.WriteFile(checkpoint, saved, 0o644) }
-	options.Progress = func(done float64, stage train.Stage) { bar.show(int(done*trainingSteps), "training: "+stage.String()) }
+	options.Progress = func(done float64, stage train.Stage) {
+		bar.show(int(done*trainingSteps), "training: "+stage.String())
+	}
 
 	result, err := train.Train(cmd.Context(), design, training.Networks(s.Control, s.Plants()), options)
-	if bar.finish(); len(result.Curve) > 0 {
+	bar.finish()
+	if len(result.Curve) > 0 {
 		if err := train.WriteCurves(work, result.Curve); err != nil {
 			cmd.PrintErrln("The learning curves were not written:", err)
 		} else {
@@ -70,7 +69,8 @@ func trainNetworks(cmd *cobra.Command, s *site.Site, seed uint64, flags networkF
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(checkpoint) // if it stays, it only makes the same training quicker
-	cmd.PrintErrf("The best policy, from step %d, costs %.3f a second on held-out plants.\n", result.Policy.Training.Steps, result.Cost)
+	checkpoint.Discard()
+	cmd.PrintErrf("The best policy, from step %d, costs %.3f a second on held-out plants.\n",
+		result.Policy.Training.Steps, result.Cost)
 	return p, nil
 }

@@ -130,7 +130,8 @@ func (tm *team) locked(read func() bool) func() bool {
 	}
 }
 
-// spoil puts a relay before the broker, for those who join from now on. Each way, it loses a tenth of the messages and repeats another tenth later.
+// spoil puts a relay before the broker, for those who join from now on.
+// Each way, it loses a tenth of the messages and repeats another tenth later.
 func (tm *team) spoil() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,7 +66,9 @@ func (w *Worker) serve(ctx context.Context, conn *uplink.Conn) error {
 		return conn.Publish(ctx, w.topic(toCoordinator), m)
 	}
 	greet := func() error {
-		return send(message{Type: hello, Skills: w.Skills, Cost: w.Cost, Coordinator: w.coordinator, Revision: w.revision})
+		return send(message{
+			Type: hello, Skills: w.Skills, Cost: w.Cost, Coordinator: w.coordinator, Revision: w.revision,
+		})
 	}
 	tick := time.NewTicker(helloEvery * w.Beat)
 	defer tick.Stop()
@@ -77,7 +80,8 @@ func (w *Worker) serve(ctx context.Context, conn *uplink.Conn) error {
 		case <-tick.C:
 			err = greet()
 		case received := <-conn.Inbox():
-			switch m := decode[message](received.Payload()); {
+			m := decode[message](received.Payload())
+			switch {
 			case m.Type == call && m.Task != nil:
 				if cost, ok := w.quote(m.Task, m.Held, time.Now()); ok && (m.Price == nil || cost <= *m.Price) {
 					err = send(message{Type: bid, Ref: m.Ref, Cost: cost})
@@ -89,4 +93,24 @@ func (w *Worker) serve(ctx context.Context, conn *uplink.Conn) error {
 		}
 	}
 	return err
+}
+
+// Holdings remembers a worker's tasks from one call of its Changed to the next.
+type Holdings struct{ tasks []Task }
+
+// Update takes the tasks that the worker owns, and returns how they differ from the last ones.
+func (h *Holdings) Update(tasks []Task) (gained, lost []Task) {
+	gained, lost = except(tasks, h.tasks), except(h.tasks, tasks)
+	h.tasks = tasks
+	return gained, lost
+}
+
+// except returns the tasks that are not among some others.
+func except(tasks, others []Task) (rest []Task) {
+	for _, t := range tasks {
+		if !slices.ContainsFunc(others, func(other Task) bool { return other.ID == t.ID }) {
+			rest = append(rest, t)
+		}
+	}
+	return rest
 }

@@ -3,14 +3,10 @@ package identify
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/flyball-control/flyball/internal/figure"
-	"github.com/flyball-control/flyball/internal/tomlfile"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -35,7 +31,8 @@ func (r *Result) Print(out io.Writer) error {
 	}
 	fmt.Fprintf(w, "envelope\tgain\t%v\t\t%v\n", r.Envelope.Gain, r.Plant.Envelope.Gain)
 	fmt.Fprintf(w, "\nFlows are in %s, and levels in %s.", r.Plant.Units.Flow.Unit, r.Plant.Stores[0].Gauge.Unit)
-	fmt.Fprintln(w, "\nThe gain allows 0.15 for drift. A quiet test cannot show side_flow or side_volume, so judge those yourself.")
+	fmt.Fprintln(w, "\nThe gain allows 0.15 for drift. "+
+		"A quiet test cannot show side_flow or side_volume, so judge those yourself.")
 	return w.Flush()
 }
 
@@ -72,38 +69,4 @@ func (r *Result) Plot(path string) error {
 		}
 	}
 	return figure.Write(path, append(panels, speeds)...)
-}
-
-// Rewrite returns a plant file in which the fitted circuit has its new figures, and all else is as it was.
-func (r *Result) Rewrite(text []byte) (_ []byte, err error) {
-	inUnits := func(figure string, x float64) string {
-		x = math.Round(x*1e6) / 1e6
-		return strconv.FormatFloat(round(x*fileUnits(r.Plant, figure), 4), 'f', -1, 64)
-	}
-	number := func(x float64) string { return inUnits("", x) }
-	changed := func(mover, prefix string) bool {
-		return slices.ContainsFunc(r.Estimates, func(e Estimate) bool { return e.Mover == mover && strings.HasPrefix(e.Name, prefix) && !e.Kept })
-	}
-	for _, m := range r.Plant.Movers {
-		if err == nil && changed(m.Name, "power") && m.DriveNoise == 0 {
-			text, err = tomlfile.Set(text, "movers."+m.Name+".drive_noise", number(usualDriveNoise))
-		}
-		var shares []string
-		for j, share := range m.Coupling {
-			if share > 0 {
-				shares = append(shares, r.Plant.Movers[j].Name+" = "+number(share))
-			}
-		}
-		power := "{ shutoff = " + number(m.Power.Shutoff) + ", per_flow = " + inUnits(PerFlow, m.Power.PerFlow) + " }"
-		for _, setting := range [][2]string{
-			{Gain, inUnits(Gain, m.Gain)}, {Lag, number(m.Lag)}, {Delay, number(m.Delay)}, {Curve, number(m.Curve)},
-			{"coupling", "{ " + strings.Join(shares, ", ") + " }"},
-			{"power", power},
-		} {
-			if err == nil && changed(m.Name, setting[0]) {
-				text, err = tomlfile.Set(text, "circuits."+r.Plant.Circuit+"."+m.Name+"."+setting[0], setting[1])
-			}
-		}
-	}
-	return text, err
 }

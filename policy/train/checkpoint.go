@@ -4,19 +4,49 @@ import (
 	"bytes"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
+	"os"
 	"slices"
 
+	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
-// CheckpointFormat changes whenever the same checkpoint would lead to another policy.
-const CheckpointFormat = 1
+// checkpointFormat changes whenever the same checkpoint would lead to another policy.
+const checkpointFormat = 1
 
 // ErrCheckpoint refuses a checkpoint.
 var ErrCheckpoint = errors.New("the checkpoint is damaged, or belongs to another training")
+
+// Identity is the same for two trainings on the same plants only if one may go on from the other's checkpoint.
+// Choices are whatever else shaped the design and the environment.
+func Identity(design *qnet.Frozen, options Options, choices ...any) []byte {
+	parts := []any{checkpointFormat, options.Seed, options.Steps, design.Filters}
+	return fmt.Append(nil, append(parts, choices...)...)
+}
+
+// CheckpointFile is the path of the file that holds a training's latest checkpoint.
+type CheckpointFile string
+
+// Attach sets the options' Save to write the file, and their Resume to what it holds.
+// It reports whether there is a checkpoint to go on from.
+func (f CheckpointFile) Attach(options *Options) (resumes bool) {
+	options.Save = func(checkpoint []byte) error { return renameio.WriteFile(string(f), checkpoint, 0o644) }
+	saved, err := os.ReadFile(string(f))
+	if err != nil {
+		return false
+	}
+	options.Resume = saved
+	return true
+}
+
+// Discard removes the file, once the training's policy is stored.
+func (f CheckpointFile) Discard() {
+	_ = os.Remove(string(f)) // if it stays, it only makes the same training quicker
+}
 
 // progress is how far a training has got, between two epochs.
 type progress struct {
@@ -48,7 +78,7 @@ func (t *trainer) checkpoint() []byte {
 	var out bytes.Buffer
 	_, _, steps := t.learner.adam[0].State()
 	packer, _ := zstd.NewWriter(&out, zstd.WithEncoderConcurrency(1))
-	_ = gob.NewEncoder(packer).Encode(checkpoint{CheckpointFormat, t.progress, t.learner.numbers(), *steps})
+	_ = gob.NewEncoder(packer).Encode(checkpoint{checkpointFormat, t.progress, t.learner.numbers(), *steps})
 	_ = packer.Close()
 	return out.Bytes()
 }
@@ -62,7 +92,7 @@ func (t *trainer) restore(saved []byte) error {
 	var c checkpoint
 	plain, err := io.ReadAll(io.LimitReader(unpacker, replayBytes))
 	numbers := t.learner.numbers()
-	if err != nil || gob.NewDecoder(bytes.NewReader(plain)).Decode(&c) != nil || c.Format != CheckpointFormat ||
+	if err != nil || gob.NewDecoder(bytes.NewReader(plain)).Decode(&c) != nil || c.Format != checkpointFormat ||
 		!slices.EqualFunc(c.Numbers, numbers, func(a, b []float32) bool { return len(a) == len(b) }) {
 		return ErrCheckpoint
 	}
