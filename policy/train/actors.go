@@ -15,8 +15,8 @@ const (
 	shardSize = 8
 )
 
-// troupe plays many runs at once, with a copy of the networks that stands still meanwhile.
-type troupe struct {
+// actors play many runs at once. They use a copy of the networks, so that the learner can change its own meanwhile.
+type actors struct {
 	design *qnet.Frozen
 	env    Environment
 	stage  Stage
@@ -25,7 +25,7 @@ type troupe struct {
 }
 
 type shard struct {
-	*troupe
+	all     *actors
 	rng     *rand.Rand
 	batches []*nn.Batch // by agent, with a row for each actor
 	actors  [shardSize]actor
@@ -40,17 +40,19 @@ type actor struct {
 	encoder *qnet.Encoder
 	speeds  []float64
 	moments [returnSteps + 1]moment // the newest last
-	streak  int                     // how many of them were consecutive and in charge
+	streak  int                     // scans in a row in which the policy was in charge
 }
 
-func newTroupe(design *qnet.Frozen, env Environment, stage Stage, nets []*nn.Net, seeds *rand.Rand) *troupe {
-	t := &troupe{design: design, env: env, stage: stage}
+func newActors(design *qnet.Frozen, env Environment, stage Stage, nets []*nn.Net, seeds *rand.Rand) *actors {
+	all := &actors{design: design, env: env, stage: stage}
 	for _, net := range nets {
-		t.nets = append(t.nets, nn.New(net.Sizes()...))
+		all.nets = append(all.nets, nn.New(net.Sizes()...))
 	}
-	for k := range t.shards {
-		s := &t.shards[k]
-		s.troupe, s.rng, s.played = t, rand.New(rand.NewPCG(seeds.Uint64(), 0)), newTransitions(design)
+	for k := range all.shards {
+		s := &all.shards[k]
+		s.all = all
+		s.rng = rand.New(rand.NewPCG(seeds.Uint64(), 0))
+		s.played = newTransitions(design)
 		for _, net := range nets {
 			s.batches = append(s.batches, net.NewBatch(shardSize))
 		}
@@ -62,19 +64,20 @@ func newTroupe(design *qnet.Frozen, env Environment, stage Stage, nets []*nn.Net
 			}
 		}
 	}
-	return t
+	return all
 }
 
 // play starts a round with the networks as they stand. Each agent chooses at random with the given probability.
-func (t *troupe) play(playing *sync.WaitGroup, nets []*nn.Net, explore float64) {
+func (all *actors) play(playing *sync.WaitGroup, nets []*nn.Net, explore float64) {
 	for k, net := range nets {
-		copy(t.nets[k].Parameters(), net.Parameters())
+		copy(all.nets[k].Parameters(), net.Parameters())
 	}
-	for k := range t.shards {
-		s := &t.shards[k]
+	for k := range all.shards {
+		s := &all.shards[k]
 		playing.Go(func() {
 			for scan := 0; scan < roundScans && s.err == nil; scan++ {
-				if s.err = s.choose(explore); s.err == nil {
+				s.err = s.choose(explore)
+				if s.err == nil {
 					s.move()
 				}
 			}
@@ -82,33 +85,38 @@ func (t *troupe) play(playing *sync.WaitGroup, nets []*nn.Net, explore float64) 
 	}
 }
 
-// remember ends a round.
-func (t *troupe) remember(memory *replay) error {
-	for k := range t.shards {
-		if s := &t.shards[k]; s.err != nil {
+// remember ends a round, by moving what was played into the replay.
+func (all *actors) remember(memory *replay) error {
+	for k := range all.shards {
+		s := &all.shards[k]
+		if s.err != nil {
 			return s.err
 		}
-		memory.take(&t.shards[k].played)
+		memory.take(&s.played)
 	}
 	return nil
 }
 
 // takeCost returns the mean cost of a second since it was last called.
-func (t *troupe) takeCost() float64 {
+func (all *actors) takeCost() float64 {
 	var cost, seconds float64
-	for k := range t.shards {
-		s := &t.shards[k]
-		cost, seconds, s.cost, s.seconds = cost+s.cost, seconds+s.seconds, 0, 0
+	for k := range all.shards {
+		s := &all.shards[k]
+		cost += s.cost
+		seconds += s.seconds
+		s.cost, s.seconds = 0, 0
 	}
 	return cost / max(seconds, 1)
 }
 
+// choose picks each actor's actions for one scan, and starts a new run for any whose run is over.
 func (s *shard) choose(explore float64) (err error) {
 	for k := range s.actors {
 		a := &s.actors[k]
 		if a.run == nil || a.run.Observation() == nil {
-			a.run, a.streak = s.env(s.stage, s.rng.Uint64()|learningSeeds), 0
-			if a.encoder, err = s.design.NewEncoder(a.run.Truth().Plant()); err != nil {
+			a.run = s.all.env(s.all.stage, s.rng.Uint64()|learningSeeds)
+			a.streak = 0
+			if a.encoder, err = s.all.design.NewEncoder(a.run.Truth().Plant()); err != nil {
 				return err
 			}
 			if a.run.Observation() == nil {
@@ -125,7 +133,7 @@ func (s *shard) choose(explore float64) (err error) {
 		}
 	}
 	for agent, batch := range s.batches {
-		s.nets[agent].Forward(batch)
+		s.all.nets[agent].Forward(batch)
 		for k := range s.actors {
 			advantages := batch.Output(k)[1:]
 			choice := qnet.Best(advantages)
@@ -147,14 +155,17 @@ func (s *shard) move() {
 		a := &s.actors[k]
 		now := &a.moments[returnSteps]
 		a.encoder.Act(now.choices, a.speeds)
-		parts, outcome := play(s.design, a.run, a.speeds)
+		parts, outcome := play(s.all.design, a.run, a.speeds)
 		if !outcome.InCharge {
 			a.streak = 0
 			continue
 		}
-		now.cost, now.critical = parts.total(s.stage), parts.safety > 0
-		s.cost, s.seconds = s.cost+now.cost, s.seconds+1
-		if a.streak++; a.streak > returnSteps {
+		now.cost = parts.total(s.all.stage)
+		now.critical = parts.safety > 0
+		s.cost += now.cost
+		s.seconds++
+		a.streak++
+		if a.streak > returnSteps {
 			s.played.add(a.moments[:])
 		}
 	}

@@ -10,7 +10,8 @@ import (
 // margin is the share of their width by which training moves each of a pair of limits inwards.
 const margin = 0.2
 
-// tightened returns limits with the training margins, which never cut into the ideal band unless that is all of the limits.
+// tightened returns limits with the training margins.
+// Those never cut into the ideal band unless that is all of the limits.
 func tightened(limits, ideal plant.Band) plant.Band {
 	inner := limits.Inset(margin * limits.Width())
 	if ideal == limits {
@@ -23,7 +24,7 @@ func tightened(limits, ideal plant.Band) plant.Band {
 type costs struct {
 	consistency float64 // how far the levels and paced flows are from their setpoints
 	safety      float64 // how far they are beyond the training margins, and whether the projector had to act
-	smoothness  float64 // how far the demands moved, which keeps the policy from buying precision with wear
+	smoothness  float64 // how far the proposed flows moved, which keeps the policy from buying precision with wear
 	efficiency  float64 // how much more than usual is pumped
 }
 
@@ -38,7 +39,8 @@ var weights = [finished]costs{
 func (c costs) total(stage Stage) float64 {
 	w := &weights[stage]
 	// In these units a level that is one qnet.LevelUnit off costs about a half.
-	return (w.consistency*c.consistency + w.safety*c.safety + w.smoothness*c.smoothness + w.efficiency*c.efficiency) / w.consistency
+	sum := w.consistency*c.consistency + w.safety*c.safety + w.smoothness*c.smoothness + w.efficiency*c.efficiency
+	return sum / w.consistency
 }
 
 // Scales within the parts, for flows in qnet.FlowUnit against levels in qnet.LevelUnit.
@@ -51,7 +53,8 @@ const (
 	flowScale      = 0.1
 )
 
-// movePrice evens out the travel that pays: a slow mover rewards large moves more, and so does not knowing the flows from power.
+// movePrice is the cost of changing a mover's flow by one unit. Large moves pay better with a slow mover, and without
+// power signals to tell the flows, so they cost more there. That keeps the travel about the same on every plant.
 func movePrice(design *qnet.Frozen, m *plant.Mover) float64 {
 	const usualLag = 10
 	price := freeMoveScale * math.Pow(plant.Band{Low: 0.3, High: 3}.Clamp(m.Lag/usualLag), 0.72)
@@ -69,14 +72,17 @@ func play(design *qnet.Frozen, run Run, proposal []float64) (c costs, outcome Ou
 	truth := run.Truth()
 	p := truth.Plant()
 	for i := range p.Movers {
-		m, demand := &p.Movers[i], p.SteadyFlow(i, proposal)
+		m := &p.Movers[i]
+		proposed := p.SteadyFlow(i, proposal)
 		unit := qnet.FlowUnit(p, qnet.StoreOf(m))
-		if move := math.Abs(demand - p.SteadyFlow(i, run.Observation().Commands)); move > 0 {
+		move := math.Abs(proposed - p.SteadyFlow(i, run.Observation().Commands))
+		if move > 0 {
 			c.smoothness += movePrice(design, m) * move / unit
 		}
-		c.efficiency += flowScale * (demand - m.Usual) / unit
+		c.efficiency += flowScale * (proposed - m.Usual) / unit
 	}
-	if outcome = run.Step(proposal); outcome.Overridden {
+	outcome = run.Step(proposal)
+	if outcome.Overridden {
 		c.safety = overrideCost
 	}
 
@@ -92,7 +98,8 @@ func play(design *qnet.Frozen, run Run, proposal []float64) (c costs, outcome Ou
 		beyond(level, store.Limits, store.Ideal)
 	}
 	for i := range p.Movers {
-		if m, flow := &p.Movers[i], truth.Movers[i].Flow; m.Paced {
+		m, flow := &p.Movers[i], truth.Movers[i].Flow
+		if m.Paced {
 			off := (flow - m.Setpoint) / qnet.FlowUnit(p, qnet.StoreOf(m))
 			c.consistency += flowErrorScale * off * off
 			beyond(flow, m.Limits, m.Ideal)

@@ -63,11 +63,12 @@ type Run interface {
 // Outcome is what became of a proposal.
 type Outcome struct{ InCharge, Overridden bool }
 
-// Runs that are learnt from have seeds with the top bit set. The held-out runs have the lowest, and a gate's come after them.
+// Runs that are learnt from have seeds with the top bit set.
+// The held-out runs have the lowest, and a gate's come after them.
 const learningSeeds = 1 << 63
 
-// rehearse plays a run with a frozen policy, and calls each after every second in which that was in charge.
-func rehearse(candidate *qnet.Frozen, run Run, each func(parts costs)) error {
+// playRun plays a run with a frozen policy, and calls each after every second in which that was in charge.
+func playRun(candidate *qnet.Frozen, run Run, each func(parts costs)) error {
 	learned, err := candidate.Bind(run.Truth().Plant())
 	if err != nil {
 		return err
@@ -75,7 +76,8 @@ func rehearse(candidate *qnet.Frozen, run Run, each func(parts costs)) error {
 	speeds := make([]float64, len(candidate.Agents))
 	for o := run.Observation(); o != nil; o = run.Observation() {
 		learned.Propose(o, speeds)
-		if parts, outcome := play(candidate, run, speeds); outcome.InCharge {
+		parts, outcome := play(candidate, run, speeds)
+		if outcome.InCharge {
 			each(parts)
 		}
 	}
@@ -86,12 +88,16 @@ func rehearse(candidate *qnet.Frozen, run Run, each func(parts costs)) error {
 func heldOutCost(ctx context.Context, candidate *qnet.Frozen, env Environment) (float64, error) {
 	type sum struct{ cost, seconds float64 }
 	runs, err := cores.Map(ctx, heldOutRuns, func(k int) (s sum, err error) {
-		err = rehearse(candidate, env(Robustness, uint64(k)), func(parts costs) { s = sum{s.cost + parts.total(Mastery), s.seconds + 1} })
+		err = playRun(candidate, env(Robustness, uint64(k)), func(parts costs) {
+			s.cost += parts.total(Mastery)
+			s.seconds++
+		})
 		return s, err
 	})
 	var all sum
 	for _, s := range runs {
-		all = sum{all.cost + s.cost, all.seconds + s.seconds}
+		all.cost += s.cost
+		all.seconds += s.seconds
 	}
 	if err == nil && all.seconds == 0 {
 		err = errors.New("the policy was never in charge of a run; try flyball campaign --set mode=fallback to see why")
@@ -101,17 +107,18 @@ func heldOutCost(ctx context.Context, candidate *qnet.Frozen, env Environment) (
 
 // gate returns why each run that fails a stage's gate does so. The projector keeps the real limits
 // whatever a policy does, so the policy must also keep the levels within the training margins by itself.
-func gate(ctx context.Context, candidate *qnet.Frozen, env Environment, stage Stage, runs int) (failures []error, err error) {
-	failures, err = cores.Map(ctx, runs, func(k int) (failure, err error) {
+func gate(ctx context.Context, candidate *qnet.Frozen, env Environment, stage Stage, runs int) ([]error, error) {
+	failures, err := cores.Map(ctx, runs, func(k int) (failure, err error) {
 		run := env(stage, uint64(heldOutRuns+k))
 		truth := run.Truth()
 		wasInside := make([]bool, len(truth.Stores))
-		err = rehearse(candidate, run, func(costs) {
+		err = playRun(candidate, run, func(costs) {
 			for s, state := range truth.Stores {
 				store := &truth.Plant().Stores[s]
 				inside := tightened(store.Limits, store.Ideal).Contains(state.Level)
 				if wasInside[s] && !inside && !run.Strained() && failure == nil {
-					failure = fmt.Errorf("%s left its training margins on circuit %s", store.Name, truth.Plant().Circuit)
+					failure = fmt.Errorf("%s left its training margins on circuit %s",
+						store.Name, truth.Plant().Circuit)
 				}
 				wasInside[s] = inside
 			}

@@ -3,7 +3,6 @@ package train
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -14,22 +13,29 @@ import (
 // WriteCurves writes the learning curves as path.csv, and draws them in path.svg.
 func WriteCurves(path string, curve []Point) error {
 	text := []byte("step,stage,cost,loss,held_out_cost,gate_failures\n")
-	panels := []figure.Panel{
-		{Title: "Cost of a second: the line while exploring, and the marks on held-out plants", X: "gradient steps", Y: "cost", Log: true},
-		{Title: "Mean temporal-difference error", X: "gradient steps", Y: "error", Log: true},
+	costPanel := figure.Panel{
+		Title: "Cost of a second: the line while exploring, and the marks on held-out plants",
+		X:     "gradient steps", Y: "cost", Log: true,
 	}
+	lossPanel := figure.Panel{Title: "Mean temporal-difference error", X: "gradient steps", Y: "error", Log: true}
 	for stage := range finished {
-		costs, losses := figure.Series{Label: stage.String(), Colour: int(stage)}, figure.Series{Label: stage.String(), Colour: int(stage)}
-		heldOut := figure.Series{Style: figure.Marks, Colour: int(stage)}
+		var steps, costs, losses, heldOut []float64
 		for _, p := range curve {
-			if p.Stage == stage {
-				line := fmt.Sprintf("%d,%s,%.4g,%.4g,%.4g,%v\n", p.Step, p.Stage, p.Cost, p.Loss, p.HeldOut, p.Violations)
-				text = append(text, strings.ReplaceAll(line, fmt.Sprint(math.NaN()), "")...)
-				costs.X, costs.Y, losses.Y, heldOut.Y = append(costs.X, float64(p.Step)), append(costs.Y, p.Cost), append(losses.Y, p.Loss), append(heldOut.Y, p.HeldOut)
+			if p.Stage != stage {
+				continue
 			}
+			line := fmt.Sprintf("%d,%s,%.4g,%.4g,%.4g,%v\n", p.Step, p.Stage, p.Cost, p.Loss, p.HeldOut, p.Violations)
+			text = append(text, strings.ReplaceAll(line, "NaN", "")...)
+			steps = append(steps, float64(p.Step))
+			costs = append(costs, p.Cost)
+			losses = append(losses, p.Loss)
+			heldOut = append(heldOut, p.HeldOut)
 		}
-		losses.X, heldOut.X = costs.X, costs.X
-		panels[0].Series, panels[1].Series = append(panels[0].Series, costs, heldOut), append(panels[1].Series, losses)
+		label, colour := stage.String(), int(stage)
+		costPanel.Series = append(costPanel.Series,
+			figure.Series{Label: label, Colour: colour, X: steps, Y: costs},
+			figure.Series{Style: figure.Marks, Colour: colour, X: steps, Y: heldOut})
+		lossPanel.Series = append(lossPanel.Series, figure.Series{Label: label, Colour: colour, X: steps, Y: losses})
 	}
-	return errors.Join(renameio.WriteFile(path+".csv", text, 0o644), figure.Write(path+".svg", panels...))
+	return errors.Join(renameio.WriteFile(path+".csv", text, 0o644), figure.Write(path+".svg", costPanel, lossPanel))
 }

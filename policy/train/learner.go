@@ -14,26 +14,27 @@ import (
 // surprising is how many times the usual error a transition must have to get all of the priority for surprise.
 const surprising = 4
 
-// learner holds each agent's dueling network, whose first output is the state's value and the rest the actions' advantages.
+// learner holds each agent's dueling network.
+// Its first output is the state's value, and the rest are the actions' advantages.
 type learner struct {
 	rng            *rand.Rand
 	online, target []*nn.Net
 	adam           []*nn.Adam
 	before, after  []*nn.Batch
-	spread         bool // there are cores enough for the agents to have their own, beside the actors'
+	parallel       bool // there are cores enough for the agents to have their own, beside the actors'
 
 	// By row of the batch:
-	slots  []int
-	batch  transitions
-	next   [][]int     // by agent: its best action after the transition
-	misses [][]float32 // by agent: its Q-value less its discounted one after the transition
-	slopes []float32
+	slots     []int
+	batch     transitions
+	next      [][]int     // by agent: its best action after the transition
+	tdErrors  [][]float32 // by agent: its Q-value less its discounted one after the transition
+	gradients []float32
 }
 
 func newLearner(design *qnet.Frozen, rows int, rng *rand.Rand) *learner {
 	l := &learner{
-		rng: rng, spread: len(design.Agents) > 1 && runtime.GOMAXPROCS(0) > 2,
-		slots: make([]int, rows), batch: newTransitions(design), slopes: make([]float32, rows),
+		rng: rng, parallel: len(design.Agents) > 1 && runtime.GOMAXPROCS(0) > 2,
+		slots: make([]int, rows), batch: newTransitions(design), gradients: make([]float32, rows),
 	}
 	l.batch.rows = make([]float32, rows*l.batch.rowSize())
 	for _, agent := range design.Agents {
@@ -41,9 +42,13 @@ func newLearner(design *qnet.Frozen, rows int, rng *rand.Rand) *learner {
 		online.Randomize(rng)
 		target := nn.New(online.Sizes()...)
 		copy(target.Parameters(), online.Parameters())
-		l.online, l.target, l.adam = append(l.online, online), append(l.target, target), append(l.adam, nn.NewAdam(online, rows))
-		l.before, l.after = append(l.before, online.NewBatch(rows)), append(l.after, online.NewBatch(rows))
-		l.next, l.misses = append(l.next, make([]int, rows)), append(l.misses, make([]float32, rows))
+		l.online = append(l.online, online)
+		l.target = append(l.target, target)
+		l.adam = append(l.adam, nn.NewAdam(online, rows))
+		l.before = append(l.before, online.NewBatch(rows))
+		l.after = append(l.after, online.NewBatch(rows))
+		l.next = append(l.next, make([]int, rows))
+		l.tdErrors = append(l.tdErrors, make([]float32, rows))
 	}
 	return l
 }
@@ -60,7 +65,7 @@ func qValue(head []float32, choice int) float32 {
 func (l *learner) eachAgent(do func(agent int)) {
 	var working sync.WaitGroup
 	for a := range l.online {
-		if l.spread {
+		if l.parallel {
 			working.Go(func() { do(a) })
 		} else {
 			do(a)
@@ -80,30 +85,33 @@ func (l *learner) learn(memory *replay, rate float64) (loss float64) {
 	for row, slot := range l.slots { // apart, so that the waits for memory overlap
 		copy(l.batch.row(row), memory.row(slot))
 	}
-	l.eachAgent(l.appraise)
+	l.eachAgent(l.findErrors)
 
 	var total, usual float32
-	misses := l.misses[0]
+	tdErrors := l.tdErrors[0]
 	for row, slot := range l.slots {
 		transition := l.batch.row(row)
-		miss := misses[row] - reward(transition)
-		for _, other := range l.misses[1:] {
-			miss += other[row]
+		tdError := tdErrors[row] - reward(transition)
+		for _, other := range l.tdErrors[1:] {
+			tdError += other[row]
 		}
 		weight := memory.weight(slot, transition)
-		l.slopes[row], misses[row] = weight*max(-huber, min(huber, miss)), max(miss, -miss) // Huber's loss
-		total, usual = total+weight, usual+weight*misses[row]
+		l.gradients[row] = weight * max(-huber, min(huber, tdError)) // of Huber's loss
+		tdErrors[row] = max(tdError, -tdError)
+		total += weight
+		usual += weight * tdErrors[row]
 	}
 	usual /= total
 	for row, slot := range l.slots {
-		l.slopes[row] /= total
-		memory.prioritise(slot, min(1, misses[row]/(surprising*usual+1e-9)))
+		l.gradients[row] /= total
+		memory.prioritise(slot, min(1, tdErrors[row]/(surprising*usual+1e-9)))
 	}
-	l.eachAgent(func(a int) { l.improve(a, rate) })
+	l.eachAgent(func(a int) { l.descend(a, rate) })
 	return float64(usual)
 }
 
-func (l *learner) appraise(a int) {
+// findErrors works out one agent's part of the temporal-difference error of each row of the batch.
+func (l *learner) findErrors(a int) {
 	before, after, next := l.before[a], l.after[a], l.next[a]
 	for row := range l.slots {
 		then, later := l.batch.inputs(l.batch.row(row), a)
@@ -119,19 +127,21 @@ func (l *learner) appraise(a int) {
 	l.online[a].Forward(before)
 	later := float32(math.Pow(discount, returnSteps))
 	for row := range l.slots {
-		l.misses[a][row] = qValue(before.Output(row), l.batch.choice(l.batch.row(row), a)) - later*qValue(after.Output(row), next[row])
+		chosen := l.batch.choice(l.batch.row(row), a)
+		l.tdErrors[a][row] = qValue(before.Output(row), chosen) - later*qValue(after.Output(row), next[row])
 	}
 }
 
-func (l *learner) improve(a int, rate float64) {
-	for row, slope := range l.slopes {
+// descend takes one agent's gradient step, and lets its target network follow.
+func (l *learner) descend(a int, rate float64) {
+	for row, gradient := range l.gradients {
 		head := l.adam[a].Errors.Output(row)
-		share := -slope / float32(len(head)-1)
+		share := -gradient / float32(len(head)-1)
 		for k := range head {
 			head[k] = share
 		}
-		head[0] = slope
-		head[1+l.batch.choice(l.batch.row(row), a)] += slope
+		head[0] = gradient
+		head[1+l.batch.choice(l.batch.row(row), a)] += gradient
 	}
 	l.adam[a].Step(l.before[a], rate)
 	l.target[a].Follow(l.online[a], targetShare)
@@ -149,7 +159,8 @@ func (l *learner) freeze(design *qnet.Frozen, training qnet.Training) *qnet.Froz
 		for layer := range last + 1 {
 			for input := range sizes[layer] + 1 {
 				from, to := online.Row(layer, input), net.Row(layer, input)
-				if copy(to, from); layer == last {
+				copy(to, from)
+				if layer == last {
 					for choice := range to {
 						to[choice] = qValue(from, choice)
 					}

@@ -30,8 +30,9 @@ type moment struct {
 // transitions is a list of them, each from one moment to the one returnSteps later.
 // Each is a row: the inputs before, the inputs after, the choices, the reward, and 1 if it is critical.
 type transitions struct {
-	agents, width int // the second is of all agents' inputs together
-	rows          []float32
+	agents int
+	width  int // the number of inputs of all agents together
+	rows   []float32
 }
 
 func newTransitions(design *qnet.Frozen) transitions {
@@ -48,7 +49,8 @@ func (t *transitions) add(moments []moment) {
 	}
 	reward, critical := 0.0, float32(0)
 	for k := returnSteps - 1; k >= 0; k-- {
-		if reward = discount*reward - moments[k].cost; moments[k].critical {
+		reward = discount*reward - moments[k].cost
+		if moments[k].critical {
 			critical = 1
 		}
 	}
@@ -68,7 +70,8 @@ func (t *transitions) choice(row []float32, agent int) int { return int(row[2*t.
 
 func reward(row []float32) float32 { return row[len(row)-2] }
 
-// emphasis is the part of a priority that is meant to sway what is learnt. The rest only saves time, and is corrected for.
+// emphasis is the part of a priority that is meant to sway what is learnt.
+// The rest only saves time, and is corrected for.
 func emphasis(row []float32) float32 { return 1 + (criticalPriority-1)*row[len(row)-1] }
 
 // replay is a ring of transitions with their priorities.
@@ -102,14 +105,18 @@ func (r *replay) take(from *transitions) {
 
 // prioritise notes how surprising a transition was, from 0 to 1.
 func (r *replay) prioritise(slot int, surprise float32) {
-	r.priorities[slot] = uint8(prioritySteps * min(emphasis(r.row(slot))*(1+surprisePriority*surprise), highestPriority))
+	priority := min(emphasis(r.row(slot))*(1+surprisePriority*surprise), highestPriority)
+	r.priorities[slot] = uint8(prioritySteps * priority)
 }
 
-// draw picks a slot with a chance in proportion to its priority. Priorities are bounded, so rejection does that in a few tries.
+// draw picks a slot with a chance in proportion to its priority.
+// Priorities are bounded, so rejection does that in a few tries.
 func (r *replay) draw(rng *rand.Rand) int {
-	for size := uint64(r.size()); ; {
+	size := uint64(r.size())
+	for {
 		bits := rng.Uint64()
-		if slot := int(bits >> 32 * size >> 32); uint8(bits) < r.priorities[slot] {
+		slot := int(bits >> 32 * size >> 32) // the high half picks the slot, and the low byte accepts it
+		if uint8(bits) < r.priorities[slot] {
 			return slot
 		}
 	}

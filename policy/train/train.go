@@ -32,7 +32,8 @@ const (
 	// transition is learnt from about three times. With more, the networks learn the upsets by heart.
 	roundSteps = 8
 	roundScans = 12
-	// warmUpScans are played before an epoch's first step. They outlast a run, so the actors are then out of step with each other.
+	// warmUpScans are played before an epoch's first step.
+	// They outlast a run, so the actors are then out of step with each other.
 	warmUpScans = 720
 	// pointsInEpoch is how often the learning curve is sampled.
 	pointsInEpoch = 5
@@ -81,7 +82,8 @@ type trainer struct {
 // Train takes networks of the given design through the curriculum.
 func Train(ctx context.Context, design *qnet.Frozen, env Environment, options Options) (Result, error) {
 	t := &trainer{design: design, env: env, options: options, memory: newReplay(design)}
-	t.learner, t.BestCost = newLearner(design, batchSize, rand.New(rand.NewPCG(options.Seed, 0))), math.Inf(1)
+	t.learner = newLearner(design, batchSize, rand.New(rand.NewPCG(options.Seed, 0)))
+	t.BestCost = math.Inf(1)
 	if options.Resume != nil {
 		if err := t.restore(options.Resume); err != nil {
 			return Result{}, err
@@ -90,7 +92,7 @@ func Train(ctx context.Context, design *qnet.Frozen, env Environment, options Op
 	for t.Epoch < epochs {
 		err := t.epoch(ctx)
 		if err == nil {
-			err = t.examine(ctx)
+			err = t.evaluate(ctx)
 		}
 		if err == nil && options.Save != nil && t.Epoch < epochs {
 			err = options.Save(t.checkpoint())
@@ -108,32 +110,41 @@ func Train(ctx context.Context, design *qnet.Frozen, env Environment, options Op
 
 // epoch learns for a while in the present stage.
 func (t *trainer) epoch(ctx context.Context) error {
-	stage, rounds := stageOf(t.Epoch), (t.options.Steps+epochs*roundSteps-1)/(epochs*roundSteps)
+	stage := stageOf(t.Epoch)
+	rounds := (t.options.Steps + epochs*roundSteps - 1) / (epochs * roundSteps)
 	seeds := rand.New(rand.NewPCG(t.options.Seed, uint64(1+t.Step)))
 	t.learner.rng = rand.New(rand.NewPCG(seeds.Uint64(), 0))
-	troupe := newTroupe(t.design, t.env, stage, t.learner.online, seeds)
+	actors := newActors(t.design, t.env, stage, t.learner.online, seeds)
 	t.memory.clear()
 
-	var loss float64
-	for round, since := -warmUpScans/roundScans, 0; round < rounds; round++ {
+	var loss float64 // summed over the steps since the last point of the curve
+	var steps int
+	// The rounds before 0 only fill the replay.
+	for round := -warmUpScans / roundScans; round < rounds; round++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		done := (float64(t.Epoch) + float64(max(round, 0))/float64(rounds)) / epochs
 		// The plants move while the networks learn. Neither touches the other's data, so the order cannot matter.
 		var playing sync.WaitGroup
-		troupe.play(&playing, t.learner.online, max(lastExplore, firstExplore*(1-4*done)))
-		for k := 0; round >= 0 && k < roundSteps; k++ {
-			loss += t.learner.learn(t.memory, lastRate+(firstRate-lastRate)*(1+math.Cos(math.Pi*done))/2)
-			t.Step, since = t.Step+1, since+1
+		actors.play(&playing, t.learner.online, exploration(done))
+		if round >= 0 {
+			for range roundSteps {
+				loss += t.learner.learn(t.memory, learningRate(done))
+				t.Step++
+				steps++
+			}
 		}
 		playing.Wait()
-		if err := troupe.remember(t.memory); err != nil {
+		if err := actors.remember(t.memory); err != nil {
 			return err
 		}
 		if round >= 0 && (round+1)*pointsInEpoch/rounds > round*pointsInEpoch/rounds {
-			t.Curve = append(t.Curve, Point{t.Step, stage, troupe.takeCost(), loss / float64(since), math.NaN(), math.NaN()})
-			loss, since = 0, 0
+			t.Curve = append(t.Curve, Point{
+				Step: t.Step, Stage: stage, Cost: actors.takeCost(), Loss: loss / float64(steps),
+				HeldOut: math.NaN(), Violations: math.NaN(),
+			})
+			loss, steps = 0, 0
 		}
 		if t.options.Progress != nil && round%16 == 0 {
 			t.options.Progress(done, stage)
@@ -142,46 +153,78 @@ func (t *trainer) epoch(ctx context.Context) error {
 	return nil
 }
 
-// examine tries the networks after an epoch, and moves on to the next unless they have failed the gate of their stage.
-func (t *trainer) examine(ctx context.Context) (err error) {
-	stage, point := stageOf(t.Epoch), &t.Curve[len(t.Curve)-1]
+// learningRate falls along half a cosine, as the share of training that is done goes from 0 to 1.
+func learningRate(done float64) float64 {
+	return lastRate + (firstRate-lastRate)*(1+math.Cos(math.Pi*done))/2
+}
+
+// exploration is the chance of a random action. It falls over the first quarter of training.
+func exploration(done float64) float64 {
+	return max(lastExplore, firstExplore*(1-4*done))
+}
+
+// evaluate tries the networks after an epoch. It moves on to the next epoch unless they fail the gate of their stage.
+func (t *trainer) evaluate(ctx context.Context) (err error) {
+	stage := stageOf(t.Epoch)
+	point := &t.Curve[len(t.Curve)-1]
 	candidate := t.learner.freeze(t.design, qnet.Training{Seed: t.options.Seed, Steps: t.Step, Settings: t.settings()})
 	if point.HeldOut, err = heldOutCost(ctx, candidate, t.env); err != nil {
 		return err
 	}
 	if stage == Mastery {
-		if point.HeldOut < t.BestCost {
-			t.BestCost = point.HeldOut
-			t.Best, err = candidate.Encode()
-		} else {
-			candidate, err = qnet.Parse(t.Best)
+		if candidate, err = t.keepBest(candidate, point.HeldOut); err != nil {
+			return err
 		}
 	}
-	if err != nil || stageOf(t.Epoch+1) == stage {
+	if stageOf(t.Epoch+1) == stage { // only a stage's last epoch has a gate
 		t.Epoch++
-		return err
+		return nil
 	}
 
 	failures, err := gate(ctx, candidate, t.env, stage, t.options.GateRuns)
-	switch point.Violations = float64(len(failures)); {
+	point.Violations = float64(len(failures))
+	switch {
 	case err != nil:
 		return err
 	case len(failures) == 0:
-		t.Gates = append(t.Gates, qnet.Gate{Stage: stage.String(), Step: candidate.Training.Steps, Runs: t.options.GateRuns})
-		t.Epoch, t.Retries = t.Epoch+1, 0
+		passed := qnet.Gate{Stage: stage.String(), Step: candidate.Training.Steps, Runs: t.options.GateRuns}
+		t.Gates = append(t.Gates, passed)
+		t.Epoch++
+		t.Retries = 0
 	case t.Retries == mostRetries:
-		return fmt.Errorf("after %d more epochs, %d of %d runs still fail the gate of the stage %q, the first because %w; train with more steps, or widen the limits",
+		return fmt.Errorf("after %d more epochs, %d of %d runs still fail the gate of the stage %q, "+
+			"the first because %w; train with more steps, or widen the limits",
 			mostRetries, len(failures), t.options.GateRuns, stage, failures[0])
 	default:
-		t.Retries, t.BestCost = t.Retries+1, math.Inf(1)
+		t.Retries++
+		t.BestCost = math.Inf(1) // the best so far has failed, so the next candidate replaces it
 	}
 	return nil
 }
 
+// keepBest returns whichever does better on the held-out runs, a candidate or the best so far, and remembers it.
+func (t *trainer) keepBest(candidate *qnet.Frozen, cost float64) (best *qnet.Frozen, err error) {
+	if cost < t.BestCost {
+		t.BestCost = cost
+		t.Best, err = candidate.Encode()
+		return candidate, err
+	}
+	return qnet.Parse(t.Best)
+}
+
+// settings are recorded in the policy's file.
 func (t *trainer) settings() map[string]float64 {
 	return map[string]float64{
-		"planned_steps": float64(t.options.Steps), "batch": batchSize, "plants": shards * shardSize,
-		"discount": discount, "return_steps": returnSteps, "first_rate": firstRate, "last_rate": lastRate, "target_share": targetShare,
-		"huber": huber, "margin": margin, "critical_priority": criticalPriority,
+		"planned_steps":     float64(t.options.Steps),
+		"batch":             batchSize,
+		"plants":            shards * shardSize,
+		"discount":          discount,
+		"return_steps":      returnSteps,
+		"first_rate":        firstRate,
+		"last_rate":         lastRate,
+		"target_share":      targetShare,
+		"huber":             huber,
+		"margin":            margin,
+		"critical_priority": criticalPriority,
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/flyball-control/flyball/policy/qnet"
 )
 
-// filled returns a design with one agent of 8 inputs and 5 actions, and a replay of random transitions of which every tenth is critical.
+// filled returns a design with one agent of 8 inputs and 5 actions,
+// and a replay of random transitions of which every tenth is critical.
 func filled(count int) (*qnet.Frozen, *replay, *rand.Rand) {
 	design := &qnet.Frozen{Agents: []qnet.Agent{{Inputs: make([]qnet.Input, 8), Increments: make([]float64, 5)}}}
 	rng, memory, played := rand.New(rand.NewPCG(1, 1)), newReplay(design), newTransitions(design)
@@ -57,7 +58,8 @@ func TestStagesWeighTheirCostsToOne(t *testing.T) {
 	}
 }
 
-// BenchmarkGradientStep is the work of Stable-Baselines3's DQN.train at a batch of 64, with double Q-learning and priorities besides.
+// BenchmarkGradientStep is the work of Stable-Baselines3's DQN.train at a batch of 64,
+// with double Q-learning and priorities besides.
 func BenchmarkGradientStep(b *testing.B) {
 	design, memory, rng := filled(100_000)
 	learner := newLearner(design, 64, rng)

@@ -15,7 +15,8 @@ const (
 	mutation = 0.1
 )
 
-// cells is a static grid. Each cell that has been visited is a point at its middle, with the best action that was tried in it.
+// cells is a static grid. Each cell that has been visited is a point at its middle,
+// with the best action that was tried in it.
 type cells struct {
 	grid.Grid
 	learner Learner

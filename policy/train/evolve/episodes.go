@@ -25,7 +25,8 @@ const (
 	sharedGenes                    = 3
 	liftSigma, tiltSigma, ownSigma = 0.25, 1.0, 0.1
 	sigmaRate                      = 0.15
-	// fading is the share of a point's own action that is lost in each generation, so that only what episodes keep rewarding stays.
+	// fading is the share of a point's own action that is lost in each generation,
+	// so that only what episodes keep rewarding stays.
 	fading = 0.05
 )
 
@@ -98,7 +99,8 @@ func mirrored(genes int, rng *rand.Rand) (steps [][]float64) {
 	return steps
 }
 
-// rankWeights gives the better half weights that fall with the logarithm of their rank, less an equal share for all, so they add up to 0.
+// rankWeights gives the better half weights that fall with the logarithm of their rank,
+// less an equal share for all, so they add up to 0.
 func rankWeights(costs []float64) []float64 {
 	order, weights := make([]int, len(costs)), make([]float64, len(costs))
 	for k := range order {

@@ -35,7 +35,8 @@ type Environment interface {
 	Plant() *plant.Plant
 	// Play begins an episode with no projector, from random levels.
 	Play(seed uint64) Game
-	// Try runs a policy through the decision function. The seeds 0 to 3, or any four like them modulo 4, make a fair mix of starts and demands.
+	// Try runs a policy through the decision function.
+	// The seeds 0 to 3, or any four like them modulo 4, make a fair mix of starts and demands.
 	Try(candidate *grid.Frozen, seed uint64) Outcome
 }
 

@@ -18,7 +18,8 @@ const (
 	transferShare  = 0.2  // of the trials
 )
 
-// population is a dynamic grid: its points lie where the plant has been, and each has the utility that its action earned there.
+// population is a dynamic grid: its points lie where the plant has been,
+// and each has the utility that its action earned there.
 type population struct {
 	grid.Grid
 	utilities []float64
@@ -45,7 +46,8 @@ func (p *population) try(s grid.State, rng *rand.Rand) float64 {
 	return share*p.Points[near[parents[0]]].Action + (1-share)*p.Points[near[parents[1]]].Action + mutation*rng.NormFloat64()
 }
 
-// borrow returns the action of another agent's point: of those that did better than one of ours, the most like it in state, action and utility.
+// borrow returns the action of another agent's point:
+// of those that did better than one of ours, the most like it in state, action and utility.
 // What served the donor may not serve us, so it is only a trial.
 func (p *population) borrow(s grid.State, own int) (action float64, ok bool) {
 	least := math.Inf(1)
@@ -69,7 +71,8 @@ func (p *population) byDistance(s grid.State) []int {
 	return order
 }
 
-// learn is the selection. A point outside the hull is always taken, and one inside if it does as well as its triangle leads us to expect.
+// learn is the selection. A point outside the hull is always taken,
+// and one inside if it does as well as its triangle leads us to expect.
 func (p *population) learn(s grid.State, action, utility float64) {
 	if twin := slices.IndexFunc(p.Points, func(point grid.Point) bool { return s.Apart(point.State) < sameState*sameState }); twin >= 0 {
 		if utility > p.utilities[twin] {

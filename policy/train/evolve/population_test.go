@@ -36,7 +36,8 @@ func TestSelection(t *testing.T) {
 	}
 }
 
-// The best action is one minus the second level. Levels come in clusters, on lines and on the edges, as they do on a plant.
+// The best action is one minus the second level.
+// Levels come in clusters, on lines and on the edges, as they do on a plant.
 func TestEveryAgentLearnsASurface(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	peers := new([]*population)
