@@ -23,9 +23,12 @@ import (
 func (b *bench) wantReplayed(t *testing.T) {
 	t.Helper()
 	agreed := 0
-	for s, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(func(yield func(*audit.Record, error) bool) {
+	for s, err := range (replay.Replayer{
+		Open: decider.Opener(nil),
+	}).Stretches(func(yield func(*audit.Record, error) bool) {
 		for k, r := range b.records {
-			if r.Seq = uint64(k + 1); !yield(&r, nil) {
+			r.Seq = uint64(k + 1)
+			if !yield(&r, nil) {
 				return
 			}
 		}
@@ -33,7 +36,8 @@ func (b *bench) wantReplayed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if agreed += s.Agreed; s.Problem != "" {
+		agreed += s.Agreed
+		if s.Problem != "" {
 			t.Errorf("%s: %s", s.Name(), s.Problem)
 		}
 	}
@@ -49,7 +53,8 @@ func TestSteppedWallClockIsRecordedAndChangesNothingElse(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			b := newBench(t, io.Discard)
 			b.scanner.recorder.wall = func(now time.Time) time.Time {
-				switch since := now.Sub(b.began); {
+				since := now.Sub(b.began)
+				switch {
 				case k == 0 || since < 5*time.Second:
 					return now
 				case since < 10*time.Second:
@@ -57,17 +62,21 @@ func TestSteppedWallClockIsRecordedAndChangesNothingElse(t *testing.T) {
 				}
 				return now.Add(year - time.Hour)
 			}
-			if benches[k] = b; b.run(20*time.Second+time.Millisecond) != nil {
+			benches[k] = b
+			if b.run(20*time.Second+time.Millisecond) != nil {
 				t.Fatal("the controller failed")
 			}
 		})
 	}
 	steady, stepped := benches[0], benches[1]
-	if !slices.EqualFunc(steady.writes, stepped.writes, func(a, b write) bool { return a.at == b.at && slices.Equal(a.values, b.values) }) {
+	if !slices.EqualFunc(steady.writes, stepped.writes, func(a, b write) bool {
+		return a.at == b.at && slices.Equal(a.values, b.values)
+	}) {
 		t.Errorf("the writes were %v, and with a steady clock %v", stepped.writes, steady.writes)
 	}
 	events := shift{T: t, bench: stepped}.events(audit.ClockEvent)
-	if len(events) != 2 || !strings.Contains(events[0].Text, "by -1h0m0s") || !strings.Contains(events[1].Text, "by 8760h") || (shift{T: t, bench: steady}).events(audit.ClockEvent) != nil {
+	if len(events) != 2 || !strings.Contains(events[0].Text, "by -1h0m0s") ||
+		!strings.Contains(events[1].Text, "by 8760h") || (shift{T: t, bench: steady}).events(audit.ClockEvent) != nil {
 		t.Errorf("the steps are recorded as %v", events)
 	}
 	stepped.wantReplayed(t)
@@ -131,13 +140,17 @@ func TestSlowAndFillingDiskRaiseAlarmsAndHoldUpNoScan(t *testing.T) {
 			return names
 		}
 		disk.full.Store(true)
-		if got := raised(3); got != "journal_space " {
+		got := raised(3)
+		if got != "journal_space " {
 			s.Errorf("on a nearly full disk the alarms are %q", got)
 		}
 		disk.slow.Store(true)
 		before, writes := pings.Load(), s.writeCount()
-		if got := raised(15); got != "journal journal_space " || pings.Load()-before != 15 || s.writeCount()-writes != 15 || !s.scanner.display.feed.Status().State.Active() {
-			s.Errorf("in 15 s of one write: %d pings, %d writes, the alarms %q and the state %s", pings.Load()-before, s.writeCount()-writes, got, s.scanner.display.feed.Status().State)
+		got = raised(15)
+		if got != "journal journal_space " || pings.Load()-before != 15 || s.writeCount()-writes != 15 ||
+			!s.scanner.display.feed.Status().State.Active() {
+			s.Errorf("in 15 s of one write: %d pings, %d writes, the alarms %q and the state %s", pings.Load()-before,
+				s.writeCount()-writes, got, s.scanner.display.feed.Status().State)
 		}
 		disk.slow.Store(false)
 		s.after(16)
@@ -154,7 +167,8 @@ func TestBacklogIsAnAlarmOnlyWithABroker(t *testing.T) {
 	for url, want := range map[string]uint64{"": 0, "tcp://127.0.0.1:1": longBacklog + 1} {
 		operate(t, nil, func(s shift) {
 			s.backlog.Store(longBacklog + 1)
-			if status := s.after(7); status.Backlog != want || (status.Alarms[0].Name == "journal_backlog") != (want > 0) {
+			status := s.after(7)
+			if status.Backlog != want || (status.Alarms[0].Name == "journal_backlog") != (want > 0) {
 				s.Errorf("with the broker %q the status is %+v", url, status)
 			}
 		}, append(slices.Clone(quiet), "mqtt.url="+url)...)
@@ -169,7 +183,8 @@ func TestEachIdleDayHasASnapshot(t *testing.T) {
 		if err := b.run(snapshotEvery + time.Minute); err != nil {
 			t.Fatal(err)
 		}
-		if n := len(slices.DeleteFunc(slices.Clone(b.records), func(r audit.Record) bool { return r.Snapshot == nil })); n != 2 {
+		n := len(slices.DeleteFunc(slices.Clone(b.records), func(r audit.Record) bool { return r.Snapshot == nil }))
+		if n != 2 {
 			t.Errorf("%d snapshots", n)
 		}
 		b.wantReplayed(t)

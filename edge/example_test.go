@@ -20,7 +20,8 @@ func Example() {
 	defer cancel()
 	first := make(chan *panel.Status, 1)
 	var once sync.Once
-	controller := rehearsal.Must(edge.Open(s, edge.Options{Speed: 1, Log: slog.New(slog.DiscardHandler), Scanned: func(status *panel.Status) {
+	controller := rehearsal.Must(edge.Open(s, edge.Options{Speed: 1, Log: slog.New(slog.DiscardHandler), Scanned: func(
+		status *panel.Status) {
 		once.Do(func() { first <- status; cancel() })
 	}}))
 	rehearsal.Check(controller.Run(ctx))

@@ -131,7 +131,8 @@ func TestLockstepDoesNotWaitForALatchThatTheDiskRefuses(t *testing.T) {
 		b := newLockstepBench(t)
 		b.onSave(func(storedLatch) error { return errors.New("no space") })
 		b.runScans(t, 4)
-		if scan := b.scans()[3]; scan.Faults&audit.JournalFailed == 0 {
+		scan := b.scans()[3]
+		if scan.Faults&audit.JournalFailed == 0 {
 			t.Errorf("the last scan is %+v", scan)
 		}
 	})
@@ -174,7 +175,8 @@ func TestLockstepSlowsToRealTimeWhileTheBusIsDead(t *testing.T) {
 		if b.reads[5] != 5*time.Second || b.reads[50] != 5*time.Second+45*busTime || len(b.reads) != 56 {
 			t.Errorf("the reads were at %v", b.reads)
 		}
-		if took := time.Since(b.began); took != limit {
+		took := time.Since(b.began)
+		if took != limit {
 			t.Errorf("it was told to end at %v, and did at %v", limit, took)
 		}
 	})

@@ -44,7 +44,8 @@ func operate(t *testing.T, prepare func(*bench), work func(s shift), overrides .
 		ended := make(chan error)
 		go func() { ended <- s.scanner.run(ctx) }()
 		defer func() {
-			if cancel(); <-ended != nil {
+			cancel()
+			if <-ended != nil {
 				t.Error("the controller failed")
 			}
 			s.wantReplayed(t)
@@ -68,8 +69,15 @@ func (s shift) force(tag string, value float64, quality fieldbus.Quality) {
 // do gives a command, and checks its answer, which starts with ! for a refusal.
 func (s shift) do(action panel.Action, target string, value float64, want string) {
 	s.Helper()
-	answer := s.scanner.inbox.Command(s.Context(), panel.Command{Action: action, Target: target, Value: value, Who: "uid 7", Reason: "a test"})
-	if text, refused := strings.CutPrefix(want, "!"); answer.Refused != refused || !strings.Contains(answer.Text, text) {
+	answer := s.scanner.inbox.Command(s.Context(), panel.Command{
+		Action: action,
+		Target: target,
+		Value:  value,
+		Who:    "uid 7",
+		Reason: "a test",
+	})
+	text, refused := strings.CutPrefix(want, "!")
+	if answer.Refused != refused || !strings.Contains(answer.Text, text) {
 		s.Fatalf("%s %s: got %+v, want %q", action, target, answer, want)
 	}
 	time.Sleep(time.Second - time.Since(s.began)%time.Second - 500*time.Millisecond)
@@ -106,7 +114,8 @@ func (s shift) writeCount() int {
 func (s shift) edit(old, replacement string) {
 	s.Helper()
 	text, err := os.ReadFile(s.path)
-	if err != nil || !strings.Contains(string(text), old) || os.WriteFile(s.path, []byte(strings.Replace(string(text), old, replacement, 1)), 0o644) != nil {
+	if err != nil || !strings.Contains(string(text), old) ||
+		os.WriteFile(s.path, []byte(strings.Replace(string(text), old, replacement, 1)), 0o644) != nil {
 		s.Fatalf("%q was not replaced: %v", old, err)
 	}
 }
@@ -119,7 +128,9 @@ func TestTripIsShownAcknowledgedResetAndRecorded(t *testing.T) {
 		s.force("estop_released", 0, fieldbus.Good)
 		status := s.after(1)
 		if status.State != audit.Tripped || status.TripCode != 101 || !strings.Contains(status.Remedy, "restore it") ||
-			!slices.Equal(status.Unmet, []string{"interlock estop_released is off", "run_switch is on, and must go off before it can start a run"}) {
+			!slices.Equal(status.Unmet, []string{
+				"interlock estop_released is off", "run_switch is on, and must go off before it can start a run",
+			}) {
 			t.Fatalf("the status is %+v", status)
 		}
 		s.wantAlarms("trip unacknowledged", "supply_speed_bad out-of-service")
@@ -132,7 +143,9 @@ func TestTripIsShownAcknowledgedResetAndRecorded(t *testing.T) {
 		s.wantAlarms("supply_speed_bad out-of-service")
 
 		actions := s.events(audit.ActionEvent)
-		if last := actions[len(actions)-1]; len(actions) != 5 || last.Subject != "reset" || last.Old != "tripped" || last.New != "stopped" || last.Who != "uid 7" || last.Reason != "a test" {
+		last := actions[len(actions)-1]
+		if len(actions) != 5 || last.Subject != "reset" || last.Old != "tripped" || last.New != "stopped" ||
+			last.Who != "uid 7" || last.Reason != "a test" {
 			t.Errorf("the actions are %+v", actions)
 		}
 		var states []string
@@ -150,7 +163,8 @@ func TestSitesOwnAlarmHasDelaysAndCanBeShelved(t *testing.T) {
 		s.force("supply_healthy", 0, fieldbus.Good)
 		s.after(3)
 		s.wantAlarms()
-		if a := s.after(1).Alarms[0]; a.Priority != alarm.High || a.Text != "a drive has a fault" {
+		a := s.after(1).Alarms[0]
+		if a.Priority != alarm.High || a.Text != "a drive has a fault" {
 			t.Errorf("the alarm is %+v", a)
 		}
 		s.do(panel.Shelve, "drive", 1e300, "!for up to")
@@ -161,7 +175,8 @@ func TestSitesOwnAlarmHasDelaysAndCanBeShelved(t *testing.T) {
 		s.after(3)
 		s.wantAlarms("drive unacknowledged", "supply_healthy_bad unacknowledged")
 	}, "alarms.supply_speed_bad.while=run", "alarms.return_speed_bad.while=run",
-		`alarms.drive={when = "not (supply_healthy and return_healthy)", text = "a drive has a fault", priority = "High", on_delay = "3s"}`)
+		`alarms.drive={when = "not (supply_healthy and return_healthy)", text = "a drive has a fault", `+
+			`priority = "High", on_delay = "3s"}`)
 }
 
 func TestDeadDeviceIsOneAlarm(t *testing.T) {
@@ -174,7 +189,8 @@ func TestDeadDeviceIsOneAlarm(t *testing.T) {
 func TestLostPowerSignalOnlyDegradesControl(t *testing.T) {
 	operate(t, nil, func(s shift) {
 		s.force("return_power", 0, fieldbus.BrokenWire)
-		if status := s.after(3); !status.State.Active() || status.Mode != audit.Fallback || status.ChosenMode != audit.Auto {
+		status := s.after(3)
+		if !status.State.Active() || status.Mode != audit.Fallback || status.ChosenMode != audit.Auto {
 			t.Fatalf("the status is %+v", status)
 		}
 		s.wantAlarms("fallback unacknowledged", "return_power_bad unacknowledged", "supply_speed_bad out-of-service")
@@ -193,16 +209,19 @@ func TestObserveWritesNothingUntilItIsLeft(t *testing.T) {
 	}, func(s shift) {
 		s.do(panel.Stop, "", 0, "stopped")
 		s.after(12)
-		if s.do(panel.Reload, "", 0, "in use"); s.writeCount() > 0 {
+		s.do(panel.Reload, "", 0, "in use")
+		if s.writeCount() > 0 {
 			t.Fatal("something was written")
 		}
 		s.do(panel.Mode, "auto", 0, "the mode is auto")
-		if status := s.after(3); s.writeCount() != 3 || status.State != audit.Stopped {
+		status := s.after(3)
+		if s.writeCount() != 3 || status.State != audit.Stopped {
 			t.Fatalf("%s after %d writes", status.State, s.writeCount())
 		}
 		s.do(panel.Mode, "observe", 0, "the mode is observe")
 		before := s.writeCount()
-		if s.after(10); s.writeCount() != before {
+		s.after(10)
+		if s.writeCount() != before {
 			t.Error("something was written after the answer")
 		}
 	}, "mode=observe")
@@ -218,11 +237,13 @@ func TestReloadKeepsGoodFilesAndWaitsForTheRun(t *testing.T) {
 		s.edit(`"cip-2"`, `"cip-1"`)
 		s.do(panel.Mode, "shadow", 0, "shadow")
 		s.do(panel.Reload, "", 0, "when this run has ended")
-		if status := s.after(1); !status.Reloading || status.Circuit != "storage" || !status.State.Active() {
+		status := s.after(1)
+		if !status.Reloading || status.Circuit != "storage" || !status.State.Active() {
 			t.Fatalf("the status is %+v", status)
 		}
 		s.force("estop_released", 0, fieldbus.Good)
-		if status := s.after(2); status.Reloading || status.Circuit != "uht" || status.TripCode != 101 || status.Mode != audit.Shadow {
+		status = s.after(2)
+		if status.Reloading || status.Circuit != "uht" || status.TripCode != 101 || status.Mode != audit.Shadow {
 			t.Fatalf("the status is %+v", status)
 		}
 		s.wantAlarms("trip unacknowledged", "supply_speed_bad out-of-service")
@@ -230,7 +251,8 @@ func TestReloadKeepsGoodFilesAndWaitsForTheRun(t *testing.T) {
 		s.edit(`"policy.json"`, `"none.json"`)
 		s.do(panel.Reload, "", 0, "in use")
 		s.do(panel.Mode, "auto", 0, "!the site has no policy")
-		if status := s.after(1); status.Mode != audit.Fallback {
+		status = s.after(1)
+		if status.Mode != audit.Fallback {
 			t.Errorf("the mode is %s", status.Mode)
 		}
 	}, quiet...)
@@ -246,12 +268,14 @@ func TestHungDiskHoldsBackAStartAndNothingElse(t *testing.T) {
 		})
 	}, func(s shift) {
 		for range 28 {
-			if status := s.after(1); status.State != audit.Starting || status.Movers[0].Command > 0 || len(s.scanner.scanned) == 0 {
+			status := s.after(1)
+			if status.State != audit.Starting || status.Movers[0].Command > 0 || len(s.scanner.scanned) == 0 {
 				t.Fatalf("the status is %+v", status)
 			}
 			<-s.scanner.scanned
 		}
-		if status := s.after(2); status.Movers[0].Command == 0 {
+		status := s.after(2)
+		if status.Movers[0].Command == 0 {
 			t.Errorf("the status is %+v", status)
 		}
 	})
@@ -268,16 +292,31 @@ func TestLatchDecidesTheBoot(t *testing.T) {
 		mode           audit.Mode
 		trip           control.Code
 	}{
-		"first boot":           {"", "auto", false, audit.Auto, 0},
-		"killed when stopped":  {stored(audit.Auto, control.Latch{Mode: audit.Observe}), "auto", true, audit.Observe, 0},
-		"format 1":             {`{"format":1,"site_mode":"auto","mode":"shadow","active":false,"moving":true,"trip":{"code":5,"text":"level is frozen"},"dead":{"level":{"raw":7,"value":0,"same_for":0,"dead":"frozen"}},"site":{"path":"/a","text":"","overrides":null}}` + "\n", "auto", false, audit.Shadow, 5},
-		"killed in a run":      {running, "auto", true, audit.Manual, control.UncleanEnd},
-		"the site has moved":   {running, "fallback", true, audit.Fallback, control.UncleanEnd},
-		"the site observes":    {stored(audit.Observe, control.Latch{Mode: audit.Auto}), "observe", false, audit.Observe, 0},
-		"lost in a crash":      {"", "auto", true, audit.Auto, control.StateDamaged},
-		"cut short in observe": {stored(audit.Auto, control.Latch{Mode: audit.Observe})[:60], "auto", true, audit.Observe, control.StateDamaged},
-		"cut short":            {running[:40], "auto", true, audit.Auto, control.StateDamaged},
-		"a key is damaged":     {strings.Replace(running, "active", "activd", 1), "auto", true, audit.Auto, control.StateDamaged},
+		"first boot": {"", "auto", false, audit.Auto, 0},
+		"killed when stopped": {
+			stored(audit.Auto, control.Latch{Mode: audit.Observe}), "auto", true, audit.Observe, 0,
+		},
+		"format 1": {
+			`{"format":1,"site_mode":"auto","mode":"shadow","active":false,"moving":true,` +
+				`"trip":{"code":5,"text":"level is frozen"},` +
+				`"dead":{"level":{"raw":7,"value":0,"same_for":0,"dead":"frozen"}},` +
+				`"site":{"path":"/a","text":"","overrides":null}}` + "\n",
+			"auto", false, audit.Shadow, 5,
+		},
+		"killed in a run":    {running, "auto", true, audit.Manual, control.UncleanEnd},
+		"the site has moved": {running, "fallback", true, audit.Fallback, control.UncleanEnd},
+		"the site observes": {
+			stored(audit.Observe, control.Latch{Mode: audit.Auto}), "observe", false, audit.Observe, 0,
+		},
+		"lost in a crash": {"", "auto", true, audit.Auto, control.StateDamaged},
+		"cut short in observe": {
+			stored(audit.Auto, control.Latch{Mode: audit.Observe})[:60], "auto", true, audit.Observe,
+			control.StateDamaged,
+		},
+		"cut short": {running[:40], "auto", true, audit.Auto, control.StateDamaged},
+		"a key is damaged": {
+			strings.Replace(running, "active", "activd", 1), "auto", true, audit.Auto, control.StateDamaged,
+		},
 	} {
 		s := sitetest.Load(t, "mode="+c.siteMode, "state_dir="+t.TempDir())
 		if c.text != "" && os.WriteFile(filepath.Join(s.StateDir, latchFile), []byte(c.text), 0o644) != nil {
@@ -285,10 +324,12 @@ func TestLatchDecidesTheBoot(t *testing.T) {
 		}
 		latch, err := bootLatch(s, c.recovered, "")
 		booted := control.New(s.Control)
-		if booted.Resume(latch); err != nil || booted.Mode != c.mode || booted.Trip.Code != c.trip {
+		booted.Resume(latch)
+		if err != nil || booted.Mode != c.mode || booted.Trip.Code != c.trip {
 			t.Errorf("%s: mode %s and trip %+v; %v", name, booted.Mode, booted.Trip, err)
 		}
-		if kept, _ := filepath.Glob(s.StateDir + "/*.damaged-*"); (len(kept) == 1) != (c.trip == control.StateDamaged && c.text != "") {
+		kept, _ := filepath.Glob(s.StateDir + "/*.damaged-*")
+		if (len(kept) == 1) != (c.trip == control.StateDamaged && c.text != "") {
 			t.Errorf("%s: kept %v", name, kept)
 		}
 	}
@@ -308,7 +349,8 @@ func TestReloadForgetsNothingThatMatters(t *testing.T) {
 		s.do(panel.Reset, "", 0, "the trip is reset")
 		s.do(panel.Reload, "", 0, "in use")
 		s.force("run_switch", 1, fieldbus.Good)
-		if status := s.after(1); status.State != audit.Starting {
+		status := s.after(1)
+		if status.State != audit.Starting {
 			t.Errorf("a request just after a reload left it %s", status.State)
 		}
 	})
@@ -350,10 +392,12 @@ func TestPolicyChangesInMidRunOnlyIfItIsCertified(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.do(panel.Reload, "", 0, "the policy "+registry.Short(next.Hash)+" is in use")
-		if status := s.after(1); status.Policy != next.Hash || !status.State.Active() || status.Mode != audit.Auto || status.Reloading {
+		status := s.after(1)
+		if status.Policy != next.Hash || !status.State.Active() || status.Mode != audit.Auto || status.Reloading {
 			t.Errorf("the status is %+v", status)
 		}
-		if events := s.events(audit.PolicyEvent); len(events) != 1 || events[0].Old != old.Hash || registry.Hash([]byte(events[0].Document)) != events[0].New {
+		events := s.events(audit.PolicyEvent)
+		if len(events) != 1 || events[0].Old != old.Hash || registry.Hash([]byte(events[0].Document)) != events[0].New {
 			t.Errorf("%d changes of policy are recorded", len(events))
 		}
 	})

@@ -57,7 +57,13 @@ func newBench(t *testing.T, log io.Writer) *bench {
 }
 
 func benchOn(t *testing.T, s *site.Site, log io.Writer, left control.Latch) *bench {
-	b := &bench{site: s, forced: map[string]fieldbus.Sample{}, began: time.Now(), onRead: func(int) error { return nil }, onWrite: func(int) error { return nil }}
+	b := &bench{
+		site:    s,
+		forced:  map[string]fieldbus.Sample{},
+		began:   time.Now(),
+		onRead:  func(int) error { return nil },
+		onWrite: func(int) error { return nil },
+	}
 	b.onSave(func(storedLatch) error { return nil })
 	latch := newLatchKeeper(func(l storedLatch) error { return (*b.saving.Load())(l) })
 	t.Cleanup(latch.close)
@@ -153,7 +159,8 @@ func (b *bench) wantSafeFrom(t *testing.T, at time.Duration, cause string) {
 		}
 	}
 	scans := b.scans()
-	if trip := slices.IndexFunc(scans, func(s *audit.Scan) bool { return s.State == audit.Tripped }); trip < 0 || !strings.Contains(scans[trip].Cause, cause) {
+	trip := slices.IndexFunc(scans, func(s *audit.Scan) bool { return s.State == audit.Tripped })
+	if trip < 0 || !strings.Contains(scans[trip].Cause, cause) {
 		t.Errorf("no trip because of %q is recorded", cause)
 	}
 }
@@ -179,7 +186,8 @@ func TestScansKeepTheirBeatAndSkipWhatTheyMiss(t *testing.T) {
 				t.Fatalf("scan %d was at %v, want %v", k, at, want)
 			}
 		}
-		if scans := b.scans(); len(b.reads) != 3599 || scans[4].Elapsed != 3 || scans[5].Elapsed != 1 {
+		scans := b.scans()
+		if len(b.reads) != 3599 || scans[4].Elapsed != 3 || scans[5].Elapsed != 1 {
 			t.Errorf("%d scans, the one after the overrun with Elapsed %d", len(b.reads), scans[4].Elapsed)
 		}
 	})
@@ -192,14 +200,17 @@ func TestBootAndRunOpenWithSnapshots(t *testing.T) {
 			t.Fatal(err)
 		}
 		boot, run, first := b.records[0].Snapshot, b.records[2].Snapshot, b.records[3].Scan
-		if boot == nil || boot.Run != "" || run == nil || run.Run == "" || first == nil || first.State != audit.Starting {
+		if boot == nil || boot.Run != "" || run == nil || run.Run == "" || first == nil ||
+			first.State != audit.Starting {
 			t.Fatalf("the records are %+v", b.records)
 		}
-		if registry.Hash([]byte(run.Policy)) != run.PolicyHash || !strings.Contains(run.State, `"state":"stopped"`) || b.records[3].Simulated {
+		if registry.Hash([]byte(run.Policy)) != run.PolicyHash || !strings.Contains(run.State, `"state":"stopped"`) ||
+			b.records[3].Simulated {
 			t.Errorf("the run's snapshot has the hash %s and the state %s", run.PolicyHash, run.State)
 		}
 		// supply_command, return_command, supply_run, return_run, valve_open
-		if got, want := b.writes[2].values, []float64{b.scans()[2].Output[0], 0, 1, 0, 1}; !slices.Equal(got, want) || got[0] == 0 {
+		got, want := b.writes[2].values, []float64{b.scans()[2].Output[0], 0, 1, 0, 1}
+		if !slices.Equal(got, want) || got[0] == 0 {
 			t.Errorf("the first outputs are %v, want %v", got, want)
 		}
 	})
@@ -259,7 +270,8 @@ func TestSlowPolicyGivesWayToTheFallback(t *testing.T) {
 		if err := b.run(3500 * time.Millisecond); err != nil {
 			t.Fatal(err)
 		}
-		if scan := b.scans()[3]; scan.Mode != audit.Fallback || scan.State != audit.Starting || scan.Decide != 0 {
+		scan := b.scans()[3]
+		if scan.Mode != audit.Fallback || scan.State != audit.Starting || scan.Decide != 0 {
 			t.Errorf("the scan after the overrun is %+v", scan)
 		}
 	})
@@ -316,7 +328,8 @@ func TestForeignCouplerEndsTheController(t *testing.T) {
 			if err := b.run(time.Minute); !errors.Is(err, cause) || len(b.writes) > 0 {
 				t.Errorf("got %v after %d writes", err, len(b.writes))
 			}
-			if last := b.records[len(b.records)-1].Event; last == nil || !strings.Contains(last.Text, cause.Error()) {
+			last := b.records[len(b.records)-1].Event
+			if last == nil || !strings.Contains(last.Text, cause.Error()) {
 				t.Errorf("the journal ends with the event %+v", last)
 			}
 		})

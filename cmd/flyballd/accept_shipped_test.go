@@ -18,7 +18,8 @@ func TestShippedAcceptanceScenarioPasses(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	t.Parallel()
 	path := sitetest.Write(t, "cip-plc")
-	if r, page := acceptance(t, path, ""); r.Failed() > 0 || r.Untested() != nil || !strings.Contains(page, "pass, in all 22 tests") {
+	r, page := acceptance(t, path, "")
+	if r.Failed() > 0 || r.Untested() != nil || !strings.Contains(page, "pass, in all 22 tests") {
 		t.Error(r.Failed(), r.Untested())
 	}
 	if _, err := os.Stat(filepath.Join(filepath.Dir(path), "state")); err == nil {

@@ -19,13 +19,17 @@ func acceptance(t *testing.T, path string, only string, overrides ...string) (*a
 	}
 	r := &accept.Record{Site: sitetest.Open(t, path, overrides...)}
 	dir := filepath.Dir(path)
-	err := os.WriteFile(filepath.Join(dir, "flyballd"), []byte("#!/bin/sh\n"+asDaemon+"=1 exec '"+os.Args[0]+"' \"$@\"\n"), 0o755)
+	err := os.WriteFile(filepath.Join(dir, "flyballd"),
+		[]byte("#!/bin/sh\n"+asDaemon+"=1 exec '"+os.Args[0]+"' \"$@\"\n"), 0o755)
 	if err == nil {
 		r.Scenario, err = accept.Load(filepath.Join(dir, "acceptance.toml"), r.Site)
 	}
 	if err == nil {
-		tests := slices.DeleteFunc(r.Scenario.Tests, func(test accept.Test) bool { return !strings.HasSuffix(test.Name, only) })
-		r.Outcomes, err = accept.Run(t.Context(), filepath.Join(dir, "flyballd"), r.Site, tests, func(o accept.Outcome) { t.Log(o.Passed, o.Name, o.Observed) })
+		tests := slices.DeleteFunc(r.Scenario.Tests, func(test accept.Test) bool {
+			return !strings.HasSuffix(test.Name, only)
+		})
+		r.Outcomes, err = accept.Run(t.Context(), filepath.Join(dir, "flyballd"), r.Site, tests,
+			func(o accept.Outcome) { t.Log(o.Passed, o.Name, o.Observed) })
 	}
 	if err == nil {
 		err = r.Write(filepath.Join(dir, "record.html"))
@@ -41,19 +45,24 @@ func TestAcceptanceWatchesARideThroughToItsEnd(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	sleeps(t)
 	path := sitetest.Write(t, "tanks")
-	scenario := "format = 1\n[tests]\nrides = { fault = { kind = 'force', target = 'estop_released', size = 0, start = 6 }, state = 'running', within = 3 }\n"
+	scenario := "format = 1\n[tests]\n" +
+		"rides = { fault = { kind = 'force', target = 'estop_released', size = 0, start = 6 }, " +
+		"state = 'running', within = 3 }\n"
 	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "acceptance.toml"), []byte(scenario), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if r, _ := acceptance(t, path, ""); r.Outcomes[0].Passed || !strings.Contains(r.Outcomes[0].Observed, "but then") {
+	r, _ := acceptance(t, path, "")
+	if r.Outcomes[0].Passed || !strings.Contains(r.Outcomes[0].Observed, "but then") {
 		t.Error(r.Outcomes)
 	}
 }
 
 func TestAcceptanceFailsWithoutAnInterlock(t *testing.T) {
 	sleeps(t)
-	r, page := acceptance(t, sitetest.Write(t, "cip"), "_healthy", `run.interlocks=["estop_released", "return_healthy"]`)
-	if r.Outcomes[0].Passed || !r.Outcomes[1].Passed || !slices.Equal(r.Untested(), []string{"estop_released"}) || !strings.Contains(page, "FAIL, in 1 of 2") {
+	r, page := acceptance(t, sitetest.Write(t, "cip"), "_healthy",
+		`run.interlocks=["estop_released", "return_healthy"]`)
+	if r.Outcomes[0].Passed || !r.Outcomes[1].Passed || !slices.Equal(r.Untested(), []string{"estop_released"}) ||
+		!strings.Contains(page, "FAIL, in 1 of 2") {
 		t.Error(r.Outcomes)
 	}
 }

@@ -23,8 +23,13 @@ type tab struct {
 }
 
 func openTab(t *testing.T, url string) tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(peer.Program(t, "chromium")), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(peer.Program(t, "chromium")),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -62,14 +67,16 @@ func (b tab) until(expression string) {
 // sees waits until an element is shown with a text.
 func (b tab) sees(selector, text string) {
 	b.Helper()
-	b.until(fmt.Sprintf("(e => e?.checkVisibility() && e.textContent.includes(%q))(document.querySelector(%q))", text, selector))
+	const shows = "(e => e?.checkVisibility() && e.textContent.includes(%q))(document.querySelector(%q))"
+	b.until(fmt.Sprintf(shows, text, selector))
 }
 
 // press clicks where an element is, so anything that covers it gets the click instead.
 func (b tab) press(selector string) {
 	b.Helper()
 	b.sees(selector, "")
-	at, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](fmt.Sprintf("(r => [r.x + r.width/2, r.y + r.height/2])(document.querySelector(%q).getBoundingClientRect())", selector)))
+	const centre = "(r => [r.x + r.width/2, r.y + r.height/2])(document.querySelector(%q).getBoundingClientRect())"
+	at, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](fmt.Sprintf(centre, selector)))
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -30,7 +30,8 @@ var kills = flag.Int("kills", 15, "in TestKillsLoseNothingButTheLastSecond")
 const asCollector = "FLYBALLD_TEST_AS_COLLECTOR"
 
 func collect(url, path, key string) {
-	panic(archive.Collect(context.Background(), archive.CollectConfig{Broker: ship.Broker{URL: url}, Path: path, Trust: []string{key}}))
+	config := archive.CollectConfig{Broker: ship.Broker{URL: url}, Path: path, Trust: []string{key}}
+	panic(archive.Collect(context.Background(), config))
 }
 
 func exported(t *testing.T, path string, key ...audit.Key) string {
@@ -79,14 +80,16 @@ func TestKillsLoseNothingButTheLastSecond(t *testing.T) {
 			return func() {
 				_, err := client(path).Status(t.Context())
 				at := time.Now()
-				if kill(); err == nil { // otherwise it had not begun to scan
+				kill()
+				if err == nil { // otherwise it had not begun to scan
 					deaths = append(deaths, at)
 				}
 			}
 		},
 		func() func() { return peer.Mosquitto(t, addr, "allow_anonymous true") },
 		func() func() {
-			cmd := exec.CommandContext(t.Context(), os.Args[0], "tcp://"+addr, archivePath, filepath.Join(state, "controller.pub"))
+			cmd := exec.CommandContext(t.Context(), os.Args[0], "tcp://"+addr, archivePath,
+				filepath.Join(state, "controller.pub"))
 			cmd.Env = append(os.Environ(), asCollector+"=1")
 			return run(cmd)
 		},
@@ -115,12 +118,14 @@ func TestKillsLoseNothingButTheLastSecond(t *testing.T) {
 		next := slices.IndexFunc(all, func(r *audit.Record) bool {
 			return r.Event != nil && r.Event.Kind == audit.RecoveryEvent && r.Wall.After(at)
 		})
-		if next < 1 || !strings.Contains(all[next].Event.Text, fmt.Sprintf("after record %d is lost", all[next-1].Seq)) {
+		if next < 1 ||
+			!strings.Contains(all[next].Event.Text, fmt.Sprintf("after record %d is lost", all[next-1].Seq)) {
 			t.Fatalf("no restart owns up to the kill at %v", at)
 		}
 		worst = max(worst, at.Sub(all[next-1].Wall))
 	}
-	t.Logf("%d kills, %d of a scanning controller; %d records; the last before a kill was at most %v old", *kills, len(deaths), len(all), worst)
+	t.Logf("%d kills, %d of a scanning controller; %d records; the last before a kill was at most %v old", *kills,
+		len(deaths), len(all), worst)
 	if worst > time.Second || len(deaths) == 0 {
 		t.Fail()
 	}
@@ -135,14 +140,17 @@ func TestFullDiskKeepsTheRunUnderControlAndStartsNoOther(t *testing.T) {
 	until, _ := start(t, controller)
 	until("msg=running")
 	limit := func(bytes uint64) {
-		if err := unix.Prlimit(controller.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil); err != nil {
+		err := unix.Prlimit(controller.Process.Pid, unix.RLIMIT_FSIZE,
+			&unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
 	limit(0)
 	until("alarm journal is unacknowledged")
 	since := await(t, path, func(*panel.Status) bool { return true }).UnixTime
-	if status := await(t, path, func(s *panel.Status) bool { return s.UnixTime > since+2 }); status.State != audit.Running || !plant.on() {
+	status := await(t, path, func(s *panel.Status) bool { return s.UnixTime > since+2 })
+	if status.State != audit.Running || !plant.on() {
 		t.Fatalf("the run did not go on: %+v", status)
 	}
 	if _, err := client(path).Command(t.Context(), panel.Command{Action: panel.Stop}); err != nil {

@@ -52,15 +52,21 @@ func gather(ctx context.Context, source func(ctx context.Context, add func(time.
 	return func() []time.Duration { cancel(); running.Wait(); return times }
 }
 
-// watchWork takes each scan's own work from the live values, which the daemon publishes anyway, at most ten times a second.
+// watchWork takes each scan's own work from the live values, which the daemon publishes anyway,
+// at most ten times a second.
 func watchWork(ctx context.Context, url, controller string) func() []time.Duration {
 	return gather(ctx, func(ctx context.Context, add func(time.Duration)) {
-		client := uplink.Client{Broker: uplink.Broker{URL: url}, Topics: []string{uplink.Topic(controller, "values")}, Log: slog.New(slog.DiscardHandler)}
+		client := uplink.Client{
+			Broker: uplink.Broker{URL: url},
+			Topics: []string{uplink.Topic(controller, "values")},
+			Log:    slog.New(slog.DiscardHandler),
+		}
 		uplink.Keep(ctx, client, func(ctx context.Context, conn *uplink.Conn) error {
 			for {
 				select {
 				case m := <-conn.Inbox():
-					if status := new(panel.Status); json.Unmarshal(m.Payload(), status) == nil && status.State == audit.Running {
+					status := new(panel.Status)
+					if json.Unmarshal(m.Payload(), status) == nil && status.State == audit.Running {
 						add(time.Duration(status.Timing.Work * 1e9))
 					}
 				case <-ctx.Done():
@@ -71,11 +77,13 @@ func watchWork(ctx context.Context, url, controller string) func() []time.Durati
 	})
 }
 
-// watchFloor finds how late the machine wakes a thread that does nothing but sleep in the kernel, at the daemon's priority.
+// watchFloor finds how late the machine wakes a thread that does nothing but sleep in the kernel,
+// at the daemon's priority.
 func watchFloor(ctx context.Context, period time.Duration) func() []time.Duration {
 	return gather(ctx, func(ctx context.Context, add func(time.Duration)) {
 		runtime.LockOSThread() // for good, so that the thread ends with its priority
-		_ = errors.Join(unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -10), unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0))
+		_ = errors.Join(unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -10),
+			unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0))
 		for wait := period / 2; ctx.Err() == nil; wait = period {
 			began := time.Now()
 			if unix.Nanosleep(new(unix.NsecToTimespec(int64(wait))), nil) == nil {
@@ -85,7 +93,8 @@ func watchFloor(ctx context.Context, period time.Duration) func() []time.Duratio
 	})
 }
 
-// BenchmarkFootprint takes a second of a wash as its count. It runs the real program on the cip template, with its panel and monitor, and a collector.
+// BenchmarkFootprint takes a second of a wash as its count.
+// It runs the real program on the cip template, with its panel and monitor, and a collector.
 func BenchmarkFootprint(b *testing.B) {
 	program := filepath.Join(b.TempDir(), "flyballd")
 	build := exec.Command("go", "build", "-o", program, ".")
@@ -114,7 +123,11 @@ func BenchmarkFootprint(b *testing.B) {
 			s := sitetest.Open(b, path, settings...)
 			ctx, cancel := context.WithCancel(b.Context())
 			defer cancel()
-			servers, err := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1e5}).Listen(false)
+			servers, err := bench.New(s, bench.Options{
+				Clock:   bench.WallClock(speed),
+				Runs:    1,
+				Seconds: 1e5,
+			}).Listen(false)
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -128,7 +141,11 @@ func BenchmarkFootprint(b *testing.B) {
 			until, log := start(b, controller)
 			until("running")
 			go io.Copy(io.Discard, log.(io.Reader)) //nolint:errcheck // it ends with the daemon
-			collect := archive.CollectConfig{Broker: uplink.Broker{URL: hub.URL()}, Path: filepath.Join(b.TempDir(), "a.db"), Trust: []string{filepath.Join(s.StateDir, journal.PublicKeyFile)}}
+			collect := archive.CollectConfig{
+				Broker: uplink.Broker{URL: hub.URL()},
+				Path:   filepath.Join(b.TempDir(), "a.db"),
+				Trust:  []string{filepath.Join(s.StateDir, journal.PublicKeyFile)},
+			}
 			go archive.Collect(ctx, collect) //nolint:errcheck // it is only there to be shipped to
 			for k := 0; k < 2 && strings.HasSuffix(name, "busy"); k++ {
 				hog := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
@@ -137,10 +154,12 @@ func BenchmarkFootprint(b *testing.B) {
 				}
 				defer func() { cancel(); _ = hog.Wait() }()
 			}
-			works, floors := watchWork(ctx, hub.URL(), s.Name), watchFloor(ctx, time.Duration(float64(time.Second)/speed))
+			works := watchWork(ctx, hub.URL(), s.Name)
+			floors := watchFloor(ctx, time.Duration(float64(time.Second)/speed))
 			began, before := time.Now(), cpuTime(controller.Process.Pid)
 			time.Sleep(time.Duration(b.N) * time.Second)
-			b.ReportMetric(100*float64(cpuTime(controller.Process.Pid)-before)/float64(time.Since(began)), "%-of-a-core")
+			b.ReportMetric(100*float64(cpuTime(controller.Process.Pid)-before)/float64(time.Since(began)),
+				"%-of-a-core")
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", controller.Process.Pid))
 			for key, unit := range map[string]string{"VmHWM": "MB-peak", "RssAnon": "MB-anon"} {
 				kB, _ := strconv.ParseFloat(string(regexp.MustCompile(key + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
@@ -151,11 +170,19 @@ func BenchmarkFootprint(b *testing.B) {
 			missed := 0
 			for _, r := range scans(b, path) {
 				if r.Scan.State == audit.Running && r.Wall.After(began) {
-					late, decide, missed = append(late, r.Scan.Late), append(decide, r.Scan.Decide), missed+r.Scan.Elapsed-1
+					late = append(late, r.Scan.Late)
+					decide = append(decide, r.Scan.Decide)
+					missed = missed + r.Scan.Elapsed - 1
 				}
 			}
-			for name, times := range map[string][]time.Duration{"late": late, "decide": decide, "work": works(), "floor": floors()} {
-				if slices.Sort(times); len(times) == 0 {
+			for name, times := range map[string][]time.Duration{
+				"late":   late,
+				"decide": decide,
+				"work":   works(),
+				"floor":  floors(),
+			} {
+				slices.Sort(times)
+				if len(times) == 0 {
 					continue
 				}
 				b.ReportMetric(times[len(times)/2].Seconds()*1e6, "µs-p50-"+name)

@@ -97,7 +97,8 @@ func TestGroupThatRunsShortSounds(t *testing.T) {
 	for _, pump := range []string{"p11", "p12"} {
 		faults = append(faults, bench.Fault{Kind: fault.Unavailable, Target: pump, Start: 100, Seconds: 600})
 	}
-	if sounded := soundings(t, "station", faults...); len(sounded["pumps_short"]) != 1 {
+	sounded := soundings(t, "station", faults...)
+	if len(sounded["pumps_short"]) != 1 {
 		t.Errorf("these sounded: %q", sounded)
 	}
 }

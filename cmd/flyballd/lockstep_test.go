@@ -160,7 +160,8 @@ func TestLockstepOnADeadBusKeepsToRealTimeAndEndsOnSIGTERM(t *testing.T) {
 	until("connection refused")
 	terminate(t, controller)
 	most := int(time.Since(began).Seconds()) + 2 // the first is at once, and so is the one that shuts down
-	if scans := wantEveryPeriod(t, s.Source.Path); len(scans) > most {
+	scans := wantEveryPeriod(t, s.Source.Path)
+	if len(scans) > most {
 		t.Errorf("%d scans, where real time allows %d", len(scans), most)
 	}
 }

@@ -78,7 +78,8 @@ func start(t testing.TB, cmd *exec.Cmd) (until func(text string), log io.Closer)
 		t.Helper()
 		defer time.AfterFunc(time.Minute, func() { pipe.Close() }).Stop()
 		for lines.Scan() {
-			if t.Log(lines.Text()); strings.Contains(lines.Text(), text) {
+			t.Log(lines.Text())
+			if strings.Contains(lines.Text(), text) {
 				return
 			}
 		}
@@ -209,7 +210,8 @@ func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 
 	for want, args := range map[string][]string{"state": nil, "holds the line": {"--set=state_dir=other"}} {
 		second := daemon(t, append(args, path)...)
-		if out, _ := second.CombinedOutput(); second.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), want) || !plant.on() {
+		out, _ := second.CombinedOutput()
+		if second.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), want) || !plant.on() {
 			t.Errorf("a second controller ended with %v:\n%s", second.ProcessState, out)
 		}
 	}
@@ -219,7 +221,8 @@ func TestSIGTERMLeavesSafeOutputsAndASignedJournal(t *testing.T) {
 	if plant.on() {
 		t.Error("the outputs are still on")
 	}
-	if scan := lastScan(t, path).Scan; scan.State != audit.Tripped || !strings.Contains(scan.Cause, "shut down") {
+	scan := lastScan(t, path).Scan
+	if scan.State != audit.Tripped || !strings.Contains(scan.Cause, "shut down") {
 		t.Errorf("the last scan is %+v", scan)
 	}
 }
@@ -243,7 +246,8 @@ func TestRestartAfterACrashStartsNothingAndMarksTheSimulation(t *testing.T) {
 		t.Error("the outputs are on after the first scan")
 	}
 	terminate(t, second)
-	if record := lastScan(t, path); record.Scan.State != audit.Tripped || !record.Simulated {
+	record := lastScan(t, path)
+	if record.Scan.State != audit.Tripped || !record.Simulated {
 		t.Errorf("the last scan is %+v, simulated %v", record.Scan, record.Simulated)
 	}
 }
@@ -262,7 +266,8 @@ func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {
 		"usage:":            nil,
 	} {
 		cmd := daemon(t, args...)
-		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), want) {
+		out, _ := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), want) {
 			t.Errorf("%v ended with %v:\n%s", args, cmd.ProcessState, out)
 		}
 	}
@@ -277,8 +282,11 @@ func TestDaemonLeavesOutWhatOnlyEngineersNeed(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), "flyball/safety\n") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	banned := regexp.MustCompile(`(?m)^.*(flyball/(sim|policy/train|plant/identify|audit/(ekf|verdict|report|broker)|maintain/coord)|nats-server)\b.*$`)
-	if found := banned.FindAllString(string(out), -1); found != nil {
+	banned := regexp.MustCompile(
+		`(?m)^.*(flyball/(sim|policy/train|plant/identify|audit/(ekf|verdict|report|broker)` +
+			`|maintain/coord)|nats-server)\b.*$`)
+	found := banned.FindAllString(string(out), -1)
+	if found != nil {
 		t.Errorf("flyballd imports %v", found)
 	}
 }

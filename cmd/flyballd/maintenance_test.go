@@ -28,16 +28,27 @@ func TestWornPumpAndFailedWashBecomeOneCrewsTasks(t *testing.T) {
 
 	var agents sync.WaitGroup
 	t.Cleanup(agents.Wait)
-	group, owned := coord.Group{Broker: uplink.Broker{URL: "tcp://" + addr}, Name: "g", Beat: 100 * time.Millisecond, Log: slog.New(slog.DiscardHandler)}, make(chan string, 100)
+	group := coord.Group{
+		Broker: uplink.Broker{URL: "tcp://" + addr},
+		Name:   "g",
+		Beat:   100 * time.Millisecond,
+		Log:    slog.New(slog.DiscardHandler),
+	}
+	owned := make(chan string, 100)
 	for name, cost := range map[string]float64{"near": 10, "far": 30} {
-		w := coord.Worker{Group: group, Name: name, Cost: cost, Skills: []string{"worn", coord.WashSkill}, Changed: func(tasks []coord.Task) {
+		w := coord.Worker{Group: group, Name: name, Cost: cost, Skills: []string{"worn", coord.WashSkill}}
+		w.Changed = func(tasks []coord.Task) {
 			if len(tasks) > 0 {
 				owned <- name + " has " + tasks[len(tasks)-1].Text
 			}
-		}}
+		}
 		agents.Go(func() { _ = w.Run(t.Context()) })
 	}
-	c := coord.Coordinator{Group: group, Path: filepath.Join(t.TempDir(), "tasks.db"), Archive: filepath.Join(filepath.Dir(path), "state")}
+	c := coord.Coordinator{
+		Group:   group,
+		Path:    filepath.Join(t.TempDir(), "tasks.db"),
+		Archive: filepath.Join(filepath.Dir(path), "state"),
+	}
 	agents.Go(func() {
 		if err := c.Run(t.Context()); err != nil {
 			t.Error(err)

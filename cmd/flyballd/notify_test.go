@@ -33,11 +33,13 @@ func TestSystemdHearsOfScansAndSIGHUPReloads(t *testing.T) {
 	controller := daemon(t, path, "--speed=10", "--set=simulated=true")
 	controller.Env = append(controller.Env, "NOTIFY_SOCKET="+manager.LocalAddr().String())
 	until, _ := start(t, controller)
-	if first, second := hear(), hear(); first != "WATCHDOG=1\nREADY=1\nSTATUS=stopped in mode auto" || second != "WATCHDOG=1" {
+	first, second := hear(), hear()
+	if first != "WATCHDOG=1\nREADY=1\nSTATUS=stopped in mode auto" || second != "WATCHDOG=1" {
 		t.Errorf("systemd heard %q and %q", first, second)
 	}
 
-	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "plant.toml"), []byte("format = 1\n["), 0o644); err != nil {
+	err = os.WriteFile(filepath.Join(filepath.Dir(path), "plant.toml"), []byte("format = 1\n["), 0o644)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if err := controller.Process.Signal(syscall.SIGHUP); err != nil {

@@ -33,16 +33,19 @@ const (
 	password     = "a test password"
 )
 
-// In a browser, an operator sees a trip and clears it, and an engineer changes the policy. Every text that a user chose has markup in it.
+// In a browser, an operator sees a trip and clears it, and an engineer changes the policy.
+// Every text that a user chose has markup in it.
 func TestPanel(t *testing.T) {
 	sleeps(t)
 	path, address := sitetest.Write(t, "cip"), sitetest.FreeAddress(t)
 	overrides := []string{
-		"panel.listen=" + address, "simulated=true", fmt.Sprintf(`tags.spare={device="io", area="input-word", address=1, range=[0, 10], unit=%q}`, markupUnit),
+		"panel.listen=" + address, "simulated=true",
+		fmt.Sprintf(`tags.spare={device="io", area="input-word", address=1, range=[0, 10], unit=%q}`, markupUnit),
 		`alarms.spare={when="not estop_released", text="<u id='x'>guard</u>", priority="low"}`,
 	}
 	s := sitetest.Open(t, path, overrides...)
-	operator, engineer := users.User{Name: markupUser, Role: users.Operator}, users.User{Name: "engineer", Role: users.Engineer}
+	operator := users.User{Name: markupUser, Role: users.Operator}
+	engineer := users.User{Name: "engineer", Role: users.Engineer}
 	frozen := *s.Policy.Frozen.(*qnet.Frozen)
 	frozen.Training.Seed++
 	other, _ := registry.New(&frozen)
@@ -56,7 +59,8 @@ func TestPanel(t *testing.T) {
 		}
 	}
 	plant, plantURL := serve(t, s), make(chan string)
-	go plant.ServePanel(t.Context(), panel.Web{Listen: "127.0.0.1:0"}, slog.New(slog.DiscardHandler), func(url string) { plantURL <- url })
+	go plant.ServePanel(t.Context(), panel.Web{Listen: "127.0.0.1:0"}, slog.New(slog.DiscardHandler),
+		func(url string) { plantURL <- url })
 	plant.Switch(false)
 	truth := openTab(t, <-plantURL)
 	args := []string{path, "--speed=10"}
@@ -148,15 +152,19 @@ func TestPanel(t *testing.T) {
 func wantJournalled(t *testing.T, path, policy string) {
 	var actions, findings []string
 	for _, r := range records(t, path) {
-		if e := r.Event; e != nil && e.Kind == audit.FindingEvent {
+		e := r.Event
+		if e != nil && e.Kind == audit.FindingEvent {
 			findings = append(findings, e.Subject+" "+e.New)
 		}
-		if e := r.Event; e != nil && (e.Kind == audit.ActionEvent || e.Kind == audit.PolicyEvent) && e.Subject != "session" {
-			actions = append(actions, strings.Join([]string{e.Subject, strings.TrimSuffix(e.Who, " at the panel on 127.0.0.1"), e.New, e.Reason}, "|"))
+		if e != nil && (e.Kind == audit.ActionEvent || e.Kind == audit.PolicyEvent) && e.Subject != "session" {
+			actions = append(actions,
+				strings.Join(
+					[]string{e.Subject, strings.TrimSuffix(e.Who, " at the panel on 127.0.0.1"), e.New, e.Reason}, "|"))
 		}
 	}
 	want := []string{
-		"mode manual|" + markupUser + "|manual|by hand", "move return|" + markupUser + "|0|to see the projector", "ack trip|" + markupUser + "||",
+		"mode manual|" + markupUser + "|manual|by hand", "move return|" + markupUser + "|0|to see the projector",
+		"ack trip|" + markupUser + "||",
 		"shelve spare|" + markupUser + "|15m0s|known", "reset|" + markupUser + "|stopped|" + markupReason,
 		"|engineer|" + policy + "|better", "reload|engineer|" + policy + "|better", "stop|someone|stopping|",
 	}
@@ -171,15 +179,20 @@ func wantJournalled(t *testing.T, path, policy string) {
 	defer log.Close()
 	var sheet bytes.Buffer
 	pagePath := filepath.Join(t.TempDir(), "report.html")
-	if _, err := report.WriteFile(t.Context(), pagePath, log, report.Options{}); err != nil || log.WriteCSV(&sheet, log.Controllers(), logfile.Filter{}) != nil {
+	_, err = report.WriteFile(t.Context(), pagePath, log, report.Options{})
+	if err != nil || log.WriteCSV(&sheet, log.Controllers(), logfile.Filter{}) != nil {
 		t.Fatal(err)
 	}
-	if page, _ := os.ReadFile(pagePath); bytes.Contains(page, []byte(`id="x"`)) || bytes.Contains(page, []byte(`id='x'`)) || !bytes.Contains(page, []byte("=&lt;i id=")) {
+	page, _ := os.ReadFile(pagePath)
+	if bytes.Contains(page, []byte(`id="x"`)) || bytes.Contains(page, []byte(`id='x'`)) ||
+		!bytes.Contains(page, []byte("=&lt;i id=")) {
 		t.Error("the report does not hold the user's name as text")
 	}
 	rows, err := csv.NewReader(&sheet).ReadAll()
+	login := "action: " + markupUser + " at the panel on 127.0.0.1: logged in as operator"
 	cells := slices.Concat(rows...)
-	if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(cell, "=") }) || !strings.Contains(fmt.Sprint(cells), "action: "+markupUser+" at the panel on 127.0.0.1: logged in as operator") {
+	if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(cell, "=") }) ||
+		!strings.Contains(fmt.Sprint(cells), login) {
 		t.Error("the CSV does not hold the user's name as text", err)
 	}
 }
@@ -189,14 +202,16 @@ func TestMimicsOfOtherPlants(t *testing.T) {
 	for _, template := range []string{"bulk", "tanks"} {
 		s := sitetest.Open(t, sitetest.Write(t, template))
 		plant, url := bench.New(s, bench.Options{Clock: bench.WallClock(1)}), make(chan string)
-		go plant.ServePanel(t.Context(), panel.Web{Listen: "127.0.0.1:0"}, slog.New(slog.DiscardHandler), func(at string) { url <- at })
+		go plant.ServePanel(t.Context(), panel.Web{Listen: "127.0.0.1:0"}, slog.New(slog.DiscardHandler),
+			func(at string) { url <- at })
 		b := openTab(t, <-url)
 		b.until(fmt.Sprintf("document.querySelectorAll('.vessel').length == %d", len(s.Control.Plant.Stores)))
 		b.shoot(template, "overview")
 	}
 }
 
-// BenchmarkScanBesidePanels takes a scan as its count, and compares stretches with no client and with 50, of which 15 never read.
+// BenchmarkScanBesidePanels takes a scan as its count, and compares stretches with no client and with 50,
+// of which 15 never read.
 func BenchmarkScanBesidePanels(b *testing.B) {
 	path, address := sitetest.Write(b, "cip"), sitetest.FreeAddress(b)
 	serve(b, sitetest.Open(b, path))
@@ -214,7 +229,8 @@ func BenchmarkScanBesidePanels(b *testing.B) {
 				b.Fatal(err)
 			}
 			fmt.Fprintf(conn, "GET /api/events HTTP/1.1\r\nHost: %s\r\n\r\n", address)
-			if clients = append(clients, conn); k < 15 {
+			clients = append(clients, conn)
+			if k < 15 {
 				_ = conn.(*net.TCPConn).SetReadBuffer(1)
 			} else {
 				go io.Copy(io.Discard, conn) //nolint:errcheck // it ends when it is closed
@@ -229,13 +245,16 @@ func BenchmarkScanBesidePanels(b *testing.B) {
 	terminate(b, controller)
 	var late, done [2][]time.Duration
 	for _, r := range scans(b, path) {
-		if k := slices.IndexFunc(stretches, func(s [2]time.Time) bool { return r.Wall.After(s[0]) && r.Wall.Before(s[1]) }); k >= 0 {
-			late[k%2], done[k%2] = append(late[k%2], r.Scan.Late), append(done[k%2], r.Scan.Late+r.Scan.Read+r.Scan.Decide+r.Scan.Write)
+		k := slices.IndexFunc(stretches, func(s [2]time.Time) bool { return r.Wall.After(s[0]) && r.Wall.Before(s[1]) })
+		if k >= 0 {
+			late[k%2], done[k%2] = append(late[k%2], r.Scan.Late), append(done[k%2],
+				r.Scan.Late+r.Scan.Read+r.Scan.Decide+r.Scan.Write)
 		}
 	}
 	for k, clients := range []string{"none", "50"} {
 		for name, times := range map[string][]time.Duration{"start": late[k], "end": done[k]} {
-			if slices.Sort(times); len(times) > 0 {
+			slices.Sort(times)
+			if len(times) > 0 {
 				b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "ms-p99-"+name+"-with-"+clients)
 			}
 		}

@@ -39,16 +39,24 @@ func TestPLCHandshake(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(credentials, "plc"), []byte(password+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	settings := []string{"devices.io.url=tcp://" + sitetest.FreeAddress(t), "devices.plc.url=opc.tcp://" + sitetest.FreeAddress(t), "simulated=true"}
-	s := sitetest.Open(t, path, append(settings, "circuit=mixing", "devices.plc.user=flyball", "devices.plc.password_file="+filepath.Join(credentials, "plc"))...)
+	settings := []string{
+		"devices.io.url=tcp://" + sitetest.FreeAddress(t), "devices.plc.url=opc.tcp://" + sitetest.FreeAddress(t),
+		"simulated=true",
+	}
+	s := sitetest.Open(t, path,
+		append(settings, "circuit=mixing", "devices.plc.user=flyball",
+			"devices.plc.password_file="+filepath.Join(credentials, "plc"))...)
 	plant := serve(t, s)
-	args := []string{path, "--speed=10", "--set=devices.plc.user=flyball", "--set=devices.plc.password_file=credential:plc"}
+	args := []string{
+		path, "--speed=10", "--set=devices.plc.user=flyball", "--set=devices.plc.password_file=credential:plc",
+	}
 	for _, setting := range settings {
 		args = append(args, "--set="+setting)
 	}
 
 	untrusting := daemon(t, args...)
-	if out, _ := untrusting.CombinedOutput(); untrusting.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), "flyball io trust") {
+	out, _ := untrusting.CombinedOutput()
+	if untrusting.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), "flyball io trust") {
 		t.Fatalf("without a pinned certificate it ended with %v:\n%s", untrusting.ProcessState, out)
 	}
 	if err := commission.Trust(t.Context(), s, &s.Devices[1], "", func() bool { return true }, io.Discard); err != nil {
@@ -66,19 +74,23 @@ func TestPLCHandshake(t *testing.T) {
 	plant.Inject(bench.Fault{Kind: fault.Stuck, Target: "plc_heartbeat", Seconds: 1e6})
 	until("is stale")
 	eventually(t, "the PLC is told of the trip", func() bool { return plant.output("state") == 5 && !plant.on() })
-	if cause := control.Code(plant.output("first_cause")); cause != control.SignalLost {
+	cause := control.Code(plant.output("first_cause"))
+	if cause != control.SignalLost {
 		t.Errorf("the first cause is %d", cause)
 	}
-	if terminate(t, controller); plant.output("state") != 0 {
+	terminate(t, controller)
+	if plant.output("state") != 0 {
 		t.Errorf("with no controller the state is %v", plant.output("state"))
 	}
 
 	var circuits []string
 	for _, record := range records(t, path) {
-		if snapshot := record.Snapshot; snapshot != nil {
+		snapshot := record.Snapshot
+		if snapshot != nil {
 			circuits = append(circuits, snapshot.Circuit)
 		}
-		if entry, err := audit.Link(audit.Head{}, record); err != nil || strings.Contains(string(entry.Encoded), password) {
+		entry, err := audit.Link(audit.Head{}, record)
+		if err != nil || strings.Contains(string(entry.Encoded), password) {
 			t.Fatalf("record %d holds the password, or: %v", record.Seq, err)
 		}
 	}
@@ -87,7 +99,8 @@ func TestPLCHandshake(t *testing.T) {
 	}
 }
 
-// TestBulkLineOverOPCUA has the PLC time the pulses, and then kills the controller and makes the line safe as its unit would.
+// TestBulkLineOverOPCUA has the PLC time the pulses,
+// and then kills the controller and makes the line safe as its unit would.
 func TestBulkLineOverOPCUA(t *testing.T) {
 	sleeps(t)
 	path, url := sitetest.Write(t, "bulk"), "devices.plc.url=opc.tcp://"+sitetest.FreeAddress(t)
@@ -99,17 +112,25 @@ func TestBulkLineOverOPCUA(t *testing.T) {
 	controller := daemon(t, path, "--lockstep", "--set=simulated=true", "--set="+url)
 	until, _ := start(t, controller)
 	until("msg=running")
-	for _, c := range []panel.Command{{Action: panel.Mode, Target: "manual"}, {Action: panel.Move, Target: "vacuum1", Value: 1}, {Action: panel.Move, Target: "belt", Value: 1}} {
+	for _, c := range []panel.Command{
+		{Action: panel.Mode, Target: "manual"},
+		{Action: panel.Move, Target: "vacuum1", Value: 1},
+		{Action: panel.Move, Target: "belt", Value: 1},
+	} {
 		if _, err := client(path).Command(t.Context(), c); err != nil {
 			t.Fatal(err)
 		}
 	}
 	// Only whole pulses can fill the silo, and only the projector can stop them.
-	if status := await(t, path, func(s *panel.Status) bool { return s.Intervention == "silo2 high" || s.State != audit.Running }); status.State != audit.Running {
+	status := await(t, path, func(s *panel.Status) bool {
+		return s.Intervention == "silo2 high" || s.State != audit.Running
+	})
+	if status.State != audit.Running {
 		t.Fatalf("the status is %+v", status)
 	}
 
-	if _, err := edge.MakeSafe(s.StateDir, site.Source{}); !errors.Is(err, unixsock.ErrLocked) || plant.output("state") != 3 {
+	_, err := edge.MakeSafe(s.StateDir, site.Source{})
+	if !errors.Is(err, unixsock.ErrLocked) || plant.output("state") != 3 {
 		t.Errorf("beside a running controller: %v", err)
 	}
 	if err := controller.Process.Kill(); err != nil || controller.Wait() == nil {

@@ -40,7 +40,10 @@ func TestReplacementBox(t *testing.T) {
 	must(err)
 	defer b.Close()
 	archivePath, keys := filepath.Join(t.TempDir(), "archive.db"), []string{}
-	settings := []string{"simulated=true", "mqtt.url=" + b.URL(), "devices.io.url=tcp://" + sitetest.FreeAddress(t), "devices.plc.url=opc.tcp://" + sitetest.FreeAddress(t)}
+	settings := []string{
+		"simulated=true", "mqtt.url=" + b.URL(), "devices.io.url=tcp://" + sitetest.FreeAddress(t),
+		"devices.plc.url=opc.tcp://" + sitetest.FreeAddress(t),
+	}
 	washAndShip := func(path string, booted func()) {
 		s := sitetest.Open(t, path, settings...)
 		ctx, cancel := context.WithCancel(t.Context())
@@ -48,11 +51,17 @@ func TestReplacementBox(t *testing.T) {
 		defer collector.Wait()
 		defer cancel()
 		collector.Add(1)
-		must(rehearsal.Run(ctx, s, new(bench.Lockstep), bench.Options{Seed: 100, Runs: 1}, func(running context.Context) {
+		must(rehearsal.Run(ctx, s, new(bench.Lockstep), bench.Options{Seed: 100, Runs: 1}, func(
+			running context.Context) {
 			keys = append(keys, filepath.Join(s.StateDir, journal.PublicKeyFile))
 			go func() {
 				defer collector.Done()
-				if err := archive.Collect(ctx, archive.CollectConfig{Broker: uplink.Broker{URL: b.URL()}, Path: archivePath, Trust: keys}); err != nil {
+				err := archive.Collect(ctx, archive.CollectConfig{
+					Broker: uplink.Broker{URL: b.URL()},
+					Path:   archivePath,
+					Trust:  keys,
+				})
+				if err != nil {
 					t.Error(err)
 				}
 			}()
@@ -67,22 +76,31 @@ func TestReplacementBox(t *testing.T) {
 	saved, dir := filepath.Join(t.TempDir(), "backup.zip"), filepath.Join(t.TempDir(), "new")
 	_, _, err = backup.Write(s, saved)
 	must(err)
-	if _, _, err := backup.Restore(saved, filepath.Dir(old), "me", ""); err == nil || !strings.Contains(err.Error(), "not empty") {
+	_, _, err = backup.Restore(saved, filepath.Dir(old), "me", "")
+	if err == nil || !strings.Contains(err.Error(), "not empty") {
 		t.Error(err)
 	}
 	_, _, err = backup.Restore(saved, dir, "me", "the fan")
 	must(err)
-	for name, same := range map[string]bool{"certificates/flyball.key": true, "certificates/plc.pem": true, "monitors/simulated.json": true, "state/users.json": true, "state/controller.key": false} {
+	for name, same := range map[string]bool{
+		"certificates/flyball.key": true,
+		"certificates/plc.pem":     true,
+		"monitors/simulated.json":  true,
+		"state/users.json":         true,
+		"state/controller.key":     false,
+	} {
 		was, errWas := os.ReadFile(filepath.Join(filepath.Dir(old), name))
 		is, errIs := os.ReadFile(filepath.Join(dir, name))
-		if must(errors.Join(errWas, errIs)); (string(was) == string(is)) != same {
+		must(errors.Join(errWas, errIs))
+		if (string(was) == string(is)) != same {
 			t.Errorf("%s is the same: %v", name, !same)
 		}
 	}
 	path := filepath.Join(dir, "site.toml")
 	washAndShip(path, func() {
 		status := await(t, path, func(s *panel.Status) bool { return len(s.Unmet) == 0 })
-		if _, err := client(path).Command(t.Context(), panel.Command{Action: panel.Reset}); err != nil || status.TripCode != int(control.Replaced) || status.Mode != audit.Auto {
+		_, err := client(path).Command(t.Context(), panel.Command{Action: panel.Reset})
+		if err != nil || status.TripCode != int(control.Replaced) || status.Mode != audit.Auto {
 			t.Error(status, err)
 		}
 	})
@@ -95,10 +113,12 @@ func TestReplacementBox(t *testing.T) {
 	defer log.Close()
 	first, errFirst := log.Verify("cip-1", trusted...)
 	second, errSecond := log.Verify("cip-1~2", trusted...)
-	summary, err := report.WriteFile(t.Context(), filepath.Join(dir, "report.html"), log, report.Options{Trusted: trusted})
+	summary, err := report.WriteFile(t.Context(), filepath.Join(dir, "report.html"), log,
+		report.Options{Trusted: trusted})
 	must(errors.Join(errFirst, errSecond, err))
 	if !first.OK() || !second.OK() || !second.LostSince.Equal(first.SignedWall) || len(summary.Runs) != 2 ||
-		summary.Runs[0].Verdict != verdict.Pass || summary.Runs[1].Verdict != verdict.Pass || !strings.Contains(summary.String(), "nothing is known from") {
+		summary.Runs[0].Verdict != verdict.Pass || summary.Runs[1].Verdict != verdict.Pass ||
+		!strings.Contains(summary.String(), "nothing is known from") {
 		t.Error(first, second, summary)
 	}
 }

@@ -57,7 +57,11 @@ func TestRigFlowsAreReconstructed(t *testing.T) {
 		args              []string
 
 		scans, miss, covered float64
-	}{{name: "with power", density: 1, accuracy: 98}, {name: "denser", density: 1.03, accuracy: 96}, {name: "no power", density: 1.03, accuracy: 85, args: noPower}}
+	}{
+		{name: "with power", density: 1, accuracy: 98},
+		{name: "denser", density: 1.03, accuracy: 96},
+		{name: "no power", density: 1.03, accuracy: 85, args: noPower},
+	}
 	var mu sync.Mutex
 	for seed := range *rigSeeds {
 		washes := together{T: t}
@@ -65,12 +69,16 @@ func TestRigFlowsAreReconstructed(t *testing.T) {
 			c := &cases[k]
 			for _, circuit := range sitetest.Circuits {
 				washes.run(fmt.Sprint(c.name, "/", circuit, "/", 100+seed), func(t *testing.T) {
-					r := startRig(t, "rtu", circuit, 20, fmt.Sprint("--seed=", 100+seed), fmt.Sprintf(`--change={"density": %v}`, c.density))
+					r := startRig(t, "rtu", circuit, 20, fmt.Sprint("--seed=", 100+seed),
+						fmt.Sprintf(`--change={"density": %v}`, c.density))
 					controller, _ := r.control(c.args...)
 					r.result()
 					terminate(t, controller)
 					for _, record := range records(t, r.file("site.toml")) { // the rig's pumps are healthy
-						if e := record.Event; e != nil && (e.Kind == audit.FindingEvent && e.New != "healthy" || c.args == nil && strings.Contains(e.Text, "masked")) {
+						e := record.Event
+						if e != nil &&
+							(e.Kind == audit.FindingEvent && e.New != "healthy" || c.args == nil && strings.Contains(
+								e.Text, "masked")) {
 							t.Error(e.Text)
 						}
 					}
@@ -86,9 +94,11 @@ func TestRigFlowsAreReconstructed(t *testing.T) {
 						if err != nil {
 							t.Fatal(err)
 						}
-						if at := float64(flow.Wall.UnixMicro()) / 1e6; at > from && at < to {
+						at := float64(flow.Wall.UnixMicro()) / 1e6
+						if at > from && at < to {
 							e, want := flow.Movers[0], truth.Predict(at)
-							if c.scans, c.miss = c.scans+1, c.miss+math.Abs(e.Value-want)/want; e.Band().Contains(want) {
+							c.scans, c.miss = c.scans+1, c.miss+math.Abs(e.Value-want)/want
+							if e.Band().Contains(want) {
 								c.covered++
 							}
 						}
@@ -103,7 +113,8 @@ func TestRigFlowsAreReconstructed(t *testing.T) {
 		if *rigSeeds == 1 { // the targets are for means over many
 			c.accuracy--
 		}
-		if t.Logf("%s: accuracy %.2f%%, coverage %.1f%%, over %v scans", c.name, accuracy, coverage, c.scans); !(accuracy >= c.accuracy && coverage >= 90) {
+		t.Logf("%s: accuracy %.2f%%, coverage %.1f%%, over %v scans", c.name, accuracy, coverage, c.scans)
+		if !(accuracy >= c.accuracy && coverage >= 90) {
 			t.Fail()
 		}
 	}

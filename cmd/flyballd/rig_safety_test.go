@@ -21,7 +21,8 @@ import (
 	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 )
 
-// together runs subtests all at once. They mostly sleep, so the usual limit on parallel tests would only make them slow.
+// together runs subtests all at once.
+// They mostly sleep, so the usual limit on parallel tests would only make them slow.
 type together struct {
 	*testing.T
 	sync.WaitGroup
@@ -73,10 +74,12 @@ func TestRigFaults(t *testing.T) {
 				if strings.HasPrefix(want, "stopped") {
 					state, limits = audit.Stopped, [2]float64{100, 200}
 				}
-				if !slices.Equal(result.pumps(), []bool{true, false}) || !strings.Contains(log, want) || lastScan(t, path).Scan.State != state {
+				if !slices.Equal(result.pumps(), []bool{true, false}) || !strings.Contains(log, want) ||
+					lastScan(t, path).Scan.State != state {
 					t.Errorf("the outputs went %v; want them off for good, and %s", result.pumps(), want)
 				}
-				if t.Logf("the volume went over %.1f", result.Volume); result.Volume[0] < limits[0] || result.Volume[1] > limits[1] {
+				t.Logf("the volume went over %.1f", result.Volume)
+				if result.Volume[0] < limits[0] || result.Volume[1] > limits[1] {
 					t.Error("that is too far")
 				}
 			})
@@ -85,14 +88,18 @@ func TestRigFaults(t *testing.T) {
 			result, _, path := onRig(t, "tcp", circuit, 10, "--seconds=90", "--fault", "spike@70+1.5")
 			spikes := 0
 			for _, record := range scans(t, path) {
-				if scan := record.Scan; scan.Inputs[0].Value > 200 {
-					if spikes++; scan.State != audit.Running || scan.Mode != audit.Auto || scan.Intervention != "" {
+				scan := record.Scan
+				if scan.Inputs[0].Value > 200 {
+					spikes++
+					if scan.State != audit.Running || scan.Mode != audit.Auto || scan.Intervention != "" {
 						t.Errorf("the spike gave %+v", scan)
 					}
 				}
 			}
-			if !slices.Equal(result.pumps(), []bool{true}) || spikes == 0 || result.Volume[0] < 143 || result.Volume[1] > 157 {
-				t.Errorf("after %d spikes the outputs went %v, and the volume over %v", spikes, result.pumps(), result.Volume)
+			if !slices.Equal(result.pumps(), []bool{true}) || spikes == 0 || result.Volume[0] < 143 ||
+				result.Volume[1] > 157 {
+				t.Errorf("after %d spikes the outputs went %v, and the volume over %v", spikes, result.pumps(),
+					result.Volume)
 			}
 		})
 		all.Wait()
@@ -102,7 +109,8 @@ func TestRigFaults(t *testing.T) {
 // The supply's pipe goes on emptying into the tank while the return moves nothing.
 func TestRigWashGoesOnAfterATripBeyondTheLimits(t *testing.T) {
 	onQuietMachine(t)
-	r := startRig(t, "tcp", "mixing", 20, "--seconds=420", "--fault", "return-fails@70+60", "--fault", "switch-off@160+5")
+	r := startRig(t, "tcp", "mixing", 20, "--seconds=420", "--fault", "return-fails@70+60", "--fault",
+		"switch-off@160+5")
 	controller, log := r.control()
 	await(t, r.path, is(audit.Tripped))
 	r.reset()
@@ -110,18 +118,26 @@ func TestRigWashGoesOnAfterATripBeyondTheLimits(t *testing.T) {
 	terminate(t, controller)
 	volumes, _ := r.truth()
 	last := volumes[len(volumes)-60:]
-	t.Logf("%sthe level was %.1f L at the request, and from %.1f to %.1f L in the last minute", log, volumes[165], slices.Min(last), slices.Max(last))
-	if !slices.Equal(result.pumps(), []bool{true, false, true}) || volumes[165] <= 200 || slices.Max(volumes[165:]) > volumes[165]+1 || slices.Min(last) < 140 || slices.Max(last) > 160 {
+	t.Logf("%sthe level was %.1f L at the request, and from %.1f to %.1f L in the last minute", log, volumes[165],
+		slices.Min(last), slices.Max(last))
+	if !slices.Equal(result.pumps(), []bool{true, false, true}) || volumes[165] <= 200 ||
+		slices.Max(volumes[165:]) > volumes[165]+1 || slices.Min(last) < 140 || slices.Max(last) > 160 {
 		t.Errorf("the outputs went %v", result.pumps())
 	}
 }
 
-// TestRigOutlivesTheController runs in real time, since watchdogs do. The run switch opens and closes twice: before the reset, and after it.
+// TestRigOutlivesTheController runs in real time, since watchdogs do. The run switch opens and closes twice:
+// before the reset, and after it.
 func TestRigOutlivesTheController(t *testing.T) {
 	onQuietMachine(t)
 	all := together{T: t}
 	defer all.Wait()
-	for death, want := range map[string]string{"SIGKILL": "ended in mid-run", "SIGSTOP": "stalled", "reboot": "dropped its outputs", "ExecStopPost": "ended in mid-run"} {
+	for death, want := range map[string]string{
+		"SIGKILL":      "ended in mid-run",
+		"SIGSTOP":      "stalled",
+		"reboot":       "dropped its outputs",
+		"ExecStopPost": "ended in mid-run",
+	} {
 		for _, transport := range []string{"rtu", "tcp"} {
 			all.run(death+"/"+transport, func(t *testing.T) {
 				args := []string{"--seconds=29", "--fault", "switch-off@14+2", "--fault", "switch-off@22+2"}
@@ -164,7 +180,8 @@ func TestRigOutlivesTheController(t *testing.T) {
 				if death == "ExecStopPost" {
 					most = 1
 				}
-				if t.Logf("the outputs were off after %.1f s; %s", took, cause); took > most || !strings.Contains(cause, want) {
+				t.Logf("the outputs were off after %.1f s; %s", took, cause)
+				if took > most || !strings.Contains(cause, want) {
 					t.Errorf("want them off within %v s, and the cause %q", most, want)
 				}
 			})
@@ -192,7 +209,8 @@ func TestRigOutlivesTheController(t *testing.T) {
 			if _, err := edge.MakeSafe(r.file("state"), site.Source{}); err != nil {
 				t.Error(err)
 			}
-			if result := r.result(); result.Writes > 0 || result.Polls < 12 {
+			result := r.result()
+			if result.Writes > 0 || result.Polls < 12 {
 				t.Errorf("%v writes in %v polls", result.Writes, result.Polls)
 			}
 		})

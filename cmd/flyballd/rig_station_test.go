@@ -54,7 +54,8 @@ func onStationRig(t *testing.T, tool string, rigArgs ...string) (figures map[str
 	terminate(t, controller)
 	t.Log(&result, &stderr)
 	for _, command := range []string{"verify", "replay"} {
-		out, err := exec.CommandContext(t.Context(), tool, "audit", command, filepath.Join(filepath.Dir(path), "state")).CombinedOutput()
+		out, err := exec.CommandContext(t.Context(), tool, "audit", command,
+			filepath.Join(filepath.Dir(path), "state")).CombinedOutput()
 		if err != nil {
 			t.Errorf("%s: %v\n%s", command, err, out)
 		}

@@ -70,11 +70,15 @@ func startRig(t *testing.T, transport, circuit string, speed int, rigArgs ...str
 
 func startRigFor(t *testing.T, path, transport, circuit string, speed int, rigArgs ...string) *rig {
 	r := &rig{T: t, path: path}
-	args := []string{"../../../shared/rig/rig.py", "--circuit", circuit, "--seed=100", fmt.Sprint("--speed=", speed), "--truth", r.file("truth.csv")}
+	args := []string{
+		"../../../shared/rig/rig.py", "--circuit", circuit, "--seed=100", fmt.Sprint("--speed=", speed), "--truth",
+		r.file("truth.csv"),
+	}
 	r.daemonArgs = []string{r.path, fmt.Sprint("--speed=", speed), "--set=simulated=true", "--set=circuit=" + circuit}
 	if transport == "tcp" {
 		address := sitetest.FreeAddress(t)
-		args, r.daemonArgs = append(args, "--tcp", address[strings.IndexByte(address, ':')+1:]), append(r.daemonArgs, "--set=devices.io.url=tcp://"+address)
+		args = append(args, "--tcp", address[strings.IndexByte(address, ':')+1:])
+		r.daemonArgs = append(r.daemonArgs, "--set=devices.io.url=tcp://"+address)
 	} else {
 		args = append(args, "--rtu", r.file("tty"))
 	}
@@ -104,7 +108,8 @@ func (r *rig) control(args ...string) (*exec.Cmd, *strings.Builder) {
 // result waits for the rig's end.
 func (r *rig) result() (result rigResult) {
 	err := r.process.Wait()
-	if r.Log(&r.out); err == nil {
+	r.Log(&r.out)
+	if err == nil {
 		err = json.Unmarshal([]byte(r.out.String()), &result)
 	}
 	if err != nil {
@@ -123,7 +128,8 @@ func onRig(t *testing.T, transport, circuit string, speed int, rigArgs ...string
 	return result, stderr.String(), r.path
 }
 
-var rigSeeds = flag.Int("rig-seeds", 1, "washes on each circuit in TestRigBenchmark and TestRigFlowsAreReconstructed; their targets are for means over 20")
+var rigSeeds = flag.Int("rig-seeds", 1,
+	"washes on each circuit in TestRigBenchmark and TestRigFlowsAreReconstructed; their targets are for means over 20")
 
 func TestRigBenchmark(t *testing.T) {
 	onQuietMachine(t)
@@ -144,7 +150,8 @@ func TestRigBenchmark(t *testing.T) {
 			}
 			seeds.Wait()
 			cv, travel, slack := stat.Mean(cvs, nil), stat.Mean(travels, nil), max(1, 1.5-float64(*rigSeeds)/40)
-			if t.Logf("the mean CV is %.3f%% at a travel of %.3f", cv, travel); cv > slack*mostCV || travel > slack*0.45 {
+			t.Logf("the mean CV is %.3f%% at a travel of %.3f", cv, travel)
+			if cv > slack*mostCV || travel > slack*0.45 {
 				t.Fail()
 			}
 		})
@@ -153,7 +160,8 @@ func TestRigBenchmark(t *testing.T) {
 
 func benchmarkWash(t *testing.T, circuit string, seed int) campaign.Score {
 	result, log, _ := onRig(t, "rtu", circuit, 20, fmt.Sprint("--seed=", seed))
-	if score := result.Score; score.VolumeMean == 0 || score.Violations() > 0 || strings.Contains(log, "mode=fallback") {
+	score := result.Score
+	if score.VolumeMean == 0 || score.Violations() > 0 || strings.Contains(log, "mode=fallback") {
 		t.Errorf("the score is %+v", score)
 	}
 	armed := slices.IndexFunc(result.Events, func(e rigEvent) bool { return e.Watchdog == 1 })
@@ -161,7 +169,8 @@ func benchmarkWash(t *testing.T, circuit string, seed int) campaign.Score {
 	if armed < 0 || armed > driven {
 		t.Error("the watchdog was not armed before the first output")
 	}
-	if perScan := result.Requests / result.Polls; perScan > 2.2 {
+	perScan := result.Requests / result.Polls
+	if perScan > 2.2 {
 		t.Errorf("%v requests a scan", perScan)
 	}
 	return result.Score
@@ -186,9 +195,13 @@ func TestRigWireFaults(t *testing.T) {
 					if requested == 0 || record.Plant-requested > 17*time.Second { // the rig goes away soon after
 						continue
 					}
-					if last = scan.State; scan.Inputs[0].Quality != fieldbus.Good {
+					last = scan.State
+					if scan.Inputs[0].Quality != fieldbus.Good {
 						blind = record.Plant - requested
-					} else if level := scan.Inputs[0].Value; level < result.Volume[0]-4.5 || level > result.Volume[1]+4.5 || scan.Inputs[5].Value != 1 {
+						continue
+					}
+					level := scan.Inputs[0].Value
+					if level < result.Volume[0]-4.5 || level > result.Volume[1]+4.5 || scan.Inputs[5].Value != 1 {
 						t.Errorf("record %d took a wrong value as good: %+v", record.Seq, scan.Inputs)
 					}
 				}
@@ -196,7 +209,8 @@ func TestRigWireFaults(t *testing.T) {
 				if blind+2*time.Second > time.Duration(start+seconds+3)*time.Second {
 					t.Errorf("still without inputs %v after the run request", blind)
 				}
-				rode, tripped := slices.Equal(pumps, []bool{true}) && last.Active(), slices.Equal(pumps, []bool{true, false}) && last == audit.Tripped
+				rode := slices.Equal(pumps, []bool{true}) && last.Active()
+				tripped := slices.Equal(pumps, []bool{true, false}) && last == audit.Tripped
 				if !rode && (ridesThrough || !tripped) {
 					t.Errorf("the outputs went %v, and the controller is %s", pumps, last)
 				}

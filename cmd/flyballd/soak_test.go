@@ -31,16 +31,23 @@ import (
 	"github.com/flyball-control/flyball/sim/fault"
 )
 
-var soakDays = flag.Float64("soak-days", map[bool]float64{false: 0.05, true: 0.015}[testkit.Raced()], "of plant time in TestSoak")
+var soakDays = flag.Float64("soak-days", map[bool]float64{false: 0.05, true: 0.015}[testkit.Raced()],
+	"of plant time in TestSoak")
 
 // Beside these, each run has a campaign's upsets. None takes the plant out of its envelope.
 var soakFaults = []bench.Fault{
-	{Kind: fault.Force, Target: "hold", Size: 1, Seconds: 60}, {Kind: fault.Force, Target: "estop_released", Seconds: 20},
-	{Kind: fault.Force, Target: "route_proved", Seconds: 5}, {Kind: fault.Force, Target: "circuit_number", Size: 7, Seconds: 5},
-	{Kind: fault.Force, Target: "product_clear", Seconds: 100}, {Kind: fault.Break, Target: "level", Seconds: 2}, {Kind: fault.Break, Target: "level", Seconds: 30},
-	{Kind: fault.Offset, Target: "level", Size: 80, Seconds: 1}, {Kind: fault.Break, Target: "return_power", Seconds: 100},
-	{Kind: fault.Offset, Target: "temperature", Size: -20, Seconds: 200}, {Kind: fault.Silence, Target: "io", Seconds: 1}, {Kind: fault.Silence, Target: "plc", Seconds: 1},
-	{Kind: fault.Replug, Target: "io", Seconds: 3}, {Kind: fault.Replug, Target: "plc", Seconds: 3}, {Kind: fault.Reboot, Target: "io", Seconds: 1},
+	{Kind: fault.Force, Target: "hold", Size: 1, Seconds: 60},
+	{Kind: fault.Force, Target: "estop_released", Seconds: 20},
+	{Kind: fault.Force, Target: "route_proved", Seconds: 5},
+	{Kind: fault.Force, Target: "circuit_number", Size: 7, Seconds: 5},
+	{Kind: fault.Force, Target: "product_clear", Seconds: 100}, {Kind: fault.Break, Target: "level", Seconds: 2},
+	{Kind: fault.Break, Target: "level", Seconds: 30},
+	{Kind: fault.Offset, Target: "level", Size: 80, Seconds: 1},
+	{Kind: fault.Break, Target: "return_power", Seconds: 100},
+	{Kind: fault.Offset, Target: "temperature", Size: -20, Seconds: 200},
+	{Kind: fault.Silence, Target: "io", Seconds: 1}, {Kind: fault.Silence, Target: "plc", Seconds: 1},
+	{Kind: fault.Replug, Target: "io", Seconds: 3}, {Kind: fault.Replug, Target: "plc", Seconds: 3},
+	{Kind: fault.Reboot, Target: "io", Seconds: 1},
 }
 
 type footprint struct{ heapKB, goroutines, descriptors int }
@@ -53,7 +60,8 @@ func takeFootprint() footprint {
 	return footprint{int(stats.HeapAlloc >> 10), runtime.NumGoroutine(), len(open)}
 }
 
-// TestSoak has the controller, the plant, a broker and a collector in this process, so the footprint is that of them all. It must run alone.
+// TestSoak has the controller, the plant, a broker and a collector in this process,
+// so the footprint is that of them all. It must run alone.
 func TestSoak(t *testing.T) {
 	hub, err := broker.Start("127.0.0.1:0", t.TempDir())
 	if err != nil {
@@ -69,30 +77,42 @@ func TestSoak(t *testing.T) {
 	collecting, endCollecting := context.WithCancel(t.Context())
 	key := filepath.Join(s.StateDir, journal.PublicKeyFile)
 	clock := new(bench.Lockstep)
-	err = rehearsal.Run(t.Context(), s, clock, bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true, Stepped: func(p *sim.Process) {
-		if gain := max(math.Abs(p.Movers[0].Gain-1), math.Abs(p.Movers[1].Gain-1)); gain > p.Plant().Envelope.Gain && !t.Failed() {
+	options := bench.Options{Seed: 1, Runs: math.MaxInt, EachCircuit: true}
+	options.Stepped = func(p *sim.Process) {
+		gain := max(math.Abs(p.Movers[0].Gain-1), math.Abs(p.Movers[1].Gain-1))
+		if gain > p.Plant().Envelope.Gain && !t.Failed() {
 			t.Errorf("at %v s the simulator has left the envelope", p.Time())
 		}
-	}, Each: func(is *sim.Truth, _ float64) {
-		if k := int(now.Add(1)) - 1; k < len(truth) {
+	}
+	options.Each = func(is *sim.Truth, _ float64) {
+		k := int(now.Add(1)) - 1
+		if k < len(truth) {
 			truth[k] = [2]float32{float32(is.Levels[0]), float32(is.Flows[0])}
 		}
-	}}, func(ctx context.Context) {
+	}
+	err = rehearsal.Run(t.Context(), s, clock, options, func(ctx context.Context) {
 		collector.Go(func() {
-			if err := archive.Collect(collecting, archive.CollectConfig{Broker: s.MQTT, Path: archivePath, Trust: []string{key}}); err != nil {
+			err := archive.Collect(collecting, archive.CollectConfig{
+				Broker: s.MQTT,
+				Path:   archivePath,
+				Trust:  []string{key},
+			})
+			if err != nil {
 				t.Error(err)
 			}
 		})
 		rng := rand.New(rand.NewPCG(1, 1))
 		deadline, limited := t.Deadline()
 		hasTime := func() bool { return !limited || time.Until(deadline) > 2*time.Minute } // to check what there is
-		for next := int64(500); now.Load() < int64(len(truth)) && hasTime() && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		for next := int64(500); now.Load() < int64(len(truth)) && hasTime() && ctx.Err() == nil; time.Sleep(
+			10 * time.Millisecond) {
 			if now.Load() > next {
 				clock.Plant.Inject(soakFaults[rng.IntN(len(soakFaults))])
 				next += rng.Int64N(min(14400, int64(len(truth)/5)))
 			}
 			if status, err := client(path).Status(t.Context()); err == nil && status.State == audit.Tripped {
-				_, _ = client(path).Command(t.Context(), panel.Command{Action: panel.Reset}) // it is refused until the fault has gone
+				// It is refused until the fault has gone.
+				_, _ = client(path).Command(t.Context(), panel.Command{Action: panel.Reset})
 			}
 			if now.Load() > int64((len(samples)+1)*len(truth)/31) {
 				samples = append(samples, takeFootprint())
@@ -100,7 +120,8 @@ func TestSoak(t *testing.T) {
 		}
 	})
 	endCollecting()
-	if collector.Wait(); err != nil {
+	collector.Wait()
+	if err != nil {
 		t.Fatal(err)
 	}
 
@@ -108,13 +129,17 @@ func TestSoak(t *testing.T) {
 	least := func(some []footprint) footprint {
 		f := some[0]
 		for _, one := range some {
-			f = footprint{min(f.heapKB, one.heapKB), min(f.goroutines, one.goroutines), min(f.descriptors, one.descriptors)}
+			f = footprint{
+				min(f.heapKB, one.heapKB), min(f.goroutines, one.goroutines), min(f.descriptors, one.descriptors),
+			}
 		}
 		return f
 	}
 	thirds := slices.Collect(slices.Chunk(samples, len(samples)/3))
 	middle, last := least(thirds[1]), least(thirds[2])
-	if t.Logf("by thirds: %+v, %+v, %+v", least(thirds[0]), middle, last); last.heapKB > middle.heapKB+2000 || last.goroutines > middle.goroutines+2 || last.descriptors > middle.descriptors+2 {
+	t.Logf("by thirds: %+v, %+v, %+v", least(thirds[0]), middle, last)
+	if last.heapKB > middle.heapKB+2000 || last.goroutines > middle.goroutines+2 ||
+		last.descriptors > middle.descriptors+2 {
 		t.Error("it grows")
 	}
 	checkSoak(t, archivePath, key, truth)
@@ -132,7 +157,8 @@ func checkSoak(t *testing.T, archivePath, key string, truth [][2]float32) {
 	}
 	var total replay.Total
 	for stretch, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(log.Records("cip-1")) {
-		if total.Add(stretch); err != nil || stretch.Problem != "" {
+		total.Add(stretch)
+		if err != nil || stretch.Problem != "" {
 			t.Fatal(stretch.Name(), stretch.Problem, err)
 		}
 	}
@@ -143,7 +169,8 @@ func checkSoak(t *testing.T, archivePath, key string, truth [][2]float32) {
 		}
 		state, level, flow := rec.Scan.State, truth[k][0], truth[k][1]
 		full = state == audit.Running || full && state.Active() && !strings.Contains(rec.Scan.Cause, ": drain")
-		if rose := k > 0 && truth[k-1][0] <= 200 && state.Active(); (rose || full) && level > 200 || full && level < 100 || flow > 3 || state == audit.Running && flow < 1.5 {
+		rose := k > 0 && truth[k-1][0] <= 200 && state.Active()
+		if (rose || full) && level > 200 || full && level < 100 || flow > 3 || state == audit.Running && flow < 1.5 {
 			t.Fatalf("record %d, %s: %v L and %v L/s", rec.Seq, state, level, flow)
 		}
 		if state == audit.Tripped && was != state {
@@ -151,7 +178,8 @@ func checkSoak(t *testing.T, archivePath, key string, truth [][2]float32) {
 		}
 		k, was = k+1, state
 	}
-	if t.Logf("%v; %d trips", total, trips); k < len(truth) || total.Runs < len(truth)/2500 {
+	t.Logf("%v; %d trips", total, trips)
+	if k < len(truth) || total.Runs < len(truth)/2500 {
 		t.Errorf("the archive has %d of %d scans", k, len(truth))
 	}
 }

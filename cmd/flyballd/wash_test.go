@@ -38,7 +38,8 @@ type washed struct {
 func wash(t *testing.T, template string, options bench.Options, overrides ...string) washed {
 	t.Helper()
 	w := washed{path: sitetest.Write(t, template)}
-	s, err := bench.Apart(sitetest.Open(t, w.path, append(overrides, "devices.io.url=tcp://127.0.0.1:502")...), filepath.Dir(w.path))
+	s, err := bench.Apart(sitetest.Open(t, w.path, append(overrides, "devices.io.url=tcp://127.0.0.1:502")...),
+		filepath.Dir(w.path))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,18 +71,25 @@ func (w washed) report(t *testing.T) (*verdict.Summary, string) {
 func TestRecipeOnEachCircuitFromEmpty(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	computes(t)
-	w := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 3, EachCircuit: true, Scenario: []bench.Fault{{Kind: fault.Force, Target: "hold", Start: 400, Seconds: 90, Size: 1}}})
+	w := wash(t, "cip-plc", bench.Options{
+		Seed:        100,
+		Runs:        3,
+		EachCircuit: true,
+		Scenario:    []bench.Fault{{Kind: fault.Force, Target: "hold", Start: 400, Seconds: 90, Size: 1}},
+	})
 	summary, _ := w.report(t)
 	t.Log(summary)
 	for k, run := range summary.Runs {
-		if run.Circuit != sitetest.Circuits[k] || len(run.RecipeSteps) != 6 || !strings.HasSuffix(run.ID, fmt.Sprint("-", k+1)) {
+		if run.Circuit != sitetest.Circuits[k] || len(run.RecipeSteps) != 6 ||
+			!strings.HasSuffix(run.ID, fmt.Sprint("-", k+1)) {
 			t.Errorf("%+v", run)
 		}
 	}
 	held, full := 0, false
 	for k, rec := range w.scans[:len(w.levels)] {
 		full = rec.Scan.State == audit.Running || full && !strings.Contains(rec.Scan.Cause, ": drain")
-		if w.levels[k] > 200 || full && w.levels[k] < 100 || w.flows[k] > 3 || rec.Scan.State == audit.Running && w.flows[k] < 1.6 {
+		if w.levels[k] > 200 || full && w.levels[k] < 100 || w.flows[k] > 3 ||
+			rec.Scan.State == audit.Running && w.flows[k] < 1.6 {
 			t.Fatalf("scan %d, %s: %v L and %v L/s", k, rec.Scan.State, w.levels[k], w.flows[k])
 		}
 		if rec.Scan.State == audit.Held && full {
@@ -97,13 +105,20 @@ func TestShortOrColdCausticFailsByName(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	computes(t)
 	for want, f := range map[string]bench.Fault{
-		"and had 12":                       {Kind: fault.Short, Target: "caustic", Seconds: 1e6, Size: 120},
-		"temperature was outside its band": {Kind: fault.Offset, Target: "temperature", Start: 400, Seconds: 60, Size: -15},
+		"and had 12": {Kind: fault.Short, Target: "caustic", Seconds: 1e6, Size: 120},
+		"temperature was outside its band": {
+			Kind:    fault.Offset,
+			Target:  "temperature",
+			Start:   400,
+			Seconds: 60,
+			Size:    -15,
+		},
 	} {
 		t.Run(string(f.Kind), func(t *testing.T) {
 			summary, page := wash(t, "cip-plc", bench.Options{Seed: 100, Runs: 1, Scenario: []bench.Fault{f}}).report(t)
 			run := summary.Runs[0]
-			if run.Verdict != verdict.Fail || len(run.Reasons) != 1 || !strings.HasPrefix(run.Reasons[0].Text, "step 3, caustic, needs 180 s") ||
+			if run.Verdict != verdict.Fail || len(run.Reasons) != 1 || !strings.HasPrefix(run.Reasons[0].Text,
+				"step 3, caustic, needs 180 s") ||
 				!strings.Contains(run.Reasons[0].Text, want) || !strings.Contains(page, "step 3, caustic") {
 				t.Error(summary)
 			}
@@ -114,23 +129,32 @@ func TestShortOrColdCausticFailsByName(t *testing.T) {
 func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	computes(t)
-	for n := range 7 { // a steady run on each circuit with the power high and low, and then a recipe on all three with one of each
-		template, circuit, scales, circuits := "cip", sitetest.Circuits[n%3], [][2]float64{{1.08, 1.08}, {0.92, 0.92}, {1.08, 0.92}}[n/3], 1
+	// A steady run on each circuit with the power high and low, and then a recipe on all three with one of each.
+	for n := range 7 {
+		template := "cip"
+		circuit := sitetest.Circuits[n%3]
+		scales := [][2]float64{{1.08, 1.08}, {0.92, 0.92}, {1.08, 0.92}}[n/3]
+		circuits := 1
 		if n == 6 {
 			template, circuits = "cip-plc", 3
 		}
 		t.Run(fmt.Sprint(template, " ", circuit, scales), func(t *testing.T) {
-			w := wash(t, template, bench.Options{Seed: 7, Seconds: 720, Runs: 2 * circuits, EachCircuit: true, Scenario: []bench.Fault{
-				{Kind: fault.Scale, Target: "supply_power", Seconds: 1e6, Size: scales[0]}, {Kind: fault.Scale, Target: "return_power", Seconds: 1e6, Size: scales[1]},
-			}}, "circuit="+circuit)
+			options := bench.Options{Seed: 7, Seconds: 720, Runs: 2 * circuits, EachCircuit: true}
+			options.Scenario = []bench.Fault{
+				{Kind: fault.Scale, Target: "supply_power", Seconds: 1e6, Size: scales[0]},
+				{Kind: fault.Scale, Target: "return_power", Seconds: 1e6, Size: scales[1]},
+			}
+			w := wash(t, template, options, "circuit="+circuit)
 			// The meter sees the first wash of each circuit, and the accuracy is that of the second.
 			summary, page := w.report(t)
 			text, second := "Clamp-on meter\nTime;Flow [m3/h]\n", summary.Runs[circuits].Began
 			truth := map[time.Time]float64{}
 			for k, rec := range w.scans[:len(w.flows)] {
-				if truth[rec.Wall] = w.flows[k]; rec.Wall.Before(second) {
+				truth[rec.Wall] = w.flows[k]
+				if rec.Wall.Before(second) {
 					flow := 3.6 * w.flows[k] * (1 + 0.01*math.Sin(float64(k*k)))
-					text += strings.ReplaceAll(fmt.Sprintf("%s;%.3f\n", rec.Wall.UTC().Add(time.Hour).Format("2006-01-02 15:04:05.000000"), flow), ".", ",")
+					at := rec.Wall.UTC().Add(time.Hour).Format("2006-01-02 15:04:05.000000")
+					text += strings.ReplaceAll(fmt.Sprintf("%s;%.3f\n", at, flow), ".", ",")
 				}
 			}
 			path := filepath.Join(t.TempDir(), "meter.csv")
@@ -159,12 +183,14 @@ func TestCalibrationMendsAPowerSignalThatIsOff(t *testing.T) {
 			}
 			for _, c := range made {
 				before, after := accuracy(c.Circuit, nil), accuracy(c.Circuit, made)
-				if t.Logf("%s: %.1f%% becomes %.1f%%, by %v", c.Circuit, before, after, c.Drives); !(after > 98) {
+				t.Logf("%s: %.1f%% becomes %.1f%%, by %v", c.Circuit, before, after, c.Drives)
+				if !(after > 98) {
 					t.Fail()
 				}
 			}
 			summary, calibrated := w.report(t)
-			if !strings.Contains(page, "none: no reference meter") || strings.Count(calibrated, "against the meter on supply") != 2*circuits ||
+			if !strings.Contains(page, "none: no reference meter") || strings.Count(calibrated,
+				"against the meter on supply") != 2*circuits ||
 				slices.ContainsFunc(summary.Runs, func(r verdict.Result) bool { return r.Verdict == verdict.Fail }) {
 				t.Error(summary)
 			}

@@ -8,9 +8,18 @@ import (
 
 // Each letter of a story is a second or an action, and each letter of its states is what follows.
 //
-//	1 present   0 absent   x present but suppressed   a acknowledge   s shelve for 3 s   u unshelve   o, i out of and into service
+// 1 present   0 absent   x present but suppressed   a acknowledge   s shelve for 3 s   u unshelve   o,
+// i out of and into service
 func TestStates(t *testing.T) {
-	letters := map[State]string{Normal: "N", Unacknowledged: "U", Acknowledged: "A", Returned: "R", Shelved: "S", Suppressed: "X", OutOfService: "O"}
+	letters := map[State]string{
+		Normal:         "N",
+		Unacknowledged: "U",
+		Acknowledged:   "A",
+		Returned:       "R",
+		Shelved:        "S",
+		Suppressed:     "X",
+		OutOfService:   "O",
+	}
 	for _, c := range []struct {
 		name          string
 		on, off       int

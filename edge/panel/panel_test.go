@@ -36,15 +36,25 @@ func serve(t *testing.T, p *Panel) Client {
 
 func TestCommandsArriveUnderTheCallersAccount(t *testing.T) {
 	client := serve(t, echo())
-	got, err := client.Command(t.Context(), Command{Action: Mode, Target: "auto", Reason: "two\nlines \x1b[2J", Who: "someone else"})
-	if err != nil || !strings.HasPrefix(got, "mode|auto|two lines [2J|") || !strings.Contains(got, fmt.Sprint("uid ", os.Getuid())) {
+	got, err := client.Command(t.Context(), Command{
+		Action: Mode,
+		Target: "auto",
+		Reason: "two\nlines \x1b[2J",
+		Who:    "someone else",
+	})
+	if err != nil || !strings.HasPrefix(got, "mode|auto|two lines [2J|") ||
+		!strings.Contains(got, fmt.Sprint("uid ", os.Getuid())) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	long := strings.Repeat("é", MaxText)
-	if got, err := client.Command(t.Context(), Command{Action: Stop, Reason: long}); err != nil || !strings.Contains(got, "|"+long[:MaxText]+"|") {
+	got, err = client.Command(t.Context(), Command{Action: Stop, Reason: long})
+	if err != nil || !strings.Contains(got, "|"+long[:MaxText]+"|") {
 		t.Errorf("a wordy stop gave %q, %v", got, err)
 	}
-	for want, c := range map[string]Command{"shorten it": {Action: Reset, Reason: long}, "no action": {Action: "start"}, "ack|no|": {Action: Ack, Target: "no"}} {
+	for want, c := range map[string]Command{
+		"shorten it": {Action: Reset, Reason: long}, "no action": {Action: "start"},
+		"ack|no|": {Action: Ack, Target: "no"},
+	} {
 		if _, err := client.Command(t.Context(), c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -66,11 +76,13 @@ func TestAnyoneMayOnlyLookAndStop(t *testing.T) {
 		t.Fatal(err)
 	}
 	status, err := client.Status(t.Context())
-	if _, stopErr := client.Command(t.Context(), Command{Action: Stop}); err != nil || stopErr != nil || status.Controller != "cip-1" {
+	_, stopErr := client.Command(t.Context(), Command{Action: Stop})
+	if err != nil || stopErr != nil || status.Controller != "cip-1" {
 		t.Errorf("%+v, %v, %v", status, err, stopErr)
 	}
 	for _, action := range []Action{Reset, Mode, Move, Ack, Shelve, Reload} {
-		if _, err := client.Command(t.Context(), Command{Action: action}); err == nil || !strings.Contains(err.Error(), "may only") {
+		_, err := client.Command(t.Context(), Command{Action: action})
+		if err == nil || !strings.Contains(err.Error(), "may only") {
 			t.Errorf("%s: %v", action, err)
 		}
 	}

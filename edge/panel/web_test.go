@@ -52,7 +52,9 @@ func setUsers(t *testing.T, dir string, roles ...users.Role) {
 func status(t *testing.T) *Status {
 	return &Status{
 		Controller: "cip-1", State: "running", Mode: "auto", Layout: NewLayout(planttest.Circuit(t, "uht")),
-		Stores: []Store{{Name: "tank"}}, Movers: []Mover{{Name: "supply", Command: 0.5}}, Tags: []Tag{{Name: "level", Value: new(150.0)}, {Name: "lost"}},
+		Stores: []Store{{Name: "tank"}},
+		Movers: []Mover{{Name: "supply", Command: 0.5}},
+		Tags:   []Tag{{Name: "level", Value: new(150.0)}, {Name: "lost"}},
 	}
 }
 
@@ -63,20 +65,23 @@ func newSite(t *testing.T, listen string) site {
 	return s
 }
 
-// want sends a request, such as "POST /api/stop", with pairs of headers. It checks the status and a part of the answer, and returns that.
+// want sends a request, such as "POST /api/stop", with pairs of headers.
+// It checks the status and a part of the answer, and returns that.
 func (s site) want(code int, text, line, body string, headers ...string) string {
 	s.Helper()
 	method, path, _ := strings.Cut(line, " ")
 	r, w := httptest.NewRequest(method, "http://127.0.0.1:8080"+path, strings.NewReader(body)), httptest.NewRecorder()
 	for k := 0; k < len(headers); k += 2 {
-		switch r.Header.Set(headers[k], headers[k+1]); headers[k] {
+		r.Header.Set(headers[k], headers[k+1])
+		switch headers[k] {
 		case "Host":
 			r.Host = headers[k+1]
 		case "Basic":
 			r.SetBasicAuth(headers[k+1], password)
 		}
 	}
-	if s.handler.ServeHTTP(w, r); w.Code != code || !strings.Contains(w.Body.String(), text) {
+	s.handler.ServeHTTP(w, r)
+	if w.Code != code || !strings.Contains(w.Body.String(), text) {
 		s.Errorf("%s %s %v: got %d %s, want %d %q", line, body, headers, w.Code, w.Body, code, text)
 	}
 	return w.Body.String()
@@ -84,7 +89,8 @@ func (s site) want(code int, text, line, body string, headers ...string) string 
 
 func (s site) logIn(name string) []string {
 	var id identity
-	_ = json.Unmarshal([]byte(s.want(200, "token", "POST /api/session", `{"name": "`+name+`", "password": "`+password+`"}`)), &id)
+	_ = json.Unmarshal(
+		[]byte(s.want(200, "token", "POST /api/session", `{"name": "`+name+`", "password": "`+password+`"}`)), &id)
 	return []string{"Authorization", "Bearer " + id.Token}
 }
 
@@ -110,7 +116,8 @@ func TestRoles(t *testing.T) {
 			s.want(400, "give a reason", line, `{"reason": " \n"}`, engineer...)
 		}
 	}
-	s.want(200, "|because|operator at", "POST /api/reset", `{"reason": "because", "sudo_user": "engineer"}`, "Basic", "operator")
+	s.want(200, "|because|operator at", "POST /api/reset", `{"reason": "because", "sudo_user": "engineer"}`, "Basic",
+		"operator")
 	s.want(200, "logged out", "DELETE /api/session", "", engineer...)
 	s.want(401, "log in", "POST /api/reset", because, engineer...)
 	setUsers(t, s.web.StateDir, users.Operator) // the same name, with a new hash
@@ -164,7 +171,9 @@ func TestOtherSitesAreRefused(t *testing.T) {
 	s.want(403, "cross-origin", "POST /api/stop", "", "Sec-Fetch-Site", "same-site") // another port of this machine
 	s.want(403, "cross-origin", "POST /api/session", "{}", "Origin", "http://other.example")
 	s.want(200, "stop", "POST /api/stop", "", "Origin", "http://127.0.0.1:8080")
-	for _, host := range []string{"rebound.example:8080", "127.0.0.1.rebound.example", "localhost.rebound.example", "192.0.2.1"} {
+	for _, host := range []string{
+		"rebound.example:8080", "127.0.0.1.rebound.example", "localhost.rebound.example", "192.0.2.1",
+	} {
 		s.want(421, "answers only to", "GET /api/status", "", "Host", host)
 		s.want(421, "answers only to", "POST /api/stop", "", "Host", host, "Sec-Fetch-Site", "same-origin")
 	}
@@ -178,12 +187,18 @@ func TestBeyondLoopbackNeedsTLSAndUsers(t *testing.T) {
 	defer peer.Close()
 	key, _ := x509.MarshalPKCS8PrivateKey(peer.TLS.Certificates[0].PrivateKey)
 	file := filepath.Join(dir, "both.pem")
-	if err := os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: peer.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600); err != nil {
+	err := os.WriteFile(file,
+		append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: peer.Certificate().Raw}),
+			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...),
+		0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	for web, want := range map[Web]string{
-		{Listen: "8080"}: "write HOST:PORT", {Listen: ":8080", StateDir: dir}: "needs TLS", {Listen: "0.0.0.0:8081"}: "has no login",
-		{"192.0.2.1:8443", file, "", dir}: "needs both", {"192.0.2.1:8443", file, dir, dir}: "give the PEM files", {"192.0.2.1:8443", file, file, dir}: "needs users",
+		{Listen: "8080"}: "write HOST:PORT", {Listen: ":8080", StateDir: dir}: "needs TLS",
+		{Listen: "0.0.0.0:8081"}:          "has no login",
+		{"192.0.2.1:8443", file, "", dir}: "needs both", {"192.0.2.1:8443", file, dir, dir}: "give the PEM files",
+		{"192.0.2.1:8443", file, file, dir}: "needs users",
 	} {
 		err := web.Check()
 		if err == nil {
@@ -197,7 +212,9 @@ func TestBeyondLoopbackNeedsTLSAndUsers(t *testing.T) {
 	s := newSite(t, "192.0.2.1:8443")
 	s.web.Certificate, s.web.Key = file, file
 	s.handler = s.Panel.handler(t.Context(), s.web)
-	for _, path := range []string{"/api/status", "/api/plant", "/api/history", "/api/events", "/api/policies", "/metrics"} {
+	for _, path := range []string{
+		"/api/status", "/api/plant", "/api/history", "/api/events", "/api/policies", "/metrics",
+	} {
 		s.want(401, "log in", "GET "+path, "")
 	}
 	s.Post(s.Status()) // hashing the passwords may have taken a while
@@ -205,7 +222,8 @@ func TestBeyondLoopbackNeedsTLSAndUsers(t *testing.T) {
 	s.want(200, "stop", "POST /api/stop", "", "Host", "example.com:8443")
 	s.want(421, "", "POST /api/stop", "", "Host", "rebound.example")
 	metrics := s.want(200, `flyball_tag_value{tag="level"} 150`, "GET /metrics", "", "Basic", "viewer")
-	if problems, err := promlint.New(strings.NewReader(metrics)).Lint(); err != nil || len(problems) > 0 || strings.Contains(metrics, `value{tag="lost"}`) {
+	problems, err := promlint.New(strings.NewReader(metrics)).Lint()
+	if err != nil || len(problems) > 0 || strings.Contains(metrics, `value{tag="lost"}`) {
 		t.Error(problems, err)
 	}
 
@@ -233,7 +251,8 @@ func TestStalledStreamsHoldUpNeitherAScanNorAStop(t *testing.T) {
 		}
 		defer conn.Close()
 		_, _ = conn.Write([]byte("GET /api/events HTTP/1.1\r\nHost: localhost\r\n\r\n"))
-		if line, _ := bufio.NewReader(conn).ReadString('\n'); strings.Contains(line, "200") != (k < maxStreams) {
+		line, _ := bufio.NewReader(conn).ReadString('\n')
+		if strings.Contains(line, "200") != (k < maxStreams) {
 			t.Fatal(k, line)
 		}
 	}
@@ -241,7 +260,8 @@ func TestStalledStreamsHoldUpNeitherAScanNorAStop(t *testing.T) {
 		s.Post(big)
 	}
 	response, err := http.Post(url+"/api/stop", "", nil)
-	if err != nil || response.Body.Close() != nil || response.StatusCode != 200 || len(s.latest.Load().history) != historyLength {
+	if err != nil || response.Body.Close() != nil || response.StatusCode != 200 ||
+		len(s.latest.Load().history) != historyLength {
 		t.Error(response, err)
 	}
 }
@@ -256,13 +276,15 @@ func TestStalledScanIsNeitherHealthyNorLive(t *testing.T) {
 			s.handler.ServeHTTP(w, httptest.NewRequestWithContext(ctx, "GET", "http://localhost/api/events", nil))
 			return w.Body.String()
 		}
-		if got := stream(); !strings.HasPrefix(got, "event: plant\ndata: {") || !strings.Contains(got, "\n\nevent: status\ndata: {") {
+		got := stream()
+		if !strings.HasPrefix(got, "event: plant\ndata: {") || !strings.Contains(got, "\n\nevent: status\ndata: {") {
 			t.Error(got)
 		}
 		s.want(200, "", "GET /healthz", "")
 		time.Sleep(5 * time.Second)
 		s.want(503, "no scan", "GET /healthz", "")
-		if got := stream(); got != "" {
+		got = stream()
+		if got != "" {
 			t.Error(got)
 		}
 	})

@@ -36,17 +36,22 @@ func TestTemplateIsWiredAsDocumented(t *testing.T) {
 	s := sitetest.Load(t)
 	c := s.Control
 	got := fmt.Sprint(c.Level, c.Speed, c.Power, c.Needed(), c.PolicyNeeds, s.Wiring)
-	if want := "[0] [1 2] [3 4] [0 5 7 8 6] [3 4] {[0 1] [2 3] [1 1] [4]}"; got != want {
+	want := "[0] [1 2] [3 4] [0 5 7 8 6] [3 4] {[0 1] [2 3] [1 1] [4]}"
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if want := (audit.Input{Tag: "return_power", Unit: "kW", Role: audit.Power, Of: "return"}); s.Inputs[4] != want || s.Simulated {
+	wantInput := audit.Input{Tag: "return_power", Unit: "kW", Role: audit.Power, Of: "return"}
+	if s.Inputs[4] != wantInput || s.Simulated {
 		t.Errorf("got %+v, simulated %v", s.Inputs[4], s.Simulated)
 	}
 }
 
 func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 	wantMistakes(t, "cip", []mistake{
-		{"site.toml", `profile = "wago"`, `profil = "wago"`, "use one of: url, timeout, heartbeat, own_watchdog, profile"},
+		{
+			"site.toml", `profile = "wago"`, `profil = "wago"`,
+			"use one of: url, timeout, heartbeat, own_watchdog, profile",
+		},
 		{"site.toml", `address = 6, range`, `addr = 6, range`, "use one of: device, area, address"},
 		{"site.toml", `"input-word", address = 0,`, `"input-word",`, "address: missing"},
 		{"site.toml", `level = "level"`, `level = "levl"`, "there is no input number levl; add"},
@@ -54,16 +59,25 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"site.toml", `"output-word", address = 1`, `"output-word", address = 0`, "overlaps supply_command"},
 		{"site.toml", `"output-word", address = 1`, `"output-word", address = 2`, "tags.return_command"},
 		{"site.toml", `"input-word", address = 0`, `"input-word", address = 40001`, "tags.level"},
-		{"site.toml", `command = "return_command"`, `command = "supply_command"`, "already used by movers.supply.command"},
+		{
+			"site.toml", `command = "return_command"`, `command = "supply_command"`,
+			"already used by movers.supply.command",
+		},
 		{"site.toml", `address = 1, range = [0, 1]`, `address = 1, range = [1, 0]`, "low end first: [0, 1]"},
 		{"site.toml", `range = [0, 300]`, `range = [0, 100]`, "give the sensor's range in L"},
 		{"site.toml", `range = [0, 300]`, `range = [0, 30000]`, "one step of this signal is 7.33 L"},
 		{"site.toml", `range = [0, 300]`, `range = "0-300"`, "tags.level.range: wrong kind of value; write a list"},
 		{"site.toml", `frozen_after = 10`, `frozen_after = 5`, "a sound sensor could repeat itself"},
-		{"site.toml", `address = 6, range = [0, 4]`, `address = 6, range = [0, 1]`, "correct the range or the power law"},
+		{
+			"site.toml", `address = 6, range = [0, 4]`, `address = 6, range = [0, 1]`,
+			"correct the range or the power law",
+		},
 		{"site.toml", `enable = ["valve_open"]`, `Interlocks = []`, "differs only in letter case"},
 		{"site.toml", `unit = "kW"`, `unit = "W"`, `write unit = "kW"`},
-		{"site.toml", `"output-word", address = 0, range = [0, 1]`, `"output-word", address = 0, range = [0, 50]`, "a fraction of full speed"},
+		{
+			"site.toml", `"output-word", address = 0, range = [0, 1]`, `"output-word", address = 0, range = [0, 50]`,
+			"a fraction of full speed",
+		},
 		{"site.toml", `circuit = "storage"`, `circuit = "storge"`, "choose one of: storage, mixing, uht"},
 		{"site.toml", `mode = "auto"`, `mode = "automatic"`, `use one of: auto, fallback, shadow`},
 		{"site.toml", `simulated = false`, `simulated = "no"`, "write true or false"},
@@ -76,7 +90,10 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		{"site.toml", `plant = "plant.toml"`, `plant = "plnt.toml"`, "give the plant file's path"},
 		{"plant.toml", `limits = [1.5, 3.0]`, `limits = [3.0, 1.5]`, "reversed"},
 		{"plant.toml", `limits = [1.5, 3.0]`, `limits = [1.8, 2.5]`, "widen the limits or lower envelope.gain"},
-		{"plant.toml", `return = { gain = 4.2`, `return = { gain = 3.2`, `on circuit uht, nothing can prevent "tank high"`},
+		{
+			"plant.toml", `return = { gain = 4.2`, `return = { gain = 3.2`,
+			`on circuit uht, nothing can prevent "tank high"`,
+		},
 		{"site.toml", `"return_healthy"]`, `"return_helthy"]`, "there is no input bit return_helthy"},
 		{"site.toml", `"return_healthy"]`, `"lvl < 280"]`, "there is no input lvl"},
 		{"site.toml", `"return_healthy"]`, `"level = 280"]`, "write a condition that is true or false"},
@@ -95,7 +112,8 @@ func TestMistakesNameTheirFileLineAndRemedy(t *testing.T) {
 		`alarms.high={when="level>1", priority="dire"}`: `use one of: "high" "medium" "low"`,
 		`alarms.high={when="level>1", on_delay="5"}`:    "give a time with its unit",
 	} {
-		if _, err := site.Load(sitetest.Write(t, "cip"), []string{setting}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := site.Load(sitetest.Write(t, "cip"), []string{setting})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("--set %s: got %v, want %q", setting, err, want)
 		}
 	}
@@ -114,7 +132,8 @@ func wantMistakes(t *testing.T, template string, mistakes []mistake) {
 			return before + c.new + after
 		})
 		_, err := site.Load(path, nil)
-		if err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("%s:%d: ", file, line)) || !strings.Contains(err.Error(), c.want) {
+		if err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("%s:%d: ", file, line)) ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v; want line %d and %q", c.new, err, line, c.want)
 		}
 	}
@@ -122,7 +141,8 @@ func wantMistakes(t *testing.T, template string, mistakes []mistake) {
 
 func TestPolicyMustHaveItsSignals(t *testing.T) {
 	path := sitetest.Write(t, "cip")
-	if _, err := site.Load(path, []string{"movers.return.power="}); err == nil || !strings.Contains(err.Error(), "relies on drive power") {
+	_, err := site.Load(path, []string{"movers.return.power="})
+	if err == nil || !strings.Contains(err.Error(), "relies on drive power") {
 		t.Errorf("got %v", err)
 	}
 	if s, err := site.Load(path, []string{"movers.return.power=", "mode=fallback"}); err != nil || s.HasPower() {
@@ -131,10 +151,12 @@ func TestPolicyMustHaveItsSignals(t *testing.T) {
 }
 
 func TestOverrides(t *testing.T) {
-	s := sitetest.Load(t, "devices.io.url=rtu:///dev/x?baud=19200&parity=odd", "Devices.IO.echo=true", "name=123", `circuit="UHT"`,
+	s := sitetest.Load(t, "devices.io.url=rtu:///dev/x?baud=19200&parity=odd",
+		"Devices.IO.echo=true", "name=123", `circuit="UHT"`,
 		"state_dir=a \"b\"\nc", "mqtt.url=tcp://me:secret@127.0.0.1:1883", "panel.listen=")
 	d := s.Devices[0].Modbus
-	if d.Endpoint.Line.Path != "/dev/x" || !d.Echo || d.Unit != 1 || d.Watchdog != 4*time.Second || s.Name != "123" || s.Control.Plant.Circuit != "uht" || filepath.Base(s.StateDir) != "a \"b\"\nc" {
+	if d.Endpoint.Line.Path != "/dev/x" || !d.Echo || d.Unit != 1 || d.Watchdog != 4*time.Second || s.Name != "123" ||
+		s.Control.Plant.Circuit != "uht" || filepath.Base(s.StateDir) != "a \"b\"\nc" {
 		t.Errorf("got %+v", s)
 	}
 	if strings.Contains(s.Effective, "secret") || !strings.Contains(s.Effective, "baud=19200") {
@@ -157,7 +179,9 @@ func TestOverrides(t *testing.T) {
 func TestFilesAsWindowsSavesThem(t *testing.T) {
 	want := sitetest.Load(t)
 	for name, change := range map[string]func(string) string{
-		"CRLF and a byte order mark": func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"CRLF and a byte order mark": func(text string) string {
+			return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")
+		},
 		"UTF-16": func(text string) string {
 			var b []byte
 			for _, unit := range utf16.Encode([]rune("\uFEFF" + text)) {
@@ -173,7 +197,9 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if diff := cmp.Diff(want.Control, got.Control, cmpopts.IgnoreUnexported(safety.Condition{})) + cmp.Diff(want.Effective, got.Effective); diff != "" {
+		diff := cmp.Diff(want.Control, got.Control,
+			cmpopts.IgnoreUnexported(safety.Condition{})) + cmp.Diff(want.Effective, got.Effective)
+		if diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -205,7 +231,9 @@ func TestEveryNumberingReachesTheSameRegister(t *testing.T) {
 	for numbering, addresses := range map[string][]int{"from-0": {10}, "from-1": {11}, "modicon": {40011, 400011}} {
 		for _, address := range addresses {
 			s := sitetest.Open(t, path, "devices.meter.numbering="+numbering, fmt.Sprint("tags.flow.address=", address))
-			if d := s.Devices[1]; d.Inputs[0].Address != 10 || d.Inputs[0].Order != fieldbus.CDAB || d.Use != bank.Recorded || !s.Devices[0].Moves {
+			d := s.Devices[1]
+			if d.Inputs[0].Address != 10 || d.Inputs[0].Order != fieldbus.CDAB || d.Use != bank.Recorded ||
+				!s.Devices[0].Moves {
 				t.Errorf("%s %d gave %+v", numbering, address, d)
 			}
 		}
@@ -229,7 +257,12 @@ func TestMistakesInOtherDevices(t *testing.T) {
 		{generic, drive, "nothing would stop its outputs if the controller died"},
 		{generic, drive + "tags.flow.type=uint16", "such as raw = [0, 16384]"},
 		{generic, drive + "tags.flow.type=int16 tags.flow.raw=[-16384,16384]", "takes for reverse"},
-		{generic, "devices.meter.url=tcp://127.0.0.1:1 devices.meter.pause=500ms tags.more.device=meter tags.more.area=coil tags.more.address=1", "shorten the pauses"},
+		{
+			generic,
+			"devices.meter.url=tcp://127.0.0.1:1 devices.meter.pause=500ms tags.more.device=meter " +
+				"tags.more.area=coil tags.more.address=1",
+			"shorten the pauses",
+		},
 		{plc, "tags.plc_heartbeat.node=i=7 tags.heartbeat.node=ns=0;i=7", "would only hear what we write to heartbeat"},
 		{plc, "devices.plc.url=opctcp://me:hunter2@127.0.0.1:4840", "begins with opc.tcp://"},
 		{plc, "devices.plc.password=hunter2", "password_file"},
