@@ -172,7 +172,7 @@ func BenchmarkFootprint(b *testing.B) {
 				if r.Scan.State == audit.Running && r.Wall.After(began) {
 					late = append(late, r.Scan.Late)
 					decide = append(decide, r.Scan.Decide)
-					missed = missed + r.Scan.Elapsed - 1
+					missed += r.Scan.Elapsed - 1
 				}
 			}
 			for name, times := range map[string][]time.Duration{

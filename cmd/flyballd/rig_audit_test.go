@@ -76,9 +76,11 @@ func TestRigFlowsAreReconstructed(t *testing.T) {
 					terminate(t, controller)
 					for _, record := range records(t, r.file("site.toml")) { // the rig's pumps are healthy
 						e := record.Event
-						if e != nil &&
-							(e.Kind == audit.FindingEvent && e.New != "healthy" || c.args == nil && strings.Contains(
-								e.Text, "masked")) {
+						if e == nil {
+							continue
+						}
+						faulty := e.Kind == audit.FindingEvent && e.New != "healthy"
+						if faulty || c.args == nil && strings.Contains(e.Text, "masked") {
 							t.Error(e.Text)
 						}
 					}
