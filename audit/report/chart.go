@@ -1,12 +1,12 @@
 package report
 
 import (
-	"math"
 	"strconv"
 
 	"github.com/flyball-control/flyball/audit/ekf"
 	"github.com/flyball-control/flyball/audit/internal/format"
 	"github.com/flyball-control/flyball/audit/verdict"
+	"github.com/flyball-control/flyball/internal/svg"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -22,19 +22,13 @@ type chart struct {
 	Title, Note    string
 	Simulated      bool
 	Width, Height  int
-	XTicks, YTicks []tick
-	Limits, Ideal  []tick
+	XTicks, YTicks []svg.Tick
+	Limits, Ideal  []svg.Tick
 
 	// SVG paths.
 	Stepped                        string // limits that change
 	Line, Band, Readings           string
 	Idle, Unseen, Beyond, Doubtful string
-}
-
-// tick is a labelled position along an axis.
-type tick struct {
-	At    int
-	Label string
 }
 
 // Outer is the height with the margins.
@@ -50,7 +44,7 @@ func newChart(title, note string, f frame, t verdict.Timeline) chart {
 	for _, every := range []int{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800} {
 		if f.steps <= 10*every {
 			for step := 0; step < f.steps; step += every {
-				c.XTicks = append(c.XTicks, tick{f.x(step), format.Clock(step)})
+				c.XTicks = append(c.XTicks, svg.Tick{At: f.x(step), Label: format.Clock(step)})
 			}
 			break
 		}
@@ -60,29 +54,14 @@ func newChart(title, note string, f frame, t verdict.Timeline) chart {
 
 func emptyChart(title, note string, f frame) chart {
 	c := chart{Title: title, Note: note, Width: plotWidth, Height: f.height}
-	every := roundStep(f.span.Width() * 50 / float64(f.height))
-	for k := range 10 {
-		value := (math.Ceil(f.span.Low/every) + float64(k)) * every
-		if f.span.Contains(value) {
-			c.YTicks = append(c.YTicks, f.tick(value))
-		}
+	for _, value := range svg.RoundValues(f.span.Low, f.span.High, f.span.Width()*50/float64(f.height)) {
+		c.YTicks = append(c.YTicks, f.tick(value))
 	}
 	return c
 }
 
-func (f frame) tick(value float64) tick {
-	return tick{f.y(value), strconv.FormatFloat(value, 'g', 6, 64)}
-}
-
-// roundStep returns the least of 1, 2, 5, 10, 20… times a power of ten that is no less than x.
-func roundStep(x float64) float64 {
-	decade := math.Pow(10, math.Floor(math.Log10(x)))
-	for _, digit := range []float64{1, 2, 5} {
-		if digit*decade >= x {
-			return digit * decade
-		}
-	}
-	return 10 * decade
+func (f frame) tick(value float64) svg.Tick {
+	return svg.Tick{At: f.y(value), Label: svg.Label(value)}
 }
 
 // trendChart draws a trend in its own unit, and behind it the sensor's readings if there are any.
@@ -111,8 +90,8 @@ func trendChart(tr *verdict.Trend, t verdict.Timeline) chart {
 		return c
 	}
 	if tr.ByStep == nil {
-		c.Limits = []tick{f.tick(limits.Low), f.tick(limits.High)}
-		c.Ideal = []tick{f.tick(ideal.Low), f.tick(ideal.High)}
+		c.Limits = []svg.Tick{f.tick(limits.Low), f.tick(limits.High)}
+		c.Ideal = []svg.Tick{f.tick(ideal.Low), f.tick(ideal.High)}
 	} else {
 		c.Stepped = f.line(f.shown(g, func(step int) float64 { return tr.ByStep[step].Low })) +
 			f.line(f.shown(g, func(step int) float64 { return tr.ByStep[step].High }))
@@ -159,7 +138,7 @@ func commandChart(p *plant.Plant, series *ekf.Series, mover int, t verdict.Timel
 	c := newChart(p.Movers[mover].Name+" command, "+g.Unit, note, f, t)
 	c.Line = f.line(f.shown(g, func(step int) float64 { return series.At(step).Commands[mover] }))
 	c.Readings = f.line(f.shown(g, func(step int) float64 { return series.At(step).Speeds[mover] }))
-	c.Limits = []tick{f.tick(0), f.tick(full)}
+	c.Limits = []svg.Tick{f.tick(0), f.tick(full)}
 	return c
 }
 
@@ -171,9 +150,10 @@ func gainChart(g *verdict.GainTrend) chart {
 	f.span = cover(cover(plant.Band{Low: 0.85 * g.Described, High: 1.15 * g.Described}, low), high)
 	c := emptyChart(g.Name, "gain in "+g.Unit+", run by run; the dashes mark the described gain", f)
 	c.Line, c.Band = f.line(f.extremes(func(run int) float64 { return g.Estimates[run].Value })), f.area(low, high)
-	c.Limits = []tick{f.tick(g.Described)}
-	for run, every := 0, int(roundStep(max(float64(f.steps)/10, 1))); run < f.steps; run += every {
-		c.XTicks = append(c.XTicks, tick{f.x(run), strconv.Itoa(run + 1)})
+	c.Limits = []svg.Tick{f.tick(g.Described)}
+	every := int(svg.RoundStep(max(float64(f.steps)/10, 1)))
+	for run := 0; run < f.steps; run += every {
+		c.XTicks = append(c.XTicks, svg.Tick{At: f.x(run), Label: strconv.Itoa(run + 1)})
 	}
 	return c
 }

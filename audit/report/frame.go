@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
+	"github.com/flyball-control/flyball/internal/svg"
 	"github.com/flyball-control/flyball/plant"
 )
 
@@ -82,10 +82,10 @@ func cover(b plant.Band, columns []column) plant.Band {
 
 // line joins the columns' extremes, and breaks where a column is empty.
 func (f frame) line(columns []column) string {
-	var p pen
+	var p svg.Pen
 	for k, c := range columns {
 		if c.empty() {
-			p.down = false
+			p.Lift()
 			continue
 		}
 		first, second := c.Low, c.High
@@ -96,24 +96,24 @@ func (f frame) line(columns []column) string {
 		if k+1 < len(columns) {
 			next = columns[k+1].x
 		}
-		p.to(c.x, f.y(first))
+		p.To(c.x, f.y(first))
 		if second != first {
-			p.to((c.x+next)/2, f.y(second))
+			p.To((c.x+next)/2, f.y(second))
 		}
 	}
-	return string(p.path)
+	return p.Path()
 }
 
 // area outlines the room between the least of low and the greatest of high.
 func (f frame) area(low, high []column) string {
-	var p pen
+	var p svg.Pen
 	for _, c := range high {
-		p.to(c.x, f.y(c.High))
+		p.To(c.x, f.y(c.High))
 	}
 	for _, c := range slices.Backward(low) {
-		p.to(c.x, f.y(c.Low))
+		p.To(c.x, f.y(c.Low))
 	}
-	return string(p.path) + "z"
+	return p.Path() + "z"
 }
 
 // shade covers the steps whose flag is as wanted, with stripes that are wide enough to see.
@@ -138,22 +138,4 @@ func (f frame) shade(flags []bool, want bool) (path string) {
 	}
 	flush()
 	return path
-}
-
-// pen writes an SVG path in relative moves, which are the shortest.
-type pen struct {
-	path []byte
-	x, y int
-	down bool
-}
-
-func (p *pen) to(x, y int) {
-	if p.down {
-		p.path = strconv.AppendInt(append(p.path, ' '), int64(x-p.x), 10)
-		p.path = strconv.AppendInt(append(p.path, ' '), int64(y-p.y), 10)
-	} else {
-		p.path = fmt.Appendf(p.path, "M%d %dl0 0", x, y) // the empty stroke makes a lone point show
-	}
-	p.x, p.y = x, y
-	p.down = true
 }
