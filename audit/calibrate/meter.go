@@ -32,7 +32,8 @@ func ReadMeter(path, mover string, zone *time.Location) (*Meter, error) {
 	if err != nil {
 		return nil, err
 	}
-	times, flows := []string{"unix_time", "time", "timestamp", "date time"}, []string{mover + "_flow", "flow", "flow rate"}
+	times := []string{"unix_time", "time", "timestamp", "date time"}
+	flows := []string{mover + "_flow", "flow", "flow rate"}
 	rows, err := table.Open(path, slices.Concat(times, flows)...)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,8 @@ func (m *Meter) Span() (from, to time.Time) {
 // at returns the flow at a moment, or NaN if the meter was not there.
 func (m *Meter) at(wall time.Time) float64 {
 	t := float64(wall.UnixMicro()) / 1e6
-	k, _ := slices.BinarySearchFunc(m.readings, t, func(r reading, t float64) int { return cmp.Compare(r.unixTime, t) })
+	byTime := func(r reading, t float64) int { return cmp.Compare(r.unixTime, t) }
+	k, _ := slices.BinarySearchFunc(m.readings, t, byTime)
 	if k == 0 || k == len(m.readings) || m.readings[k].unixTime-m.readings[k-1].unixTime > longestGap {
 		return math.NaN()
 	}
