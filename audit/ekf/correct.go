@@ -106,14 +106,7 @@ func (f *filter) absorb(signal int, innovation, variance float64, terms ...term)
 // It returns that and the value's variance.
 func (f *filter) project(terms []term) (row []float64, variance float64) {
 	row = f.tape.vector(len(f.x))
-	var first [3]term
-	for k := range min(len(first), len(terms)) {
-		first[k] = terms[k]
-	}
-	f.cov.mix(row, &first)
-	for k := len(first); k < len(terms); k++ {
-		addScaled(row, terms[k].slope, f.cov.row(terms[k].state))
-	}
+	f.cov.mix(row, terms)
 	for _, t := range terms {
 		variance += t.slope * row[t.state]
 	}

@@ -58,7 +58,8 @@ func (f *Fit) setScale(scale float64) {
 	}
 }
 
-// Consistent reports whether the signal behaved as the filter assumes at all times. If it did not, a sigma may be too small.
+// Consistent reports whether the signal behaved as the filter assumes at all times.
+// If it did not, a sigma may be too small.
 func (f *Fit) Consistent() bool { return f.Plausible() && f.Burst <= burstBound }
 
 // Plausible is Consistent for the run as a whole: it allows for a passing surprise, such as a valve that slams shut.

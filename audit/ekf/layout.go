@@ -13,7 +13,6 @@ type layout struct {
 	drains []drainStates
 	meters []meterStates
 	late   int // how late commands act
-	states int // not counting those that only fill the last lanes
 
 	hydraulic  []int // the movers that follow a head
 	spillOrder []int // the stores that have an overflow, each before the one that it fills
@@ -98,10 +97,6 @@ func newLayout(series *Series, first *prior) layout {
 	}
 	for _, meter := range series.meters {
 		l.meters = append(l.meters, meterStates{meter, first.add(1, meterSpread)})
-	}
-	l.states = len(first.means)
-	for len(first.means)%lanes != 0 {
-		first.add(0, 1)
 	}
 	return l
 }

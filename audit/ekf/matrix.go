@@ -1,10 +1,12 @@
 package ekf
 
-// lanes divides the size of every matrix and vector, so that no kernel has a remainder to deal with.
-const lanes = 4
+import (
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
+	"gonum.org/v1/gonum/floats"
+)
 
 // symmetric is a symmetric matrix, stored in full so that every operation runs along rows.
-// The operations that take most of the time have twins in assembly.
 type symmetric struct {
 	n    int
 	data []float64
@@ -19,45 +21,23 @@ func (m symmetric) diagonal(i int) float64 { return m.data[i*m.n+i] }
 // widen adds independent noise to one state of a covariance.
 func (m symmetric) widen(i int, sigma float64) { m.data[i*m.n+i] += sigma * sigma }
 
-func addScaled(to []float64, by float64, from []float64) {
-	for i, x := range from[:len(to)] {
-		to[i] += by * x
-	}
-}
-
 // times sets out to the product of the matrix and v.
 func (m symmetric) times(out, v []float64) {
-	if hasFMA {
-		timesFMA(&out[:m.n][0], &m.data[0], &v[:m.n][0], m.n)
-		return
-	}
 	clear(out)
-	for i, by := range v {
-		addScaled(out, by, m.row(i))
-	}
+	gonum.Implementation{}.Dgemv(blas.NoTrans, m.n, m.n, 1, m.data, m.n, v, 1, 0, out, 1)
 }
 
 // mix sets out to the product of the matrix and a vector that is zero apart from its terms.
-func (m symmetric) mix(out []float64, terms *[3]term) {
-	if hasFMA {
-		mixFMA(&out[:m.n][0], &m.data[0], terms, m.n)
-		return
-	}
+func (m symmetric) mix(out []float64, terms []term) {
 	clear(out)
 	for _, t := range terms {
-		addScaled(out, t.slope, m.row(t.state))
+		floats.AddScaled(out, t.slope, m.row(t.state))
 	}
 }
 
 // shrink subtracts v·vᵀ.
 func (m symmetric) shrink(v []float64) {
-	if hasFMA {
-		shrinkFMA(&m.data[0], &v[:m.n][0], m.n)
-		return
-	}
-	for i, by := range v {
-		addScaled(m.row(i), -by, v)
-	}
+	gonum.Implementation{}.Dger(m.n, m.n, -1, v, 1, v, 1, m.data, m.n)
 }
 
 // factor is an elementary matrix: it adds by times state from to state to or, if they are the same, scales it.
@@ -85,10 +65,6 @@ func (m symmetric) transform(factors []factor) {
 }
 
 func (m symmetric) transpose() {
-	if hasFMA {
-		transposeAVX(&m.data[0], m.n)
-		return
-	}
 	for i := range m.n {
 		row := m.row(i)
 		for j := range i {
@@ -98,18 +74,12 @@ func (m symmetric) transpose() {
 }
 
 func (m symmetric) combineRows(factors []factor) {
-	if hasFMA {
-		combineFMA(&m.data[0], &factors[0], len(factors), m.n)
-		return
-	}
 	for _, f := range factors {
 		row := m.row(f.to)
-		if f.to != f.from {
-			addScaled(row, f.by, m.row(f.from))
-			continue
-		}
-		for i := range row {
-			row[i] *= f.by
+		if f.to == f.from {
+			floats.Scale(f.by, row)
+		} else {
+			floats.AddScaled(row, f.by, m.row(f.from))
 		}
 	}
 }

@@ -21,11 +21,12 @@ type pipe struct {
 }
 
 func newPipe(seconds float64) pipe {
-	p := pipe{delay: int(math.Round(seconds / plant.Period))}
-	for p.width = 1; ; p.width++ {
+	delay := int(math.Round(seconds / plant.Period))
+	for width := 1; ; width++ {
 		// A cell must be empty before its turn to fill comes again.
-		if p.cells = (p.delay + 2*p.width - 2) / p.width; p.cells <= maxCells {
-			return p
+		cells := (delay + 2*width - 2) / width
+		if cells <= maxCells {
+			return pipe{cells: cells, delay: delay, width: width}
 		}
 	}
 }

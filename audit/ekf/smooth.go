@@ -27,8 +27,10 @@ type Result struct {
 	Inflows [][]Estimate // by store, then by step; nil for a store without one
 	Fits    []Fit        // each store's level, then each mover's speed and power, then each meter
 
-	Nominal   [][]float64 // by mover, then by step: the flow that the description's gain would give at the same speeds
-	Converged []int       // by mover: the step from which the forward pass alone knew its flow to ConvergedShare; -1 for never
+	Nominal [][]float64 // by mover, then by step: the flow that the description's gain would give at the same speeds
+
+	// By mover: the step from which the forward pass alone knew its flow to ConvergedShare; -1 for never.
+	Converged []int
 }
 
 // A flow has converged once its 95% band is within this share of it, either way, for convergedFor steps.

@@ -157,7 +157,7 @@ func BenchmarkForwardStep(b *testing.B) {
 		b.Run(circuit, func(b *testing.B) {
 			s := newSmoother(randomSeries(b, circuit, blockSteps))
 			ours := forwardRate(b, s)
-			out, err := exec.Command(peer.Python(b, "filterpy"), "testdata/filterpy_steps.py", strconv.Itoa(s.states), strconv.Itoa(len(s.result.Fits))).Output()
+			out, err := exec.Command(peer.Python(b, "filterpy"), "testdata/filterpy_steps.py", strconv.Itoa(len(s.x)), strconv.Itoa(len(s.result.Fits))).Output()
 			theirs, parseErr := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
 			if err != nil || parseErr != nil {
 				b.Fatal(err, parseErr)
@@ -179,7 +179,7 @@ func forwardRate(b *testing.B, s *smoother) float64 {
 	}
 	rate := float64(b.N*blockSteps) / b.Elapsed().Seconds()
 	b.ReportMetric(rate, "steps/s")
-	b.ReportMetric(float64(s.states), "states")
+	b.ReportMetric(float64(len(s.x)), "states")
 	return rate
 }
 
