@@ -15,7 +15,8 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// Templates has one folder for each template. One that is named like "cip-plc" has only the files that differ from "cip".
+// Templates has one folder for each template.
+// One that is named like "cip-plc" has only the files that differ from "cip".
 //
 //go:embed cip cip-plc bulk tanks station well quadruple quadruple-nmp
 var Templates embed.FS

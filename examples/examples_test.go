@@ -25,7 +25,8 @@ func TestTutorial(t *testing.T) {
 		t.Fatal(err)
 	}
 	bin, script := t.TempDir(), ""
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../cmd/...").CombinedOutput(); err != nil {
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../cmd/...")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
@@ -45,11 +46,13 @@ func TestTutorial(t *testing.T) {
 
 // What a plant is for is known only to its files.
 func TestNoCodeNamesATemplate(t *testing.T) {
-	named := regexp.MustCompile(`(?i)\b(cip|bulk|tanks|uht|mixing)\b|hopper|\bsilo|vacuum|caustic|^"(supply|return|tank|storage)"$`)
+	named := regexp.MustCompile(`(?i)\b(cip|bulk|tanks|uht|mixing)\b|hopper|\bsilo|vacuum|caustic|` +
+		`^"(supply|return|tank|storage)"$`)
 	files := 0
 	for _, folder := range []string{"plant", "fieldbus", "safety", "policy", "audit", "edge"} {
 		err := filepath.WalkDir(filepath.Join("..", folder), func(path string, _ fs.DirEntry, err error) error {
-			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(filepath.Dir(path), "test") {
+			forTests := strings.HasSuffix(path, "_test.go") || strings.HasSuffix(filepath.Dir(path), "test")
+			if err != nil || !strings.HasSuffix(path, ".go") || forTests {
 				return err
 			}
 			text, err := os.ReadFile(path)

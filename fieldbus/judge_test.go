@@ -38,7 +38,8 @@ func TestNoNumberMarkersAndOutOfRangeAreNeverGood(t *testing.T) {
 		{loop, 20501, 0, fieldbus.OverRange},
 		{loop, 21000, 0, fieldbus.OverRange},
 	} {
-		if got, want := c.tag.Judge(7, c.number), (fieldbus.Sample{Raw: 7, Value: c.value, Quality: c.quality}); got != want {
+		got, want := c.tag.Judge(7, c.number), (fieldbus.Sample{Raw: 7, Value: c.value, Quality: c.quality})
+		if got != want {
 			t.Errorf("%v on %+v is %+v, want %+v", c.number, c.tag, got, want)
 		}
 	}
@@ -53,7 +54,8 @@ func TestNumberIsTheInverseOfJudgeWithinTheRange(t *testing.T) {
 		}
 		value := rapid.Float64Range(-2000, 2000).Draw(t, "value")
 		got := tag.Judge(0, tag.Number(value))
-		if want := min(max(value, tag.Low), tag.High); got.Quality != fieldbus.Good || math.Abs(got.Value-want) > 1e-5*(tag.High-tag.Low) {
+		want := min(max(value, tag.Low), tag.High)
+		if got.Quality != fieldbus.Good || math.Abs(got.Value-want) > 1e-5*(tag.High-tag.Low) {
 			t.Fatalf("%v came back as %+v, want %v", value, got, want)
 		}
 	})

@@ -29,7 +29,9 @@ const (
 	Stale                      // the device answers, but the heartbeat behind it has stopped
 )
 
-var qualityNames = []string{"unread", "good", "broken-wire", "over-range", "implausible", "frozen", "under-range", "no-data", "stale"}
+var qualityNames = []string{
+	"unread", "good", "broken-wire", "over-range", "implausible", "frozen", "under-range", "no-data", "stale",
+}
 
 func (q Quality) String() string {
 	if int(q) < len(qualityNames) {

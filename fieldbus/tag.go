@@ -110,13 +110,15 @@ func (t Tag) Scale(fraction float64) float64 {
 
 // Fraction is the inverse of Scale, held between 0 and 1. NaN gives 0.
 func (t Tag) Fraction(value float64) float64 {
-	if fraction := (value - t.Low) / (t.High - t.Low); fraction > 0 {
+	fraction := (value - t.Low) / (t.High - t.Low)
+	if fraction > 0 {
 		return min(fraction, 1)
 	}
 	return 0
 }
 
-// NE 43's measuring range is 3.8 to 20.5 mA. Failure signals lie beyond 3.6 and 21, and what is between is not to be used either.
+// NE 43's measuring range is 3.8 to 20.5 mA.
+// Failure signals lie beyond 3.6 and 21, and what is between is not to be used either.
 const ne43Low, ne43High = (3.8 - 4) / 16, (20.5 - 4) / 16
 
 // Judge makes a sample of a number that a device has delivered as good, and of its raw bits.
@@ -131,15 +133,20 @@ func (t Tag) Judge(raw uint64, number float64) Sample {
 	case t.IsBit() || t.Low == t.High:
 		return Sample{Raw: raw, Value: number, Quality: Good}
 	}
-	value, fraction := number, (number-t.Low)/(t.High-t.Low)
+	value := number
+	fraction := (number - t.Low) / (t.High - t.Low)
 	if t.RawLow != t.RawHigh {
 		fraction = (number - t.RawLow) / (t.RawHigh - t.RawLow)
 		value = t.Scale(fraction)
 	}
 	const rounding = 1e-6 // a float32 at an end of the range is in it
-	least, most, below := 0.0, 1.0, UnderRange
+	least := 0.0
+	most := 1.0
+	below := UnderRange
 	if t.NE43 {
-		least, most, below = ne43Low, ne43High, BrokenWire
+		least = ne43Low
+		most = ne43High
+		below = BrokenWire
 	}
 	switch {
 	case fraction < least-rounding:

@@ -19,7 +19,8 @@ func TestScale(t *testing.T) {
 		{-50, 150, 0.25, 0},
 		{10, 0, 0.25, 7.5},
 	} {
-		if got := (fieldbus.Tag{Low: c.low, High: c.high}).Scale(c.fraction); got != c.want {
+		got := (fieldbus.Tag{Low: c.low, High: c.high}).Scale(c.fraction)
+		if got != c.want {
 			t.Errorf("%v of %v to %v is %v, want %v", c.fraction, c.low, c.high, got, c.want)
 		}
 	}
@@ -28,7 +29,8 @@ func TestScale(t *testing.T) {
 func TestFractionStaysInsideTheSignal(t *testing.T) {
 	tag := fieldbus.Tag{Low: 4, High: 20}
 	for value, want := range map[float64]float64{3: 0, 8: 0.25, 21: 1, math.Inf(1): 1, math.Inf(-1): 0, math.NaN(): 0} {
-		if got := tag.Fraction(value); got != want {
+		got := tag.Fraction(value)
+		if got != want {
 			t.Errorf("Fraction(%v) = %v, want %v", value, got, want)
 		}
 	}
@@ -40,7 +42,8 @@ func TestScalingLosesNoCountOfA15BitConverter(t *testing.T) {
 		low := rapid.Float64Range(-1e3, 1e3).Draw(t, "low")
 		count := float64(rapid.IntRange(0, 0x7FFF).Draw(t, "count"))
 		tag := fieldbus.Tag{Low: low, High: low + span}
-		if got := math.Round(tag.Fraction(tag.Scale(count/0x7FFF)) * 0x7FFF); got != count {
+		got := math.Round(tag.Fraction(tag.Scale(count/0x7FFF)) * 0x7FFF)
+		if got != count {
 			t.Fatalf("count %v came back as %v", count, got)
 		}
 	})
@@ -53,7 +56,8 @@ func TestAreas(t *testing.T) {
 		"output-word": {true, false},
 		"output-bit":  {true, true},
 	} {
-		if got := [2]bool{area.IsOutput(), area.IsBit()}; got != want {
+		got := [2]bool{area.IsOutput(), area.IsBit()}
+		if got != want {
 			t.Errorf("%s: output and bit are %v, want %v", area, got, want)
 		}
 	}

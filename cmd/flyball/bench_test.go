@@ -21,14 +21,16 @@ import (
 	"github.com/flyball-control/flyball/sim/bench"
 )
 
-// workspace is a folder with a site, an hour of its washes, and a file of each other kind, all so many times the usual size.
+// workspace is a folder with a site, an hour of its washes, and a file of each other kind,
+// all so many times the usual size.
 type workspace struct {
 	*testing.B
 	dir, panel, coupler string
 }
 
 func (w workspace) must(err error) {
-	if w.Helper(); err != nil {
+	w.Helper()
+	if err != nil {
 		w.Fatal(err)
 	}
 }
@@ -62,7 +64,11 @@ func (w workspace) control(runs int) {
 	}
 	up, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- rehearsal.Run(w.Context(), s, &bench.Lockstep{Pace: 1e7}, bench.Options{}, func(ctx context.Context) { close(up); <-ctx.Done() })
+		idle := func(ctx context.Context) {
+			close(up)
+			<-ctx.Done()
+		}
+		ended <- rehearsal.Run(w.Context(), s, &bench.Lockstep{Pace: 1e7}, bench.Options{}, idle)
 	}()
 	select {
 	case <-up:
@@ -73,7 +79,9 @@ func (w workspace) control(runs int) {
 }
 
 func newWorkspace(b *testing.B, times int) workspace {
-	w, rng := workspace{b, filepath.Dir(sitetest.Write(b, "cip")), sitetest.FreeAddress(b), "devices.io.url=tcp://" + sitetest.FreeAddress(b)}, rand.New(rand.NewPCG(1, 1))
+	folder := filepath.Dir(sitetest.Write(b, "cip"))
+	w := workspace{b, folder, sitetest.FreeAddress(b), "devices.io.url=tcp://" + sitetest.FreeAddress(b)}
+	rng := rand.New(rand.NewPCG(1, 1))
 	numbers := func(n int, offset float64) string {
 		cells := make([]string, n)
 		for k := range cells {
@@ -85,14 +93,17 @@ func newWorkspace(b *testing.B, times int) workspace {
 	w.must(os.WriteFile(filepath.Join(w.dir, "log.jsonl"), w.flyball("audit export state"), 0o644))
 	w.must(os.WriteFile(filepath.Join(w.dir, "meter.csv"), w.flyball("audit flows state"), 0o644))
 	site, _ := os.ReadFile(filepath.Join(w.dir, "site.toml"))
-	w.write("wide.toml", string(site)+"[devices.more]\nurl = 'tcp://127.0.0.1:502'\nprofile = 'generic'\nunit = 1\nnumbering = 'from-0'\n", 200*times, func(k int) string {
+	const device = "[devices.more]\nurl = 'tcp://127.0.0.1:502'\n" +
+		"profile = 'generic'\nunit = 1\nnumbering = 'from-0'\n"
+	w.write("wide.toml", string(site)+device, 200*times, func(k int) string {
 		return fmt.Sprintf("[tags.t%d]\ndevice = 'more'\narea = 'input-register'\naddress = %[1]d\ntype = 'int16'", k)
 	})
 	p := planttest.Circuit(b, "storage")
 	truth, speeds := model.New(p, plant.Period), p.SetpointSpeeds()
 	w.write("trend.csv", "time,tank_level,supply_command,return_command\n", 840*times, func(k int) string {
 		level := truth.Stores[0].Level
-		if mover := k / 15 % 2; k%15 == 0 {
+		mover := k / 15 % 2
+		if k%15 == 0 {
 			speeds[mover] = min(1, max(0, 0.5+0.3*rng.Float64()+0.005*(150-level)*p.Movers[mover].Sign(0)))
 		}
 		truth.Step(speeds)
@@ -100,18 +111,22 @@ func newWorkspace(b *testing.B, times int) workspace {
 	})
 	w.write("password", "a long password", 0, nil)
 	w.write("actions.csv", "action1,action2\n", 1000*times, func(int) string { return numbers(2, 0) })
-	w.write("inputs.csv", "x0,x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,x11,x12\n", 10_000*times, func(int) string { return numbers(13, 0) })
+	const titles = "x0,x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,x11,x12\n"
+	w.write("inputs.csv", titles, 10_000*times, func(int) string { return numbers(13, 0) })
 	w.write("sensors/profile.txt", "pump\n", 1000*times, func(k int) string { return []string{"healthy", "worn"}[k%2] })
 	for sensor := range 4 {
-		w.write(fmt.Sprintf("sensors/s%d.csv", sensor), "", 1000*times, func(k int) string { return numbers(60, 0.05*float64(k%2)) })
+		cycle := func(k int) string { return numbers(60, 0.05*float64(k%2)) }
+		w.write(fmt.Sprintf("sensors/s%d.csv", sensor), "", 1000*times, cycle)
 	}
 	w.write("talks.toml", "format = 1\n[steps]\n", 20, func(k int) string {
-		return fmt.Sprintf("s%d = { kind = 'assign', costs = [%s] }", k, strings.Repeat("["+numbers(8, 12)+"],", 20*times))
+		return fmt.Sprintf("s%d = { kind = 'assign', costs = [%s] }",
+			k, strings.Repeat("["+numbers(8, 12)+"],", 20*times))
 	})
 	return w
 }
 
-// BenchmarkCommands times each command as a process of its own, and each request of the API, at the usual size and at ten times that.
+// BenchmarkCommands times each command as a process of its own, and each request of the API,
+// at the usual size and at ten times that.
 func BenchmarkCommands(b *testing.B) {
 	for _, times := range []int{1, 10} {
 		w := newWorkspace(b, times)
@@ -127,15 +142,21 @@ func BenchmarkCommands(b *testing.B) {
 			}
 		}
 		w.flyball("backup site.toml --out saved.zip")
-		each("init cip new", "check wide.toml", "sim trace site.toml actions.csv", fmt.Sprint("campaign site.toml --seeds 1-", 20*times),
+		each("init cip new", "check wide.toml",
+			"sim trace site.toml actions.csv", fmt.Sprint("campaign site.toml --seeds 1-", 20*times),
 			"identify site.toml --csv trend.csv",
-			"policy list site.toml", "policy show site.toml", "policy certify site.toml", "policy eval policy.json inputs.csv --mover supply",
-			"monitor train sensors --out new", "monitor eval sensors", "coord learn talks.toml --out new", "backup site.toml --out new", "restore saved.zip new",
-			"audit verify state", "audit verify log.jsonl", "audit export state", "audit export state --format csv", "audit flows state", "audit replay state",
+			"policy list site.toml", "policy show site.toml", "policy certify site.toml",
+			"policy eval policy.json inputs.csv --mover supply",
+			"monitor train sensors --out new", "monitor eval sensors", "coord learn talks.toml --out new",
+			"backup site.toml --out new", "restore saved.zip new",
+			"audit verify state", "audit verify log.jsonl", "audit export state", "audit export state --format csv",
+			"audit flows state", "audit replay state",
 			"audit report state --out new.html", "audit calibrate state --meter meter.csv")
 		w.control(0)
-		each("ack site.toml all", "status site.toml", "mode site.toml auto", "reload site.toml", "stop site.toml", "shelve site.toml overrun 1h --reason timing",
-			"user add site.toml timer operator --password-file password", "user list site.toml", "io read site.toml --set "+w.coupler)
+		each("ack site.toml all", "status site.toml", "mode site.toml auto", "reload site.toml", "stop site.toml",
+			"shelve site.toml overrun 1h --reason timing",
+			"user add site.toml timer operator --password-file password", "user list site.toml",
+			"io read site.toml --set "+w.coupler)
 		for _, path := range []string{"api/status", "api/plant", "api/history", "api/policies", "healthz", "metrics"} {
 			b.Run(fmt.Sprintf("x%d/GET %s", times, path), func(b *testing.B) {
 				for b.Loop() {

@@ -31,11 +31,13 @@ func checkCommand() *cobra.Command {
 		if err := s.Allows(s.Control.Mode); err != nil {
 			return err
 		}
-		verdict, errs := []string{"ok"}, []error{s.CheckServiceFiles()}
+		verdict := []string{"ok"}
+		errs := []error{s.CheckServiceFiles()}
 		for _, device := range s.Devices {
 			// Trusting a server takes the server, so it is a step still to come and not a mistake in the files.
 			if !device.Trusted() {
-				verdict = append(verdict, fmt.Sprintf("before the controller can start: flyball io trust %s %s", args[0], device.Name))
+				verdict = append(verdict, fmt.Sprintf("before the controller can start: flyball io trust %s %s",
+					args[0], device.Name))
 			} else {
 				errs = append(errs, device.CheckFiles())
 			}
@@ -68,7 +70,8 @@ func printControl(w io.Writer, s *site.Site) {
 	for k, p := range c.Circuits {
 		fmt.Fprintf(w, "circuit\t%s, when %s is %d\n", p.Circuit, c.Tags[c.Selector], k+1)
 	}
-	if q := c.Sequence; q != nil {
+	q := c.Sequence
+	if q != nil {
 		for k, r := range q.Recipes {
 			var steps []string
 			for n, step := range r.Steps {
@@ -99,17 +102,24 @@ func printControl(w io.Writer, s *site.Site) {
 
 func printDevice(w io.Writer, c *bank.Config) {
 	var unit modbus.Config
-	if c.OPCUA != nil {
+	if c.OPCUA == nil {
+		unit = c.ModbusConfig()
+	}
+	switch {
+	case c.OPCUA != nil:
 		fmt.Fprintf(w, "\ndevice %s: %s, %s\n", c.Name, c.OPCUA.URL, c.OPCUA.Security)
-	} else if unit = c.ModbusConfig(); unit.Profile == modbus.ProfileWago {
-		fmt.Fprintf(w, "\ndevice %s: unit %d at %s, a Wago coupler with %s and a watchdog of %v\n", c.Name, unit.Unit, unit.Endpoint, unit.Rail, unit.Watchdog)
-	} else {
+	case unit.Profile == modbus.ProfileWago:
+		fmt.Fprintf(w, "\ndevice %s: unit %d at %s, a Wago coupler with %s and a watchdog of %v\n",
+			c.Name, unit.Unit, unit.Endpoint, unit.Rail, unit.Watchdog)
+	default:
 		fmt.Fprintf(w, "\ndevice %s: unit %d at %s\n", c.Name, unit.Unit, unit.Endpoint)
 	}
 
 	fmt.Fprintln(w, "  TAG\tWAY\tON THE WIRE\tRANGE")
 	for _, tag := range slices.Concat(c.Inputs, c.Outputs) {
-		way, place, values := "in", tag.Node, "any"
+		way := "in"
+		place := tag.Node
+		values := "any"
 		if tag.IsOutput() {
 			way = "out"
 		}
@@ -130,7 +140,8 @@ func printDevice(w io.Writer, c *bank.Config) {
 	}
 	fmt.Fprintln(w, "\n  READ PLAN\tFUNCTION\tADDRESS\tCOUNT\tSCANS")
 	for _, r := range unit.Plan().Requests {
-		fmt.Fprintf(w, "  %s\t%d\t%d (0x%04X)\t%d\t1 in %d\n", r.Purpose, r.Function, r.Address, r.Address, r.Count, r.Every)
+		fmt.Fprintf(w,
+			"  %s\t%d\t%d (0x%04X)\t%d\t1 in %d\n", r.Purpose, r.Function, r.Address, r.Address, r.Count, r.Every)
 	}
 }
 
@@ -141,8 +152,10 @@ func printBusLoads(w io.Writer, configs []bank.Config) {
 		if first == nil {
 			continue
 		}
-		if wire := bank.WireTime(configs, bus).Seconds(); wire > 0 {
-			fmt.Fprintf(w, "bus load: %.1f ms a scan, %.1f%% of the period, on %s\n", 1000*wire, 100*wire/site.Period.Seconds(), first.Endpoint.Place())
+		wire := bank.WireTime(configs, bus).Seconds()
+		if wire > 0 {
+			fmt.Fprintf(w, "bus load: %.1f ms a scan, %.1f%% of the period, on %s\n",
+				1000*wire, 100*wire/site.Period.Seconds(), first.Endpoint.Place())
 		}
 	}
 }

@@ -77,14 +77,18 @@ func printStorePromises(w io.Writer, p *plant.Plant) {
 			fmt.Fprintf(w, "%s\tholds %s between its limits\n", store.Name, p.Units.Volume.Format(store.Limits.Width()))
 		}
 		if safety.MayBeOverloaded(p, k, model.Upper) {
+			inflow := p.Units.Flow.Format(projector.Promised(k, model.Upper))
 			fmt.Fprintf(w, "%s\tis promised to stay under %s up to an inflow of %s, with every mover available\n",
-				store.Name, store.Gauge.Format(store.Limits.High), p.Units.Flow.Format(projector.Promised(k, model.Upper)))
-			fmt.Fprintf(w, "\tbeyond that inflow, everything that may run runs, with the alarm %s_overload\n", store.Name)
+				store.Name, store.Gauge.Format(store.Limits.High), inflow)
+			fmt.Fprintf(w,
+				"\tbeyond that inflow, everything that may run runs, with the alarm %s_overload\n", store.Name)
 		}
 		if safety.MayBeOverloaded(p, k, model.Lower) {
+			demand := p.Units.Flow.Format(projector.Promised(k, model.Lower))
 			fmt.Fprintf(w, "%s\tis promised to stay over %s up to a demand of %s, with every mover available\n",
-				store.Name, store.Gauge.Format(store.Limits.Low), p.Units.Flow.Format(projector.Promised(k, model.Lower)))
-			fmt.Fprintf(w, "\tbeyond that demand, everything that may run runs, with the alarm %s_overdrawn\n", store.Name)
+				store.Name, store.Gauge.Format(store.Limits.Low), demand)
+			fmt.Fprintf(w,
+				"\tbeyond that demand, everything that may run runs, with the alarm %s_overdrawn\n", store.Name)
 		}
 	}
 }
@@ -160,7 +164,8 @@ func printTakeOver(w io.Writer, s *site.Site) {
 	}
 	for i, m := range c.Plant.Movers {
 		if c.Speed[i] == safety.Unwired && c.Running.Of(i) == safety.Unwired && c.Power[i] == safety.Unwired {
-			fmt.Fprintf(w, "\t%s has no speed, running or power input, so between runs it is taken to be off, and a failure goes unseen\n",
+			fmt.Fprintf(w, "\t%s has no speed, running or power input, so between runs it is taken to be off, "+
+				"and a failure goes unseen\n",
 				m.Name)
 		}
 	}

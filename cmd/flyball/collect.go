@@ -55,15 +55,19 @@ func collectCommand() *cobra.Command {
 	}
 	brokerFlags(cmd, &cfg.Broker)
 	cmd.Flags().StringVar(&cfg.Path, "archive", "", "the SQLite `FILE` to store in; created if need be")
-	cmd.Flags().StringArrayVar(&cfg.Trust, "trust", nil, "take records signed with this public `KEY`; repeat it, or list more keys after it")
+	cmd.Flags().StringArrayVar(&cfg.Trust, "trust", nil,
+		"take records signed with this public `KEY`; repeat it, or list more keys after it")
 	cmd.Flags().BoolVar(&embed, "embed-broker", false, "run a broker, without passwords or TLS, at the --mqtt address")
 	return cmd
 }
 
 func brokerFlags(cmd *cobra.Command, b *uplink.Broker) {
 	cmd.Flags().StringVar(&b.URL, "mqtt", "", "the broker's `URL`: tcp://HOST:PORT or ssl://HOST:PORT")
-	cmd.Flags().StringVar(&b.PasswordFile, "password-file", "", "the `FILE` with the password of the user in the URL, as in ssl://USER@HOST")
-	cmd.Flags().StringVar(&b.CA, "ca", "", "the PEM `FILE` of whoever signed the broker's certificate, if the system does not know them")
-	cmd.Flags().StringVar(&b.Certificate, "certificate", "", "the PEM `FILE` of our own certificate, if the broker asks for one")
+	cmd.Flags().StringVar(&b.PasswordFile, "password-file", "",
+		"the `FILE` with the password of the user in the URL, as in ssl://USER@HOST")
+	cmd.Flags().StringVar(&b.CA, "ca", "",
+		"the PEM `FILE` of whoever signed the broker's certificate, if the system does not know them")
+	cmd.Flags().StringVar(&b.Certificate, "certificate", "",
+		"the PEM `FILE` of our own certificate, if the broker asks for one")
 	cmd.Flags().StringVar(&b.Key, "certificate-key", "", "the PEM `FILE` of that certificate's private key")
 }

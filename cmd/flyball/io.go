@@ -39,8 +39,10 @@ func chooseDevice(s *site.Site, args []string, what string, fits func(*site.Devi
 	var names []string
 	var devices []*site.Device
 	for d := range s.Devices {
-		if device := &s.Devices[d]; fits(device) {
-			names, devices = append(names, device.Name), append(devices, device)
+		device := &s.Devices[d]
+		if fits(device) {
+			names = append(names, device.Name)
+			devices = append(devices, device)
 		}
 	}
 	if len(args) == 0 && len(devices) == 1 {
@@ -59,21 +61,28 @@ func trustCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trust SITE [DEVICE]",
 		Short: "Make our OPC UA certificate, and trust a server's",
-		Long:  "Make our OPC UA certificate if there is none, show the server's fingerprint, and pin its certificate if you agree.\nCompare the fingerprint with the one in the PLC's own tool first.",
-		Args:  cli.Args(1, 2),
+		Long: "Make our OPC UA certificate if there is none, show the server's fingerprint, " +
+			"and pin its certificate if you agree.\n" +
+			"Compare the fingerprint with the one in the PLC's own tool first.",
+		Args: cli.Args(1, 2),
 	}
 	overrides := cli.SetFlag(cmd)
-	expected := cmd.Flags().String("fingerprint", "", "do not ask, but trust only a certificate with this SHA-256 or SHA-1 `HEX`")
+	expected := cmd.Flags().String("fingerprint", "",
+		"do not ask, but trust only a certificate with this SHA-256 or SHA-1 `HEX`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := site.LoadDevices(args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		device, err := chooseDevice(s, args[1:], "OPC UA server with security", func(d *site.Device) bool { return d.OPCUA != nil && d.OPCUA.Security != opcua.None })
+		secure := func(d *site.Device) bool { return d.OPCUA != nil && d.OPCUA.Security != opcua.None }
+		device, err := chooseDevice(s, args[1:], "OPC UA server with security", secure)
 		if err != nil {
 			return err
 		}
-		consent := func() bool { return confirm(cmd, "Does the PLC's own tool show the same fingerprint for the server?") }
+		consent := func() bool {
+			return confirm(cmd,
+				"Does the PLC's own tool show the same fingerprint for the server?")
+		}
 		return cli.Failed(commission.Trust(cmd.Context(), s, device, *expected, consent, cmd.OutOrStdout()))
 	}
 	return cmd
@@ -96,8 +105,9 @@ func readCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "read SITE [TAG...]",
 		Short: "Show each input's raw value, scaled value, quality and age",
-		Long:  "Show each input's raw value, scaled value, quality and age. Nothing is written. Any input that is not good gives exit status 1.",
-		Args:  cli.Args(1, 1+site.MaxTags),
+		Long: "Show each input's raw value, scaled value, quality and age. Nothing is written. " +
+			"Any input that is not good gives exit status 1.",
+		Args: cli.Args(1, 1+site.MaxTags),
 	}
 	overrides := cli.SetFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -146,7 +156,8 @@ func watchCommand() *cobra.Command {
 		}
 		defer w.Close()
 		for shown := uint(1); ; shown++ {
-			if err := showInputs(cmd, w.Display(), ""); err != nil || shown == *count || !pause.For(cmd.Context(), *every) {
+			err := showInputs(cmd, w.Display(), "")
+			if err != nil || shown == *count || !pause.For(cmd.Context(), *every) {
 				return cli.Failed(err)
 			}
 			w.Poll()
@@ -160,7 +171,8 @@ func writeCommand() *cobra.Command {
 		Use:   "write SITE [TAG=VALUE...]",
 		Short: "Force outputs for a loop check, and return them to their safe values",
 		Long: "Force outputs for a loop check, showing the inputs meanwhile, and return them to their safe values.\n" +
-			"It asks first, is recorded in the journal, and is refused while a controller runs. It ends early if an interlock\n" +
+			"It asks first, is recorded in the journal, and is refused while a controller runs. " +
+			"It ends early if an interlock\n" +
 			"goes off, or if a mover that can turn would take a level beyond its limits. Ctrl-C ends it too.\n" +
 			"A VALUE is in its tag's own unit, such as Hz.\n" +
 			"With no TAG it writes every safe value, which also clears a coupler's expired watchdog.",
@@ -170,7 +182,8 @@ func writeCommand() *cobra.Command {
 	}
 	overrides := cli.SetFlag(cmd)
 	duration := cmd.Flags().Duration("for", 10*time.Second, "the `TIME` after which the safe values return")
-	maxSpeed := cmd.Flags().Float64("max-speed", 0.5, "the highest `SPEED` of a mover that can turn, as a fraction of full speed")
+	maxSpeed := cmd.Flags().Float64("max-speed", 0.5,
+		"the highest `SPEED` of a mover that can turn, as a fraction of full speed")
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the journal")
 	yes := cmd.Flags().Bool("yes", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -184,10 +197,12 @@ func writeCommand() *cobra.Command {
 		}
 		cli.SurviveClosedOutput()
 		consent := func() bool {
-			return *yes || confirm(cmd, fmt.Sprintf("This will %s.\nEquipment may move. Is everyone clear of it?", check))
+			return *yes || confirm(cmd, fmt.Sprintf("This will %s.\nEquipment may move. Is everyone clear of it?",
+				check))
 		}
 		err = check.Run(cmd.Context(), *reason, consent, func(display commission.Display) {
-			_ = showInputs(cmd, display, "OUTPUTS ARE FORCED; Ctrl-C ends it") // the check goes on to its safe end regardless
+			// The check goes on to its safe end even if nothing can be shown.
+			_ = showInputs(cmd, display, "OUTPUTS ARE FORCED; Ctrl-C ends it")
 		})
 		if err == nil {
 			cmd.Println("The outputs are at their safe values.")
@@ -201,7 +216,8 @@ func safeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "safe SITE",
 		Short: "Write the safe values after a controller has ended",
-		Long: "Write the safe values after a controller has ended, as its systemd unit does. It goes by the site\nas that controller had it, so the state folder may be given in place of SITE.\n" +
+		Long: "Write the safe values after a controller has ended, as its systemd unit does. It goes by the site\n" +
+			"as that controller had it, so the state folder may be given in place of SITE.\n" +
 			"Nothing is written if the mode was observe, nor to a device that a running controller holds.",
 		Args: cli.Args(1, 1),
 	}

@@ -21,14 +21,17 @@ func scanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan (URL | SITE [DEVICE])",
 		Short: "Find Modbus units, list a Wago rail or browse an OPC UA server, and print tags ready to paste",
-		Long:  "Find Modbus units, list a Wago rail or browse an OPC UA server, and print tags ready to paste. Nothing is written.",
+		Long: "Find Modbus units, list a Wago rail or browse an OPC UA server, and print tags ready to paste. " +
+			"Nothing is written.",
 		Example: "  flyball io scan 'rtu:///dev/ttyUSB0?baud=115200&parity=even'\n" +
 			"  flyball io scan tcp://192.0.2.10\n  flyball io scan site.toml plc",
 		Args: cli.Args(1, 2),
 	}
 	overrides := cli.SetFlag(cmd)
-	units := cmd.Flags().String("units", "", "the Modbus units `A-B` to try (default: a site's own; else 1-247 on a line and 1 over TCP)")
-	timeout := cmd.Flags().Duration("timeout", 0, "the `TIME` for a unit to answer (default: a site's own; else 50ms and the wire's time on a line, and 500ms over a network)")
+	units := cmd.Flags().String("units", "",
+		"the Modbus units `A-B` to try (default: a site's own; else 1-247 on a line and 1 over TCP)")
+	timeout := cmd.Flags().Duration("timeout", 0, "the `TIME` for a unit to answer (default: a site's own; "+
+		"else 50ms and the wire's time on a line, and 500ms over a network)")
 	echo := cmd.Flags().Bool("echo", false, "the adapter hands back what it sends")
 	root := cmd.Flags().String("root", "", "browse only below this `NODE`")
 	insecure := cmd.Flags().Bool("insecure", false, "browse an opc.tcp:// URL anonymously and without security")
@@ -40,13 +43,20 @@ func scanCommand() *cobra.Command {
 		if device.OPCUA != nil {
 			found, err := commission.Browse(cmd.Context(), *device.OPCUA, device.Name, *root, cmd.OutOrStdout())
 			if err == nil && found == 0 {
-				err = errors.New("the server shows no variables; publish some in the PLC's program, or log in as a user who may see them")
+				err = errors.New("the server shows no variables; " +
+					"publish some in the PLC's program, or log in as a user who may see them")
 			}
 			return cli.Failed(err)
 		}
 
 		c := device.Modbus
-		scan := commission.LineScan{Name: device.Name, Endpoint: c.Endpoint, Echo: c.Echo || *echo, Timeout: c.Timeout, Units: []uint8{c.Unit}}
+		scan := commission.LineScan{
+			Name:     device.Name,
+			Endpoint: c.Endpoint,
+			Echo:     c.Echo || *echo,
+			Timeout:  c.Timeout,
+			Units:    []uint8{c.Unit},
+		}
 		if *timeout > 0 {
 			scan.Timeout = *timeout
 		}
@@ -56,7 +66,8 @@ func scanCommand() *cobra.Command {
 		if *units != "" {
 			first, last, ok := parseRange(*units)
 			if !ok || last > math.MaxUint8 || c.Endpoint.Kind != modbus.TCP && (first < 1 || last > 247) {
-				return fmt.Errorf("--units %q: write the first and the last, within 1-247 on a line and 0-255 over TCP", *units)
+				return fmt.Errorf("--units %q: write the first and the last, within 1-247 on a line and 0-255 over TCP",
+					*units)
 			}
 			for scan.Units = nil; first <= last; first++ {
 				scan.Units = append(scan.Units, uint8(first))
@@ -67,8 +78,10 @@ func scanCommand() *cobra.Command {
 		var text strings.Builder
 		found, err := scan.Run(cmd.Context(), &text)
 		bar.finish()
-		if cmd.Print(&text); err == nil && found == 0 {
-			err = errors.New("no unit answered; check the power, the wiring, the baud rate and the parity, or try other --units or a longer --timeout")
+		cmd.Print(&text)
+		if err == nil && found == 0 {
+			err = errors.New("no unit answered; " +
+				"check the power, the wiring, the baud rate and the parity, or try other --units or a longer --timeout")
 		}
 		return cli.Failed(err)
 	}
@@ -103,5 +116,6 @@ func scanTarget(args, overrides []string, insecure bool) (bank.Config, error) {
 		c := &opcua.Config{URL: url, Security: opcua.None, Timeout: time.Second}
 		return bank.Config{Name: "plc", OPCUA: c}, c.Validate()
 	}
-	return bank.Config{}, errors.New("a secure connection needs certificates; put the URL in a site file, run flyball io trust, and scan that device, or add --insecure")
+	return bank.Config{}, errors.New("a secure connection needs certificates; " +
+		"put the URL in a site file, run flyball io trust, and scan that device, or add --insecure")
 }

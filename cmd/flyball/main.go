@@ -23,11 +23,14 @@ func rootCommand() *cobra.Command {
 	root.SetOut(os.Stdout)
 	root.AddCommand(
 		demoCommand(), initCommand(), checkCommand(), simCommand(), acceptCommand(),
-		group("io", "Find devices and check the wiring", scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand(), safeCommand()),
+		group("io", "Find devices and check the wiring",
+			scanCommand(), trustCommand(), readCommand(), watchCommand(), writeCommand(), safeCommand()),
 		identifyCommand(), campaignCommand(), trainCommand(), policyCommand(), monitorCommand(),
-		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(), ackCommand(), shelveCommand(), reloadCommand(),
+		statusCommand(), stopCommand(), resetCommand(), modeCommand(), moveCommand(),
+		ackCommand(), shelveCommand(), reloadCommand(),
 		userCommand(), backupCommand(), restoreCommand(), collectCommand(), coordCommand(),
-		group("audit", "Verify, export, replay and report on a log", verifyCommand(), exportCommand(), replayCommand(), flowsCommand(), calibrateCommand(), reportCommand()),
+		group("audit", "Verify, export, replay and report on a log",
+			verifyCommand(), exportCommand(), replayCommand(), flowsCommand(), calibrateCommand(), reportCommand()),
 	)
 	return root
 }

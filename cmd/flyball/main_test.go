@@ -47,7 +47,8 @@ func controller() {
 	}
 }
 
-// TestScripts runs each script in testdata. One whose name starts with a peer's, as in mbpoll_sim.txtar, needs that peer.
+// TestScripts runs each script in testdata.
+// One whose name starts with a peer's, as in mbpoll_sim.txtar, needs that peer.
 func TestScripts(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txtar")
 	if err != nil || len(files) == 0 {
@@ -56,11 +57,13 @@ func TestScripts(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			if slices.Contains([]string{"bulk", "identify", "policy", "train", "units", "mosquitto_demo"}, strings.TrimSuffix(filepath.Base(file), ".txtar")) {
+			heavy := []string{"bulk", "identify", "policy", "train", "units", "mosquitto_demo"}
+			if slices.Contains(heavy, strings.TrimSuffix(filepath.Base(file), ".txtar")) {
 				testkit.SkipIfRaced(t)
 			}
 			var peerPath string
-			if name, _, needed := strings.Cut(filepath.Base(file), "_"); needed {
+			name, _, needed := strings.Cut(filepath.Base(file), "_")
+			if needed {
 				peerPath = peer.Program(t, name)
 			}
 			testscript.Run(t, testscript.Params{
@@ -96,7 +99,8 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 // await waits for a program in the background to make a file that matches a pattern.
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if found, _ := filepath.Glob(ts.MkAbs(args[0])); found != nil {
+		found, _ := filepath.Glob(ts.MkAbs(args[0]))
+		if found != nil {
 			return
 		}
 	}

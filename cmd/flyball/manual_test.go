@@ -47,7 +47,8 @@ func TestManualHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 			var longer []string
 			for _, path := range paths {
 				for choice := range strings.SplitSeq(word, `\|`) {
-					if parent, rest, _ := root.Find(strings.Fields(path)[1:]); len(rest) == 0 && parent.HasSubCommands() {
+					parent, rest, _ := root.Find(strings.Fields(path)[1:])
+					if len(rest) == 0 && parent.HasSubCommands() {
 						longer = append(longer, path+" "+choice)
 					}
 				}
@@ -67,7 +68,8 @@ func TestManualHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 			t.Errorf("the manual lacks %s", cmd.CommandPath())
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if flags = append(flags, f.Name); !slices.Contains(written, f.Name) {
+			flags = append(flags, f.Name)
+			if !slices.Contains(written, f.Name) {
 				t.Errorf("the manual lacks %s --%s", cmd.CommandPath(), f.Name)
 			}
 		})
@@ -77,22 +79,26 @@ func TestManualHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 	}
 	walk(root)
 	for _, flag := range written {
-		if ofOthers := []string{"unix-socket", "purge", "now"}; !slices.Contains(flags, flag) && !slices.Contains(ofOthers, flag) {
+		ofOthers := []string{"unix-socket", "purge", "now"}
+		if !slices.Contains(flags, flag) && !slices.Contains(ofOthers, flag) {
 			t.Errorf("there is no --%s", flag)
 		}
 	}
 }
 
 func TestManualHasEveryKeyAndNoOther(t *testing.T) {
-	keys := found(`toml:"(\w+)`, readAll(t, "edge/site/document.go", "plant/file*.go", "plant/recipe/file.go", "sim/*/scenario.go"))
+	sources := readAll(t, "edge/site/document.go", "plant/file*.go", "plant/recipe/file.go", "sim/*/scenario.go")
+	keys := found(`toml:"(\w+)`, sources)
 	quoted := found(`(\w+)`, strings.Join(found("`([^`\n]+)`", readAll(t, "docs/*.md")), " "))
 	for _, key := range keys {
 		if !slices.Contains(quoted, key) {
 			t.Errorf("the manual lacks the key %s", key)
 		}
 	}
-	for _, key := range found(`([a-z][a-z_0-9]*)`, strings.Join(found("(?m)^\\| (`[^|(]*)", readAll(t, "docs/site.md", "docs/plant.md")), " ")) {
-		if !slices.Contains(keys, key) && !slices.Contains([]string{"up", "to", "required", "but", "for", "the", "last"}, key) {
+	firstCells := found("(?m)^\\| (`[^|(]*)", readAll(t, "docs/site.md", "docs/plant.md"))
+	prose := []string{"up", "to", "required", "but", "for", "the", "last"}
+	for _, key := range found(`([a-z][a-z_0-9]*)`, strings.Join(firstCells, " ")) {
+		if !slices.Contains(keys, key) && !slices.Contains(prose, key) {
 			t.Errorf("there is no key %s", key)
 		}
 	}
@@ -108,8 +114,10 @@ func TestManualsLinksLeadSomewhere(t *testing.T) {
 			if file != "" {
 				target = filepath.Join(filepath.Dir(name), file)
 			}
-			if headings := found(`(?m)^#+ (.*)`, readAll(t, target)); anchor != "" && !slices.ContainsFunc(headings, func(heading string) bool {
-				return strings.NewReplacer(" ", "-", "`", "", "'", "", ",", "", ".", "").Replace(strings.ToLower(heading)) == anchor
+			headings := found(`(?m)^#+ (.*)`, readAll(t, target))
+			if anchor != "" && !slices.ContainsFunc(headings, func(heading string) bool {
+				toAnchor := strings.NewReplacer(" ", "-", "`", "", "'", "", ",", "", ".", "")
+				return toAnchor.Replace(strings.ToLower(heading)) == anchor
 			}) {
 				t.Errorf("%s: there is no %s", name, link)
 			}

@@ -66,7 +66,8 @@ func stopCommand() *cobra.Command {
 	return action(&cobra.Command{
 		Use:   "stop SITE",
 		Short: "Bring the run to a controlled stop",
-		Long:  "Bring the run to a controlled stop. Anyone may, and no reason is needed.\nThe next run needs the run request to go off and come on. This is no emergency stop.",
+		Long: "Bring the run to a controlled stop. Anyone may, and no reason is needed.\n" +
+			"The next run needs the run request to go off and come on. This is no emergency stop.",
 	}, 0, nil)
 }
 
@@ -125,14 +126,17 @@ func ackCommand() *cobra.Command {
 
 func shelveCommand() *cobra.Command {
 	return action(&cobra.Command{
-		Use:     "shelve SITE ALARM TIME",
-		Short:   "Hide an alarm for a time",
-		Long:    "Hide an alarm for a time, after which it sounds again if it is active. A time of 0 ends the shelving.",
+		Use:   "shelve SITE ALARM TIME",
+		Short: "Hide an alarm for a time",
+		Long: "Hide an alarm for a time, after which it sounds again if it is active. " +
+			"A time of 0 ends the shelving.",
 		Example: "  flyball shelve site.toml return_power_bad 2h --reason \"transmitter is being replaced\"",
 	}, 2, func(c *panel.Command, args []string) error {
 		d, err := time.ParseDuration(args[1])
-		if c.Value = d.Seconds(); err != nil || d < 0 || d > alarm.LongestShelving {
-			return fmt.Errorf("%q will not do; give a time with its unit, such as 30m, of up to %v hours", args[1], alarm.LongestShelving.Hours())
+		c.Value = d.Seconds()
+		if err != nil || d < 0 || d > alarm.LongestShelving {
+			return fmt.Errorf("%q will not do; give a time with its unit, such as 30m, of up to %v hours",
+				args[1], alarm.LongestShelving.Hours())
 		}
 		return nil
 	})
@@ -142,6 +146,8 @@ func reloadCommand() *cobra.Command {
 	return action(&cobra.Command{
 		Use:   "reload SITE",
 		Short: "Have the controller read its files again",
-		Long:  "Have the controller read its site, plant and policy files again. If they are bad it keeps the old ones.\nGood ones take effect when no run is under way.",
+		Long: "Have the controller read its site, plant and policy files again. " +
+			"If they are bad it keeps the old ones.\n" +
+			"Good ones take effect when no run is under way.",
 	}, 0, nil)
 }

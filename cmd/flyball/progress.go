@@ -37,7 +37,10 @@ func (p *progress) show(done int, doing string) {
 	if p.bar != nil {
 		p.bar.Describe(doing)
 		_ = p.bar.Set(done) // progress is not worth failing for
-	} else if tenths := 10 * done / p.total; tenths > p.tenths {
+		return
+	}
+	tenths := 10 * done / p.total
+	if tenths > p.tenths {
 		p.tenths = tenths
 		fmt.Fprintf(p.out, "%3d%%  %s\n", 10*tenths, doing)
 	}

@@ -21,7 +21,8 @@ func run(t *testing.T, args ...string) string {
 	var out strings.Builder
 	root := rootCommand()
 	root.SetArgs(args)
-	if root.SetOut(&out); root.ExecuteContext(t.Context()) != nil {
+	root.SetOut(&out)
+	if root.ExecuteContext(t.Context()) != nil {
 		t.FailNow()
 	}
 	return out.String()
@@ -41,7 +42,8 @@ func TestPyTorchExportsGiveTheirValues(t *testing.T) {
 			"--inputs=level_error/1.5,net_flow,side_flow,inflow,outflow,imbalance,lag/15,delay/15")
 		worst := 0.0
 		for _, path := range []string{model, strings.TrimSpace(imported)} {
-			got, _ := csv.NewReader(strings.NewReader(run(t, "policy", "eval", path, inputs, "--mover=return"))).ReadAll()
+			printed := run(t, "policy", "eval", path, inputs, "--mover=return")
+			got, _ := csv.NewReader(strings.NewReader(printed)).ReadAll()
 			if len(got) != len(want) || strings.Join(got[0], ",") != strings.Join(want[0][8:], ",") {
 				t.Fatalf("%s gave %v", path, got)
 			}
@@ -53,7 +55,8 @@ func TestPyTorchExportsGiveTheirValues(t *testing.T) {
 				}
 			}
 		}
-		if t.Logf("%s is off by at most %.1g", filepath.Base(model), worst); !(worst <= 1e-5) {
+		t.Logf("%s is off by at most %.1g", filepath.Base(model), worst)
+		if !(worst <= 1e-5) {
 			t.Fail()
 		}
 	}

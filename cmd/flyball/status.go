@@ -40,7 +40,8 @@ func statusCommand() *cobra.Command {
 		// In lockstep the time is the simulation's, and a scan that is held up holds up the plant too.
 		age := time.Since(wallTime(status.UnixTime))
 		if err == nil && !status.Lockstep && age > safety.StallLimit {
-			err = fmt.Errorf("this is %.0f s old, so the scan has stalled and the outputs have been made safe", age.Seconds())
+			err = fmt.Errorf("this is %.0f s old, so the scan has stalled and the outputs have been made safe",
+				age.Seconds())
 		}
 		return cli.Failed(err)
 	}
@@ -58,7 +59,8 @@ func printStatus(out io.Writer, s *panel.Status) error {
 		return text
 	}
 	fmt.Fprintf(w, "controller\t%s%s, on circuit %s\n", s.Controller, unless(!s.Simulated, " (simulated)"), s.Circuit)
-	fmt.Fprintf(w, "state\t%s\nmode\t%s%s\n", s.State, s.Mode, unless(s.Mode == s.ChosenMode, ", in place of "+string(s.ChosenMode)+" until this run ends"))
+	replaced := unless(s.Mode == s.ChosenMode, ", in place of "+string(s.ChosenMode)+" until this run ends")
+	fmt.Fprintf(w, "state\t%s\nmode\t%s%s\n", s.State, s.Mode, replaced)
 	if s.Trip != "" {
 		fmt.Fprintf(w, "trip\t%s (code %d)\nremedy\t%s; then run flyball reset\n", s.Trip, s.TripCode, s.Remedy)
 	}
@@ -81,7 +83,8 @@ func printStatus(out io.Writer, s *panel.Status) error {
 	fmt.Fprintln(w, "\nALARM\tPRIORITY\tSTATE\tSINCE\tTEXT")
 	for _, a := range s.Alarms {
 		shelved := unless(a.ShelvedSeconds == 0, fmt.Sprint(" for ", time.Duration(a.ShelvedSeconds)*time.Second))
-		fmt.Fprintf(w, "%s\t%s\t%s%s\t%s\t%s\n", a.Name, a.Priority, a.State, shelved, wallTime(a.UnixTime).Format(time.DateTime), a.Text)
+		since := wallTime(a.UnixTime).Format(time.DateTime)
+		fmt.Fprintf(w, "%s\t%s\t%s%s\t%s\t%s\n", a.Name, a.Priority, a.State, shelved, since, a.Text)
 	}
 	return w.Flush()
 }

@@ -17,7 +17,9 @@ import (
 
 func userCommand() *cobra.Command {
 	add := &cobra.Command{
-		Use: "add SITE NAME ROLE", Short: "Add a viewer, an operator or an engineer, or give one a new role and password", Args: cli.Args(3, 3),
+		Use:     "add SITE NAME ROLE",
+		Short:   "Add a viewer, an operator or an engineer, or give one a new role and password",
+		Args:    cli.Args(3, 3),
 		Example: "  sudo flyball user add site.toml NAME operator",
 	}
 	file := add.Flags().String("password-file", "", "take the password from `FILE`, rather than ask for it")
@@ -35,17 +37,23 @@ func userCommand() *cobra.Command {
 				return err
 			}
 			return cli.Failed(users.Change(dir, func(all users.List) (users.List, error) {
-				if k := all.Index(u.Name); k >= 0 {
+				k := all.Index(u.Name)
+				if k >= 0 {
 					cmd.PrintErrln(u.Name, "was a user already, and is logged out")
 					all = slices.Delete(all, k, k+1)
 				}
 				return append(all, u), nil
 			}))
 		}),
-		onUsers(&cobra.Command{Use: "remove SITE NAME", Short: "Remove a user, which logs them out at once", Args: cli.Args(2, 2)},
+		onUsers(&cobra.Command{
+			Use:   "remove SITE NAME",
+			Short: "Remove a user, which logs them out at once",
+			Args:  cli.Args(2, 2),
+		},
 			func(_ *cobra.Command, dir string, args []string) error {
 				return cli.Failed(users.Change(dir, func(all users.List) (users.List, error) {
-					if k := all.Index(args[0]); k >= 0 {
+					k := all.Index(args[0])
+					if k >= 0 {
 						return slices.Delete(all, k, k+1), nil
 					}
 					return nil, fmt.Errorf("there is no user %q; flyball user list names them", args[0])
@@ -87,7 +95,8 @@ func newPassword(cmd *cobra.Command, file string) ([]byte, error) {
 		cmd.PrintErr(prompt)
 		var err error
 		typed[k], err = term.ReadPassword(int(os.Stdin.Fd()))
-		if cmd.PrintErrln(); err != nil {
+		cmd.PrintErrln()
+		if err != nil {
 			return nil, err
 		}
 	}

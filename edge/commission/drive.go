@@ -17,7 +17,14 @@ import (
 
 func newGuard(s *site.Site, maxSpeed float64) safety.Guard {
 	c := &s.Control
-	return safety.Guard{Plant: c.Plant, MaxSpeed: maxSpeed, Tags: c.Tags, Signals: c.Signals, Interlocks: c.Interlocks, Wiring: s.Wiring}
+	return safety.Guard{
+		Plant:      c.Plant,
+		MaxSpeed:   maxSpeed,
+		Tags:       c.Tags,
+		Signals:    c.Signals,
+		Interlocks: c.Interlocks,
+		Wiring:     s.Wiring,
+	}
 }
 
 // drive is a time for which an engineer's tool has a site's outputs in place of its controller.
@@ -28,9 +35,12 @@ type drive struct {
 	prepare                 func() error // if set, it may refuse once the state folder is ours
 }
 
-// run takes the state folder, asks for consent, and has the journal record the intent before the work begins. Afterwards it
+// run takes the state folder, asks for consent, and has the journal record the intent before the work begins.
+// Afterwards it
 // writes the safe values and records how it ended, with whatever the work adds to that.
-func (d drive) run(ctx context.Context, consent func() bool, work func(*Watcher) (addition string, err error)) (err error) {
+func (d drive) run(
+	ctx context.Context, consent func() bool, work func(*Watcher) (addition string, err error),
+) (err error) {
 	j, err := journal.Open(d.site.StateDir, d.site.Name, d.site.Simulated)
 	if err != nil {
 		return fmt.Errorf("nothing was written: %w", err)
@@ -52,7 +62,13 @@ func (d drive) run(ctx context.Context, consent func() bool, work func(*Watcher)
 
 	who := audit.OwnAccount()
 	record := func(text string) {
-		event := &audit.Event{Kind: audit.ActionEvent, Text: d.subject + text, Subject: d.subject, Who: who, Reason: d.reason}
+		event := &audit.Event{
+			Kind:    audit.ActionEvent,
+			Text:    d.subject + text,
+			Subject: d.subject,
+			Who:     who,
+			Reason:  d.reason,
+		}
 		j.Append(audit.Record{Wall: time.Now(), Simulated: w.bank.Simulated(), Event: event})
 	}
 	record(fmt.Sprintf(" by %s: %s; reason: %s", who, d.intent, cmp.Or(d.reason, "none given")))
@@ -63,7 +79,8 @@ func (d drive) run(ctx context.Context, consent func() bool, work func(*Watcher)
 	}
 
 	addition, err := work(w)
-	if unsafe := w.named(w.bank.Release(nil)); unsafe != nil && (err == nil || !strings.Contains(err.Error(), unsafe.Error())) {
+	unsafe := w.named(w.bank.Release(nil))
+	if unsafe != nil && (err == nil || !strings.Contains(err.Error(), unsafe.Error())) {
 		err = errors.Join(err, fmt.Errorf("the safe values were not confirmed: %w", unsafe))
 	}
 	if err != nil {

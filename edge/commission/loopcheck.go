@@ -29,7 +29,8 @@ type LoopCheck struct {
 	duration time.Duration
 }
 
-// NewLoopCheck reads settings of the form TAG=VALUE, and touches nothing. With none, the check only writes every safe value.
+// NewLoopCheck reads settings of the form TAG=VALUE, and touches nothing.
+// With none, the check only writes every safe value.
 func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSpeed float64) (*LoopCheck, error) {
 	if duration <= 0 || duration > LongestCheck || !(maxSpeed >= 0 && maxSpeed <= 1) {
 		return nil, fmt.Errorf("give --for a time of up to %v, and --max-speed from 0 to 1", LongestCheck)
@@ -42,19 +43,20 @@ func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSp
 	for _, setting := range settings {
 		name, text, _ := strings.Cut(setting, "=")
 		k := indexOf(s.Outputs, name)
-		if k < 0 || slices.Contains(names, name) || slices.ContainsFunc(s.Devices, func(d site.Device) bool { return d.Heartbeat.To == name }) {
-			return nil, fmt.Errorf("%q: write TAG=VALUE, once for each tag, with an output that is not a heartbeat; flyball check lists them", setting)
+		heartbeat := slices.ContainsFunc(s.Devices, func(d site.Device) bool { return d.Heartbeat.To == name })
+		if k < 0 || slices.Contains(names, name) || heartbeat {
+			return nil, fmt.Errorf("%q: write TAG=VALUE, once for each tag, with an output that is not a heartbeat; "+
+				"flyball check lists them", setting)
 		}
 		var err error
 		if c.values[k], err = parse(s.Outputs[k], text); err != nil {
 			return nil, fmt.Errorf("%q: %w", setting, err)
 		}
 		names = append(names, name)
-		c.settings = append(c.settings, strings.TrimSpace(name+" = "+format(s.Outputs[k], c.values[k])+" "+s.Outputs[k].Unit))
+		tag := s.Outputs[k]
+		c.settings = append(c.settings, strings.TrimSpace(name+" = "+format(tag, c.values[k])+" "+tag.Unit))
 	}
-	named := func(d site.Device) bool {
-		return slices.ContainsFunc(d.Outputs, func(t fieldbus.Tag) bool { return len(names) == 0 || slices.Contains(names, t.Name) })
-	}
+	named := func(d site.Device) bool { return anyChosen(d.Outputs, names) }
 	// The guard takes every output that is not named to be safe, so whatever moves something must be made so.
 	moving := slices.ContainsFunc(s.Devices, func(d site.Device) bool { return d.Moves && named(d) })
 	for d, device := range s.Devices {
@@ -65,7 +67,8 @@ func NewLoopCheck(s *site.Site, settings []string, duration time.Duration, maxSp
 
 func parse(tag fieldbus.Tag, text string) (float64, error) {
 	if tag.IsBit() {
-		if k := slices.Index([]string{"off", "on", "0", "1", "false", "true"}, strings.ToLower(text)); k >= 0 {
+		k := slices.Index([]string{"off", "on", "0", "1", "false", "true"}, strings.ToLower(text))
+		if k >= 0 {
 			return float64(k % 2), nil
 		}
 		return 0, errors.New("write on or off")
@@ -92,10 +95,12 @@ func (c *LoopCheck) String() string {
 	if len(c.settings) == 0 {
 		return "set every output of " + on + " to its safe value"
 	}
-	return fmt.Sprintf("set %s for %v, and every other output of %s to its safe value", strings.Join(c.settings, ", "), c.duration, on)
+	return fmt.Sprintf("set %s for %v, and every other output of %s to its safe value",
+		strings.Join(c.settings, ", "), c.duration, on)
 }
 
-// Run asks for consent, records the check in the site's journal and carries it out, calling show beside it, at most once a second.
+// Run asks for consent, records the check in the site's journal and carries it out, calling show beside it,
+// at most once a second.
 // However it ends, the safe values are written. Ending the context early is no error.
 func (c *LoopCheck) Run(ctx context.Context, reason string, consent func() bool, show func(Display)) error {
 	d := drive{site: c.site, subject: "loop check", intent: c.String(), reason: reason, configs: c.site.Bank()}

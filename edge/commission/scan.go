@@ -33,11 +33,14 @@ func (s LineScan) Run(ctx context.Context, out io.Writer) (found int, err error)
 	tried := 0
 	err = modbus.Scan(ctx, s.Endpoint, s.Echo, s.Units, s.Timeout, func(unit uint8, identity *modbus.Identity) {
 		tried++
-		if s.Progress(tried); identity == nil {
+		s.Progress(tried)
+		if identity == nil {
 			return
 		}
-		name, prefix := s.Name, ""
-		if found++; found > 1 {
+		name := s.Name
+		prefix := ""
+		found++
+		if found > 1 {
 			name = fmt.Sprint(s.Name, unit)
 			prefix = name + "_"
 		}
@@ -77,30 +80,42 @@ func printRail(device, tags io.Writer, name, prefix string, identity *modbus.Ide
 	}
 	fmt.Fprintf(device, "\nrail = [%s]\n", strings.Join(modules, ", "))
 
-	short := map[fieldbus.Area]string{fieldbus.InputWord: "ai", fieldbus.OutputWord: "ao", fieldbus.InputBit: "di", fieldbus.OutputBit: "do"}
+	short := map[fieldbus.Area]string{
+		fieldbus.InputWord:  "ai",
+		fieldbus.OutputWord: "ao",
+		fieldbus.InputBit:   "di",
+		fieldbus.OutputBit:  "do",
+	}
 	for _, c := range identity.Rail.Channels() {
 		if c.Area == "" {
-			fmt.Fprintf(tags, "# Slot %d, %s: this module, or one before it, is not known, and so neither are its addresses.\n", c.Slot, c.Module)
+			fmt.Fprintf(tags,
+				"# Slot %d, %s: this module, or one before it, is not known, and so neither are its addresses.\n",
+				c.Slot, c.Module)
 			continue
 		}
 		// Until a range in the plant's units is filled in, a word reads as the signal that a meter would show.
 		scaling := ""
-		if ends, unit, analog := strings.Cut(c.Signal, " "); analog {
+		ends, unit, analog := strings.Cut(c.Signal, " ")
+		if analog {
 			scaling = fmt.Sprintf(", range = [%s], unit = %q", strings.Replace(ends, "-", ", ", 1), unit)
 		}
-		fmt.Fprintf(tags, "%s%s%d = { device = %q, area = %q, address = %d%s }  # slot %d, %s\n", prefix, short[c.Area], c.Address, name, c.Area, c.Address, scaling, c.Slot, c.Module)
+		fmt.Fprintf(tags, "%s%s%d = { device = %q, area = %q, address = %d%s }  # slot %d, %s\n",
+			prefix, short[c.Area], c.Address, name, c.Area, c.Address, scaling, c.Slot, c.Module)
 	}
 }
 
 func printGeneric(device, tags io.Writer, name, prefix string, identity *modbus.Identity) {
-	fmt.Fprint(device, "profile = \"generic\"\nnumbering = \"from-0\"  # or \"from-1\" or \"modicon\", as its manual counts\n")
-	fmt.Fprintf(tags, "# Modbus does not say what the registers of %s mean. Take addresses and types from its manual.\n", name)
+	fmt.Fprint(device,
+		"profile = \"generic\"\nnumbering = \"from-0\"  # or \"from-1\" or \"modicon\", as its manual counts\n")
+	fmt.Fprintf(tags,
+		"# Modbus does not say what the registers of %s mean. Take addresses and types from its manual.\n", name)
 	for _, area := range identity.Tables {
 		kind := `, type = "uint16"`
 		if area.IsBit() {
 			kind = ""
 		}
-		fmt.Fprintf(tags, "# %s%s0 = { device = %q, area = %q, address = 0%s }\n", prefix, strings.ReplaceAll(string(area), "-", "_"), name, area, kind)
+		fmt.Fprintf(tags, "# %s%s0 = { device = %q, area = %q, address = 0%s }\n",
+			prefix, strings.ReplaceAll(string(area), "-", "_"), name, area, kind)
 	}
 }
 
@@ -110,15 +125,18 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 func Browse(ctx context.Context, config opcua.Config, device, root string, out io.Writer) (found int, err error) {
 	taken := map[string]bool{}
 	err = opcua.Browse(ctx, config, root, func(v opcua.Variable) {
-		if found++; found == 1 {
+		found++
+		if found == 1 {
 			fmt.Fprintln(out, "# Paste under [tags]. Add output = true to those that the controller is to write.")
 		}
 		if !v.Usable {
 			fmt.Fprintf(out, "# %s is of type %s, which cannot be a tag\n", quote(v.Node), quote(v.Type))
 			return
 		}
-		stem := strings.Trim(notInName.ReplaceAllString(strings.ToLower(strings.Join(v.Path[max(0, len(v.Path)-2):], "_")), "_"), "_")
-		if stem = stem[max(0, len(stem)-50):]; stem == "" || !unicode.IsLetter(rune(stem[0])) {
+		lastTwo := strings.Join(v.Path[max(0, len(v.Path)-2):], "_")
+		stem := strings.Trim(notInName.ReplaceAllString(strings.ToLower(lastTwo), "_"), "_")
+		stem = stem[max(0, len(stem)-50):]
+		if stem == "" || !unicode.IsLetter(rune(stem[0])) {
 			stem = "tag_" + stem
 		}
 		name := stem
@@ -126,14 +144,16 @@ func Browse(ctx context.Context, config opcua.Config, device, root string, out i
 			name = stem + "_" + strconv.Itoa(n)
 		}
 		taken[name] = true
-		kind, access := "", "read-only"
+		kind := ""
+		access := "read-only"
 		if v.Bool {
 			kind = `, type = "bool"`
 		}
 		if v.Writable {
 			access = "writable"
 		}
-		fmt.Fprintf(out, "%s = { device = %q, node = %s%s }  # %s, %s\n", name, device, quote(v.Node), kind, cmp.Or(strings.Trim(quote(v.Type), `"`), "?"), access)
+		fmt.Fprintf(out, "%s = { device = %q, node = %s%s }  # %s, %s\n",
+			name, device, quote(v.Node), kind, cmp.Or(strings.Trim(quote(v.Type), `"`), "?"), access)
 	})
 	return found, err
 }

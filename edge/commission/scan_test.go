@@ -16,7 +16,8 @@ func TestServersTextStaysText(t *testing.T) {
 		text := rapid.String().Draw(t, "text") + "\"\\\n\x1b[2J"
 		var doc struct{ Node string }
 		quoted := quote(text)
-		if err := toml.Unmarshal([]byte("node = "+quoted), &doc); err != nil || doc.Node != text || strings.ContainsFunc(quoted, unicode.IsControl) {
+		err := toml.Unmarshal([]byte("node = "+quoted), &doc)
+		if err != nil || doc.Node != text || strings.ContainsFunc(quoted, unicode.IsControl) {
 			t.Fatalf("%q became %s and then %q: %v", text, quoted, doc.Node, err)
 		}
 	})

@@ -25,7 +25,9 @@ const (
 const (
 	probeSpeed = 0.4
 	// Of the width of a store's limits: what a pulse should move, what ends it early, and how far the level is stepped.
-	probeShare, probeCutOff, levelStep = 0.12, 0.18, 0.1
+	probeShare  = 0.12
+	probeCutOff = 0.18
+	levelStep   = 0.1
 )
 
 // flowSteps are shares of the usual flow. They begin low, where the first rough model is best.
@@ -75,8 +77,10 @@ func (s *stepper) next(elapsed int, levels, powers []float64) []float64 {
 	for range elapsed - 1 {
 		s.note(unread[:len(levels)], unread[len(levels):])
 	}
-	now, slot := s.trend.Len(), min(probing, mostProbing/len(s.speeds))
-	if since := now - slot*len(s.speeds); since < 0 {
+	now := s.trend.Len()
+	slot := min(probing, mostProbing/len(s.speeds))
+	since := now - slot*len(s.speeds)
+	if since < 0 {
 		s.probe(s.order[now/slot], now%slot, slot, levels)
 	} else {
 		s.step(since, elapsed, levels)
@@ -89,7 +93,8 @@ func (s *stepper) next(elapsed int, levels, powers []float64) []float64 {
 }
 
 func (s *stepper) note(levels, powers []float64) {
-	if s.trend.Append(levels, powers, s.speeds); s.control != nil {
+	s.trend.Append(levels, powers, s.speeds)
+	if s.control != nil {
 		s.observation.Model.Step(s.speeds)
 	}
 }
@@ -106,21 +111,25 @@ func (s *stepper) probe(mover, since, slot int, levels []float64) {
 		s.before[m.Owner] = math.Inf(1) // so that it stays off
 		seconds = 0
 	}
-	if clear(s.speeds); since >= pause && float64(since-pause)*plant.Period < seconds {
+	clear(s.speeds)
+	if since >= pause && float64(since-pause)*plant.Period < seconds {
 		s.speeds[mover] = probeSpeed
 	}
 }
 
 func (s *stepper) step(since, elapsed int, levels []float64) {
 	if s.pending == nil && s.trend.Len() >= s.fitted+stepping && s.trend.Len() < StepTestPeriods-landing {
-		s.pending, s.fitted = s.refit(s.trend.Clone()), s.trend.Len()
+		s.pending = s.refit(s.trend.Clone())
+		s.fitted = s.trend.Len()
 	}
 	o := &s.observation
-	o.Elapsed, o.Levels = elapsed, o.Levels[:0]
+	o.Elapsed = elapsed
+	o.Levels = o.Levels[:0]
 	for _, level := range levels {
 		o.Levels = append(o.Levels, estimate.Reading{Value: level, Good: !math.IsNaN(level)})
 	}
-	if o.First = len(s.pending) > 0 && !slices.ContainsFunc(levels, math.IsNaN); o.First {
+	o.First = len(s.pending) > 0 && !slices.ContainsFunc(levels, math.IsNaN)
+	if o.First {
 		s.adopt(<-s.pending)
 	}
 	if s.control == nil {
@@ -128,7 +137,9 @@ func (s *stepper) step(since, elapsed int, levels []float64) {
 		return
 	}
 
-	p, share, swing := o.Model.Plant(), flowSteps[since/stepping%len(flowSteps)], float64(1-(since+stepping/2)/stepping%2*2)
+	p := o.Model.Plant()
+	share := flowSteps[since/stepping%len(flowSteps)]
+	swing := float64(1 - (since+stepping/2)/stepping%2*2) // +1 and -1 in turn, changing midway between steps of flow
 	if s.trend.Len() >= StepTestPeriods-landing {
 		share, swing = 0, 0
 	}
@@ -147,7 +158,9 @@ func (s *stepper) adopt(p *plant.Plant) {
 	for i := range p.Movers {
 		p.Movers[i].Limits = plant.Band{Low: 1, High: -1} // with no limits to keep to, the PID steps at once
 	}
-	s.pending, s.control, s.observation.Model = nil, pid.New(p), model.New(p, plant.Period)
+	s.pending = nil
+	s.control = pid.New(p)
+	s.observation.Model = model.New(p, plant.Period)
 	s.observation.Model.Bottomless = true // the PID takes only the flows from it
 	speeds := make([]float64, len(p.Movers))
 	for k := range s.trend.Len() {

@@ -14,8 +14,11 @@ import (
 	"github.com/flyball-control/flyball/plant/model"
 )
 
-// stepTest plays a step test for a described plant on a true one, with a missed scan now and then. Upset may change the truth in each second.
-func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int, truth *model.Model)) (trend *identify.Trend, levels, flows plant.Band) {
+// stepTest plays a step test for a described plant on a true one, with a missed scan now and then.
+// Upset may change the truth in each second.
+func stepTest(
+	described, actual *plant.Plant, seed uint64, upset func(second int, truth *model.Model),
+) (trend *identify.Trend, levels, flows plant.Band) {
 	rng, truth := rand.New(rand.NewPCG(seed, 1)), model.New(actual, 0.1)
 	s := newStepper(described, []float64{150}, 1)
 	s.refit = func(trend *identify.Trend) <-chan *plant.Plant {
@@ -34,7 +37,10 @@ func stepTest(described, actual *plant.Plant, seed uint64, upset func(second int
 		for range 10 * elapsed {
 			upset(second, truth)
 			truth.Step(speeds)
-			levels = plant.Band{Low: min(levels.Low, truth.Stores[0].Level), High: max(levels.High, truth.Stores[0].Level)}
+			levels = plant.Band{
+				Low:  min(levels.Low, truth.Stores[0].Level),
+				High: max(levels.High, truth.Stores[0].Level),
+			}
 			flows.High = max(flows.High, truth.Movers[0].Flow)
 		}
 		second += elapsed
@@ -50,24 +56,36 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(seed, 2))
 			between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
-			described, actual := planttest.Circuit(t, []string{"storage", "mixing", "uht"}[seed%3]), planttest.Circuit(t, "storage")
+			described := planttest.Circuit(t, []string{"storage", "mixing", "uht"}[seed%3])
+			actual := planttest.Circuit(t, "storage")
 			lag, curve, coupling, density := between(2, 30), between(0.9, 1.3), between(0, 0.2), between(0.8, 1.2)
 			for i := range actual.Movers {
 				m := &actual.Movers[i]
-				m.Gain, m.Lag, m.Curve, m.Coupling[1-i] = between(2.6, 5)+2*float64(i), lag*between(0.8, 1.2), curve, coupling
+				m.Gain = between(2.6, 5) + 2*float64(i)
+				m.Lag = lag * between(0.8, 1.2)
+				m.Curve = curve
+				m.Coupling[1-i] = coupling
 				m.Power = plant.PowerLaw{Shutoff: density, PerFlow: 0.45 * density}
 			}
 			actual.Movers[0].Delay = between(0, 40)
 
 			trend, levels, flows := stepTest(described, actual, seed, func(int, *model.Model) {})
 			result, err := identify.Fit(described, trend)
-			if t.Logf("the level went over %.0f, and the supply up to %.2f L/s", levels, flows.High); err != nil || levels.Low < 110 || levels.High > 190 || flows.High > 3 {
+			t.Logf("the level went over %.0f, and the supply up to %.2f L/s", levels, flows.High)
+			if err != nil || levels.Low < 110 || levels.High > 190 || flows.High > 3 {
 				t.Fatal(err)
 			}
 			for _, e := range result.Estimates {
 				i := actual.Mover(e.Mover)
 				m := &actual.Movers[i]
-				want, ok := map[string]float64{identify.Gain: m.Gain, identify.Lag: m.Lag, identify.Delay: m.Delay, identify.Curve: m.Curve, identify.Shutoff: m.Power.Shutoff, identify.PerFlow: m.Power.PerFlow}[e.Name]
+				want, ok := map[string]float64{
+					identify.Gain:    m.Gain,
+					identify.Lag:     m.Lag,
+					identify.Delay:   m.Delay,
+					identify.Curve:   m.Curve,
+					identify.Shutoff: m.Power.Shutoff,
+					identify.PerFlow: m.Power.PerFlow,
+				}[e.Name]
 				if !ok {
 					want = m.Coupling[1-i]
 				}
@@ -75,7 +93,8 @@ func TestStepTestFindsPlantsUnlikeItsDescription(t *testing.T) {
 				if strings.HasPrefix(e.Name, "power") { // with a short lag, each of the two can stand in for the other
 					slack = 0.08
 				}
-				if miss := math.Abs(e.Value - want); miss > 4*e.Sigma+slack*want || e.Name == identify.Gain && miss > 0.04*want {
+				miss := math.Abs(e.Value - want)
+				if miss > 4*e.Sigma+slack*want || e.Name == identify.Gain && miss > 0.04*want {
 					t.Errorf("%+v, want %v", e, want)
 				}
 			}
@@ -87,11 +106,14 @@ func TestUpsetSpoilsAStepTest(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	for name, upset := range map[string]func(second int, truth *model.Model){
 		"a small leak for 20 s": func(second int, truth *model.Model) {
-			if truth.Stores[0].Side = 0; second/20 == 20 {
+			truth.Stores[0].Side = 0
+			if second/20 == 20 {
 				truth.Stores[0].Side = -0.25
 			}
 		},
-		"a valve that costs 7.5%": func(second int, truth *model.Model) { truth.Movers[1].Gain = 1 - 0.075*float64(min(second/500, 1)) },
+		"a valve that costs 7.5%": func(second int, truth *model.Model) {
+			truth.Movers[1].Gain = 1 - 0.075*float64(min(second/500, 1))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

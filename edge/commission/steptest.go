@@ -59,7 +59,13 @@ func (t *StepTest) Run(ctx context.Context, consent func() bool) (trend *identif
 	}
 	t.guard.Plant = &narrow
 
-	d := drive{site: s, subject: "step test", intent: "step every mover of circuit " + narrow.Circuit, reason: t.Reason, configs: s.Bank()}
+	d := drive{
+		site:    s,
+		subject: "step test",
+		intent:  "step every mover of circuit " + narrow.Circuit,
+		reason:  t.Reason,
+		configs: s.Bank(),
+	}
 	d.prepare = func() error { return edge.CheckIdle(s) }
 	err = d.run(ctx, consent, func(w *Watcher) (string, error) {
 		t.watcher = w
@@ -68,9 +74,11 @@ func (t *StepTest) Run(ctx context.Context, consent func() bool) (trend *identif
 			return "", err
 		}
 		w.bank.WriteSafe() // at once; run sees to it that they are confirmed
-		trend, path = t.stepper.trend, filepath.Join(s.StateDir, time.Now().UTC().Format("step-test-20060102T150405Z.csv"))
+		trend = t.stepper.trend
+		path = filepath.Join(s.StateDir, time.Now().UTC().Format("step-test-20060102T150405Z.csv"))
 		text := trend.CSV(s.Control.Plant)
-		return fmt.Sprintf("; its trend is %s, with the SHA-256 %x", filepath.Base(path), sha256.Sum256(text)), errors.Join(err, renameio.WriteFile(path, text, 0o644))
+		return fmt.Sprintf("; its trend is %s, with the SHA-256 %x",
+			filepath.Base(path), sha256.Sum256(text)), errors.Join(err, renameio.WriteFile(path, text, 0o644))
 	})
 	return trend, path, err
 }
@@ -87,7 +95,8 @@ func (t *StepTest) scan(ctx context.Context) error {
 			t.Progress(p.periods, p.waiting)
 		}
 	}()
-	w, clock := t.watcher, edge.NewClock(t.Speed)
+	w := t.watcher
+	clock := edge.NewClock(t.Speed)
 	w.Settle(ctx)
 	watchdog := safety.StartWatchdog(func() {
 		t.stalled.Store(true)
@@ -136,23 +145,27 @@ func (t *StepTest) scan(ctx context.Context) error {
 
 // await begins the test on a rising edge of the run request, and otherwise says what it is waiting for.
 func (t *StepTest) await() (waiting string, err error) {
-	c, samples := &t.Site.Control, t.watcher.samples
-	request, wasArmed := samples[c.Request], t.armed
-	switch t.armed = request.Quality == fieldbus.Good && request.Value == 0; {
+	c := &t.Site.Control
+	samples := t.watcher.samples
+	request := samples[c.Request]
+	wasArmed := t.armed
+	t.armed = request.Quality == fieldbus.Good && request.Value == 0
+	switch {
 	case request.Quality != fieldbus.Good:
-		return fmt.Sprint(c.Tags[c.Request], " is ", request.Quality, ": ", cmp.Or(t.watcher.Err(), errors.New("check its wiring"))), nil
+		cause := cmp.Or(t.watcher.Err(), errors.New("check its wiring"))
+		return fmt.Sprint(c.Tags[c.Request], " is ", request.Quality, ": ", cause), nil
 	case t.armed:
 		return "waiting for " + c.Tags[c.Request] + " to come on", nil
 	case !wasArmed:
 		return c.Tags[c.Request] + " is on, and must go off first", nil
 	}
-	for _, k := range c.Needed() { // later ones may be bridged, but from a reading of this test
-		if samples[k].Quality != fieldbus.Good {
-			return "", fmt.Errorf("%s is %s; see flyball io read", c.Tags[k], samples[k].Quality)
-		}
+	// A bad input is bridged only from a reading of this test, so none may be bad at its start.
+	if k, ok := t.firstBad(c.Needed()); ok {
+		return "", fmt.Errorf("%s is %s; see flyball io read", c.Tags[k], samples[k].Quality)
 	}
 	for _, permissive := range c.Permissives {
-		if slices.ContainsFunc(permissive.Inputs, func(k int) bool { return samples[k].Quality != fieldbus.Good }) || !permissive.Holds(samples) {
+		_, unreadable := t.firstBad(permissive.Inputs)
+		if unreadable || !permissive.Holds(samples) {
 			return "", errors.New("permissive " + permissive.Unmet())
 		}
 	}
@@ -162,11 +175,22 @@ func (t *StepTest) await() (waiting string, err error) {
 		if !middle.Contains(levels[s]) {
 			g := store.Gauge
 			return "", fmt.Errorf("%s is at %s; a test needs room both ways, so bring it to between %s and %s, "+
-				"as with flyball io write", store.Name, g.Format(levels[s]), g.Format(middle.Low), g.Format(middle.High))
+				"as with flyball io write",
+				store.Name, g.Format(levels[s]), g.Format(middle.Low), g.Format(middle.High))
 		}
 	}
 	t.stepper = newStepper(c.Plant, levels, t.MaxSpeed)
 	return "", nil
+}
+
+// firstBad returns the first of some inputs that was not good in the latest poll.
+func (t *StepTest) firstBad(inputs []int) (input int, ok bool) {
+	for _, k := range inputs {
+		if t.watcher.samples[k].Quality != fieldbus.Good {
+			return k, true
+		}
+	}
+	return 0, false
 }
 
 // readings returns some inputs in the units of package plant, with NaN for those that are bad or not wired.
@@ -182,21 +206,28 @@ func (t *StepTest) readings(inputs []int) []float64 {
 	return values
 }
 
-// decide returns the outputs of one scan of the test. An input that the guard needs may be bad for as long as a controller would bridge it.
+// decide returns the outputs of one scan of the test.
+// An input that the guard needs may be bad for as long as a controller would bridge it.
 func (t *StepTest) decide(elapsed int, values []float64) (safety.Forced, error) {
-	c, w := &t.Site.Control, t.watcher
+	c := &t.Site.Control
+	w := t.watcher
 	speeds := t.stepper.next(elapsed, t.readings(c.Level), t.readings(c.Power))
-	if t.failed++; !slices.ContainsFunc(c.Needed(), func(k int) bool { return w.samples[k].Quality != fieldbus.Good }) {
+	if _, ok := t.firstBad(c.Needed()); ok {
+		t.failed++
+	} else {
 		t.failed = 0
 	}
 	samples := w.lastGood
-	switch circuit := float64(1 + slices.Index(c.Circuits, c.Plant)); {
+	circuit := float64(1 + slices.Index(c.Circuits, c.Plant))
+	switch {
 	case t.failed >= safety.Patience:
-		return safety.Forced{}, fmt.Errorf("an input that it needs was bad in %d scans in a row; see flyball io read", t.failed)
+		return safety.Forced{}, fmt.Errorf("an input that it needs was bad in %d scans in a row; see flyball io read",
+			t.failed)
 	case samples[c.Request].Value == 0:
 		return safety.Forced{}, errors.New("the run request went off")
 	case len(c.Circuits) > 0 && samples[c.Selector].Value != circuit:
-		return safety.Forced{}, fmt.Errorf("%s is %v, and circuit %s is %v; select it, or add --set circuit=NAME", c.Tags[c.Selector], samples[c.Selector].Value, c.Plant.Circuit, circuit)
+		return safety.Forced{}, fmt.Errorf("%s is %v, and circuit %s is %v; select it, or add --set circuit=NAME",
+			c.Tags[c.Selector], samples[c.Selector].Value, c.Plant.Circuit, circuit)
 	}
 	if err := t.checkLevels(); err != nil {
 		return safety.Forced{}, err
@@ -209,13 +240,17 @@ func (t *StepTest) decide(elapsed int, values []float64) (safety.Forced, error) 
 	return forced, nil
 }
 
-// checkLevels gives up on a level that is out of bounds either way, or frozen. The guard alone would go on filling a store that reads empty.
+// checkLevels gives up on a level that is out of bounds either way, or frozen.
+// The guard alone would go on filling a store that reads empty.
 func (t *StepTest) checkLevels() error {
 	c := &t.Site.Control
 	for s, k := range c.Level {
-		sample, store := t.watcher.lastGood[k], &t.guard.Plant.Stores[s]
-		if t.sameFor[s]++; sample.Raw != t.lastRaw[s] {
-			t.sameFor[s], t.lastRaw[s] = 1, sample.Raw
+		sample := t.watcher.lastGood[k]
+		store := &t.guard.Plant.Stores[s]
+		t.sameFor[s]++
+		if sample.Raw != t.lastRaw[s] {
+			t.sameFor[s] = 1
+			t.lastRaw[s] = sample.Raw
 		}
 		level := c.Value(t.watcher.lastGood, k)
 		if !store.Limits.Contains(level) {
@@ -238,14 +273,17 @@ func (t *StepTest) write(forced safety.Forced, values []float64) error {
 			values[output] = value
 		}
 	}
-	if tell(t.Site.Status.State, float64(audit.Running.Code())); t.stepper == nil {
+	if t.stepper != nil {
+		tell(t.Site.Status.State, float64(audit.Running.Code()))
+	} else {
 		tell(t.Site.Status.State, float64(audit.Stopped.Code()))
 		tell(t.Site.Status.Ready, 1)
 	}
 	for d, err := range t.watcher.bank.Write(values, nil) {
 		err = cmp.Or(t.watcher.errs[d], err)
 		// Outputs that have dropped must not come back by themselves, and a failed write would spoil the trend.
-		dropped := t.Site.Devices[d].Moves && (errors.Is(err, fieldbus.ErrOutputsDropped) || err != nil && t.failed == 0)
+		writeFailed := err != nil && t.failed == 0
+		dropped := t.Site.Devices[d].Moves && (errors.Is(err, fieldbus.ErrOutputsDropped) || writeFailed)
 		if errors.Is(err, unixsock.ErrLocked) || dropped && t.stepper != nil {
 			return fmt.Errorf("%s: %w", t.Site.Devices[d].Name, err)
 		}

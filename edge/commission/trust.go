@@ -15,7 +15,9 @@ import (
 
 // Trust makes our certificate if there is none, shows the server's, and pins that if it has the
 // expected fingerprint or, with none expected, if consent is given. It then tries to connect.
-func Trust(ctx context.Context, s *site.Site, device *site.Device, expected string, consent func() bool, out io.Writer) error {
+func Trust(
+	ctx context.Context, s *site.Site, device *site.Device, expected string, consent func() bool, out io.Writer,
+) error {
 	config := device.OPCUAConfig()
 	if _, err := opcua.EnsureCertificate(config.Certificate, config.Key, s.Name); err != nil {
 		return err
@@ -30,7 +32,8 @@ func Trust(ctx context.Context, s *site.Site, device *site.Device, expected stri
 	defer cancel()
 	fetching, fetched := context.WithTimeout(ctx, 2*greeting)
 	theirs, err := opcua.FetchCertificate(fetching, config.URL)
-	if fetched(); err != nil {
+	fetched()
+	if err != nil {
 		return err
 	}
 	describe(out, "The server at "+config.URL+" shows", theirs)
@@ -40,9 +43,11 @@ func Trust(ctx context.Context, s *site.Site, device *site.Device, expected stri
 	if err == nil && !known {
 		describe(out, "THAT IS NOT THE CERTIFICATE THAT WAS TRUSTED BEFORE, which was", pinned)
 	}
-	switch sha256, sha1 := opcua.Fingerprints(theirs); {
+	sha256, sha1 := opcua.Fingerprints(theirs)
+	switch {
 	case expected != "" && digits(expected) != digits(sha256) && digits(expected) != digits(sha1):
-		return errors.New("the server's fingerprint is not the one given, so it is not trusted; check the URL, and the fingerprint in the PLC's own tool")
+		return errors.New("the server's fingerprint is not the one given, so it is not trusted; " +
+			"check the URL, and the fingerprint in the PLC's own tool")
 	case known:
 	case expected == "" && !consent():
 		return errors.New("the server is not trusted")
@@ -60,7 +65,8 @@ func Trust(ctx context.Context, s *site.Site, device *site.Device, expected stri
 		err = client.Connect(ctx)
 	}
 	if err != nil { // the pin stands, and the server's side of the trust is usually what is left to do
-		fmt.Fprintf(out, "A connection does not work yet: %v\nOnce that is put right, flyball io read tries again.\n", err)
+		fmt.Fprintf(out,
+			"A connection does not work yet: %v\nOnce that is put right, flyball io read tries again.\n", err)
 	} else {
 		fmt.Fprintln(out, "A connection works.")
 	}

@@ -36,11 +36,12 @@ type Watcher struct {
 	errs     []error // by device
 }
 
-// NewWatcher returns a watcher of the named inputs, or of all. It writes nothing, and reads only the devices that have them.
+// NewWatcher returns a watcher of the named inputs, or of all.
+// It writes nothing, and reads only the devices that have them.
 func NewWatcher(s *site.Site, names []string) (*Watcher, error) {
 	var configs []bank.Config
 	for _, d := range s.Devices {
-		if slices.ContainsFunc(d.Inputs, func(t fieldbus.Tag) bool { return len(names) == 0 || slices.Contains(names, t.Name) }) {
+		if anyChosen(d.Inputs, names) {
 			if err := d.CheckFiles(); err != nil {
 				return nil, err
 			}
@@ -56,6 +57,12 @@ func NewWatcher(s *site.Site, names []string) (*Watcher, error) {
 		return nil, errors.New("the site has no inputs; flyball io scan prints tags ready to paste")
 	}
 	return newWatcher(configs, names)
+}
+
+// anyChosen reports whether any of the tags is among the names. No names choose every tag.
+func anyChosen(tags []fieldbus.Tag, names []string) bool {
+	chosen := func(t fieldbus.Tag) bool { return len(names) == 0 || slices.Contains(names, t.Name) }
+	return slices.ContainsFunc(tags, chosen)
 }
 
 func indexOf(tags []fieldbus.Tag, name string) int {
@@ -77,7 +84,9 @@ func newWatcher(configs []bank.Config, names []string) (*Watcher, error) {
 		}
 	}
 	n := len(w.tags)
-	w.samples, w.lastGood, w.goodAt = make([]fieldbus.Sample, n), make([]fieldbus.Sample, n), make([]time.Time, n)
+	w.samples = make([]fieldbus.Sample, n)
+	w.lastGood = make([]fieldbus.Sample, n)
+	w.goodAt = make([]time.Time, n)
 	return w, nil
 }
 
@@ -90,7 +99,8 @@ func (w *Watcher) Poll() {
 	w.errs = w.bank.Read(w.samples)
 	for k, sample := range w.samples {
 		if sample.Quality == fieldbus.Good {
-			w.lastGood[k], w.goodAt[k] = sample, time.Now()
+			w.lastGood[k] = sample
+			w.goodAt[k] = time.Now()
 		}
 	}
 }
@@ -103,7 +113,8 @@ func (w *Watcher) Settle(ctx context.Context) {
 	}
 	for began := time.Now(); ; {
 		w.Poll()
-		waiting := slices.ContainsFunc(w.samples, func(s fieldbus.Sample) bool { return s.Quality == fieldbus.Stale }) && time.Since(began) < patience
+		stale := slices.ContainsFunc(w.samples, func(s fieldbus.Sample) bool { return s.Quality == fieldbus.Stale })
+		waiting := stale && time.Since(began) < patience
 		for d, c := range w.configs {
 			waiting = waiting || c.OPCUA != nil && w.bank.Mute(d) && time.Since(began) < greeting
 		}
@@ -148,18 +159,21 @@ func (w *Watcher) Display() Display {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TAG\tRAW\tVALUE\tUNIT\tQUALITY\tAGE")
 	for _, k := range w.shown {
-		tag, sample := w.tags[k], w.samples[k]
+		tag := w.tags[k]
+		sample := w.samples[k]
 		raw, value, age := "-", "-", "-"
 		if sample.Quality != fieldbus.Unread {
 			raw = fmt.Sprintf("0x%04X", sample.Raw)
 		}
 		if !w.goodAt[k].IsZero() {
-			value, age = format(tag, w.lastGood[k].Value), fmt.Sprintf("%.1f s", time.Since(w.goodAt[k]).Seconds())
+			value = format(tag, w.lastGood[k].Value)
+			age = fmt.Sprintf("%.1f s", time.Since(w.goodAt[k]).Seconds())
 			if sample.Quality != fieldbus.Good {
 				value = "(" + value + ")"
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", tag.Name, raw, value, strings.Join(strings.Fields(tag.Unit), " "), sample.Quality, age)
+		unit := strings.Join(strings.Fields(tag.Unit), " ")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", tag.Name, raw, value, unit, sample.Quality, age)
 	}
 	_ = table.Flush() // a Builder takes everything
 	return Display{text.String(), w.Err()}

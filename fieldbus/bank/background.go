@@ -32,8 +32,11 @@ func (g *background) poll() {
 	if g.done != nil {
 		return
 	}
-	done, free, retried := make(chan struct{}), g.retried, make(chan struct{})
-	g.done, g.retried = done, retried
+	done := make(chan struct{})
+	free := g.retried
+	retried := make(chan struct{})
+	g.done = done
+	g.retried = retried
 	go func() {
 		if free != nil {
 			<-free
@@ -47,7 +50,8 @@ func (g *background) poll() {
 	}()
 }
 
-// collect hands over the poll's results if it ends by the deadline. Otherwise the inputs are unread, and a later scan gets them.
+// collect hands over the poll's results if it ends by the deadline.
+// Otherwise the inputs are unread, and a later scan gets them.
 func (g *background) collect(samples []fieldbus.Sample, errs []error, deadline time.Time) {
 	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
@@ -58,7 +62,8 @@ func (g *background) collect(samples []fieldbus.Sample, errs []error, deadline t
 	ended := g.ended()
 	for k, d := range g.bus {
 		own := samples[d.in:][:len(d.samples)]
-		if clear(own); ended {
+		clear(own)
+		if ended {
 			copy(own, g.samples[k])
 			g.latest[k] = g.errs[k]
 		}

@@ -114,7 +114,8 @@ func (d *device) absent() bool { return d.timeouts.Load() >= patience }
 func (d *device) note(err error) error {
 	if errors.Is(err, fieldbus.ErrNoAnswer) {
 		d.timeouts.Store(min(d.timeouts.Load()+1, patience))
-		if d.lastErr = err; errors.Is(err, fieldbus.ErrOutputsDropped) {
+		d.lastErr = err
+		if errors.Is(err, fieldbus.ErrOutputsDropped) {
 			d.lastErr = fieldbus.ErrNoAnswer // lastErr is repeated, and a drop is reported once
 		}
 	} else {
@@ -157,16 +158,19 @@ var errNoTime = errors.New("not read, since another device on its bus had just t
 
 func (d *device) read(own []fieldbus.Sample) (err error) {
 	clear(own)
-	switch d.leftOut = d.absent() && len(own) > 0; {
+	d.leftOut = d.absent() && len(own) > 0
+	switch {
 	case d.dropped != nil:
-		err, d.dropped = d.dropped, nil
+		err = d.dropped
+		d.dropped = nil
 	case len(own) == 0:
 	case d.leftOut:
 		err = d.lastErr
 	default:
 		err = d.note(d.driver.Read(own))
 	}
-	if d.mute = err; slices.ContainsFunc(own, func(s fieldbus.Sample) bool { return s.Quality != fieldbus.Unread }) {
+	d.mute = err
+	if slices.ContainsFunc(own, func(s fieldbus.Sample) bool { return s.Quality != fieldbus.Unread }) {
 		d.mute = nil
 	}
 	d.heartbeat.judge(own, d.clock)
@@ -176,7 +180,8 @@ func (d *device) read(own []fieldbus.Sample) (err error) {
 // Mute reports whether the latest read of a device, which must not be Recorded, failed as a whole.
 func (b *Bank) Mute(device int) bool { return b.devices[device].mute != nil }
 
-// Write sends the values and our heartbeats, and returns each device's error. Nothing is queued for a device that fails.
+// Write sends the values and our heartbeats, and returns each device's error.
+// Nothing is queued for a device that fails.
 // Devices that are marked in safe, which may be nil, get what WriteSafe would give them instead.
 func (b *Bank) Write(values []float64, safe []bool) []error {
 	return b.each(func(d *device) error {

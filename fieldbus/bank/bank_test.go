@@ -28,7 +28,8 @@ type fake struct {
 }
 
 func (f *fake) answer() (err error) {
-	if f.calls++; f.dead {
+	f.calls++
+	if f.dead {
 		time.Sleep(timeout)
 		return fmt.Errorf("%w in time", fieldbus.ErrNoAnswer)
 	}
@@ -44,7 +45,8 @@ func (f *fake) Read(samples []fieldbus.Sample) error {
 	if !f.frozen {
 		f.beat++
 	}
-	samples[0], samples[1] = fieldbus.Sample{Value: 42, Quality: fieldbus.Good}, fieldbus.Sample{Raw: f.beat, Quality: fieldbus.Good}
+	samples[0] = fieldbus.Sample{Value: 42, Quality: fieldbus.Good}
+	samples[1] = fieldbus.Sample{Raw: f.beat, Quality: fieldbus.Good}
 	return nil
 }
 
@@ -79,7 +81,8 @@ func newRigWith(change func(device int, c *Config), heartbeat Heartbeat, buses .
 		drivers = append(drivers, r.fakes[len(r.fakes)-1])
 		configs = append(configs, Config{
 			Modbus: &modbus.Config{Endpoint: modbus.Endpoint{Address: bus}}, Heartbeat: heartbeat,
-			Inputs: []fieldbus.Tag{{Name: "value"}, {Name: "from"}}, Outputs: []fieldbus.Tag{{Name: "command"}, {Name: "to"}},
+			Inputs:  []fieldbus.Tag{{Name: "value"}, {Name: "from"}},
+			Outputs: []fieldbus.Tag{{Name: "command"}, {Name: "to"}},
 		})
 		change(len(configs)-1, &configs[len(configs)-1])
 	}
@@ -102,7 +105,8 @@ func (r *rig) quality(device int) fieldbus.Quality { return r.samples[2*device].
 
 func TestBusesArePolledTogetherAndUnitsInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		if _, took := newRig(Heartbeat{}, "a", "b", "a", "c", "a").scan(); took != 2*3*answerTime {
+		_, took := newRig(Heartbeat{}, "a", "b", "a", "c", "a").scan()
+		if took != 2*3*answerTime {
 			t.Errorf("a scan took %v", took)
 		}
 	})
@@ -117,10 +121,12 @@ func TestDeadUnitIsRetriedLessOftenAndTheOtherKeepsItsRate(t *testing.T) {
 		for scan := range 60 {
 			began := time.Now()
 			errs, took := r.scan()
-			if took >= time.Second || r.quality(1) != fieldbus.Good || r.quality(0) != fieldbus.Unread || !errors.Is(errs[0], fieldbus.ErrNoAnswer) {
+			unanswered := r.quality(0) == fieldbus.Unread && errors.Is(errs[0], fieldbus.ErrNoAnswer)
+			if took >= time.Second || r.quality(1) != fieldbus.Good || !unanswered {
 				t.Fatalf("scan %d took %v, with %v and %v", scan, took, r.samples, errs)
 			}
-			if delay := live.writtenAt.Sub(began); delay < 0 || scan >= patience && delay != 2*answerTime {
+			delay := live.writtenAt.Sub(began)
+			if delay < 0 || scan >= patience && delay != 2*answerTime {
 				t.Fatalf("in scan %d the live unit was written after %v", scan, delay)
 			}
 		}
@@ -151,7 +157,8 @@ func TestDeadRecordedDevicesDoNotHoldUpTheScan(t *testing.T) {
 			}
 			heard := 0
 			for scan := range 60 {
-				if _, took := r.scan(); took > longest || r.quality(0) != fieldbus.Good || r.quality(2) != fieldbus.Unread {
+				_, took := r.scan()
+				if took > longest || r.quality(0) != fieldbus.Good || r.quality(2) != fieldbus.Unread {
 					t.Fatalf("on %s scan %d took %v, with %v", bus, scan, took, r.samples)
 				}
 				if scan >= 40 && r.quality(1) == fieldbus.Good {
@@ -172,7 +179,8 @@ func TestAfterASilentMinuteOnlyTheNewestOutputsAreSent(t *testing.T) {
 		device.dead = true
 		for range 60 {
 			r.value++
-			if r.scan(); r.quality(0) != fieldbus.Unread {
+			r.scan()
+			if r.quality(0) != fieldbus.Unread {
 				t.Fatalf("a silent device's input is %s", r.quality(0))
 			}
 		}
@@ -195,7 +203,8 @@ func TestDroppedOutputsFoundByARetryAreReportedOnce(t *testing.T) {
 		r.fakes[0].dead, r.fakes[0].once = false, fieldbus.ErrOutputsDropped
 		reports := 0
 		for range 5 {
-			if errs, _ := r.scan(); errors.Is(errs[0], fieldbus.ErrOutputsDropped) {
+			errs, _ := r.scan()
+			if errors.Is(errs[0], fieldbus.ErrOutputsDropped) {
 				reports++
 			}
 		}
@@ -213,7 +222,8 @@ func TestSafeValuesAreSentEvenToAnAbsentDevice(t *testing.T) {
 			r.scan()
 		}
 		r.fakes[0].dead = false
-		if errs := r.Write([]float64{7, 7}, []bool{true}); errs[0] != nil || len(r.fakes[0].written) != 1 || r.fakes[0].written[0][0] != 0 {
+		errs := r.Write([]float64{7, 7}, []bool{true})
+		if errs[0] != nil || len(r.fakes[0].written) != 1 || r.fakes[0].written[0][0] != 0 {
 			t.Errorf("it was sent %v: %v", r.fakes[0].written, errs)
 		}
 	})
@@ -225,7 +235,8 @@ func TestFrozenHeartbeatMakesGoodValuesStale(t *testing.T) {
 		expect := func(when string, want ...fieldbus.Quality) {
 			t.Helper()
 			for scan, quality := range want {
-				if r.scan(); r.quality(0) != quality {
+				r.scan()
+				if r.quality(0) != quality {
 					t.Fatalf("%s, scan %d: %s, want %s", when, scan, r.quality(0), quality)
 				}
 			}
@@ -253,7 +264,8 @@ func TestFrozenHeartbeatMakesGoodValuesStale(t *testing.T) {
 
 func TestBeatNeverRepeatsAndFitsAnInt16(t *testing.T) {
 	for beats := 1; beats < 70_000; beats++ {
-		if v := Beat(beats, false); v < 1 || v > 32767 || v == Beat(beats+1, false) || Beat(beats, true)+Beat(beats+1, true) != 1 {
+		v := Beat(beats, false)
+		if v < 1 || v > 32767 || v == Beat(beats+1, false) || Beat(beats, true)+Beat(beats+1, true) != 1 {
 			t.Fatalf("beat %d is %v", beats, v)
 		}
 	}

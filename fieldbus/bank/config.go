@@ -40,20 +40,24 @@ type Heartbeat struct {
 // ModbusConfig returns the driver's configuration, with the tags.
 func (c *Config) ModbusConfig() modbus.Config {
 	config := *c.Modbus
-	config.Inputs, config.Outputs = c.Inputs, c.Outputs
+	config.Inputs = c.Inputs
+	config.Outputs = c.Outputs
 	return config
 }
 
 // OPCUAConfig returns the driver's configuration, with the tags.
 func (c *Config) OPCUAConfig() opcua.Config {
 	config := *c.OPCUA
-	config.Inputs, config.Outputs = c.Inputs, c.Outputs
+	config.Inputs = c.Inputs
+	config.Outputs = c.Outputs
 	return config
 }
 
 // ReadOnly returns the device without its outputs, so that nothing at all is written to it. A Read waits for it.
 func (c Config) ReadOnly() Config {
-	c.Outputs, c.Heartbeat.To, c.Use = nil, "", Needed
+	c.Outputs = nil
+	c.Heartbeat.To = ""
+	c.Use = Needed
 	return c
 }
 
@@ -63,7 +67,8 @@ func Buses(configs []Config) [][]int {
 	at := map[modbus.Endpoint]int{}
 	for d, c := range configs {
 		if c.Modbus != nil {
-			if bus, shared := at[c.Modbus.Endpoint]; shared {
+			bus, shared := at[c.Modbus.Endpoint]
+			if shared {
 				buses[bus] = append(buses[bus], d)
 				continue
 			}
@@ -99,7 +104,8 @@ func Open(configs []Config) (*Bank, error) {
 }
 
 func openBus(configs []Config, bus []int, drivers []fieldbus.Device) (io.Closer, error) {
-	if first := &configs[bus[0]]; first.OPCUA != nil {
+	first := &configs[bus[0]]
+	if first.OPCUA != nil {
 		client, err := opcua.New(first.OPCUAConfig())
 		drivers[bus[0]] = client
 		return client, err

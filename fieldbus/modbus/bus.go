@@ -13,7 +13,8 @@ import (
 
 // transport frames requests on an open link, one at a time, and never retries.
 type transport interface {
-	// exchange sends a request and returns a reply that has its unit, its function and the size that it asks for, or an exception.
+	// exchange sends a request and returns a reply that has its unit, its function and the size that it asks for,
+	// or an exception.
 	exchange(request []byte, deadline time.Time) ([]byte, error)
 	// send does not wait for the reply.
 	send(request []byte, deadline time.Time) error
@@ -42,9 +43,12 @@ func NewBus(configs ...Config) (*Bus, error) {
 	}
 	b := newBus(configs[0].Endpoint, configs[0].Echo)
 	for _, c := range configs {
-		c.Rail, c.Inputs, c.Outputs = slices.Clone(c.Rail), slices.Clone(c.Inputs), slices.Clone(c.Outputs)
+		c.Rail = slices.Clone(c.Rail)
+		c.Inputs = slices.Clone(c.Inputs)
+		c.Outputs = slices.Clone(c.Outputs)
 		b.dialer.exclusive = b.dialer.exclusive || len(c.Outputs) > 0
-		if u := b.newUnit(c.Unit, c.Timeout, c.Pause); c.Profile == ProfileWago {
+		u := b.newUnit(c.Unit, c.Timeout, c.Pause)
+		if c.Profile == ProfileWago {
 			b.devices = append(b.devices, newWago(c, u))
 		} else {
 			b.devices = append(b.devices, newGeneric(c, u))
@@ -62,17 +66,21 @@ func ValidateBus(configs ...Config) error {
 	var taken [256]bool
 	for _, c := range configs {
 		var err error
-		switch first := configs[0]; {
+		first := configs[0]
+		switch {
 		case c.Endpoint != first.Endpoint:
-			err = fmt.Errorf("it is at %v and unit %d is at %v; give the units of a bus one URL", c.Endpoint, first.Unit, first.Endpoint)
+			err = fmt.Errorf("it is at %v and unit %d is at %v; give the units of a bus one URL",
+				c.Endpoint, first.Unit, first.Endpoint)
 		case c.Echo != first.Echo:
-			err = fmt.Errorf("its echo is not that of unit %d, though they share an adapter; give both the same", first.Unit)
+			err = fmt.Errorf("its echo is not that of unit %d, though they share an adapter; give both the same",
+				first.Unit)
 		case taken[c.Unit]:
 			err = errors.New("two devices have this unit; give each its own, or make them one device")
 		default:
 			err = c.Validate()
 		}
-		if taken[c.Unit] = true; err != nil {
+		taken[c.Unit] = true
+		if err != nil {
 			mistakes = append(mistakes, fmt.Errorf("unit %d on %s: %w", c.Unit, c.Endpoint.Place(), err))
 		}
 	}
@@ -80,7 +88,10 @@ func ValidateBus(configs ...Config) error {
 }
 
 func newBus(e Endpoint, echo bool) *Bus {
-	b := &Bus{endpoint: e, dialer: dialer{address: e.Address, exclusive: e.Kind == RTUOverTCP, locks: map[string]io.Closer{}}}
+	b := &Bus{
+		endpoint: e,
+		dialer:   dialer{address: e.Address, exclusive: e.Kind == RTUOverTCP, locks: map[string]io.Closer{}},
+	}
 	b.link.open = b.dialer.dial
 	b.transport = &rtu{link: &b.link, line: e.Line, echo: echo}
 	switch e.Kind {

@@ -85,15 +85,19 @@ func (c Config) Validate() error {
 
 func (c Config) validateWago(m *mistakes) {
 	m.addIf(c.MaxRegisters != 0 || c.MaxBits != 0 || c.MaxGap != 0 || c.SingleWrites,
-		"a Wago coupler is read and written in whole images; leave out the limits on requests, the gap and single writes")
+		"a Wago coupler is read and written in whole images; "+
+			"leave out the limits on requests, the gap and single writes")
 	const longest = math.MaxUint16 * watchdogTick
 	m.addIf(len(c.Outputs) > 0 && (c.Watchdog <= 0 || c.Watchdog > longest || c.Watchdog%watchdogTick != 0),
 		"watchdog is %v; use a multiple of %v, from that up to %v", c.Watchdog, watchdogTick, longest)
 
-	before, im := len(*m), c.Rail.Image()
-	m.addIf(len(c.Rail) == 0 || len(c.Rail) > maxModules, "rail has %d modules; list 1 to %d, from the coupler outwards", len(c.Rail), maxModules)
+	before := len(*m)
+	im := c.Rail.Image()
+	m.addIf(len(c.Rail) == 0 || len(c.Rail) > maxModules,
+		"rail has %d modules; list 1 to %d, from the coupler outwards", len(c.Rail), maxModules)
 	for _, module := range c.Rail {
-		if _, known := modules[module]; !known {
+		_, known := modules[module]
+		if !known {
 			m.add(unknownModule(module.String()))
 		}
 	}
@@ -107,24 +111,30 @@ func (c Config) validateWago(m *mistakes) {
 
 func (c Config) validateGeneric(m *mistakes) {
 	m.addIf(len(c.Rail) > 0, "a generic device has no rail; leave it out, or use the profile %s", ProfileWago)
-	m.addIf(c.Watchdog != 0, "the driver cannot arm a generic device's watchdog; leave it out, and set one up on the device")
-	m.addIf(c.MaxRegisters < 0 || c.MaxRegisters > maxReadRegisters, "the limit of registers in a request is %d; use 1 to %d", c.MaxRegisters, maxReadRegisters)
-	m.addIf(c.MaxBits < 0 || c.MaxBits > maxReadBits, "the limit of bits in a request is %d; use 1 to %d", c.MaxBits, maxReadBits)
+	m.addIf(c.Watchdog != 0,
+		"the driver cannot arm a generic device's watchdog; leave it out, and set one up on the device")
+	m.addIf(c.MaxRegisters < 0 || c.MaxRegisters > maxReadRegisters,
+		"the limit of registers in a request is %d; use 1 to %d", c.MaxRegisters, maxReadRegisters)
+	m.addIf(c.MaxBits < 0 || c.MaxBits > maxReadBits,
+		"the limit of bits in a request is %d; use 1 to %d", c.MaxBits, maxReadBits)
 	m.addIf(c.MaxGap < 0, "the gap that a read may cross is %d; use 0 or more", c.MaxGap)
 	c.validateTags(m, c.checkGenericTag)
 }
 
 // validateTimeout sees that the longest request can be answered in time.
 func (c Config) validateTimeout() error {
-	requests, line := c.Plan().Requests, c.Endpoint.Line
+	requests := c.Plan().Requests
+	line := c.Endpoint.Line
 	if c.Profile == ProfileWago {
 		requests = append(requests, listRequest(len(c.Rail)), nameRequest)
 	}
 	if len(requests) == 0 {
 		return nil
 	}
-	r := slices.MaxFunc(requests, func(a, b Request) int { return int((a.wireTime(line) - b.wireTime(line)).Microseconds()) })
-	if need := r.wireTime(line); c.Timeout <= need {
+	byWireTime := func(a, b Request) int { return int((a.wireTime(line) - b.wireTime(line)).Microseconds()) }
+	r := slices.MaxFunc(requests, byWireTime)
+	need := r.wireTime(line)
+	if c.Timeout <= need {
 		return fmt.Errorf("timeout is %v, but it takes %v to %s at %d baud; raise the timeout or the baud rate",
 			c.Timeout, need.Round(100*time.Microsecond), r.Purpose, line.Baud)
 	}

@@ -16,12 +16,16 @@ func TestParseEndpoint(t *testing.T) {
 		"RTU:///dev/X?Baud=9600&PARITY=None&stopbits=2":  {Line: Line{"/dev/X", 9600, NoParity, 2, RS485Off}},
 		"rtu://tty?baud=19200&rs485=true":                {Line: Line{"tty", 19200, EvenParity, 1, RS485On}},
 		"rtu://./Tty?baud=300&parity=odd&rs485=inverted": {Line: Line{"Tty", 300, OddParity, 1, RS485Inverted}},
-		"rtu://../my%20site/a:b%25%3F?baud=19200":        {Line: Line{"../my site/a:b%?", 19200, EvenParity, 1, RS485Off}},
-		"rtu:///dev/by-path/pci-0:14.0-usb#1?baud=19200": {Line: Line{"/dev/by-path/pci-0:14.0-usb#1", 19200, EvenParity, 1, RS485Off}},
-		"TCP://Coupler.Example/":                         {Kind: TCP, Address: "coupler.example:502"},
-		"tcp://192.0.2.10:01502":                         {Kind: TCP, Address: "192.0.2.10:1502"},
-		"tcp://[fe80::1%25enP1]":                         {Kind: TCP, Address: "[fe80::1%enP1]:502"},
-		"rtu+tcp://192.0.2.10:4001":                      {Kind: RTUOverTCP, Address: "192.0.2.10:4001"},
+		"rtu://../my%20site/a:b%25%3F?baud=19200": {
+			Line: Line{"../my site/a:b%?", 19200, EvenParity, 1, RS485Off},
+		},
+		"rtu:///dev/by-path/pci-0:14.0-usb#1?baud=19200": {
+			Line: Line{"/dev/by-path/pci-0:14.0-usb#1", 19200, EvenParity, 1, RS485Off},
+		},
+		"TCP://Coupler.Example/":    {Kind: TCP, Address: "coupler.example:502"},
+		"tcp://192.0.2.10:01502":    {Kind: TCP, Address: "192.0.2.10:1502"},
+		"tcp://[fe80::1%25enP1]":    {Kind: TCP, Address: "[fe80::1%enP1]:502"},
+		"rtu+tcp://192.0.2.10:4001": {Kind: RTUOverTCP, Address: "192.0.2.10:4001"},
 	} {
 		for _, text := range []string{url, want.String()} {
 			if got, err := ParseEndpoint(text); got != want || err != nil {
@@ -56,11 +60,12 @@ func TestParseEndpoint(t *testing.T) {
 
 func TestLineTiming(t *testing.T) {
 	line := Line{Baud: 9600, Parity: NoParity}
-	if got := line.WireTime(96); got != 100*ms {
-		t.Errorf("96 bytes of 8N1 take %v", got)
+	if line.WireTime(96) != 100*ms {
+		t.Errorf("96 bytes of 8N1 take %v", line.WireTime(96))
 	}
 	line.StopBits = 2
-	if got := line.FrameGap().Round(10 * time.Microsecond); got != 4010*time.Microsecond {
+	got := line.FrameGap().Round(10 * time.Microsecond)
+	if got != 4010*time.Microsecond {
 		t.Errorf("the gap of 8N2 is %v", got)
 	}
 }
@@ -80,7 +85,8 @@ func TestParseModule(t *testing.T) {
 func TestBitsRunOnIntoTheNextRegister(t *testing.T) {
 	image := Rail{0x8802, 554, 0x9002}.Image()
 	tags := []fieldbus.Tag{{Area: fieldbus.OutputBit, Address: 15}, {Area: fieldbus.OutputBit, Address: 17}}
-	if got := image.outputs(tags, []float64{1, 1}); !slices.Equal(got, []uint16{0, 0, 0x8000, 2}) {
+	got := image.outputs(tags, []float64{1, 1})
+	if !slices.Equal(got, []uint16{0, 0, 0x8000, 2}) {
 		t.Errorf("the image is %x", got)
 	}
 }
@@ -139,8 +145,12 @@ func TestMistakesInAGenericTagNameIt(t *testing.T) {
 		"no finite span":            func(t *fieldbus.Tag, _ *Config) { t.High = math.NaN() },
 		"put the lower value first": func(t *fieldbus.Tag, _ *Config) { t.Low = 5 },
 		"uint16 holds 0 to 65535":   func(t *fieldbus.Tag, _ *Config) { t.Type, t.Low = fieldbus.Uint16, -5 },
-		"from 0 to 40000 on the":    func(t *fieldbus.Tag, _ *Config) { t.Type, t.High, t.RawHigh = fieldbus.Int16, 1, 40000 },
-		"is never 65535":            func(t *fieldbus.Tag, _ *Config) { t.Type, t.NoData = fieldbus.Int16, []float64{65535} },
+		"from 0 to 40000 on the": func(t *fieldbus.Tag, _ *Config) {
+			t.Type, t.High, t.RawHigh = fieldbus.Int16, 1, 40000
+		},
+		"is never 65535": func(t *fieldbus.Tag, _ *Config) {
+			t.Type, t.NoData = fieldbus.Int16, []float64{65535}
+		},
 	} {
 		cfg := genericConfig(tcpEnd, output(registerBit(20, 0)), output(holding(10, fieldbus.Int32)))
 		must(t, cfg.Validate())
@@ -156,7 +166,8 @@ func TestMistakesInAGenericTagNameIt(t *testing.T) {
 func TestBitsOfARegisterThatWeWrite(t *testing.T) {
 	swapped := output(registerBit(5, 8))
 	swapped.Order = fieldbus.BADC
-	cfg := genericConfig(tcpEnd, output(registerBit(5, 0)), output(registerBit(5, 9)), registerBit(5, 9), word(5), registerBit(6, 1))
+	cfg := genericConfig(tcpEnd,
+		output(registerBit(5, 0)), output(registerBit(5, 9)), registerBit(5, 9), word(5), registerBit(6, 1))
 	must(t, cfg.Validate())
 	cfg.Inputs, cfg.Outputs, cfg.Pause = append(cfg.Inputs, registerBit(5, 1)), append(cfg.Outputs, swapped), -1
 	all := cfg.Validate().(interface{ Unwrap() []error }).Unwrap()
@@ -189,7 +200,8 @@ func TestChannelsAfterAnUnknownModuleHaveNoAddress(t *testing.T) {
 		{3, 461, "", 0, "unknown"}, {4, 550, "", 0, "0-10 V"},
 		{5, 0x8202, fieldbus.OutputBit, 0, "on/off"}, {5, 0x8202, fieldbus.OutputBit, 1, "on/off"},
 	}
-	if got := railOf(pack(362, 454, 452, 461, 550, 0x8206, 0, 455)).Channels(); !slices.Equal(got, want) {
+	got := railOf(pack(362, 454, 452, 461, 550, 0x8206, 0, 455)).Channels()
+	if !slices.Equal(got, want) {
 		t.Errorf("the channels are %v", got)
 	}
 }

@@ -48,7 +48,8 @@ func ParseEndpoint(text string) (Endpoint, error) {
 	scheme, rest, _ := strings.Cut(text, "://")
 	if strings.Contains(text, "@") && !strings.HasPrefix(rest, "/") {
 		// It is not quoted, since it may hold a password.
-		return e, errors.New("a Modbus URL has no user or password, and that of an OPC UA server begins with opc.tcp://; write it like " + exampleURLs)
+		return e, errors.New("a Modbus URL has no user or password, " +
+			"and that of an OPC UA server begins with opc.tcp://; write it like " + exampleURLs)
 	}
 	switch strings.ToLower(scheme) {
 	case RTU.String():
@@ -72,7 +73,8 @@ func ParseEndpoint(text string) (Endpoint, error) {
 func parseAddress(text, defaultPort string) (string, error) {
 	u, err := url.Parse("//" + strings.TrimSuffix(text, "/"))
 	if err != nil || *u != (url.URL{Host: u.Host}) || strings.Count(u.Host, ":") > 1 && u.Host[0] != '[' {
-		return "", errors.New("it takes a host and a port and nothing else; write them like 192.0.2.10:502 or [2001:db8::1]:502")
+		return "", errors.New("it takes a host and a port and nothing else; " +
+			"write them like 192.0.2.10:502 or [2001:db8::1]:502")
 	}
 	host := u.Hostname()
 	if !strings.Contains(host, "%") { // the name of an interface keeps its case

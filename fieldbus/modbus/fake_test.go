@@ -133,7 +133,8 @@ func (w *wire) Read(p []byte, deadline time.Time) (int, error) {
 	}
 	time.Sleep(time.Until(w.due[0]))
 	n := copy(p, w.bursts[0])
-	if w.bursts[0] = w.bursts[0][n:]; len(w.bursts[0]) == 0 {
+	w.bursts[0] = w.bursts[0][n:]
+	if len(w.bursts[0]) == 0 {
 		w.due, w.bursts = w.due[1:], w.bursts[1:]
 	}
 	return n, nil
@@ -221,7 +222,8 @@ func script(t *testing.T, turns ...turn) func([]byte) []burst {
 			t.Fatalf("sent % x after the end of the script", request)
 		}
 		next := turns[0]
-		if turns = turns[1:]; !slices.Equal(request, frame(next.request)) {
+		turns = turns[1:]
+		if !slices.Equal(request, frame(next.request)) {
 			t.Fatalf("sent % x, want % x", request, frame(next.request))
 		}
 		return next.back

@@ -75,7 +75,8 @@ func (l *ledger) fenceFor(request debt) Request {
 
 // standIns returns fences for a device whose reads are all like r: one of another size, and one by another function.
 func standIns(r Request) []Request {
-	resized, other := r, firstInputBit
+	resized := r
+	other := firstInputBit
 	if r.Function == other.Function {
 		other.Function = mb.FuncCodeReadCoils
 	}
@@ -93,10 +94,14 @@ func (u *unit) sendFenced(request []byte) ([]byte, error) {
 	own := debtOf(request)
 	for giveUp := time.Now().Add(u.timeout); !u.ledger.clearFor(own); {
 		if time.Now().After(giveUp) { // the next call goes on from here
-			return nil, fmt.Errorf("%w that is surely its own yet; it answers again, and should soon be in step", fieldbus.ErrNoAnswer)
+			return nil, fmt.Errorf("%w that is surely its own yet; it answers again, and should soon be in step",
+				fieldbus.ErrNoAnswer)
 		}
 		r := u.ledger.fenceFor(own)
-		fence, err := u.packager.Encode(&mb.ProtocolDataUnit{FunctionCode: r.Function, Data: pack(r.Address, uint16(r.Count))})
+		fence, err := u.packager.Encode(&mb.ProtocolDataUnit{
+			FunctionCode: r.Function,
+			Data:         pack(r.Address, uint16(r.Count)),
+		})
 		if err != nil {
 			return nil, err
 		}

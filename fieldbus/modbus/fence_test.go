@@ -11,7 +11,8 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// stamped answers a read of registers with 1000 times the stamp plus the address in each, so that any other request's reply shows.
+// stamped answers a read of registers with 1000 times the stamp plus the address in each,
+// so that any other request's reply shows.
 func stamped(request []byte, stamp int) []byte {
 	head := unpack(request[2:6])
 	data := make([]byte, replySize(request)-shortFrameSize)
@@ -24,10 +25,13 @@ func stamped(request []byte, stamp int) []byte {
 // Replies are lost, late or refusals at random, from devices with each way of meeting a read that they lack.
 func TestEveryValueReadAnswersItsOwnRequest(t *testing.T) {
 	const lost, refusal = -1, -2
-	fate := rapid.SampledFrom([]time.Duration{ms, ms, ms, ms, lost, refusal, 300 * ms, 501 * ms, 600 * ms, 1100 * ms, 2600 * ms})
+	fate := rapid.SampledFrom([]time.Duration{
+		ms, ms, ms, ms, lost, refusal, 300 * ms, 501 * ms, 600 * ms, 1100 * ms, 2600 * ms,
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		fates := rapid.SliceOfN(fate, 30, 60).Draw(t, "fates")
-		addresses := rapid.SampledFrom([][]uint16{{7}, {7, 8}, {7, 9}, {7, 9, 10}, {1, 2, 4, 5, 7}}).Draw(t, "addresses")
+		layouts := [][]uint16{{7}, {7, 8}, {7, 9}, {7, 9, 10}, {1, 2, 4, 5, 7}}
+		addresses := rapid.SampledFrom(layouts).Draw(t, "addresses")
 		habit := rapid.SampledFrom([]string{"has everything", "refuses", "ignores other functions"}).Draw(t, "habit")
 		cfg := genericConfig(rapid.SampledFrom([]Endpoint{serialEnd, serverEnd}).Draw(t, "endpoint"))
 		for _, a := range addresses {
@@ -53,7 +57,8 @@ func TestEveryValueReadAnswersItsOwnRequest(t *testing.T) {
 				scan++
 				got, err := values(devices[0], len(addresses))
 				for i, value := range got {
-					if want := float64(1000*(scan%60) + int(addresses[i])); value != want && (value != -1 || err == nil) {
+					want := float64(1000*(scan%60) + int(addresses[i]))
+					if value != want && (value != -1 || err == nil) {
 						t.Fatalf("read %v (%v) in place of %v", value, err, want)
 					}
 				}
@@ -112,7 +117,8 @@ func TestDeadUnitCostsItsNeighbourNothing(t *testing.T) {
 					wantIs(t, err, fieldbus.ErrNoAnswer)
 					start, sent := time.Now(), len(line.sent)
 					wantRead(t, devices[0], "", 1007)
-					if took, requests := time.Since(start), len(line.sent)-sent; took != 3*ms || requests != 1 {
+					took, requests := time.Since(start), len(line.sent)-sent
+					if took != 3*ms || requests != 1 {
 						t.Fatalf("on %v the neighbour's read took %v and %d requests", e, took, requests)
 					}
 				}

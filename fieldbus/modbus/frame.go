@@ -33,7 +33,8 @@ func findReply(request, heard []byte) ([]byte, error) {
 		if bytes.HasPrefix(heard, request) && !repliesInKind(request[1]) {
 			return nil, errEcho
 		}
-		size, ours := frameSize(heard), answers(request, heard)
+		size := frameSize(heard)
+		ours := answers(request, heard)
 		switch {
 		case size > len(heard) && ours:
 			return nil, nil
@@ -61,12 +62,14 @@ func repliesInKind(function byte) bool {
 
 // frameSize returns the size of the reply that starts with head, or 0 if none starts so.
 func frameSize(head []byte) int {
-	switch function := head[1]; {
+	function := head[1]
+	writesMany := function == mb.FuncCodeWriteMultipleCoils || function == mb.FuncCodeWriteMultipleRegisters
+	switch {
 	case function&exceptionFlag != 0:
 		return shortFrameSize
 	case function >= mb.FuncCodeReadCoils && function <= mb.FuncCodeReadInputRegisters:
 		return shortFrameSize + int(head[2])
-	case repliesInKind(function), function == mb.FuncCodeWriteMultipleCoils, function == mb.FuncCodeWriteMultipleRegisters:
+	case repliesInKind(function), writesMany:
 		return fixedFrameSize
 	}
 	return 0

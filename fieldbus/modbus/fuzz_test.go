@@ -45,7 +45,8 @@ func FuzzRTUReply(f *testing.F) {
 				continue
 			}
 			body := reply[:len(reply)-2]
-			if wantFit(t, body, unhex(pair[1])); err != nil || !bytes.Contains(heard, sealed(body)) || !bytes.Equal(reply, sealed(body)) {
+			wantFit(t, body, unhex(pair[1]))
+			if err != nil || !bytes.Contains(heard, sealed(body)) || !bytes.Equal(reply, sealed(body)) {
 				t.Fatalf("took % x (%v)", reply, err)
 			}
 		}
@@ -56,7 +57,9 @@ func FuzzTCPReply(f *testing.F) {
 	head := unhex("1234 0000")
 	for i, pair := range fuzzRequests {
 		good := transaction(head, unhex(pair[1]))
-		for _, before := range [][]byte{nil, good[:7], transaction(unhex("1233 0000"), unhex(pair[1])), transaction(head, unhex("01 83 02"))} {
+		another := transaction(unhex("1233 0000"), unhex(pair[1]))
+		exception := transaction(head, unhex("01 83 02"))
+		for _, before := range [][]byte{nil, good[:7], another, exception} {
 			f.Add(uint8(i), slices.Concat(before, good))
 		}
 	}
@@ -101,7 +104,8 @@ func FuzzRead(f *testing.F) {
 			if cfg.Endpoint.Kind == TCP {
 				source = transaction(unhex("0001 0000"), body)
 			}
-			if isGood := sample[0].Quality == fieldbus.Good; isGood != (err == nil) || isGood && !bytes.Contains(heard, source) {
+			isGood := sample[0].Quality == fieldbus.Good
+			if isGood != (err == nil) || isGood && !bytes.Contains(heard, source) {
 				t.Fatalf("read %v (%v)", sample, err)
 			}
 		})

@@ -32,7 +32,8 @@ func fencesFor(blocks []block) []Request {
 	slices.SortStableFunc(fences, func(a, b Request) int {
 		return cmp.Or(cmp.Compare(a.replySize(), b.replySize()), cmp.Compare(a.Function, b.Function))
 	})
-	return slices.CompactFunc(fences, func(a, b Request) bool { return a.Function == b.Function && a.replySize() == b.replySize() })
+	alike := func(a, b Request) bool { return a.Function == b.Function && a.replySize() == b.replySize() }
+	return slices.CompactFunc(fences, alike)
 }
 
 // needsEchoCheck reports whether every reply of a scan is a copy of its request, so that nothing would expose an echo.
@@ -131,5 +132,6 @@ func each[R any](requests []R, do func(R) error) error {
 	if first == nil {
 		return nil
 	}
-	return fmt.Errorf("%w; it refused %d of %d requests, so check the tags' areas and addresses, and how much it takes in a request", first, refusals, len(requests))
+	return fmt.Errorf("%w; it refused %d of %d requests, so check the tags' areas and addresses, "+
+		"and how much it takes in a request", first, refusals, len(requests))
 }

@@ -46,14 +46,17 @@ func TestAllFourOrdersForReadsAndWrites(t *testing.T) {
 		fieldbus.Int16:   {-2, [4]string{"FFFE", "FEFF", "FFFE", "FEFF"}},
 		fieldbus.Uint32:  {0xA1B2C3D4, [4]string{"A1B2C3D4", "B2A1D4C3", "C3D4A1B2", "D4C3B2A1"}},
 		fieldbus.Float32: {123456, [4]string{"47F12000", "F1470020", "200047F1", "0020F147"}},
-		fieldbus.Float64: {math.Pi, [4]string{"400921FB54442D18", "0940FB214454182D", "2D18544421FB4009", "182D4454FB210940"}},
+		fieldbus.Float64: {
+			math.Pi, [4]string{"400921FB54442D18", "0940FB214454182D", "2D18544421FB4009", "182D4454FB210940"},
+		},
 	} {
 		for i, order := range fieldbus.Orders {
 			tag, want := holding(0, kind), unhex("EEEE"+c.orders[i]+"EEEE")
 			tag.Order = order
 			got := bytes.Repeat([]byte{0xEE}, len(want))
 			Encode(tag, got, 1, c.number)
-			if _, number := Decode(tag, want, 1); number != c.number || !bytes.Equal(got, want) {
+			_, number := Decode(tag, want, 1)
+			if number != c.number || !bytes.Equal(got, want) {
 				t.Errorf("%s %s is read as %v and written as %X", kind, order, number, got)
 			}
 		}
@@ -74,7 +77,8 @@ func TestOutputsRoundAndSaturate(t *testing.T) {
 		for i, number := range numbers {
 			data := make([]byte, 8)
 			Encode(holding(0, kind), data, 0, number)
-			if raw, _ := Decode(holding(0, kind), data, 0); raw != want[i] {
+			raw, _ := Decode(holding(0, kind), data, 0)
+			if raw != want[i] {
 				t.Errorf("%v as %s is %#x, want %#x", number, kind, raw, want[i])
 			}
 		}
@@ -122,9 +126,11 @@ func TestBytesOfWrites(t *testing.T) {
 		wantError(t, d.Write([]float64{1, 0.5, 1, 1}), "refused 1 of 2 requests")
 		must(t, d.WriteSafe())
 
-		d, line := inStep(t, single, answered("01 01 0003 0001", "01 01 01 00"), set("01 06 0000 4E20"), set("01 06 0001 0400"), set("01 05 0003 FF00"))
+		d, line := inStep(t, single, answered("01 01 0003 0001", "01 01 01 00"),
+			set("01 06 0000 4E20"), set("01 06 0001 0400"), set("01 05 0003 FF00"))
 		must(t, d.Write([]float64{1, 7, 0, 1}))
-		if idle := line.sentAt[2].Sub(line.sentAt[1]) - 3*ms; idle != single.Pause {
+		idle := line.sentAt[2].Sub(line.sentAt[1]) - 3*ms
+		if idle != single.Pause {
 			t.Errorf("paused for %v", idle)
 		}
 	})
@@ -136,7 +142,8 @@ func TestSafeValuesAllGoOutToADeviceThatIsNotHeard(t *testing.T) {
 		d, _ := inStep(t, driveConfig(), registers, registers, turn{request: safeCoil.request})
 		start := time.Now()
 		wantIs(t, d.WriteSafe(), fieldbus.ErrNoAnswer)
-		if took := time.Since(start); took > timeout+timeout/4 {
+		took := time.Since(start)
+		if took > timeout+timeout/4 {
 			t.Errorf("it took %v", took)
 		}
 	})
@@ -146,7 +153,8 @@ func TestEchoThatStartsLaterIsNotTakenForASingleWritesAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := genericConfig(serialEnd, output(word(0)))
 		cfg.SingleWrites = true
-		d, line := inStep(t, cfg, answered("01 03 0000 0001", "01 03 02 0000"), answered("01 06 0000 0001", "01 06 0000 0001"))
+		d, line := inStep(t, cfg,
+			answered("01 03 0000 0001", "01 03 02 0000"), answered("01 06 0000 0001", "01 06 0000 0001"))
 		must(t, d.Write([]float64{1}))
 		line.device = func(request []byte) []burst { return []burst{{0, request}} }
 		wantIs(t, d.Write([]float64{1}), errEcho)

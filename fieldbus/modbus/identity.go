@@ -20,11 +20,21 @@ const (
 // SimulatorName is what a simulated coupler has in its description registers.
 const SimulatorName = "FlyballSimulator"
 
-var nameRequest = Request{Function: mb.FuncCodeReadHoldingRegisters, Address: description, Count: len(SimulatorName) / 2, Purpose: "read the coupler's name"}
+var nameRequest = Request{
+	Function: mb.FuncCodeReadHoldingRegisters,
+	Address:  description,
+	Count:    len(SimulatorName) / 2,
+	Purpose:  "read the coupler's name",
+}
 
 // listRequest asks for the coupler's own entry, n modules, and one more to show that the rail ends there.
 func listRequest(n int) Request {
-	return Request{Function: mb.FuncCodeReadHoldingRegisters, Address: moduleList, Count: 1 + min(n+1, maxModules), Purpose: "list the modules"}
+	return Request{
+		Function: mb.FuncCodeReadHoldingRegisters,
+		Address:  moduleList,
+		Count:    1 + min(n+1, maxModules),
+		Purpose:  "list the modules",
+	}
 }
 
 // Simulated reports whether the coupler has ever given the simulator's name, or its line has been
@@ -64,8 +74,10 @@ func (w *Wago) checkModules() error {
 	if err != nil {
 		return err
 	}
-	if found := railOf(list); !slices.Equal(found, w.cfg.Rail) {
-		return fmt.Errorf("%w: it lists %v where the site has %v; correct rail and the tags' addresses, or the modules", ErrWrongRail, found, w.cfg.Rail)
+	found := railOf(list)
+	if !slices.Equal(found, w.cfg.Rail) {
+		return fmt.Errorf("%w: it lists %v where the site has %v; correct rail and the tags' addresses, or the modules",
+			ErrWrongRail, found, w.cfg.Rail)
 	}
 	return nil
 }
@@ -86,12 +98,14 @@ func (w *Wago) checkSizes() error {
 		case err != nil:
 			return err
 		case int(bits) != want.bits:
-			return fmt.Errorf("%w: it has %d bits of %s where the site has %d; correct rail and the tags' addresses, or the modules", ErrWrongRail, bits, want.area, want.bits)
+			return fmt.Errorf("%w: it has %d bits of %s where the site has %d; "+
+				"correct rail and the tags' addresses, or the modules", ErrWrongRail, bits, want.area, want.bits)
 		}
 	}
 	return nil
 }
 
 func unsupported(err error) bool {
-	return refused(err, mb.ExceptionCodeIllegalFunction, mb.ExceptionCodeIllegalDataAddress, mb.ExceptionCodeIllegalDataValue)
+	return refused(err,
+		mb.ExceptionCodeIllegalFunction, mb.ExceptionCodeIllegalDataAddress, mb.ExceptionCodeIllegalDataValue)
 }

@@ -34,8 +34,9 @@ type Line struct {
 }
 
 const (
-	exampleLine      = "rtu:///dev/ttyUSB0?baud=115200&parity=even"
-	minBaud, maxBaud = 300, 4_000_000
+	exampleLine = "rtu:///dev/ttyUSB0?baud=115200&parity=even"
+	minBaud     = 300
+	maxBaud     = 4_000_000
 )
 
 // parseLine reads what follows rtu:// in a URL.
@@ -92,7 +93,8 @@ func (l *Line) set(option, value string) (err error) {
 		}
 		l.Parity = Parity(i)
 	case "stopbits":
-		if l.StopBits = slices.Index([]string{"1", "2"}, value) + 1; l.StopBits == 0 {
+		l.StopBits = slices.Index([]string{"1", "2"}, value) + 1
+		if l.StopBits == 0 {
 			return fmt.Errorf("stopbits is %q; use 1 or 2", value)
 		}
 	case "rs485":

@@ -65,7 +65,8 @@ func (m *model) serve(function byte, head []uint16, rest []byte) (data []byte, e
 		m.writes++
 	}
 	last, known := m.registers[address]
-	switch status := m.status(); {
+	status := m.status()
+	switch {
 	case status == 2 && address&^0xF != 0x1000:
 		return nil, 4
 	case function <= 2:

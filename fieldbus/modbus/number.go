@@ -26,7 +26,8 @@ func isFloat(t fieldbus.Type) bool { return t == fieldbus.Float32 || t == fieldb
 
 // limits returns the least and the greatest number of a tag's type. For 64-bit integers the greatest is rounded up.
 func limits(t fieldbus.Tag) (least, most float64) {
-	switch values := math.Ldexp(1, 16*Width(t)); {
+	values := math.Ldexp(1, 16*Width(t))
+	switch {
 	case t.Type == fieldbus.Float32:
 		return -math.MaxFloat32, math.MaxFloat32
 	case t.Type == fieldbus.Float64:
@@ -61,7 +62,8 @@ func Decode(t fieldbus.Tag, data []byte, offset int) (raw uint64, number float64
 	for i, b := range data[2*offset:][:2*width] {
 		raw |= uint64(b) << shift(t, width, i)
 	}
-	switch spare := 64 - 16*width; {
+	spare := 64 - 16*width
+	switch {
 	case t.Type == fieldbus.Bool:
 		raw = raw >> t.Bit & 1
 	case t.Type == fieldbus.Float32:
@@ -78,19 +80,23 @@ func Decode(t fieldbus.Tag, data []byte, offset int) (raw uint64, number float64
 // The number is rounded to the tag's type and held within it. NaN is 0 to all but a float.
 func Encode(t fieldbus.Tag, data []byte, offset int, number float64) {
 	if t.IsBit() {
-		i, mask := offset/8, byte(1)<<(offset%8)
+		i := offset / 8
+		mask := byte(1) << (offset % 8)
 		if !t.Area.IsBit() {
-			i, mask = 2*offset, 1<<(t.Bit%8)
+			i = 2 * offset
+			mask = 1 << (t.Bit % 8)
 			if shift(t, 1, 0) != int(t.Bit&8) {
 				i++
 			}
 		}
-		if data[i] &^= mask; number >= 0.5 {
+		data[i] &^= mask
+		if number >= 0.5 {
 			data[i] |= mask
 		}
 		return
 	}
-	width, raw := Width(t), rawOf(t, number)
+	width := Width(t)
+	raw := rawOf(t, number)
 	for i := range 2 * width {
 		data[2*offset+i] = byte(raw >> shift(t, width, i))
 	}
@@ -98,7 +104,8 @@ func Encode(t fieldbus.Tag, data []byte, offset int, number float64) {
 
 func rawOf(t fieldbus.Tag, number float64) uint64 {
 	least, most := limits(t)
-	switch number = min(max(number, least), most); {
+	number = min(max(number, least), most)
+	switch {
 	case t.Type == fieldbus.Float32:
 		return uint64(math.Float32bits(float32(number)))
 	case t.Type == fieldbus.Float64:

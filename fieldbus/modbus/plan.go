@@ -28,10 +28,22 @@ type table struct {
 
 // tables has registers first, so that a speed is written before the coil that starts the drive.
 var tables = []table{
-	{fieldbus.HoldingRegister, mb.FuncCodeReadHoldingRegisters, mb.FuncCodeWriteSingleRegister, mb.FuncCodeWriteMultipleRegisters, 4},
-	{fieldbus.InputRegister, mb.FuncCodeReadInputRegisters, 0, 0, 3},
-	{fieldbus.Coil, mb.FuncCodeReadCoils, mb.FuncCodeWriteSingleCoil, mb.FuncCodeWriteMultipleCoils, 0},
-	{fieldbus.DiscreteInput, mb.FuncCodeReadDiscreteInputs, 0, 0, 1},
+	{
+		area:      fieldbus.HoldingRegister,
+		read:      mb.FuncCodeReadHoldingRegisters,
+		writeOne:  mb.FuncCodeWriteSingleRegister,
+		writeMany: mb.FuncCodeWriteMultipleRegisters,
+		prefix:    4,
+	},
+	{area: fieldbus.InputRegister, read: mb.FuncCodeReadInputRegisters, prefix: 3},
+	{
+		area:      fieldbus.Coil,
+		read:      mb.FuncCodeReadCoils,
+		writeOne:  mb.FuncCodeWriteSingleCoil,
+		writeMany: mb.FuncCodeWriteMultipleCoils,
+		prefix:    0,
+	},
+	{area: fieldbus.DiscreteInput, read: mb.FuncCodeReadDiscreteInputs, prefix: 1},
 }
 
 // tableOf returns the zero table for an area that is not one.
@@ -81,7 +93,8 @@ func (r Request) wireTime(l Line) time.Duration {
 // Plan is the traffic of a scan in which nothing fails.
 type Plan struct {
 	Requests []Request
-	// WireTime is the mean per scan, with frame gaps and pauses, if the device answers at once. Off a serial line it is only the pauses.
+	// WireTime is the mean per scan, with frame gaps and pauses, if the device answers at once.
+	// Off a serial line it is only the pauses.
 	WireTime time.Duration
 }
 
@@ -94,7 +107,8 @@ func (c Config) Plan() Plan {
 			p.Requests = append(p.Requests, im.readRequest())
 		}
 		if len(c.Outputs) > 0 {
-			p.Requests = append(p.Requests, Request{mb.FuncCodeReadHoldingRegisters, watchdogStatus, 1, confirmEvery, "confirm the watchdog"}, im.writeRequest())
+			confirm := Request{mb.FuncCodeReadHoldingRegisters, watchdogStatus, 1, confirmEvery, "confirm the watchdog"}
+			p.Requests = append(p.Requests, confirm, im.writeRequest())
 		}
 	} else {
 		blocks := slices.Concat(c.reads(), c.writes())
@@ -107,7 +121,8 @@ func (c Config) Plan() Plan {
 	}
 	for _, r := range p.Requests {
 		each := c.Pause
-		if line := c.Endpoint.Line; c.Endpoint.Kind == RTU {
+		line := c.Endpoint.Line
+		if c.Endpoint.Kind == RTU {
 			each = r.wireTime(line) + max(0, c.Pause-line.FrameGap())
 		}
 		p.WireTime += each / time.Duration(r.Every)
@@ -168,12 +183,17 @@ func merge(tags []fieldbus.Tag, verb string, maxGap int, by func(table) (functio
 		function, limit := by(tab)
 		var b *block
 		for _, i := range order {
-			start, end := int(tags[i].Address), int(tags[i].Address)+Width(tags[i])
+			start := int(tags[i].Address)
+			end := int(tags[i].Address) + Width(tags[i])
 			if b == nil || start-int(b.Address)-b.Count > maxGap || end-int(b.Address) > limit {
-				blocks = append(blocks, block{Request: Request{Function: function, Address: tags[i].Address, Every: 1}, table: tab})
+				blocks = append(blocks, block{
+					Request: Request{Function: function, Address: tags[i].Address, Every: 1},
+					table:   tab,
+				})
 				b = &blocks[len(blocks)-1]
 			}
-			b.Count, b.tags = max(b.Count, end-int(b.Address)), append(b.tags, i)
+			b.Count = max(b.Count, end-int(b.Address))
+			b.tags = append(b.tags, i)
 		}
 	}
 	for i, b := range blocks {
@@ -196,10 +216,14 @@ func span(area fieldbus.Area, first, count int) string {
 // Locate says where a valid tag is on the wire, with addresses counted from 0.
 // For a generic device it adds the number that a manual in the style of 40001 would give.
 func (c Config) Locate(t fieldbus.Tag) string {
-	area, register, bit, note := t.Area, int(t.Address), int(t.Bit), ""
+	area := t.Area
+	register := int(t.Address)
+	bit := int(t.Bit)
+	note := ""
 	if c.Profile == ProfileWago {
 		register, bit = c.Rail.Image().Locate(t)
-		if area = fieldbus.InputRegister; t.IsOutput() {
+		area = fieldbus.InputRegister
+		if t.IsOutput() {
 			area = fieldbus.HoldingRegister
 		}
 	} else {

@@ -16,11 +16,13 @@ func TestPlannedWireTime(t *testing.T) {
 	paused := genericConfig(serialEnd, coil(0), output(coil(1)))
 	paused.Pause, paused.SingleWrites = 10*ms, true
 	for want, cfg := range map[time.Duration]Config{
-		12650 * time.Microsecond: testConfig(), // 54 bytes and four gaps in every scan, and 15 bytes and two gaps in every tenth
-		26360 * time.Microsecond: paused,       // 30 bytes, two gaps and two pauses
+		// 54 bytes and four gaps in every scan, and 15 bytes and two gaps in every tenth.
+		12650 * time.Microsecond: testConfig(),
+		26360 * time.Microsecond: paused, // 30 bytes, two gaps and two pauses
 		0:                        genericConfig(serverEnd, word(0)),
 	} {
-		if got := cfg.Plan().WireTime.Round(10 * time.Microsecond); got != want {
+		got := cfg.Plan().WireTime.Round(10 * time.Microsecond)
+		if got != want {
 			t.Errorf("a scan takes %v, want %v", got, want)
 		}
 	}
@@ -36,7 +38,8 @@ func TestRequestsAreMerged(t *testing.T) {
 		"3:10+6 1:0+3 16:20+2 16:23+1 15:8+2":                     func(c *Config) { c.MaxGap = 1 },
 		"3:10+1 3:12+2 3:14+2 1:0+2 1:2+1 16:20+2 16:23+1 15:8+2": func(c *Config) { c.MaxRegisters, c.MaxBits = 3, 2 },
 		"3:10+1 3:12+4 1:0+3 6:20+1 6:21+1 6:23+1 5:8+1 5:9+1":    func(c *Config) { c.SingleWrites = true },
-		"1:8+1 6:20+1 6:21+1 6:23+1 5:8+1 5:9+1":                  func(c *Config) { c.SingleWrites, c.Inputs = true, nil }, // with a read to expose an echo
+		// With a read to expose an echo.
+		"1:8+1 6:20+1 6:21+1 6:23+1 5:8+1 5:9+1": func(c *Config) { c.SingleWrites, c.Inputs = true, nil },
 	} {
 		cfg := genericConfig(serialEnd, tags...)
 		change(&cfg)
@@ -54,7 +57,8 @@ func TestEveryTagIsReadWholeOnceAndWithinTheLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base := rapid.SampledFrom([]uint16{0, 65535 - 303}).Draw(t, "base")
 		cfg := genericConfig(tcpEnd, rapid.SliceOfN(rapid.Custom(func(t *rapid.T) fieldbus.Tag {
-			return holding(base+rapid.Uint16Max(300).Draw(t, "address"), rapid.SampledFrom(fieldbus.Types).Draw(t, "type"))
+			address := base + rapid.Uint16Max(300).Draw(t, "address")
+			return holding(address, rapid.SampledFrom(fieldbus.Types).Draw(t, "type"))
 		}), 1, 200).Draw(t, "tags")...)
 		cfg.MaxRegisters, cfg.MaxGap = rapid.IntRange(4, 125).Draw(t, "limit"), rapid.IntRange(0, 9).Draw(t, "gap")
 		must(t, cfg.Validate())
@@ -64,12 +68,14 @@ func TestEveryTagIsReadWholeOnceAndWithinTheLimits(t *testing.T) {
 			for _, i := range b.tags {
 				copy(used[cfg.Inputs[i].Address-b.Address : b.Count : b.Count][:Width(cfg.Inputs[i])], "####")
 			}
-			if b.Count > cfg.MaxRegisters || used[0] != '#' || used[b.Count-1] != '#' || strings.Contains(string(used), strings.Repeat("-", cfg.MaxGap+1)) {
+			wideGap := strings.Contains(string(used), strings.Repeat("-", cfg.MaxGap+1))
+			if b.Count > cfg.MaxRegisters || used[0] != '#' || used[b.Count-1] != '#' || wideGap {
 				t.Fatalf("%+v uses %s", b.Request, used)
 			}
 			seen = append(seen, b.tags...)
 		}
-		if slices.Sort(seen); len(seen) != len(cfg.Inputs) || len(slices.Compact(seen)) != len(cfg.Inputs) {
+		slices.Sort(seen)
+		if len(seen) != len(cfg.Inputs) || len(slices.Compact(seen)) != len(cfg.Inputs) {
 			t.Fatalf("of %d tags it reads %v", len(cfg.Inputs), seen)
 		}
 	})

@@ -70,7 +70,11 @@ func lockAndOpen(l Line) (*serialPort, error) {
 	mode := &serial.Mode{
 		BaudRate: l.Baud,
 		DataBits: 8,
-		Parity:   [...]serial.Parity{EvenParity: serial.EvenParity, OddParity: serial.OddParity, NoParity: serial.NoParity}[l.Parity],
+		Parity: [...]serial.Parity{
+			EvenParity: serial.EvenParity,
+			OddParity:  serial.OddParity,
+			NoParity:   serial.NoParity,
+		}[l.Parity],
 	}
 	if l.StopBits == 2 {
 		mode.StopBits = serial.TwoStopBits
@@ -79,7 +83,8 @@ func lockAndOpen(l Line) (*serialPort, error) {
 		p.file.Close()
 		return nil, err
 	}
-	if err := l.RS485.apply(func(request uintptr, s *rs485Settings) error { return ioctlRS485(fd, request, s) }); err != nil {
+	ioctl := func(request uintptr, s *rs485Settings) error { return ioctlRS485(fd, request, s) }
+	if err := l.RS485.apply(ioctl); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -102,7 +107,8 @@ func isPTY(fd int) bool {
 func (p *serialPort) Read(buf []byte, deadline time.Time) (n int, err error) {
 	defer func() {
 		// The library indexes past its descriptor set when a descriptor is 1024 or more.
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			err = fmt.Errorf("the serial library cannot work with over 1023 files open (%v); look for a leak", cause)
 		}
 	}()

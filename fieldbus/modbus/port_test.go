@@ -98,7 +98,8 @@ func TestRS485KeepsTheBoardsSettingsAndChecksTheLevel(t *testing.T) {
 	var canInvert bool
 	kernel := func(request uintptr, s *rs485Settings) error {
 		if request == unix.TIOCSRS485 {
-			if board = *s; !canInvert {
+			board = *s
+			if !canInvert {
 				board.flags = board.flags&^0b100 | 0b010
 			}
 		}
@@ -109,7 +110,8 @@ func TestRS485KeepsTheBoardsSettingsAndChecksTheLevel(t *testing.T) {
 	wantError(t, RS485Inverted.apply(kernel), "cannot give RTS that level")
 	canInvert = true
 	must(t, RS485Inverted.apply(kernel))
-	if want := (rs485Settings{terminated | 0b101, [7]uint32{1, 2}}); board != want {
+	want := (rs485Settings{terminated | 0b101, [7]uint32{1, 2}})
+	if board != want {
 		t.Errorf("the port has %v, want %v", board, want)
 	}
 }

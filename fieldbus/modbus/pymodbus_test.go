@@ -45,8 +45,11 @@ type valued struct {
 // everyCoding returns tags of every type and order in every table, with values whose bytes all differ.
 func everyCoding() (tags []valued) {
 	numbers := map[fieldbus.Type]float64{
-		fieldbus.Bool: 1, fieldbus.Int16: -0x1234, fieldbus.Uint16: 0xABCD, fieldbus.Int32: -0x12345678, fieldbus.Uint32: 0xABCDEF01,
-		fieldbus.Int64: -0x123456789ABCD800, fieldbus.Uint64: 0xFEDCBA9876543800, fieldbus.Float32: -1234.5677490234375, fieldbus.Float64: 1234.5678,
+		fieldbus.Bool:  1,
+		fieldbus.Int16: -0x1234, fieldbus.Uint16: 0xABCD,
+		fieldbus.Int32: -0x12345678, fieldbus.Uint32: 0xABCDEF01,
+		fieldbus.Int64: -0x123456789ABCD800, fieldbus.Uint64: 0xFEDCBA9876543800,
+		fieldbus.Float32: -1234.5677490234375, fieldbus.Float64: 1234.5678,
 	}
 	var address uint16
 	add := func(t fieldbus.Tag, value float64) {
@@ -55,10 +58,12 @@ func everyCoding() (tags []valued) {
 		tags = append(tags, valued{t, value})
 	}
 	for _, place := range []fieldbus.Tag{{Area: fieldbus.InputRegister}, word(0), output(word(0))} {
-		for _, place.Type = range fieldbus.Types {
+		for _, kind := range fieldbus.Types {
 			for i, order := range fieldbus.Orders {
 				t := place
-				if t.Order = order; t.Type == fieldbus.Bool {
+				t.Type = kind
+				t.Order = order
+				if t.Type == fieldbus.Bool {
 					t.Bit = uint8(5 * i)
 				}
 				add(t, numbers[t.Type])
@@ -75,7 +80,8 @@ func everyCoding() (tags []valued) {
 
 // startPymodbus returns a function that asks what the server's outputs hold.
 func startPymodbus(t *testing.T, e Endpoint, tags []valued) (outputs func() []float64) {
-	server := exec.CommandContext(t.Context(), peer.Python(t, "pymodbus"), "testdata/server.py", e.Kind.String(), e.Place())
+	python := peer.Python(t, "pymodbus")
+	server := exec.CommandContext(t.Context(), python, "testdata/server.py", e.Kind.String(), e.Place())
 	server.Stderr = os.Stderr
 	in, inErr := server.StdinPipe()
 	out, outErr := server.StdoutPipe()
@@ -112,7 +118,8 @@ func TestPymodbus(t *testing.T) {
 			outputs := startPymodbus(t, theirs, tags)
 			wantOutputs := func(err error, want []float64) {
 				t.Helper()
-				if got := outputs(); err != nil || !slices.Equal(got, want) {
+				got := outputs()
+				if err != nil || !slices.Equal(got, want) {
 					t.Fatalf("the outputs are %v (%v), want %v", got, err, want)
 				}
 			}

@@ -75,7 +75,8 @@ func ParseModule(name string) (Module, error) {
 
 func unknownModule(name string) error {
 	known := Rail(slices.Sorted(maps.Keys(modules)))
-	return fmt.Errorf("unknown module %q; name a digital module by its size, leave out supply and end modules, and use one of %v", name, known)
+	return fmt.Errorf("unknown module %q; "+
+		"name a digital module by its size, leave out supply and end modules, and use one of %v", name, known)
 }
 
 func (m Module) String() string {
@@ -130,16 +131,20 @@ type Channel struct {
 // sort, analog or digital, since the unknown one has moved their addresses.
 func (r Rail) Channels() []Channel {
 	var list []Channel
-	next, adrift := map[fieldbus.Area]uint16{}, map[Module]bool{}
+	next := map[fieldbus.Area]uint16{}
+	adrift := map[Module]bool{}
 	for i, m := range r {
 		has, known := modules[m]
 		c := Channel{Slot: i + 1, Module: m, Signal: cmp.Or(has.signal, "unknown")}
-		if sort := m & digital; !known || adrift[sort] {
-			list, adrift[sort] = append(list, c), true
+		sort := m & digital
+		if !known || adrift[sort] {
+			list = append(list, c)
+			adrift[sort] = true
 			continue
 		}
 		for range has.count {
-			c.Area, c.Address = has.area, next[has.area]
+			c.Area = has.area
+			c.Address = next[has.area]
 			list = append(list, c)
 			next[has.area]++
 		}
@@ -177,7 +182,8 @@ func (im Image) Locate(t fieldbus.Tag) (register, bit int) {
 func (r Rail) Image() Image {
 	var im Image
 	for _, m := range r {
-		switch has := modules[m]; has.area {
+		has := modules[m]
+		switch has.area {
 		case fieldbus.InputWord:
 			im.InputWords += has.count
 		case fieldbus.InputBit:
@@ -198,9 +204,13 @@ func (im Image) check(t fieldbus.Tag) error {
 	var packed fieldbus.Area
 	switch t.Area {
 	case fieldbus.InputWord:
-		count, registers, packed = im.InputWords, im.InputRegisters(), fieldbus.InputBit
+		count = im.InputWords
+		registers = im.InputRegisters()
+		packed = fieldbus.InputBit
 	case fieldbus.OutputWord:
-		count, registers, packed = im.OutputWords, im.OutputRegisters(), fieldbus.OutputBit
+		count = im.OutputWords
+		registers = im.OutputRegisters()
+		packed = fieldbus.OutputBit
 	case fieldbus.InputBit:
 		count = im.InputBits
 	case fieldbus.OutputBit:
@@ -212,9 +222,11 @@ func (im Image) check(t fieldbus.Tag) error {
 	case address < count:
 		return nil
 	case address < registers:
-		return fmt.Errorf("%s %d holds the packed digital channels; address each of those as an %s", t.Area, address, packed)
+		return fmt.Errorf("%s %d holds the packed digital channels; address each of those as an %s",
+			t.Area, address, packed)
 	case count == 0:
 		return fmt.Errorf("the rail has no %s; add the module to rail, or correct the area", t.Area)
 	}
-	return fmt.Errorf("the rail has no %s %d; use 0 to %d (addresses count from 0), or add the module to rail", t.Area, address, count-1)
+	return fmt.Errorf("the rail has no %s %d; use 0 to %d (addresses count from 0), or add the module to rail",
+		t.Area, address, count-1)
 }

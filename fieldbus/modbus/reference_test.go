@@ -52,7 +52,8 @@ type rigCase struct {
 	drops int
 }
 
-// The rig's clock starts at -8 with the first request, so each fault but the expected echo lasts from the first to the third second.
+// The rig's clock starts at -8 with the first request,
+// so each fault but the expected echo lasts from the first to the third second.
 const faultEnds, recovery = 3 * time.Second, 3 * time.Second
 
 func TestWireFaultsOfTheRig(t *testing.T) {
@@ -88,7 +89,12 @@ func (c rigCase) run(t *testing.T) {
 	var back time.Duration // when the first good scan after the fault ended
 	var err error
 	samples := make([]fieldbus.Sample, 2)
-	for start := time.Now(); (back == 0 || time.Since(start) < faultEnds+time.Second) && time.Since(start) < faultEnds+recovery; time.Sleep(50 * ms) {
+	start := time.Now()
+	watching := func() bool {
+		took := time.Since(start)
+		return (back == 0 || took < faultEnds+time.Second) && took < faultEnds+recovery
+	}
+	for ; watching(); time.Sleep(50 * ms) {
 		if err = w.Read(samples); err == nil {
 			// The tank holds water and the switch is open. Another unit's frame is all zeros.
 			if samples[0].Quality != fieldbus.Good || samples[0].Value < 20 || samples[1].Value != 0 {
@@ -109,7 +115,8 @@ func (c rigCase) run(t *testing.T) {
 	}
 	must(t, err)
 	t.Logf("%d scans failed; talking again %v after the fault", len(failures), (back - faultEnds).Round(10*ms))
-	if all := strings.Join(slices.Compact(failures), "\n"); !strings.Contains(all, c.err) || c.err == "" && all != "" || drops != c.drops {
+	all := strings.Join(slices.Compact(failures), "\n")
+	if !strings.Contains(all, c.err) || c.err == "" && all != "" || drops != c.drops {
 		t.Errorf("want %q and %d drops, got %d and\n%s", c.err, c.drops, drops, all)
 	}
 	if w.Simulated() != (c.kind == RTU) {

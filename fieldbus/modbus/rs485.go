@@ -46,17 +46,20 @@ func (r RS485) apply(ioctl func(request uintptr, s *rs485Settings) error) error 
 		err = ioctl(unix.TIOCSRS485, &s)
 	}
 	if err != nil {
-		return fmt.Errorf("the port has no RS-485 direction control (%w); leave out rs485 if the adapter turns round by itself, as USB ones do", err)
+		return fmt.Errorf("the port has no RS-485 direction control (%w); "+
+			"leave out rs485 if the adapter turns round by itself, as USB ones do", err)
 	}
 	// The kernel does not refuse a level that the driver lacks: it takes the other, and hands that back.
 	if s.flags&mask != want {
-		return errors.New("the port's driver cannot give RTS that level while sending; try the other of rs485=true and rs485=inverted")
+		return errors.New("the port's driver cannot give RTS that level while sending; " +
+			"try the other of rs485=true and rs485=inverted")
 	}
 	return nil
 }
 
 func ioctlRS485(fd int, request uintptr, s *rs485Settings) error {
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(s))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(s)))
+	if errno != 0 {
 		return errno
 	}
 	return nil

@@ -40,7 +40,8 @@ func (r *rtu) exchange(request []byte, deadline time.Time) ([]byte, error) {
 			if !found {
 				continue
 			}
-			heard, echoDue = rest, false
+			heard = rest
+			echoDue = false
 		}
 		reply, err := findReply(request, heard)
 		if reply != nil {
@@ -52,17 +53,21 @@ func (r *rtu) exchange(request []byte, deadline time.Time) ([]byte, error) {
 	}
 	switch {
 	case len(heard) == 0:
-		return nil, fmt.Errorf("%w in time; check the device's power, wiring, unit, baud rate and parity", fieldbus.ErrNoAnswer)
+		return nil, fmt.Errorf("%w in time; check the device's power, wiring, unit, baud rate and parity",
+			fieldbus.ErrNoAnswer)
 	case echoDue:
 		return nil, fmt.Errorf("%w: %w", fieldbus.ErrNoAnswer, errNoEcho)
 	}
-	return nil, fmt.Errorf("%w in time, only other bytes (% .16x); check the wiring, baud rate, parity and timeout, and that the line has one master", fieldbus.ErrNoAnswer, heard)
+	return nil, fmt.Errorf("%w in time, only other bytes (% .16x); "+
+		"check the wiring, baud rate, parity and timeout, and that the line has one master",
+		fieldbus.ErrNoAnswer, heard)
 }
 
 // send waits for a frame gap of silence, discarding what it hears, and writes the request.
 func (r *rtu) send(request []byte, deadline time.Time) error {
 	if r.opens != r.link.opens {
-		r.opens, r.freeAt = r.link.opens, time.Now().Add(r.line.FrameGap())
+		r.opens = r.link.opens
+		r.freeAt = time.Now().Add(r.line.FrameGap())
 	}
 	for {
 		stale, err := r.read(r.freeAt)
@@ -73,7 +78,8 @@ func (r *rtu) send(request []byte, deadline time.Time) error {
 			break
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: the line never falls silent; check its bias resistors, and that it has one master", fieldbus.ErrNoAnswer)
+			return fmt.Errorf("%w: the line never falls silent; check its bias resistors, and that it has one master",
+				fieldbus.ErrNoAnswer)
 		}
 	}
 	if err := r.link.write(request, deadline); err != nil {
@@ -90,7 +96,8 @@ func (r *rtu) read(deadline time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if free := time.Now().Add(r.line.FrameGap()); n > 0 && free.After(r.freeAt) {
+	free := time.Now().Add(r.line.FrameGap())
+	if n > 0 && free.After(r.freeAt) {
 		r.freeAt = free
 	}
 	return r.buf[:n], nil

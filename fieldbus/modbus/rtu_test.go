@@ -33,7 +33,8 @@ func wantRegister(t *testing.T, u *unit, want uint16) {
 }
 
 func TestChecksumOfAKnownFrame(t *testing.T) {
-	if got := frame("11 03 006B 0003"); !bytes.HasSuffix(got, []byte{0x76, 0x87}) {
+	got := frame("11 03 006B 0003")
+	if !bytes.HasSuffix(got, []byte{0x76, 0x87}) {
 		t.Fatalf("the tests seal frames wrongly: % x", got)
 	}
 }
@@ -45,9 +46,11 @@ func TestAnotherUnitsFrameOrNoiseBeforeOursIsIgnored(t *testing.T) {
 		back []burst
 		err  string
 	}{
-		"split":                   {back: []burst{{ms, good[:3]}, {17 * ms, good[3:6]}, {33 * ms, good[6:]}}},
-		"another unit first":      {back: []burst{{ms, frame("02 03 02 0063")}, {6 * ms, good}}},
-		"inside another's frame":  {back: []burst{{ms, sealed(slices.Concat([]byte{2, 3, 7}, frame("01 03 02 0063")))}, {6 * ms, good}}},
+		"split":              {back: []burst{{ms, good[:3]}, {17 * ms, good[3:6]}, {33 * ms, good[6:]}}},
+		"another unit first": {back: []burst{{ms, frame("02 03 02 0063")}, {6 * ms, good}}},
+		"inside another's frame": {
+			back: []burst{{ms, sealed(slices.Concat([]byte{2, 3, 7}, frame("01 03 02 0063")))}, {6 * ms, good}},
+		},
 		"in a piece of another's": {back: []burst{{ms, posing[:10]}, {17 * ms, posing[10:]}, {20 * ms, good}}},
 		"stray byte first":        {back: []burst{{ms, append([]byte{0}, good...)}}},
 		"stray start of a frame":  {back: []burst{{ms, []byte{9, 3, 200}}, {2 * ms, good}}},
@@ -135,7 +138,8 @@ func TestRequestWaitsOneFrameGapAfterStaleBytes(t *testing.T) {
 		wantRegister(t, u, 42)
 		wantRegister(t, u, 43)
 		for i, want := range []time.Duration{4 * ms, 3 * ms} {
-			if gap := line.sentAt[i+1].Sub(line.sentAt[i]) - want; gap != 1750*time.Microsecond {
+			gap := line.sentAt[i+1].Sub(line.sentAt[i]) - want
+			if gap != 1750*time.Microsecond {
 				t.Errorf("request %d came %v after the last byte", i+1, gap)
 			}
 		}
@@ -151,7 +155,8 @@ func TestNothingIsSentIntoBabble(t *testing.T) {
 		}
 		_, err := u.register(7)
 		wantError(t, err, "never falls silent")
-		if took := time.Since(start); took > timeout+2*ms {
+		took := time.Since(start)
+		if took > timeout+2*ms {
 			t.Errorf("gave up after %v", took)
 		}
 	})
@@ -159,7 +164,8 @@ func TestNothingIsSentIntoBabble(t *testing.T) {
 
 func TestPulledAdapterIsClosedAndReopenedOnceARequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		u, line := scriptedUnit(t, false, fenced, answered(ask, "01 03 02 0001"), fenced, answered(ask, "01 03 02 0002"))
+		u, line := scriptedUnit(t, false,
+			fenced, answered(ask, "01 03 02 0001"), fenced, answered(ask, "01 03 02 0002"))
 		wantRegister(t, u, 1)
 		line.unplugged = true
 		for _, want := range []string{"will be reopened", "does not exist", "does not exist"} {

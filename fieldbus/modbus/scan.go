@@ -16,7 +16,7 @@ type Identity struct {
 	Wago      bool
 	Item      int  // of a coupler, such as 362 for a 750-362; 0 if it does not say
 	Rail      Rail // of a coupler, unknown modules included; nil if it does not say
-	Expired   bool // the coupler's watchdog has expired, so it hides its item and its rail until a controller clears that
+	Expired   bool // the coupler's watchdog has expired; it hides its item and rail until a controller clears that
 	Simulated bool // the coupler gives the simulator's name
 
 	Tables []fieldbus.Area // of any other device: those whose function it knows, though perhaps not at address 0
@@ -27,9 +27,13 @@ type Identity struct {
 // Any answer shows a unit to be present, an exception too, unless it is a gateway's word that nobody
 // answered. Scan stops if the endpoint cannot be opened or the echo setting is wrong. A unit
 // whose answers are damaged does not stop it, but is named in the error.
-func Scan(ctx context.Context, e Endpoint, echo bool, units []uint8, timeout time.Duration, each func(unit uint8, found *Identity)) error {
+func Scan(
+	ctx context.Context, e Endpoint, echo bool, units []uint8, timeout time.Duration,
+	each func(unit uint8, found *Identity),
+) error {
 	for _, id := range units {
-		if err := (Config{Endpoint: e, Echo: echo, Unit: id, Timeout: timeout, Profile: ProfileGeneric}).Validate(); err != nil {
+		config := Config{Endpoint: e, Echo: echo, Unit: id, Timeout: timeout, Profile: ProfileGeneric}
+		if err := config.Validate(); err != nil {
 			return err
 		}
 	}
@@ -51,7 +55,8 @@ func Scan(ctx context.Context, e Endpoint, echo bool, units []uint8, timeout tim
 			found, err = u.identify()
 			return err
 		})
-		if trouble = errors.Join(trouble, err); !opened || errors.Is(err, errEcho) || errors.Is(err, errNoEcho) {
+		trouble = errors.Join(trouble, err)
+		if !opened || errors.Is(err, errEcho) || errors.Is(err, errNoEcho) {
 			return trouble
 		}
 		each(id, found)

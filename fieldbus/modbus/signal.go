@@ -22,11 +22,13 @@ func (im Image) sample(t fieldbus.Tag, words []uint16) fieldbus.Sample {
 		on := raw >> bit & 1
 		return fieldbus.Sample{Raw: uint64(on), Value: float64(on), Quality: fieldbus.Good}
 	}
-	fraction, quality := float64(raw&inputValue)/inputValue, fieldbus.Good
+	fraction := float64(raw&inputValue) / inputValue
+	quality := fieldbus.Good
 	switch {
 	case raw&inputSign != 0:
 		// No module here has negative values, and masking one would make it nearly full scale.
-		fraction, quality = 0, fieldbus.BrokenWire
+		fraction = 0
+		quality = fieldbus.BrokenWire
 	case raw&inputFault == 0:
 	case fraction < 0.5: // modules differ in which bits mean what, but all pin the value to the end that was passed
 		quality = fieldbus.BrokenWire

@@ -54,7 +54,8 @@ func (o owners) writer(at cell, t *fieldbus.Tag) *fieldbus.Tag {
 func (o owners) claim(t *fieldbus.Tag) error {
 	for i := range Width(*t) {
 		at := cell{t.Area, int(t.Address) + i}
-		if other := o.writer(at, t); other != nil {
+		other := o.writer(at, t)
+		if other != nil {
 			return fmt.Errorf("it and %s both write %s %d; give each its own address", other.Name, at.area, at.address)
 		}
 		o[at] = append(o[at], t)
@@ -65,7 +66,8 @@ func (o owners) claim(t *fieldbus.Tag) error {
 func (o owners) checkInput(t *fieldbus.Tag) error {
 	at := cell{t.Area, int(t.Address)}
 	if len(o[at]) > 0 && o.writer(at, t) == nil {
-		return fmt.Errorf("the output %s writes all of %s %d, which would clear this bit; move one of them to another register", o[at][0].Name, at.area, at.address)
+		return fmt.Errorf("the output %s writes all of %s %d, which would clear this bit; "+
+			"move one of them to another register", o[at][0].Name, at.area, at.address)
 	}
 	return nil
 }
@@ -74,11 +76,15 @@ func (im Image) checkTag(t fieldbus.Tag, output bool) error {
 	if err := im.check(t); err != nil {
 		return err
 	}
+	typed := t.Type != "" && (t.Type != fieldbus.Bool || !t.Area.IsBit())
+	coded := typed || t.Order != "" || t.Bit != 0 || t.RawLow != t.RawHigh
+	marksFaults := t.NE43 || len(t.NoData) > 0
 	switch {
 	case t.Area.IsOutput() != output || t.Output && !output:
 		return fmt.Errorf("an %s points the wrong way for its use; correct the area", t.Area)
-	case t.Type != "" && (t.Type != fieldbus.Bool || !t.Area.IsBit()), t.Order != "", t.Bit != 0, t.RawLow != t.RawHigh, t.NE43, len(t.NoData) > 0:
-		return errors.New("a Wago module has its own coding and marks its own faults; give only an area, an address and a range")
+	case coded, marksFaults:
+		return errors.New("a Wago module has its own coding and marks its own faults; " +
+			"give only an area, an address and a range")
 	case !t.Area.IsBit() && !isSpan(t.Low, t.High):
 		return fmt.Errorf("its range is %v to %v; give two different, finite values", t.Low, t.High)
 	}
@@ -91,9 +97,12 @@ func isSpan(from, to float64) bool {
 }
 
 func (c Config) checkGenericTag(t fieldbus.Tag, output bool) error {
-	switch tab, width := tableOf(t.Area), Width(t); {
+	tab := tableOf(t.Area)
+	width := Width(t)
+	switch {
 	case tab == table{}:
-		return fmt.Errorf("a generic device has no area %q; use coil, discrete-input, input-register or holding-register", t.Area)
+		return fmt.Errorf("a generic device has no area %q; "+
+			"use coil, discrete-input, input-register or holding-register", t.Area)
 	case output && tab.writeOne == 0:
 		return fmt.Errorf("the area %s is read-only; put an output in a coil or a holding-register", t.Area)
 	case t.Output && !output:
@@ -109,9 +118,11 @@ func (c Config) checkGenericTag(t fieldbus.Tag, output bool) error {
 	case int(t.Address)+width > 1<<16:
 		return fmt.Errorf("its %s at %d runs past address 65535; correct the address", t.Type, t.Address)
 	case c.MaxRegisters > 0 && width > c.MaxRegisters:
-		return fmt.Errorf("its %s takes %d registers, and the device's limit is %d in a request; raise the limit", t.Type, width, c.MaxRegisters)
+		return fmt.Errorf("its %s takes %d registers, and the device's limit is %d in a request; raise the limit",
+			t.Type, width, c.MaxRegisters)
 	case output && c.SingleWrites && width > 1:
-		return fmt.Errorf("with single writes the device would act on part of its %s; use a 16-bit type, or turn single writes off", t.Type)
+		return fmt.Errorf("with single writes the device would act on part of its %s; "+
+			"use a 16-bit type, or turn single writes off", t.Type)
 	case t.IsBit() && (t.RawLow != t.RawHigh || t.NE43 || len(t.NoData) > 0):
 		return errors.New("a bit is only on or off; leave out the raw range, NE 43 and no-data markers")
 	case t.IsBit():
@@ -123,25 +134,29 @@ func (c Config) checkGenericTag(t fieldbus.Tag, output bool) error {
 // checkNumbers sees that a tag's ranges and markers mean something, and fit its type.
 func checkNumbers(t fieldbus.Tag) error {
 	least, most := limits(t)
-	ranged, scaled := t.Low != t.High, t.RawLow != t.RawHigh
+	ranged := t.Low != t.High
+	scaled := t.RawLow != t.RawHigh
 	from, to := t.Low, t.High
 	if scaled {
 		from, to = t.RawLow, t.RawHigh
 	}
 	switch {
 	case !ranged && (scaled || t.NE43):
-		return errors.New("a raw range or NE 43 means nothing without a range; give the values at the two ends of the signal")
+		return errors.New("a raw range or NE 43 means nothing without a range; " +
+			"give the values at the two ends of the signal")
 	case ranged && (!isSpan(t.Low, t.High) || !isSpan(from, to)):
 		return errors.New("its range or its raw range has no finite span; give two different, finite values for each")
 	case !scaled && t.Low > t.High:
 		return fmt.Errorf("its range is %v to %v; put the lower value first, or give a raw range too", t.Low, t.High)
 	case ranged && (min(from, to) < least || max(from, to) > most):
-		return fmt.Errorf("it runs from %v to %v on the wire, and the type %s holds %v to %v; correct the type or the raw range", from, to, t.Type, least, most)
+		return fmt.Errorf("it runs from %v to %v on the wire, and the type %s holds %v to %v; "+
+			"correct the type or the raw range", from, to, t.Type, least, most)
 	}
 	for _, marker := range t.NoData {
 		// It would never match, and the device's "no value" would be taken for one.
 		if !isFloat(t.Type) && (marker < least || marker > most || marker != math.Trunc(marker)) {
-			return fmt.Errorf("the type %s is never %v; write the no-data marker as a whole number from %v to %v", t.Type, marker, least, most)
+			return fmt.Errorf("the type %s is never %v; write the no-data marker as a whole number from %v to %v",
+				t.Type, marker, least, most)
 		}
 	}
 	return nil

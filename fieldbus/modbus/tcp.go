@@ -26,7 +26,8 @@ type tcp struct {
 
 func (t *tcp) send(request []byte, deadline time.Time) error {
 	if t.opens != t.link.opens {
-		t.opens, t.heard = t.link.opens, nil
+		t.opens = t.link.opens
+		t.heard = nil
 	}
 	return t.link.write(request, deadline)
 }
@@ -45,34 +46,41 @@ func (t *tcp) exchange(request []byte, deadline time.Time) ([]byte, error) {
 		}
 		silent = silent && n == 0
 		reply, rest, err := findTransaction(request, append(t.heard, t.buf[:n]...))
-		if t.heard = rest; reply != nil || err != nil {
+		t.heard = rest
+		if reply != nil || err != nil {
 			return reply, err
 		}
 	}
 	if silent {
 		return nil, fmt.Errorf("%w in time; check the device's power, cable and unit", fieldbus.ErrNoAnswer)
 	}
-	return nil, fmt.Errorf("%w in time, only part of one or another request's; check the unit and the timeout", fieldbus.ErrNoAnswer)
+	return nil, fmt.Errorf("%w in time, only part of one or another request's; check the unit and the timeout",
+		fieldbus.ErrNoAnswer)
 }
 
 // findTransaction looks for the answer to a request in a stream, passing over whole frames that answer others.
 // No reply and no error mean that more bytes are needed. After an error the stream is of no more use.
 func findTransaction(request, heard []byte) (reply, rest []byte, err error) {
 	for len(heard) >= headerSize {
-		protocol, length := binary.BigEndian.Uint16(heard[2:]), int(binary.BigEndian.Uint16(heard[4:]))
+		protocol := binary.BigEndian.Uint16(heard[2:])
+		length := int(binary.BigEndian.Uint16(heard[4:]))
 		if protocol != 0 || length < shortFrameSize-checksumSize || length > maxFrameSize-checksumSize {
-			return nil, nil, fmt.Errorf("the reply (% .16x) is not Modbus TCP; check the port, and use rtu+tcp:// for a serial device server", heard)
+			return nil, nil, fmt.Errorf("the reply (% .16x) is not Modbus TCP; "+
+				"check the port, and use rtu+tcp:// for a serial device server", heard)
 		}
 		if len(heard) < headerSize+length {
 			break
 		}
-		reply, heard = heard[:headerSize+length], heard[headerSize+length:]
-		asked, body := request[headerSize:], reply[headerSize:]
+		reply = heard[:headerSize+length]
+		heard = heard[headerSize+length:]
+		asked := request[headerSize:]
+		body := reply[headerSize:]
 		if !bytes.HasPrefix(reply, request[:2]) || body[0] != asked[0] {
 			continue
 		}
 		if !answers(asked, body) || frameSize(body) != length+checksumSize {
-			return nil, nil, fmt.Errorf("the reply (% .16x) does not fit the request; if this is a gateway, give it longer to wait for the device", body)
+			return nil, nil, fmt.Errorf("the reply (% .16x) does not fit the request; "+
+				"if this is a gateway, give it longer to wait for the device", body)
 		}
 		return reply, heard, nil
 	}

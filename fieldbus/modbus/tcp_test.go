@@ -25,7 +25,8 @@ func TestOneLateTCPReplyLeavesNoTransactionBehind(t *testing.T) {
 		var n int
 		devices, _ := wireUp(t, func(request []byte) []burst {
 			delay := ms
-			if n++; n == 2 {
+			n++
+			if n == 2 {
 				delay = timeout + 100*ms
 			}
 			return []burst{{delay, transaction(request, stamped(request[6:], n))}}
@@ -70,7 +71,8 @@ func TestOddTCPReplies(t *testing.T) {
 					return back
 				}, genericConfig(tcpEnd, word(7)))
 				wantRead(t, devices[0], c.err, map[bool]float64{true: 42, false: -1}[c.err == ""])
-				if wantRead(t, devices[0], "", 7); line.opens != c.opens {
+				wantRead(t, devices[0], "", 7)
+				if line.opens != c.opens {
 					t.Errorf("connected %d times, want %d", line.opens, c.opens)
 				}
 			})
@@ -148,7 +150,8 @@ func TestConnectionClosedWhileIdleCostsNoRead(t *testing.T) {
 }
 
 func TestReplyThatCameInTimeIsTakenAfterTheDeadline(t *testing.T) {
-	port, err := (&dialer{address: listen(t, func(conn net.Conn) { _, _ = conn.Write([]byte{1, 2}) }).Address}).dial(time.Now().Add(10 * time.Second))
+	server := listen(t, func(conn net.Conn) { _, _ = conn.Write([]byte{1, 2}) })
+	port, err := (&dialer{address: server.Address}).dial(time.Now().Add(10 * time.Second))
 	must(t, err)
 	defer port.Close()
 	for _, wait := range []time.Duration{10 * time.Second, -time.Second} {
@@ -162,7 +165,8 @@ func TestOnlyADialThatTimesOutIsNoAnswer(t *testing.T) {
 	d := dialer{address: newEndpoint(t, TCP).Address}
 	_, err := d.dial(time.Now())
 	wantIs(t, err, fieldbus.ErrNoAnswer)
-	if _, err = d.dial(time.Now().Add(10 * time.Second)); !errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, fieldbus.ErrNoAnswer) {
+	_, err = d.dial(time.Now().Add(10 * time.Second))
+	if !errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, fieldbus.ErrNoAnswer) {
 		t.Errorf("a closed port gives %v", err)
 	}
 }

@@ -35,17 +35,22 @@ func (b *Bus) newUnit(id uint8, timeout, pause time.Duration) *unit {
 	send := u.sendFenced
 	if b.endpoint.Kind == TCP { // whose transaction numbers do the ledger's work
 		packager := mb.NewTCPClientHandler("")
-		packager.SlaveId, u.packager, send = id, packager, u.send
+		packager.SlaveId = id
+		u.packager = packager
+		send = u.send
 	} else {
 		packager := mb.NewRTUClientHandler("")
-		packager.SlaveId, u.packager = id, packager
+		packager.SlaveId = id
+		u.packager = packager
 	}
-	u.client, u.blind = mb.NewClient2(u.packager, sender(send)), mb.NewClient2(u.packager, sender(u.sendBlind))
+	u.client = mb.NewClient2(u.packager, sender(send))
+	u.blind = mb.NewClient2(u.packager, sender(u.sendBlind))
 	u.ledger.doubt()
 	return u
 }
 
-// call gives do the bus to itself, tells it whether the link has failed since the last call, and names the device in its error.
+// call gives do the bus to itself, tells it whether the link has failed since the last call,
+// and names the device in its error.
 func (u *unit) call(noun string, do func(interrupted bool) error) error {
 	b := u.bus
 	b.mu.Lock()
@@ -54,7 +59,8 @@ func (u *unit) call(noun string, do func(interrupted bool) error) error {
 	if !b.closed {
 		b.link.dropIfHungUp()
 		interrupted := u.losses != b.link.losses
-		if u.losses = b.link.losses; interrupted {
+		u.losses = b.link.losses
+		if interrupted {
 			u.ledger.doubt()
 		}
 		err = do(interrupted)
@@ -155,7 +161,8 @@ func (u *unit) sendBlind(request []byte) ([]byte, error) {
 	}
 	u.ledger.doubt()
 	err = u.bus.transport.send(request, deadline)
-	if u.bus.settle(err); err != nil {
+	u.bus.settle(err)
+	if err != nil {
 		return nil, err
 	}
 	return nil, errUnheard
@@ -163,7 +170,12 @@ func (u *unit) sendBlind(request []byte) ([]byte, error) {
 
 // register reads one holding register.
 func (u *unit) register(address uint16) (uint16, error) {
-	data, err := u.read(Request{Function: mb.FuncCodeReadHoldingRegisters, Address: address, Count: 1, Purpose: fmt.Sprintf("read register 0x%04X", address)})
+	data, err := u.read(Request{
+		Function: mb.FuncCodeReadHoldingRegisters,
+		Address:  address,
+		Count:    1,
+		Purpose:  fmt.Sprintf("read register 0x%04X", address),
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -171,17 +183,24 @@ func (u *unit) register(address uint16) (uint16, error) {
 }
 
 func (u *unit) setRegister(address, value uint16) error {
-	r := Request{Function: mb.FuncCodeWriteSingleRegister, Address: address, Count: 1, Purpose: fmt.Sprintf("write register 0x%04X", address)}
+	r := Request{
+		Function: mb.FuncCodeWriteSingleRegister,
+		Address:  address,
+		Count:    1,
+		Purpose:  fmt.Sprintf("write register 0x%04X", address),
+	}
 	return u.write(write{r, pack(value)})
 }
 
-// explain names the request in its error, and tells a gateway's word that the device is silent from the device's own refusal.
+// explain names the request in its error,
+// and tells a gateway's word that the device is silent from the device's own refusal.
 func (r Request) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case refused(err, mb.ExceptionCodeGatewayPathUnavailable, mb.ExceptionCodeGatewayTargetDeviceFailedToRespond):
-		return fmt.Errorf("%s: %w behind the gateway (%s); check the unit, and the gateway's serial line", r.Purpose, fieldbus.ErrNoAnswer, err.Error())
+		return fmt.Errorf("%s: %w behind the gateway (%s); check the unit, and the gateway's serial line",
+			r.Purpose, fieldbus.ErrNoAnswer, err.Error())
 	}
 	return fmt.Errorf("%s: %w", r.Purpose, err)
 }

@@ -125,7 +125,8 @@ func (w *Wago) scanStep(step func() error) error {
 			case !isExpiry:
 				return err
 			case len(w.cfg.Outputs) == 0:
-				return errors.New("its watchdog has expired, so it refuses reads; start the controller that owns its outputs, or clear it with flyball io write SITE")
+				return errors.New("its watchdog has expired, so it refuses reads; " +
+					"start the controller that owns its outputs, or clear it with flyball io write SITE")
 			default: // left by an earlier process, so no run of ours has lost its outputs
 				if err := w.arm(); err != nil {
 					return err
@@ -158,7 +159,8 @@ func (w *Wago) call(do func() error) error {
 
 // distrust allows for the coupler having been restarted, or rebuilt, while it was out of reach.
 func (w *Wago) distrust() {
-	w.railChecked, w.trustedWrites = false, 0
+	w.railChecked = false
+	w.trustedWrites = 0
 }
 
 func (w *Wago) writeImage(words []uint16) error {

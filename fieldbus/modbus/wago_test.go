@@ -59,7 +59,10 @@ func TestBytesOfTheFirstScan(t *testing.T) {
 			zeros))
 		samples := make([]fieldbus.Sample, 2)
 		must(t, w.Read(samples))
-		want := []fieldbus.Sample{{Raw: 0x7FF8, Value: 300, Quality: fieldbus.Good}, {Raw: 1, Value: 1, Quality: fieldbus.Good}}
+		want := []fieldbus.Sample{
+			{Raw: 0x7FF8, Value: 300, Quality: fieldbus.Good},
+			{Raw: 1, Value: 1, Quality: fieldbus.Good},
+		}
 		if !slices.Equal(samples, want) {
 			t.Errorf("read %v, want %v", samples, want)
 		}
@@ -77,7 +80,8 @@ func TestQualityOfAnalogWords(t *testing.T) {
 		0x0003: fieldbus.BrokenWire, 0x0002: fieldbus.BrokenWire, 0xFFF8: fieldbus.BrokenWire,
 		0x7FF9: fieldbus.OverRange, 0x7FFF: fieldbus.OverRange,
 	} {
-		if got := cfg.Rail.Image().sample(cfg.Inputs[0], []uint16{raw}); got.Quality != want || got.Raw != uint64(raw) {
+		got := cfg.Rail.Image().sample(cfg.Inputs[0], []uint16{raw})
+		if got.Quality != want || got.Raw != uint64(raw) {
 			t.Errorf("%#04x gives %+v, want %v", raw, got, want)
 		}
 	}
@@ -86,7 +90,8 @@ func TestQualityOfAnalogWords(t *testing.T) {
 func TestOutputsAreHeldToTheirRange(t *testing.T) {
 	cfg := testConfig()
 	for value, want := range map[float64][]uint16{-1: {0, 0, 0}, 2: {0, 0x7FFF, 4}, math.NaN(): {0, 0, 0}} {
-		if got := cfg.Rail.Image().outputs(cfg.Outputs, []float64{value, value}); !slices.Equal(got, want) {
+		got := cfg.Rail.Image().outputs(cfg.Outputs, []float64{value, value})
+		if !slices.Equal(got, want) {
 			t.Errorf("%v is written as %x, want %x", value, got, want)
 		}
 	}
@@ -105,8 +110,10 @@ func TestTraffic(t *testing.T) {
 		}
 		for _, r := range testConfig().Plan().Requests {
 			head := append([]byte{1, r.Function}, pack(r.Address, uint16(r.Count))...)
-			others := slices.DeleteFunc(slices.Clone(line.sent), func(sent []byte) bool { return slices.Equal(sent[:6], head) })
-			if n := len(line.sent) - len(others); n != 100/r.Every {
+			hasHead := func(sent []byte) bool { return slices.Equal(sent[:6], head) }
+			others := slices.DeleteFunc(slices.Clone(line.sent), hasHead)
+			n := len(line.sent) - len(others)
+			if n != 100/r.Every {
 				t.Errorf("%+v was sent %d times", r, n)
 			}
 		}
@@ -120,12 +127,15 @@ func TestAfterASilentMinuteOnlyTheNewestOutputsAreSent(t *testing.T) {
 		must(t, errors.Join(w.Read(samples), w.Write(pumpOn)))
 		line.device = silent
 		for range 40 {
-			for _, call := range []func() error{func() error { return w.Read(samples) }, func() error { return w.Write(pumpOn) }, w.WriteSafe} {
+			read := func() error { return w.Read(samples) }
+			write := func() error { return w.Write(pumpOn) }
+			for _, call := range []func() error{read, write, w.WriteSafe} {
 				start := time.Now()
 				err := call()
 				wantError(t, err, "coupler 1 on tty")
 				wantIs(t, err, fieldbus.ErrNoAnswer)
-				if took := time.Since(start); took > timeout+timeout/4+5*ms {
+				took := time.Since(start)
+				if took > timeout+timeout/4+5*ms {
 					t.Fatalf("a failed call took %v", took)
 				}
 			}
@@ -250,7 +260,8 @@ func TestOnlyTheSimulatorsNameMarksACoupler(t *testing.T) {
 				}
 				return m.device(request)
 			}
-			if must(t, read(w)); w.Simulated() != want {
+			must(t, read(w))
+			if w.Simulated() != want {
 				t.Errorf("Simulated is %v", !want)
 			}
 		})

@@ -62,7 +62,8 @@ func (w *Wago) status() (uint16, error) {
 	w.armed, w.railChecked = false, false
 	w.dropped = "its watchdog is off, as after a loss of power; check the coupler's supply"
 	if state == expired {
-		w.dropped = fmt.Sprintf("its watchdog saw no write for %v; look for a break in the line or a stalled controller", w.cfg.Watchdog)
+		w.dropped = fmt.Sprintf("its watchdog saw no write for %v; "+
+			"look for a break in the line or a stalled controller", w.cfg.Watchdog)
 	}
 	return state, nil
 }
@@ -102,7 +103,8 @@ func (w *Wago) zeroOutputs() error {
 		return err
 	}
 	if err = w.writeImage(w.zeros); err == nil || unsupported(err) {
-		if railErr := w.checkRail(); railErr != nil {
+		railErr := w.checkRail()
+		if railErr != nil {
 			return railErr
 		}
 	}
@@ -118,7 +120,8 @@ func (w *Wago) arm() error {
 	if err := w.restartWatchdog(); err != nil {
 		return fmt.Errorf("arm the watchdog: %w", err)
 	}
-	w.armed, w.trustedWrites = true, confirmEvery-1
+	w.armed = true
+	w.trustedWrites = confirmEvery - 1
 	return nil
 }
 
@@ -143,7 +146,8 @@ func (w *Wago) restartWatchdog() error {
 			return err
 		}
 		if value != s.value {
-			return fmt.Errorf("register 0x%04X reads 0x%04X, not 0x%04X; check that the coupler has a Modbus watchdog and that it is enabled", s.register, value, s.value)
+			return fmt.Errorf("register 0x%04X reads 0x%04X, not 0x%04X; "+
+				"check that the coupler has a Modbus watchdog and that it is enabled", s.register, value, s.value)
 		}
 	}
 	return nil

@@ -13,7 +13,8 @@ import (
 
 func wantArmed(t *testing.T, m *model, image []uint16) {
 	t.Helper()
-	if m.status() != running || m.registers[0x1000] != 30 || m.registers[0x1001] != 0xC030 || m.unguarded || !slices.Equal(m.image, image) {
+	configured := m.registers[0x1000] == 30 && m.registers[0x1001] == 0xC030
+	if m.status() != running || !configured || m.unguarded || !slices.Equal(m.image, image) {
 		t.Fatalf("the coupler is %+v, want it armed with outputs %x", *m, image)
 	}
 }
@@ -113,21 +114,23 @@ func TestRelease(t *testing.T) {
 		must(t, w.Write(pumpOn))
 		wantArmed(t, m, pumpOnImage)
 	})
-	withModel(t, "leaves it running after a write that may yet arrive", func(t *testing.T, w *Wago, m *model, line *wire) {
-		must(t, w.Write(pumpOn))
-		line.device = silent
-		wantIs(t, w.Write(pumpOn), fieldbus.ErrNoAnswer)
-		line.device = m.device
-		must(t, w.Release())
-		wantArmed(t, m, safeImage)
-	})
+	withModel(t,
+		"leaves it running after a write that may yet arrive", func(t *testing.T, w *Wago, m *model, line *wire) {
+			must(t, w.Write(pumpOn))
+			line.device = silent
+			wantIs(t, w.Write(pumpOn), fieldbus.ErrNoAnswer)
+			line.device = m.device
+			must(t, w.Release())
+			wantArmed(t, m, safeImage)
+		})
 }
 
 // Requests and replies are lost or late at random, the controller pauses, and the coupler loses power.
 func TestWatchdogPromisesHoldUnderAnyFaults(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fates := rapid.SliceOfN(rapid.IntRange(0, 1<<20), 150, 150).Draw(t, "fates")
-		calls := rapid.SliceOfN(rapid.SampledFrom([]string{"write", "write", "read", "safe", "release", "pause"}), 40, 40).Draw(t, "calls")
+		anyCall := rapid.SampledFrom([]string{"write", "write", "read", "safe", "release", "pause"})
+		calls := rapid.SliceOfN(anyCall, 40, 40).Draw(t, "calls")
 		left := rapid.SampledFrom([]uint16{running, expired}).Draw(t, "left")
 		rapid.SyncTest(t, func(t *rapid.T) {
 			m := newModel()
@@ -137,7 +140,8 @@ func TestWatchdogPromisesHoldUnderAnyFaults(t *testing.T) {
 					return m.device(request)
 				}
 				fate := fates[0] % 41
-				switch fates = fates[1:]; fate {
+				fates = fates[1:]
+				switch fate {
 				case 37:
 					m.powerUp()
 					return nil

@@ -17,7 +17,8 @@ import (
 
 func same[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	diff := cmp.Diff(want, got)
+	if diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
@@ -27,14 +28,19 @@ func TestAsyncuaNodes(t *testing.T) {
 
 	t.Run("a PLC refuses writes that carry a timestamp or another type", func(t *testing.T) {
 		cfg := secure(t, server.url)
-		cfg.Outputs = tags("Boolean", "SByte", "Byte", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64", "Float", "Double", "Word", "Duration", "Enum", "Number")
+		cfg.Outputs = tags("Boolean", "SByte", "Byte", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64",
+			"Float", "Double", "Word", "Duration", "Enum", "Number")
 		cfg.Inputs = cfg.Outputs
 		client := connect(t, cfg)
-		must(t, client.Write([]float64{1, -200, 254.5, -2.5, -1, 1e10, 4e9, -1 << 53, 1 << 53, 0.25, 0.1, 70000, 1.5, 2, math.NaN()}))
+		must(t, client.Write([]float64{
+			1, -200, 254.5, -2.5, -1, 1e10, 4e9, -1 << 53, 1 << 53, 0.25, 0.1, 70000, 1.5, 2, math.NaN(),
+		}))
 		want := []string{
 			"Boolean Boolean True", "SByte SByte -128", "Byte Byte 255", "Int16 Int16 -3", "UInt16 UInt16 0",
-			"Int32 Int32 2147483647", "UInt32 UInt32 4000000000", "Int64 Int64 -9007199254740992", "UInt64 UInt64 9007199254740992",
-			"Float Float 0.25", "Double Double 0.1", "Word UInt16 65535", "Duration Double 1.5", "Enum Int32 2", "Number Int16 0",
+			"Int32 Int32 2147483647", "UInt32 UInt32 4000000000",
+			"Int64 Int64 -9007199254740992", "UInt64 UInt64 9007199254740992",
+			"Float Float 0.25", "Double Double 0.1",
+			"Word UInt16 65535", "Duration Double 1.5", "Enum Int32 2", "Number Int16 0",
 		}
 		for i := range want {
 			want[i] = "urn:plant " + want[i]
@@ -50,22 +56,26 @@ func TestAsyncuaNodes(t *testing.T) {
 		cfg.Outputs = tags("Level", "Missing", "Text", "Array", "Boolean", "Int16")
 		cfg.Outputs[4].Type = ""
 		err := connect(t, cfg).Write([]float64{1, 1, 1, 1, 1, 9})
-		says(t, err, "tag Level: the server refused", "tag Missing: the server has no variable", "is String", "is Int16[]", `give the tag type = "bool"`)
+		says(t, err, "tag Level: the server refused",
+			"tag Missing: the server has no variable", "is String", "is Int16[]", `give the tag type = "bool"`)
 		same(t, server.ask("").Writes, []string{"urn:plant Level Float 1.0", "urn:plant Int16 Int16 9"})
 	})
 
 	t.Run("a device sends NaN, a no-data marker or a value outside the range", func(t *testing.T) {
 		cfg := secure(t, server.url)
-		cfg.Inputs = tags("NaN", "Level", "Level", "Uncertain", "Bad", "Missing", "Text", "Array", "Int16", "Elsewhere", "Level")
+		cfg.Inputs = tags(
+			"NaN", "Level", "Level", "Uncertain", "Bad", "Missing", "Text", "Array", "Int16", "Elsewhere", "Level")
 		cfg.Inputs[1].NoData, cfg.Inputs[2].High = []float64{42.5}, 40
 		cfg.Inputs[8].Type, cfg.Inputs[9].Node = fieldbus.Bool, "nsu=urn:other;s=Level"
 		client, samples := connect(t, cfg), make([]fieldbus.Sample, len(cfg.Inputs))
-		says(t, client.Read(samples), "tag Missing", "tag Text", "tag Array", `remove type = "bool"`, `no namespace "urn:other"`)
+		says(t, client.Read(samples),
+			"tag Missing", "tag Text", "tag Array", `remove type = "bool"`, `no namespace "urn:other"`)
 		var qualities []string
 		for _, s := range samples {
 			qualities = append(qualities, s.Quality.String())
 		}
-		same(t, strings.Join(qualities, " "), "no-data no-data over-range no-data no-data unread unread unread unread unread good")
+		same(t, strings.Join(qualities, " "),
+			"no-data no-data over-range no-data no-data unread unread unread unread unread good")
 		same(t, samples[10], fieldbus.Sample{Raw: 0x422A0000, Value: 42.5, Quality: fieldbus.Good})
 		must(t, client.WriteSafe())
 		same(t, len(server.ask("").Writes), 0)
@@ -75,7 +85,8 @@ func TestAsyncuaNodes(t *testing.T) {
 		browse := func(root string) (map[string]Variable, error) {
 			found := map[string]Variable{}
 			return found, Browse(t.Context(), secure(t, server.url), root, func(v Variable) {
-				if _, twice := found[v.Node]; twice || slices.Contains(v.Path, "Server") {
+				_, twice := found[v.Node]
+				if twice || slices.Contains(v.Path, "Server") {
 					t.Errorf("reported %v", v)
 				}
 				found[v.Node] = v
@@ -85,16 +96,39 @@ func TestAsyncuaNodes(t *testing.T) {
 		must(t, err)
 		for _, want := range []Variable{
 			{Node: "nsu=urn:plant;s=Level", Path: []string{"Plant", "Level"}, Type: "Float", Usable: true},
-			{Node: "nsu=urn:plant;s=Boolean", Path: []string{"Plant", "Boolean"}, Type: "Boolean", Bool: true, Writable: true, Usable: true},
-			{Node: "nsu=urn:decoy;s=Word", Path: []string{"Plant", "Word"}, Type: "UInt16", Writable: true, Usable: true},
+			{
+				Node:     "nsu=urn:plant;s=Boolean",
+				Path:     []string{"Plant", "Boolean"},
+				Type:     "Boolean",
+				Bool:     true,
+				Writable: true,
+				Usable:   true,
+			},
+			{
+				Node:     "nsu=urn:decoy;s=Word",
+				Path:     []string{"Plant", "Word"},
+				Type:     "UInt16",
+				Writable: true,
+				Usable:   true,
+			},
 			{Node: "nsu=urn:plant;s=Array", Path: []string{"Plant", "Array"}, Type: "Int16[]", Writable: true},
-			{Node: "nsu=urn:plant;i=7", Path: []string{"Plant", "Inner", "Deep\uFFFD[2J"}, Type: "Double", Usable: true},
+			{
+				Node:   "nsu=urn:plant;i=7",
+				Path:   []string{"Plant", "Inner", "Deep\uFFFD[2J"},
+				Type:   "Double",
+				Usable: true,
+			},
 		} {
 			same(t, found[want.Node], want)
 		}
 		found, err = browse("nsu=urn:plant;s=Text")
 		must(t, err)
-		same(t, found, map[string]Variable{"nsu=urn:plant;s=Text": {Node: "nsu=urn:plant;s=Text", Path: []string{"Text"}, Type: "String", Writable: true}})
+		same(t, found, map[string]Variable{"nsu=urn:plant;s=Text": {
+			Node:     "nsu=urn:plant;s=Text",
+			Path:     []string{"Text"},
+			Type:     "String",
+			Writable: true,
+		}})
 		_, err = browse("nsu=urn:plant;s=Missing")
 		says(t, err, "has no node")
 		seen := server.ask("")
@@ -103,19 +137,24 @@ func TestAsyncuaNodes(t *testing.T) {
 }
 
 func TestAsyncuaLogins(t *testing.T) {
+	t.Parallel()
 	const password = "correct hörse"
 	userCert, userKey := identity(t, "user")
 	server := startAsyncua(t, peerOptions{
-		Policies:        []string{"NoSecurity", "Aes128Sha256RsaOaep_SignAndEncrypt", strongest, "Basic256Sha256_SignAndEncrypt", "Aes256Sha256RsaPss_Sign"},
+		Policies: []string{
+			"NoSecurity", "Aes128Sha256RsaOaep_SignAndEncrypt", strongest,
+			"Basic256Sha256_SignAndEncrypt", "Aes256Sha256RsaPss_Sign",
+		},
 		Password:        password,
 		UserCertificate: userCert,
 	})
 	cfg := secure(t, server.url)
 	cfg.Inputs = tags("Level")
 
-	for _, cfg.Security = range []Security{SignAndEncrypt, Sign} {
-		t.Run("user with "+cfg.Security.String(), func(t *testing.T) {
+	for _, security := range []Security{SignAndEncrypt, Sign} {
+		t.Run("user with "+security.String(), func(t *testing.T) {
 			cfg := cfg
+			cfg.Security = security
 			cfg.User, cfg.PasswordFile = "operator", file(t, password+"\r\n")
 			must(t, expect(t, connect(t, cfg), 42.5))
 			same(t, server.ask("").Policy, "Aes256_Sha256_RsaPss")
@@ -123,7 +162,6 @@ func TestAsyncuaLogins(t *testing.T) {
 			same(t, server.overheard("Level"), cfg.Security == Sign)
 		})
 	}
-	cfg.Security = SignAndEncrypt
 
 	t.Run("certificate", func(t *testing.T) {
 		cfg := cfg
@@ -169,12 +207,14 @@ func TestAsyncuaLogins(t *testing.T) {
 
 // Keys of more than 2048 bits change the padding, and many tags take several chunks each way.
 func TestAsyncuaOtherPoliciesWithWideKeysAndRenewal(t *testing.T) {
+	t.Parallel()
 	server := startAsyncua(t, peerOptions{
 		Identity:    "wide server",
 		Policies:    []string{"NoSecurity", "Aes128Sha256RsaOaep_SignAndEncrypt", "Basic256Sha256_Sign"},
 		TokenMillis: 1000,
 	})
-	for security, policy := range []string{SignAndEncrypt: "Aes128_Sha256_RsaOaep", Sign: "Basic256Sha256", None: "None"} {
+	policies := []string{SignAndEncrypt: "Aes128_Sha256_RsaOaep", Sign: "Basic256Sha256", None: "None"}
+	for security, policy := range policies {
 		t.Run(policy, func(t *testing.T) {
 			cfg := secure(t, server.url)
 			cfg.Security = Security(security)
@@ -217,7 +257,8 @@ func TestAsyncuaFieldFailures(t *testing.T) {
 		}
 	})
 
-	t.Run("a server that allows two sessions restarts with its namespaces in another order, and a decoy at the old index", func(t *testing.T) {
+	t.Run("a server that allows two sessions restarts with its namespaces in another order, "+
+		"and a decoy at the old index", func(t *testing.T) {
 		server.restart(peerOptions{Swapped: true})
 		recovers(t)
 	})

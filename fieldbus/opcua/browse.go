@@ -84,7 +84,9 @@ func (w *walk) from(ctx context.Context, root Node) error {
 	if err != nil {
 		return err
 	}
-	results, err := w.read(ctx, []*ua.ReadValueID{attribute(start, ua.AttributeIDNodeClass), attribute(start, ua.AttributeIDBrowseName)})
+	readClass := attribute(start, ua.AttributeIDNodeClass)
+	readName := attribute(start, ua.AttributeIDBrowseName)
+	results, err := w.read(ctx, []*ua.ReadValueID{readClass, readName})
 	if err != nil {
 		return err
 	}
@@ -94,7 +96,8 @@ func (w *walk) from(ctx context.Context, root Node) error {
 	first := visit{id: start}
 	class, _ := valueOf[int32](results[0])
 	if name, ok := valueOf[*ua.QualifiedName](results[1]); ok && ua.NodeClass(class) == ua.NodeClassVariable {
-		first.path, first.variable = []string{printable(name.Name)}, true
+		first.path = []string{printable(name.Name)}
+		first.variable = true
 	}
 	w.seen[start.String()], w.queue = true, []visit{first}
 	for len(w.queue) > 0 {
@@ -155,7 +158,8 @@ func (w *walk) descend(ctx context.Context, batch []visit) error {
 			w.leaveOut("the server would not list /%s (%v)", strings.Join(path, "/"), err)
 		}
 		for _, ref := range result.References {
-			switch child := local(ref.NodeID, w.namespaces); {
+			child := local(ref.NodeID, w.namespaces)
+			switch {
 			case child == nil || w.seen[child.String()]:
 			case len(path) >= MaxBrowseDepth:
 				w.leaveOut("there are more than %d levels; start from a node further down", MaxBrowseDepth)
@@ -163,7 +167,8 @@ func (w *walk) descend(ctx context.Context, batch []visit) error {
 				w.leaveOut("there are more than %d nodes; start from a node further down", MaxBrowseNodes)
 			default:
 				w.seen[child.String()] = true
-				w.queue = append(w.queue, visit{child, append(slices.Clip(path), printable(ref.BrowseName.Name)), ref.NodeClass == ua.NodeClassVariable})
+				childPath := append(slices.Clip(path), printable(ref.BrowseName.Name))
+				w.queue = append(w.queue, visit{child, childPath, ref.NodeClass == ua.NodeClassVariable})
 			}
 		}
 	}

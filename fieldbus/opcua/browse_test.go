@@ -12,11 +12,14 @@ func tree(children func(parent string) []string) script {
 	var left []string
 	page := func() *ua.BrowseResult {
 		result := &ua.BrowseResult{References: []*ua.ReferenceDescription{{
-			ReferenceTypeID: standard(0), TypeDefinition: ua.NewTwoByteExpandedNodeID(0), DisplayName: &ua.LocalizedText{},
-			NodeID:     ua.NewExpandedNodeID(ua.NewStringNodeID(0, left[0]), "urn:plant", 0),
-			BrowseName: &ua.QualifiedName{Name: left[0]}, NodeClass: ua.NodeClassVariable,
+			ReferenceTypeID: standard(0),
+			TypeDefinition:  ua.NewTwoByteExpandedNodeID(0),
+			DisplayName:     &ua.LocalizedText{},
+			NodeID:          ua.NewExpandedNodeID(ua.NewStringNodeID(0, left[0]), "urn:plant", 0),
+			BrowseName:      &ua.QualifiedName{Name: left[0]}, NodeClass: ua.NodeClassVariable,
 		}}}
-		if left = left[1:]; len(left) > 0 {
+		left = left[1:]
+		if len(left) > 0 {
 			result.ContinuationPoint = []byte{1}
 		}
 		return result
@@ -29,7 +32,8 @@ func tree(children func(parent string) []string) script {
 			reply := &ua.BrowseResponse{}
 			for _, wanted := range request.NodesToBrowse {
 				result := &ua.BrowseResult{}
-				if names := children(wanted.NodeID.StringID()); len(names) > 0 && len(left) > 0 {
+				names := children(wanted.NodeID.StringID())
+				if len(names) > 0 && len(left) > 0 {
 					result.StatusCode = ua.StatusBadNoContinuationPoints
 				} else if len(names) > 0 {
 					left = names
@@ -46,18 +50,21 @@ func tree(children func(parent string) []string) script {
 func TestBrowseFollowsContinuationPointsAndSurvivesCycles(t *testing.T) {
 	children := map[string][]string{"": {"a", "b"}, "a": {"c", "a", "d"}, "b": {"e\n", "c"}}
 	var found []string
-	must(t, Browse(t.Context(), scriptedConfig(t, tree(func(parent string) []string { return children[parent] })), "", func(v Variable) {
+	cfg := scriptedConfig(t, tree(func(parent string) []string { return children[parent] }))
+	must(t, Browse(t.Context(), cfg, "", func(v Variable) {
 		found = append(found, fmt.Sprint(v.Node, v.Path, v.Usable))
 	}))
 	same(t, found, []string{
-		"nsu=urn:plant;s=a[a] true", "nsu=urn:plant;s=b[b] true", "nsu=urn:plant;s=c[a c] true", "nsu=urn:plant;s=d[a d] true",
+		"nsu=urn:plant;s=a[a] true", "nsu=urn:plant;s=b[b] true",
+		"nsu=urn:plant;s=c[a c] true", "nsu=urn:plant;s=d[a d] true",
 		"nsu=urn:plant;s=e\uFFFD[b e\uFFFD] false",
 	})
 }
 
 func TestBrowseSaysWhereAnEndlessTreeWasCut(t *testing.T) {
 	found := 0
-	err := Browse(t.Context(), scriptedConfig(t, tree(func(parent string) []string { return []string{parent + "x"} })), "", func(Variable) { found++ })
+	endless := tree(func(parent string) []string { return []string{parent + "x"} })
+	err := Browse(t.Context(), scriptedConfig(t, endless), "", func(Variable) { found++ })
 	is(t, err, ErrIncomplete)
 	same(t, found, MaxBrowseDepth)
 }

@@ -65,7 +65,8 @@ func dial(ctx context.Context, cfg Config, security Security, policy string, cre
 	if err != nil {
 		return nil, explain(err)
 	}
-	c.conn, c.in = conn.TCPConn, bufio.NewReaderSize(conn.TCPConn, uacp.DefaultReceiveBufSize)
+	c.conn = conn.TCPConn
+	c.in = bufio.NewReaderSize(conn.TCPConn, uacp.DefaultReceiveBufSize)
 	c.maxChunk = int(conn.ReceiveBufSize())
 	c.maxRequest = int(min(uint64(conn.MaxMessageSize()), uint64(conn.MaxChunkCount())*uint64(c.maxBody()), maxMessage))
 	if err := c.within(ctx, c.renew); err != nil {
@@ -126,7 +127,8 @@ func (c *channel) within(ctx context.Context, do func(deadline time.Time) error)
 		if !stop() {
 			<-interrupted
 		}
-		if r := recover(); r != nil { // gopcua decodes by reflection, and a server must not be able to end the process
+		r := recover()
+		if r != nil { // gopcua decodes by reflection, and a server must not be able to end the process
 			err = c.fail(fmt.Errorf("undecodable message: %v", r))
 		}
 	}()
@@ -146,14 +148,18 @@ func (c *channel) renew(deadline time.Time) (err error) {
 		return nil
 	}
 	if !c.opening {
-		request := &ua.OpenSecureChannelRequest{SecurityMode: c.security.Mode(), RequestedLifetime: uint32(tokenLifetime.Milliseconds())}
+		request := &ua.OpenSecureChannelRequest{
+			SecurityMode:      c.security.Mode(),
+			RequestedLifetime: uint32(tokenLifetime.Milliseconds()),
+		}
 		if !c.renewAt.IsZero() {
 			request.RequestType = ua.SecurityTokenRequestTypeRenew
 		}
 		if c.security != None {
 			request.ClientNonce = newNonce()
 		}
-		c.opening, c.nonce = true, request.ClientNonce
+		c.opening = true
+		c.nonce = request.ClientNonce
 		if err := c.send("OPN", nil, request, deadline); err != nil {
 			return c.fail(err)
 		}
@@ -181,8 +187,11 @@ func (c *channel) renew(deadline time.Time) (err error) {
 		c.current = next // so that previous is never a token without keys
 	}
 	lifetime := min(time.Duration(opened.SecurityToken.RevisedLifetime)*time.Millisecond, tokenLifetime)
-	c.id, c.previous, c.current = opened.SecurityToken.ChannelID, c.current, next
-	c.opening, c.renewAt = false, time.Now().Add(max(lifetime, time.Second)*3/4)
+	c.id = opened.SecurityToken.ChannelID
+	c.previous = c.current
+	c.current = next
+	c.opening = false
+	c.renewAt = time.Now().Add(max(lifetime, time.Second) * 3 / 4)
 	return nil
 }
 
@@ -206,7 +215,8 @@ func (c *channel) abort() {
 
 // close says goodbye, which has no reply.
 func (c *channel) close(ctx context.Context) {
-	if c.within(ctx, func(deadline time.Time) error { return c.send("CLO", nil, &ua.CloseSecureChannelRequest{}, deadline) }) != nil {
+	sendClose := func(deadline time.Time) error { return c.send("CLO", nil, &ua.CloseSecureChannelRequest{}, deadline) }
+	if c.within(ctx, sendClose) != nil {
 		c.abort()
 	}
 	c.conn.Close()

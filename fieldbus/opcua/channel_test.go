@@ -31,7 +31,15 @@ func listening(tb testing.TB, security Security, from io.Reader) (*channel, prot
 	}
 	conn, _ := net.Pipe()
 	keys := token{1, ours}
-	return &channel{conn: conn, in: bufio.NewReader(from), id: 1, current: keys, previous: keys, renewAt: time.Now(), request: 7}, theirs
+	return &channel{
+		conn:     conn,
+		in:       bufio.NewReader(from),
+		id:       1,
+		current:  keys,
+		previous: keys,
+		renewAt:  time.Now(),
+		request:  7,
+	}, theirs
 }
 
 // sealedReply returns a chunk with a reply to request 7.
@@ -73,7 +81,8 @@ func TestNoAlteredByteIsAccepted(t *testing.T) {
 
 func TestAMessageOutOfTurnIsRefused(t *testing.T) {
 	for _, second := range []uint32{5, 7} {
-		c, _ := listening(t, Sign, bytes.NewReader(slices.Concat(sealedMessage(t, Sign, 5), sealedMessage(t, Sign, second))))
+		messages := slices.Concat(sealedMessage(t, Sign, 5), sealedMessage(t, Sign, second))
+		c, _ := listening(t, Sign, bytes.NewReader(messages))
 		_, err := c.receive()
 		must(t, err)
 		_, err = c.receive()
@@ -86,7 +95,8 @@ type stutter [][]byte
 
 func (s *stutter) Read(p []byte) (int, error) {
 	n := copy(p, (*s)[0])
-	if *s = (*s)[1:]; n == 0 {
+	*s = (*s)[1:]
+	if n == 0 {
 		return 0, os.ErrDeadlineExceeded
 	}
 	return n, nil
@@ -118,7 +128,8 @@ func TestOnlyThePinnedKeyCanOpenAChannel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			theirs, err := uapolicy.Asymmetric(testPolicy, answer.signer.Key, &client.Key.PublicKey)
 			must(t, err)
-			chunk := sealedReply(t, protection{theirs, true}, "OPN", uasc.NewAsymmetricSecurityHeader(answer.policy, answer.shown.Certificate.Raw, nil), 1)
+			header := uasc.NewAsymmetricSecurityHeader(answer.policy, answer.shown.Certificate.Raw, nil)
+			chunk := sealedReply(t, protection{theirs, true}, "OPN", header, 1)
 			c, _ := listening(t, SignAndEncrypt, bytes.NewReader(chunk))
 			c.policy, c.opening, c.creds, c.rsa.encrypt = testPolicy, true, &credentials{pin: server.Certificate}, true
 			c.rsa.keys, err = c.asymmetric(testPolicy, client.Key)
@@ -135,7 +146,8 @@ func TestSealingAnyLength(t *testing.T) {
 		payload := rapid.SliceOfN(rapid.Byte(), sequenceHeader, 100).Draw(t, "payload")
 		chunk, _ := theirs.seal(make([]byte, 16), payload)
 		got, err := c.current.unseal(chunk[:16], chunk[16:])
-		if err != nil || !bytes.Equal(got, payload) || int(binary.LittleEndian.Uint32(chunk[sizeOffset:])) != len(chunk) {
+		if err != nil || !bytes.Equal(got, payload) ||
+			int(binary.LittleEndian.Uint32(chunk[sizeOffset:])) != len(chunk) {
 			t.Fatal(got, err)
 		}
 	})
@@ -146,7 +158,8 @@ func FuzzReceive(f *testing.F) {
 		f.Add(sealedMessage(f, security, 1), uint8(security))
 	}
 	f.Add([]byte("ERRF\x14\x00\x00\x00\x00\x00\x13\x80\x04\x00\x00\x00\x1b[2J"), uint8(None))
-	f.Add([]byte("MSGA\x1c\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x07\x00\x00\x00\x00\x00\xb9\x80"), uint8(None))
+	abort := "MSGA\x1c\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x07\x00\x00\x00\x00\x00\xb9\x80"
+	f.Add([]byte(abort), uint8(None))
 	f.Fuzz(func(t *testing.T, stream []byte, mode uint8) {
 		security := Security(mode % 3)
 		c, _ := listening(t, security, bytes.NewReader(stream))

@@ -42,7 +42,8 @@ func (p protection) seal(header, payload []byte) ([]byte, error) {
 		size += p.keys.SignatureLength()
 	}
 	if p.encrypt {
-		block, count := p.keys.PlaintextBlockSize(), paddingCount(p.keys.BlockSize())
+		block := p.keys.PlaintextBlockSize()
+		count := paddingCount(p.keys.BlockSize())
 		blocks := (size + count + block - 1) / block
 		padding := blocks*block - size - count
 		chunk = append(chunk, bytes.Repeat([]byte{byte(padding)}, 1+padding)...)
@@ -81,7 +82,8 @@ func (p protection) unseal(header, rest []byte) (payload []byte, err error) {
 	}
 	if p.encrypt {
 		// Our own RSA key, whose blocks are as long as our signatures, decides the form of the count.
-		count, padding := paddingCount(p.keys.SignatureLength()), int(chunk[end-1])
+		count := paddingCount(p.keys.SignatureLength())
+		padding := int(chunk[end-1])
 		if count == 2 {
 			padding = padding<<8 | int(chunk[end-2])
 		}

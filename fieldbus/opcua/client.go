@@ -70,7 +70,8 @@ func (c *Client) Connect(ctx context.Context) error {
 	return c.cfg.failure(ctx, err)
 }
 
-// Close interrupts any call, closes the session if the server answers promptly, and gives up the locks. It writes nothing.
+// Close interrupts any call, closes the session if the server answers promptly, and gives up the locks.
+// It writes nothing.
 func (c *Client) Close() error {
 	c.stop()
 	<-c.done
@@ -151,5 +152,6 @@ func (c *Client) state() (*link, error) {
 func (c *Client) setState(l *link, reason error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link, c.reason = l, reason
+	c.link = l
+	c.reason = reason
 }

@@ -62,9 +62,14 @@ func TestKeysAreRenewedBetweenScans(t *testing.T) {
 	client := connect(t, scriptedConfig(t, usual))
 	for range 3 {
 		var old token
-		must(t, client.use(func(_ context.Context, l *link) error { old, l.renewAt = l.current, time.Now(); return nil }))
+		must(t, client.use(func(_ context.Context, l *link) error {
+			old = l.current
+			l.renewAt = time.Now()
+			return nil
+		}))
 		must(t, expect(t, client, 5))
-		if l, _ := client.state(); l.current == old || l.previous != old {
+		l, _ := client.state()
+		if l.current == old || l.previous != old {
 			t.Error("the keys are the same")
 		}
 	}
@@ -87,12 +92,18 @@ func TestAnUnansweredWriteResetsTheConnection(t *testing.T) {
 
 func TestAReplyOfTheWrongShapeGivesNoValue(t *testing.T) {
 	for name, spoil := range map[string]func(*ua.ReadResponse) ua.Response{
-		"a result too few":  func(r *ua.ReadResponse) ua.Response { r.Results = r.Results[1:]; return r },
-		"a result too many": func(r *ua.ReadResponse) ua.Response { r.Results = append(r.Results, r.Results[1]); return r },
-		"no namespaces":     func(r *ua.ReadResponse) ua.Response { r.Results[1] = &ua.DataValue{}; return r },
-		"a bad header":      func(r *ua.ReadResponse) ua.Response { r.SetHeader(refuse(ua.StatusBadShutdown).Header()); return r },
-		"another service":   func(*ua.ReadResponse) ua.Response { return &ua.WriteResponse{} },
-		"a lost session":    func(*ua.ReadResponse) ua.Response { return refuse(ua.StatusBadSessionIDInvalid) },
+		"a result too few": func(r *ua.ReadResponse) ua.Response { r.Results = r.Results[1:]; return r },
+		"a result too many": func(r *ua.ReadResponse) ua.Response {
+			r.Results = append(r.Results, r.Results[1])
+			return r
+		},
+		"no namespaces": func(r *ua.ReadResponse) ua.Response { r.Results[1] = &ua.DataValue{}; return r },
+		"a bad header": func(r *ua.ReadResponse) ua.Response {
+			r.SetHeader(refuse(ua.StatusBadShutdown).Header())
+			return r
+		},
+		"another service": func(*ua.ReadResponse) ua.Response { return &ua.WriteResponse{} },
+		"a lost session":  func(*ua.ReadResponse) ua.Response { return refuse(ua.StatusBadSessionIDInvalid) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			spoilt := false
@@ -166,7 +177,8 @@ func TestAServerIsRefused(t *testing.T) {
 		}
 	}
 	for want, play := range map[string]script{
-		"None with None, Sign with Basic256Sha256, SignAndEncrypt with Basic256, SignAndEncrypt with \uFFFD": listing(func(r *ua.GetEndpointsResponse) {
+		"None with None, Sign with Basic256Sha256, " +
+			"SignAndEncrypt with Basic256, SignAndEncrypt with \uFFFD": listing(func(r *ua.GetEndpointsResponse) {
 			r.Endpoints = []*ua.EndpointDescription{
 				endpoint(None, ua.SecurityPolicyURINone, nil), endpoint(Sign, ua.SecurityPolicyURIBasic256Sha256, nil),
 				endpoint(SignAndEncrypt, ua.SecurityPolicyURIBasic256, nil), endpoint(SignAndEncrypt, "\x1b", nil),
@@ -175,7 +187,9 @@ func TestAServerIsRefused(t *testing.T) {
 		"look for tampering":          listing(func(r *ua.GetEndpointsResponse) { r.Endpoints = r.Endpoints[1:] }),
 		ErrCertificateChanged.Error(): creating(func(r *ua.CreateSessionResponse) { r.ServerCertificate = stranger }),
 		errForged.Error():             creating(func(r *ua.CreateSessionResponse) { r.ServerSignature.Signature[0]++ }),
-		"takes no anonymous login":    creating(func(r *ua.CreateSessionResponse) { r.ServerEndpoints[0].UserIdentityTokens = nil }),
+		"takes no anonymous login": creating(func(r *ua.CreateSessionResponse) {
+			r.ServerEndpoints[0].UserIdentityTokens = nil
+		}),
 	} {
 		says(t, start(t, scriptedConfig(t, play)).Connect(t.Context()), want)
 	}
@@ -282,7 +296,8 @@ func TestARefusedPasswordIsTriedEverMoreSeldom(t *testing.T) {
 	var tries []int
 	password, began := []byte("wrong"), time.Now()
 	for minute := range 150 {
-		if now := began.Add(time.Duration(minute) * time.Minute); refused.holds(password, now) == nil {
+		now := began.Add(time.Duration(minute) * time.Minute)
+		if refused.holds(password, now) == nil {
 			tries = append(tries, minute)
 			refused.note(password, now, ErrLoginRefused)
 		}

@@ -72,7 +72,11 @@ func (s Security) Policies() []string {
 	if s == None {
 		return []string{ua.SecurityPolicyURINone}
 	}
-	return []string{ua.SecurityPolicyURIAes256Sha256RsaPss, ua.SecurityPolicyURIBasic256Sha256, ua.SecurityPolicyURIAes128Sha256RsaOaep}
+	return []string{
+		ua.SecurityPolicyURIAes256Sha256RsaPss,
+		ua.SecurityPolicyURIBasic256Sha256,
+		ua.SecurityPolicyURIAes128Sha256RsaOaep,
+	}
 }
 
 // Config describes one server and our tags on it. It holds the paths of secrets, and never a secret.
@@ -123,12 +127,15 @@ func (c Config) Validate() error {
 		errs = append(errs, unknownSecurity(c.Security.String()))
 	}
 	secure := c.Security != None
-	byPassword, byCertificate := c.User != "" || c.PasswordFile != "", c.UserCertificate != "" || c.UserKey != ""
+	byPassword := c.User != "" || c.PasswordFile != ""
+	byCertificate := c.UserCertificate != "" || c.UserKey != ""
 	refuse(c.Timeout < 0, "timeout is negative; leave it out for "+DefaultTimeout.String())
 	refuse(secure && c.ServerCertificate == "", "server_certificate is not set; name a file, then "+trustRemedy)
-	refuse(secure && (c.Certificate == "" || c.Key == ""), "certificate and key are not both set; name two files, then "+trustRemedy)
+	refuse(secure && (c.Certificate == "" || c.Key == ""),
+		"certificate and key are not both set; name two files, then "+trustRemedy)
 	refuse(byPassword && (c.User == "" || c.PasswordFile == ""), "user and password_file go together; set both")
-	refuse(byCertificate && (c.UserCertificate == "" || c.UserKey == ""), "user_certificate and user_key go together; set both")
+	refuse(byCertificate && (c.UserCertificate == "" || c.UserKey == ""),
+		"user_certificate and user_key go together; set both")
 	refuse(byPassword && byCertificate, "there are two logins; keep either user or user_certificate")
 	refuse(!secure && (byPassword || byCertificate),
 		`with security "none" the login would go to a server that has not proved who it is; use "sign-and-encrypt"`)
@@ -140,7 +147,8 @@ func (c Config) Validate() error {
 			blame(fmt.Errorf(`type %q is for the server to say; use "bool" or leave it out`, t.Type))
 		}
 		node, err := ParseNode(t.Node)
-		switch other, taken := writers[node]; {
+		other, taken := writers[node]
+		switch {
 		case err != nil:
 			blame(err)
 		case i < len(c.Inputs):

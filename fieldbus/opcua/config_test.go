@@ -14,24 +14,37 @@ import (
 )
 
 func TestValidate(t *testing.T) {
-	valid := Config{URL: "opc.tcp://plc/path", ServerCertificate: "absent", Certificate: "absent", Key: "absent", Inputs: tags("A", "A"), Outputs: tags("A")}
+	valid := Config{
+		URL:               "opc.tcp://plc/path",
+		ServerCertificate: "absent",
+		Certificate:       "absent",
+		Key:               "absent",
+		Inputs:            tags("A", "A"),
+		Outputs:           tags("A"),
+	}
 	must(t, valid.Validate())
 	for want, spoil := range map[string]func(*Config){
-		"must not hold credentials":    func(c *Config) { c.URL = "opc.tcp://me:s3cret@plc" },
-		"credentials or options":       func(c *Config) { c.URL = "opc.tcp://plc?password=s3cret" },
-		"not of the form":              func(c *Config) { c.URL = "opc.tcp://me:s3cret" },
-		"opc.tcp://HOST:PORT":          func(c *Config) { c.URL = "opc.tcp://plc:70000" },
-		"unknown security":             func(c *Config) { c.Security = 3 },
-		"timeout is negative":          func(c *Config) { c.Timeout = -1 },
-		"server_certificate is not":    func(c *Config) { c.ServerCertificate = "" },
-		"certificate and key are not":  func(c *Config) { c.Key = "" },
-		"password_file go together":    func(c *Config) { c.User = "me" },
-		"user_key go together":         func(c *Config) { c.UserKey = "k" },
-		"two logins":                   func(c *Config) { c.User, c.PasswordFile, c.UserCertificate, c.UserKey = "me", "p", "c", "k" },
+		"must not hold credentials":   func(c *Config) { c.URL = "opc.tcp://me:s3cret@plc" },
+		"credentials or options":      func(c *Config) { c.URL = "opc.tcp://plc?password=s3cret" },
+		"not of the form":             func(c *Config) { c.URL = "opc.tcp://me:s3cret" },
+		"opc.tcp://HOST:PORT":         func(c *Config) { c.URL = "opc.tcp://plc:70000" },
+		"unknown security":            func(c *Config) { c.Security = 3 },
+		"timeout is negative":         func(c *Config) { c.Timeout = -1 },
+		"server_certificate is not":   func(c *Config) { c.ServerCertificate = "" },
+		"certificate and key are not": func(c *Config) { c.Key = "" },
+		"password_file go together":   func(c *Config) { c.User = "me" },
+		"user_key go together":        func(c *Config) { c.UserKey = "k" },
+		"two logins": func(c *Config) {
+			c.User, c.PasswordFile, c.UserCertificate, c.UserKey = "me", "p", "c", "k"
+		},
 		"has not proved who it is":     func(c *Config) { c.User, c.PasswordFile, c.Security = "me", "p", None },
 		"tag n: node \"ns=2;s=A\" has": func(c *Config) { c.Inputs = []fieldbus.Tag{{Name: "n", Node: "ns=2;s=A"}} },
-		"tag n: type \"int16\"":        func(c *Config) { c.Inputs = []fieldbus.Tag{{Name: "n", Node: "i=1", Type: fieldbus.Int16}} },
-		"tag n: tag m writes i=1 too":  func(c *Config) { c.Outputs = []fieldbus.Tag{{Name: "m", Node: "i=1"}, {Name: "n", Node: "ns=0;i=01"}} },
+		"tag n: type \"int16\"": func(c *Config) {
+			c.Inputs = []fieldbus.Tag{{Name: "n", Node: "i=1", Type: fieldbus.Int16}}
+		},
+		"tag n: tag m writes i=1 too": func(c *Config) {
+			c.Outputs = []fieldbus.Tag{{Name: "m", Node: "i=1"}, {Name: "n", Node: "ns=0;i=01"}}
+		},
 	} {
 		cfg := valid
 		spoil(&cfg)
@@ -82,7 +95,8 @@ func TestEnsureCertificate(t *testing.T) {
 	must(t, err)
 	cert, err := x509.ParseCertificate(der)
 	must(t, err)
-	if len(cert.URIs) != 1 || !strings.HasSuffix(cert.URIs[0].String(), ":flyball:line%201") || len(cert.DNSNames) != 1 ||
+	named := len(cert.URIs) == 1 && strings.HasSuffix(cert.URIs[0].String(), ":flyball:line%201")
+	if !named || len(cert.DNSNames) != 1 ||
 		cert.IsCA || cert.KeyUsage&0b101111 != 0b101111 || len(cert.AuthorityKeyId) == 0 || len(cert.ExtKeyUsage) != 2 {
 		t.Errorf("%+v", cert)
 	}
@@ -108,7 +122,8 @@ func TestAPasswordNeedsAModernPolicyOrAnEncryptedChannel(t *testing.T) {
 	} {
 		e := endpoint(c.security, testPolicy, nil)
 		e.UserIdentityTokens = []*ua.UserTokenPolicy{{TokenType: ua.UserTokenTypeUserName, SecurityPolicyURI: c.rule}}
-		if _, policy, err := chooseLogin(e, ua.UserTokenTypeUserName); policy != c.want || (err != nil) != (c.want == "") {
+		_, policy, err := chooseLogin(e, ua.UserTokenTypeUserName)
+		if policy != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%v: got %q, %v", c, policy, err)
 		}
 	}

@@ -68,6 +68,7 @@ func (c *credentials) checkPin(chain []byte) error {
 	}
 	pinned256, pinned1 := Fingerprints(c.pin)
 	shown256, shown1 := Fingerprints(shown)
-	return fmt.Errorf("%w: it shows SHA-256 %s (thumbprint %s), and the pin is SHA-256 %s (thumbprint %s); if it was replaced on purpose, %s",
+	return fmt.Errorf("%w: it shows SHA-256 %s (thumbprint %s), and the pin is SHA-256 %s (thumbprint %s); "+
+		"if it was replaced on purpose, %s",
 		ErrCertificateChanged, shown256, shown1, pinned256, pinned1, trustRemedy)
 }

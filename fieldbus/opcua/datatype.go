@@ -36,7 +36,9 @@ func (s shape) String() string {
 	case s.builtin == ua.TypeIDExtensionObject:
 		name = "Structure"
 	case s.builtin != ua.TypeIDNull:
-		name = strings.NewReplacer("TypeID", "", "Uint", "UInt", "ID", "Id", "GUID", "Guid", "XML", "Xml").Replace(s.builtin.String()) // id.Name would cost megabytes of tables
+		// gopcua's id.Name gives the standard's spelling too, but would cost megabytes of tables.
+		respell := strings.NewReplacer("TypeID", "", "Uint", "UInt", "ID", "Id", "GUID", "Guid", "XML", "Xml")
+		name = respell.Replace(s.builtin.String())
 	}
 	if s.array {
 		return name + "[]"
@@ -48,7 +50,10 @@ func (s shape) String() string {
 func (s *session) describe(ctx context.Context, nodes []*ua.NodeID) ([]shape, error) {
 	var items []*ua.ReadValueID
 	for _, node := range nodes {
-		items = append(items, attribute(node, ua.AttributeIDDataType), attribute(node, ua.AttributeIDValueRank), attribute(node, ua.AttributeIDUserAccessLevel))
+		items = append(items,
+			attribute(node, ua.AttributeIDDataType),
+			attribute(node, ua.AttributeIDValueRank),
+			attribute(node, ua.AttributeIDUserAccessLevel))
 	}
 	results, err := s.read(ctx, items)
 	if err != nil {
@@ -71,7 +76,8 @@ func (s *session) describe(ctx context.Context, nodes []*ua.NodeID) ([]shape, er
 		}
 		shapes[i] = shape{results[3*i].Status, builtin, rank > 0, access&byte(ua.AccessLevelTypeCurrentWrite) != 0}
 		if rank <= 0 && (builtin == ua.TypeIDNull || rank != scalarRank) {
-			undecided, items = append(undecided, &shapes[i]), append(items, attribute(node, ua.AttributeIDValue))
+			undecided = append(undecided, &shapes[i])
+			items = append(items, attribute(node, ua.AttributeIDValue))
 		}
 	}
 	if results, err = s.read(ctx, items); err != nil {
@@ -87,10 +93,12 @@ func (s *session) describe(ctx context.Context, nodes []*ua.NodeID) ([]shape, er
 	return shapes, nil
 }
 
-// builtinOf climbs from a data type to the built-in type that encodes it. That is Null for an abstract type, such as Number.
+// builtinOf climbs from a data type to the built-in type that encodes it.
+// That is Null for an abstract type, such as Number.
 func (s *session) builtinOf(ctx context.Context, dataType *ua.NodeID) (ua.TypeID, error) {
 	for range maxSupertype {
-		if number := dataType.IntID(); dataType.Namespace() == 0 && number != 0 {
+		number := dataType.IntID()
+		if dataType.Namespace() == 0 && number != 0 {
 			switch {
 			case number <= id.Structure:
 				return ua.TypeID(number), nil
@@ -109,7 +117,8 @@ func (s *session) builtinOf(ctx context.Context, dataType *ua.NodeID) (ua.TypeID
 		if len(results) == 0 || len(results[0].References) == 0 { // small servers leave out their types
 			break
 		}
-		if dataType = local(results[0].References[0].NodeID, s.namespaces); dataType == nil {
+		dataType = local(results[0].References[0].NodeID, s.namespaces)
+		if dataType == nil {
 			break
 		}
 	}
@@ -119,7 +128,8 @@ func (s *session) builtinOf(ctx context.Context, dataType *ua.NodeID) (ua.TypeID
 // local returns the plain ID of a reference's target, or nil if that is not on this server.
 func local(target *ua.ExpandedNodeID, namespaces []string) *ua.NodeID {
 	namespace := target.NamespaceURI
-	if index := int(target.NodeID.Namespace()); namespace == "" && index < len(namespaces) {
+	index := int(target.NodeID.Namespace())
+	if namespace == "" && index < len(namespaces) {
 		namespace = namespaces[index]
 	}
 	// By way of text, since the decoded ID keeps flags that would spoil a request.

@@ -24,7 +24,8 @@ func FetchCertificate(ctx context.Context, url string) (*x509.Certificate, error
 	}
 	endpoint, err := choose(endpoints, SignAndEncrypt)
 	if err != nil {
-		if endpoint, _ = choose(endpoints, Sign); endpoint == nil {
+		endpoint, _ = choose(endpoints, Sign)
+		if endpoint == nil {
 			return nil, cfg.failure(ctx, err)
 		}
 	}
@@ -69,7 +70,8 @@ func choose(endpoints []*ua.EndpointDescription, security Security) (*ua.Endpoin
 	}
 	var offers []string
 	for _, e := range endpoints {
-		offers = append(offers, strings.TrimPrefix(e.SecurityMode.String(), "MessageSecurityMode")+" with "+policyNames(e.SecurityPolicyURI))
+		mode := strings.TrimPrefix(e.SecurityMode.String(), "MessageSecurityMode")
+		offers = append(offers, mode+" with "+policyNames(e.SecurityPolicyURI))
 	}
 	slices.Sort(offers)
 	return nil, fmt.Errorf("the server offers [%.500s], and security %q needs %s; enable that on the server",
@@ -82,12 +84,15 @@ func policyNames(uris ...string) string {
 
 // chooseLogin returns the ID of the endpoint's best rule for a kind of login, and the policy that protects it.
 func chooseLogin(e *ua.EndpointDescription, kind ua.UserTokenType) (id, policy string, err error) {
-	rules := slices.DeleteFunc(slices.Clone(e.UserIdentityTokens), func(t *ua.UserTokenPolicy) bool { return t.TokenType != kind })
+	otherKind := func(t *ua.UserTokenPolicy) bool { return t.TokenType != kind }
+	rules := slices.DeleteFunc(slices.Clone(e.UserIdentityTokens), otherKind)
 	switch {
 	case len(rules) == 0 && kind == ua.UserTokenTypeAnonymous:
-		return "", "", errors.New("the server takes no anonymous login; set user and password_file, or user_certificate and user_key")
+		return "", "", errors.New("the server takes no anonymous login; " +
+			"set user and password_file, or user_certificate and user_key")
 	case len(rules) == 0:
-		return "", "", fmt.Errorf("the server takes no login by %s; enable it there, or log in another way", strings.TrimPrefix(kind.String(), "UserTokenType"))
+		return "", "", fmt.Errorf("the server takes no login by %s; enable it there, or log in another way",
+			strings.TrimPrefix(kind.String(), "UserTokenType"))
 	case kind == ua.UserTokenTypeAnonymous:
 		return rules[0].PolicyID, ua.SecurityPolicyURINone, nil
 	}
@@ -102,6 +107,7 @@ func chooseLogin(e *ua.EndpointDescription, kind ua.UserTokenType) (id, policy s
 			}
 		}
 	}
-	return "", "", fmt.Errorf("the server would protect the login with %s, which is not safe on this channel; have it use %s",
+	return "", "", fmt.Errorf("the server would protect the login with %s, which is not safe on this channel; "+
+		"have it use %s",
 		policyNames(rules[0].SecurityPolicyURI), policyNames(policies...))
 }

@@ -63,7 +63,8 @@ func answered(err error) bool {
 
 // noSuchVariable returns an error with a remedy if code says that a node is not there or has no value attribute.
 func noSuchVariable(node Node, code ua.StatusCode) error {
-	if err := check(code); hasStatus(err, ua.StatusBadNodeIDUnknown, ua.StatusBadNodeIDInvalid, ua.StatusBadAttributeIDInvalid) {
+	err := check(code)
+	if hasStatus(err, ua.StatusBadNodeIDUnknown, ua.StatusBadNodeIDInvalid, ua.StatusBadAttributeIDInvalid) {
 		return fmt.Errorf("the server has no variable %s (%w); %s", node, err, scanRemedy)
 	}
 	return nil
@@ -80,7 +81,8 @@ func explain(err error) error {
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		return errSilent
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF),
+		errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return errHungUp
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("%w; check the url, and that the OPC UA server is switched on", syscall.ECONNREFUSED)

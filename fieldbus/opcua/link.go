@@ -52,9 +52,11 @@ func (l *link) locate() (moved bool) {
 			p := &list[i]
 			id, err := p.node.resolve(l.namespaces)
 			if id.String() != p.id.String() {
-				p.builtin, moved = ua.TypeIDNull, true
+				p.builtin = ua.TypeIDNull
+				moved = true
 			}
-			p.id, p.err = id, err
+			p.id = id
+			p.err = err
 		}
 	}
 	l.batch = nil
@@ -112,8 +114,10 @@ func (l *link) learnTypes(ctx context.Context) error {
 	var unknown []*point
 	var ids []*ua.NodeID
 	for i := range l.outputs {
-		if p := &l.outputs[i]; p.id != nil && p.builtin == ua.TypeIDNull {
-			unknown, ids = append(unknown, p), append(ids, p.id)
+		p := &l.outputs[i]
+		if p.id != nil && p.builtin == ua.TypeIDNull {
+			unknown = append(unknown, p)
+			ids = append(ids, p.id)
 		}
 	}
 	if len(unknown) == 0 {
@@ -124,7 +128,8 @@ func (l *link) learnTypes(ctx context.Context) error {
 		return err
 	}
 	for i, p := range unknown {
-		if p.err = noSuchVariable(p.node, shapes[i].status); p.err == nil {
+		p.err = noSuchVariable(p.node, shapes[i].status)
+		if p.err == nil {
 			p.err = fits(p.tag, shapes[i])
 		}
 		if p.err == nil {
@@ -159,7 +164,10 @@ func (l *link) writeOutputs(ctx context.Context, values []float64) error {
 	for i, p := range l.outputs {
 		if p.builtin != ua.TypeIDNull {
 			// Many PLCs refuse a write that has a status or a timestamp.
-			value := &ua.DataValue{EncodingMask: ua.DataValueValue, Value: ua.MustVariant(nearest(p.builtin, p.tag.Number(values[i])))}
+			value := &ua.DataValue{
+				EncodingMask: ua.DataValueValue,
+				Value:        ua.MustVariant(nearest(p.builtin, p.tag.Number(values[i]))),
+			}
 			items = append(items, &ua.WriteValue{NodeID: p.id, AttributeID: ua.AttributeIDValue, Value: value})
 		}
 	}
@@ -171,7 +179,8 @@ func (l *link) writeOutputs(ctx context.Context, values []float64) error {
 	for i := range l.outputs {
 		p := &l.outputs[i]
 		if p.builtin != ua.TypeIDNull {
-			p.err, results = refusal(p.node, results[0]), results[1:]
+			p.err = refusal(p.node, results[0])
+			results = results[1:]
 		}
 		if p.err != nil {
 			p.builtin = ua.TypeIDNull // a new PLC program may have changed it

@@ -107,7 +107,8 @@ func (c *channel) receive() (ua.Response, error) {
 		case finality == uasc.ChunkTypeError:
 			return nil, status(ua.NewBuffer(payload[sequenceHeader:]).ReadUint32())
 		}
-		if body = append(body, payload[sequenceHeader:]...); len(body) > maxMessage {
+		body = append(body, payload[sequenceHeader:]...)
+		if len(body) > maxMessage {
 			return nil, c.fail(fmt.Errorf("a reply is longer than %d bytes", maxMessage))
 		}
 		if finality == uasc.ChunkTypeFinal {
@@ -156,7 +157,8 @@ func (c *channel) receiveChunk() (finality byte, payload []byte, err error) {
 	if c.heard && sequence != c.received+1 && !wrapped {
 		return 0, nil, fmt.Errorf("message %d came after message %d", sequence, c.received)
 	}
-	c.heard, c.received = true, sequence
+	c.heard = true
+	c.received = sequence
 	return chunk.ChunkType, payload, nil
 }
 

@@ -42,12 +42,14 @@ func ParseNode(text string) (Node, error) {
 func parseNode(text string) (Node, error) {
 	n := Node{Namespace: StandardNamespace}
 	prefix, rest, _ := strings.Cut(text, ";")
-	switch key, value, _ := strings.Cut(prefix, "="); {
-	case key == "nsu" && value == "":
+	key, namespace, _ := strings.Cut(prefix, "=")
+	switch {
+	case key == "nsu" && namespace == "":
 		return n, errors.New("has an empty namespace URI")
 	case key == "nsu":
-		n.Namespace, text = unescapeURI.Replace(value), rest
-	case key == "ns" && value != "0":
+		n.Namespace = unescapeURI.Replace(namespace)
+		text = rest
+	case key == "ns" && namespace != "0":
 		return n, errors.New("has a namespace index, which can move when the server restarts")
 	case key == "ns":
 		text = rest

@@ -26,7 +26,11 @@ func TestParseNode(t *testing.T) {
 		must(t, err)
 		same(t, id.String(), want)
 	}
-	for _, text := range []string{"", "Level", "ns=3;s=A", "nsu=;s=A", "nsu=urn:a", "nsu=urn:a;s=", "i=-1", "i=4294967296", "g=12", "b=!", "x=1", "svr=1;i=1"} {
+	malformed := []string{
+		"", "Level", "ns=3;s=A", "nsu=;s=A", "nsu=urn:a", "nsu=urn:a;s=",
+		"i=-1", "i=4294967296", "g=12", "b=!", "x=1", "svr=1;i=1",
+	}
+	for _, text := range malformed {
 		_, err := ParseNode(text)
 		says(t, err, "nsu=URI;s=NAME")
 	}

@@ -14,11 +14,13 @@ import (
 
 const (
 	// From the start of one attempt to the start of the next.
-	minPause, maxPause = 50 * time.Millisecond, time.Second
+	minPause = 50 * time.Millisecond
+	maxPause = time.Second
 	// A link that fails sooner than this does not reset the pause.
 	settled = 5 * time.Second
 	// Before a refused password is tried again, since servers lock an account after a few failures.
-	minPasswordPause, maxPasswordPause = time.Minute, time.Hour
+	minPasswordPause = time.Minute
+	maxPasswordPause = time.Hour
 )
 
 // run connects, one attempt at a time, until Close.
@@ -135,7 +137,8 @@ func (d *dialer) unlock() {
 	clear(d.locks)
 }
 
-// refusedPassword keeps a password that the server has refused from being tried again soon. Another may be tried at once.
+// refusedPassword keeps a password that the server has refused from being tried again soon.
+// Another may be tried at once.
 type refusedPassword struct {
 	hash  [sha256.Size]byte
 	pause time.Duration

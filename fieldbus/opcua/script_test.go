@@ -71,7 +71,10 @@ func scripted(t *testing.T, play script) (url string, endings <-chan error) {
 func usual(_ ua.Request, reply ua.Response) ua.Response { return reply }
 
 func refuse(code ua.StatusCode) ua.Response {
-	return &ua.ServiceFault{ResponseHeader: &ua.ResponseHeader{ServiceResult: code, ServiceDiagnostics: &ua.DiagnosticInfo{}}}
+	return &ua.ServiceFault{ResponseHeader: &ua.ResponseHeader{
+		ServiceResult:      code,
+		ServiceDiagnostics: &ua.DiagnosticInfo{},
+	}}
 }
 
 func dataValue(v any) *ua.DataValue {
@@ -97,7 +100,8 @@ func usualReply(channel *uasc.SecureChannel, pair KeyPair, request ua.Request) u
 	case *ua.CreateSessionRequest:
 		signature, _, _ := channel.NewSessionSignature(request.ClientCertificate, request.ClientNonce)
 		return &ua.CreateSessionResponse{
-			SessionID: standard(1), AuthenticationToken: standard(2), ServerNonce: newNonce(), ServerEndpoints: endpoints,
+			SessionID: standard(1), AuthenticationToken: standard(2),
+			ServerNonce: newNonce(), ServerEndpoints: endpoints,
 			ServerCertificate: pair.Certificate.Raw, ServerSignature: &ua.SignatureData{Signature: signature},
 		}
 	case *ua.ActivateSessionRequest:

@@ -33,7 +33,8 @@ func (s *session) survey(ctx context.Context) error {
 		return err
 	}
 	for i, limit := range []*int{&s.perRead, &s.perWrite, &s.perBrowse} {
-		if stated, _ := valueOf[uint32](results[i]); stated > 0 { // a limit is optional, and 0 is none
+		stated, _ := valueOf[uint32](results[i])
+		if stated > 0 { // a limit is optional, and 0 is none
 			*limit = int(min(stated, uint32(*limit)))
 		}
 	}
@@ -61,7 +62,8 @@ func (s *session) readNamespaces(ctx context.Context) ([]string, error) {
 func (s *session) namespacesIn(result *ua.DataValue) ([]string, error) {
 	namespaces, _ := valueOf[[]string](result)
 	if len(namespaces) == 0 {
-		return nil, s.fail(errors.New("the server does not show its namespaces; let this user read Server.NamespaceArray"))
+		return nil, s.fail(errors.New("the server does not show its namespaces; " +
+			"let this user read Server.NamespaceArray"))
 	}
 	return namespaces, nil
 }
@@ -81,7 +83,8 @@ func (s *session) read(ctx context.Context, items []*ua.ReadValueID) ([]*ua.Data
 		return results, nil
 	}
 	// A session that is refused a whole read is of no use, whatever the reason.
-	if s.misses++; s.misses >= maxMisses && !errors.Is(ctx.Err(), context.Canceled) || !errors.Is(err, errSilent) {
+	s.misses++
+	if s.misses >= maxMisses && !errors.Is(ctx.Err(), context.Canceled) || !errors.Is(err, errSilent) {
 		err = s.fail(err)
 	}
 	return nil, fmt.Errorf("read: %w", err)
@@ -112,15 +115,18 @@ func inBatches[Item, Result any](limit *int, items []Item, send func([]Item) ([]
 	for len(items) > 0 {
 		n := min(len(items), *limit)
 		results, err := send(items[:n])
+		tooMany := hasStatus(err,
+			ua.StatusBadTooManyOperations, ua.StatusBadRequestTooLarge, ua.StatusBadResponseTooLarge)
 		switch {
-		case n > 1 && hasStatus(err, ua.StatusBadTooManyOperations, ua.StatusBadRequestTooLarge, ua.StatusBadResponseTooLarge):
+		case n > 1 && tooMany:
 			*limit = (n + 1) / 2
 		case err != nil:
 			return nil, err
 		case len(results) != n:
 			return nil, fmt.Errorf("the server gave %d results for %d nodes", len(results), n)
 		default:
-			all, items = append(all, results...), items[n:]
+			all = append(all, results...)
+			items = items[n:]
 		}
 	}
 	return all, nil
@@ -168,7 +174,8 @@ func (s *session) follow(ctx context.Context, result *ua.BrowseResult) error {
 			return fmt.Errorf("the server gave %d results for one continuation point", len(reply.Results))
 		}
 		next := reply.Results[0]
-		result.StatusCode, result.ContinuationPoint = next.StatusCode, next.ContinuationPoint
+		result.StatusCode = next.StatusCode
+		result.ContinuationPoint = next.ContinuationPoint
 		result.References = append(result.References, next.References...)
 	}
 	return nil

@@ -74,8 +74,7 @@ func advise(cfg Config, creds *credentials, err error) error {
 		return fmt.Errorf("%w; disconnect another client, or let the server take more", err)
 	case hasStatus(err, ua.StatusBadCertificateTimeInvalid):
 		return fmt.Errorf("%w; check the server's clock, and the dates of %s", err, cfg.Certificate)
-	case cfg.Security != None && (errors.Is(err, errHungUp) ||
-		hasStatus(err, ua.StatusBadSecurityChecksFailed, ua.StatusBadCertificateUntrusted, ua.StatusBadCertificateInvalid)):
+	case cfg.Security != None && mayDistrustUs(err):
 		_, thumbprint := Fingerprints(creds.own.Certificate)
 		return fmt.Errorf("%w; check that the server trusts %s (thumbprint %s)", err, cfg.Certificate, thumbprint)
 	}
@@ -90,7 +89,8 @@ func (s *session) begin(ctx context.Context, cfg Config, endpoint *ua.EndpointDe
 			err = s.logout(ctx)
 		}
 		if err != nil && !answered(err) {
-			if s.ticket.claims++; s.ticket.claims < maxClaims {
+			s.ticket.claims++
+			if s.ticket.claims < maxClaims {
 				return fmt.Errorf("close the last session: %w", err)
 			}
 		}
@@ -101,8 +101,10 @@ func (s *session) begin(ctx context.Context, cfg Config, endpoint *ua.EndpointDe
 		return fmt.Errorf("create a session: %w", err)
 	}
 	err = s.activate(ctx, cfg, endpoint)
+	loginRefused := hasStatus(err, ua.StatusBadUserAccessDenied, ua.StatusBadIdentityTokenRejected,
+		ua.StatusBadIdentityTokenInvalid, ua.StatusBadUserSignatureInvalid)
 	switch {
-	case hasStatus(err, ua.StatusBadUserAccessDenied, ua.StatusBadIdentityTokenRejected, ua.StatusBadIdentityTokenInvalid, ua.StatusBadUserSignatureInvalid):
+	case loginRefused:
 		remedy := "it wants a user or a user_certificate"
 		if cfg.User != "" {
 			remedy = fmt.Sprintf("wrong user or password: check user %q and %s", cfg.User, cfg.PasswordFile)
@@ -117,7 +119,9 @@ func (s *session) begin(ctx context.Context, cfg Config, endpoint *ua.EndpointDe
 }
 
 // create makes a session, and returns the endpoint as the server describes it over the secure channel.
-func (s *session) create(ctx context.Context, cfg Config, endpoint *ua.EndpointDescription) (*ua.EndpointDescription, error) {
+func (s *session) create(
+	ctx context.Context, cfg Config, endpoint *ua.EndpointDescription,
+) (*ua.EndpointDescription, error) {
 	request := &ua.CreateSessionRequest{
 		ClientDescription: &ua.ApplicationDescription{
 			ApplicationURI:  "urn:flyball",
@@ -131,8 +135,10 @@ func (s *session) create(ctx context.Context, cfg Config, endpoint *ua.EndpointD
 		RequestedSessionTimeout: float64(sessionLifetime.Milliseconds()),
 		MaxResponseMessageSize:  maxMessage,
 	}
-	if own := s.creds.own.Certificate; own != nil {
-		request.ClientCertificate, request.ClientDescription.ApplicationURI = own.Raw, own.URIs[0].String()
+	own := s.creds.own.Certificate
+	if own != nil {
+		request.ClientCertificate = own.Raw
+		request.ClientDescription.ApplicationURI = own.URIs[0].String()
 	}
 	reply, err := exchange[*ua.CreateSessionResponse](ctx, s.channel, nil, request)
 	if err != nil {
@@ -140,7 +146,8 @@ func (s *session) create(ctx context.Context, cfg Config, endpoint *ua.EndpointD
 	}
 	*s.ticket = ticket{token: reply.AuthenticationToken, certificate: reply.ServerCertificate, nonce: reply.ServerNonce}
 	s.lifetime = sessionLifetime
-	if ms := reply.RevisedSessionTimeout; ms >= 100 && ms < request.RequestedSessionTimeout {
+	ms := reply.RevisedSessionTimeout
+	if ms >= 100 && ms < request.RequestedSessionTimeout {
 		s.lifetime = time.Duration(ms) * time.Millisecond
 	}
 	if s.security == None {
@@ -149,7 +156,8 @@ func (s *session) create(ctx context.Context, cfg Config, endpoint *ua.EndpointD
 	if err := s.creds.checkPin(reply.ServerCertificate); err != nil {
 		return nil, err
 	}
-	if s.rsa.keys.VerifySignature(slices.Concat(request.ClientCertificate, request.ClientNonce), reply.ServerSignature.Signature) != nil {
+	challenge := slices.Concat(request.ClientCertificate, request.ClientNonce)
+	if s.rsa.keys.VerifySignature(challenge, reply.ServerSignature.Signature) != nil {
 		return nil, errForged
 	}
 	if len(reply.ServerEndpoints) == 0 { // some servers list none for a URL that is not their own name
@@ -157,7 +165,8 @@ func (s *session) create(ctx context.Context, cfg Config, endpoint *ua.EndpointD
 	}
 	endpoint, err = choose(reply.ServerEndpoints, s.security)
 	if err == nil && endpoint.SecurityPolicyURI != s.policy {
-		err = fmt.Errorf("the server has %s, which its unprotected list of endpoints left out; look for tampering on the network", policyNames(endpoint.SecurityPolicyURI))
+		err = fmt.Errorf("the server has %s, which its unprotected list of endpoints left out; "+
+			"look for tampering on the network", policyNames(endpoint.SecurityPolicyURI))
 	}
 	return endpoint, err
 }
@@ -193,7 +202,8 @@ func (s *session) identify(request *ua.ActivateSessionRequest, cfg Config, endpo
 	switch cfg.Login() {
 	case ua.UserTokenTypeUserName:
 		user := &ua.UserNameIdentityToken{PolicyID: rule, UserName: cfg.User}
-		identity, err = user, s.hidePassword(user, policy)
+		identity = user
+		err = s.hidePassword(user, policy)
 	case ua.UserTokenTypeCertificate:
 		identity = &ua.X509IdentityToken{PolicyID: rule, CertificateData: s.creds.user.Certificate.Raw}
 		err = sign(request.UserTokenSignature, policy, s.creds.user)
@@ -223,7 +233,8 @@ func (s *session) hidePassword(user *ua.UserNameIdentityToken, policy string) er
 
 // logout closes the session. The ticket is kept unless the server has answered.
 func (s *session) logout(ctx context.Context) error {
-	_, err := exchange[*ua.CloseSessionResponse](ctx, s.channel, s.ticket.token, &ua.CloseSessionRequest{DeleteSubscriptions: true})
+	request := &ua.CloseSessionRequest{DeleteSubscriptions: true}
+	_, err := exchange[*ua.CloseSessionResponse](ctx, s.channel, s.ticket.token, request)
 	if err == nil || answered(err) && s.err == nil {
 		*s.ticket = ticket{}
 	}
@@ -238,4 +249,10 @@ func (s *session) end() {
 		_ = s.logout(ctx) // the ticket shows the outcome
 	}
 	s.close(ctx)
+}
+
+// mayDistrustUs reports whether a server failed as one does that does not trust our certificate. Some only hang up.
+func mayDistrustUs(err error) bool {
+	return errors.Is(err, errHungUp) || hasStatus(err,
+		ua.StatusBadSecurityChecksFailed, ua.StatusBadCertificateUntrusted, ua.StatusBadCertificateInvalid)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 
 // keys is a folder that all tests share, since an RSA key is slow to make.
 var keys string
+
+// makingKeys keeps parallel tests from making the same key at once.
+var makingKeys sync.Mutex
 
 func TestMain(m *testing.M) {
 	var err error
@@ -31,11 +35,16 @@ func TestMain(m *testing.M) {
 // identity returns the paths of a certificate and its key. One whose name starts with "wide" has 3072 bits.
 func identity(tb testing.TB, name string) (cert, key string) {
 	tb.Helper()
+	makingKeys.Lock()
+	defer makingKeys.Unlock()
 	cert, key = filepath.Join(keys, name+".crt"), filepath.Join(keys, name+".key")
 	if _, err := os.Stat(key); err != nil && strings.HasPrefix(name, "wide") {
 		wide, err := rsa.GenerateKey(rand.Reader, 3072)
 		must(tb, err)
-		must(tb, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(wide)}), 0o600))
+		must(tb, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{
+			Type:  "RSA PRIVATE KEY",
+			Bytes: x509.MarshalPKCS1PrivateKey(wide),
+		}), 0o600))
 	}
 	_, err := EnsureCertificate(cert, key, name)
 	must(tb, err)

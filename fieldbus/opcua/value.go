@@ -14,7 +14,8 @@ const maxExact = 1 << 53
 
 // fits returns an error unless a tag can stand for a variable of the given shape.
 func fits(t fieldbus.Tag, s shape) error {
-	switch isBool := s.builtin == ua.TypeIDBoolean; {
+	isBool := s.builtin == ua.TypeIDBoolean
+	switch {
 	case !s.usable():
 		return fmt.Errorf("the type of %s is %s; choose a node with one number or Boolean", t.Node, s)
 	case isBool && !t.IsBit():
@@ -27,7 +28,8 @@ func fits(t fieldbus.Tag, s shape) error {
 
 // sampleOf judges the result of reading a variable that exists. Raw has the bits of the value, at its own width.
 func sampleOf(t fieldbus.Tag, result *ua.DataValue) (fieldbus.Sample, error) {
-	if usable := check(result.Status) == nil && result.Value.Type() != ua.TypeIDNull; !usable {
+	usable := check(result.Status) == nil && result.Value.Type() != ua.TypeIDNull
+	if !usable {
 		return fieldbus.Sample{Quality: fieldbus.NoData}, nil
 	}
 	if err := fits(t, shapeOf(result.Value)); err != nil {
@@ -100,7 +102,8 @@ func nearest(builtin ua.TypeID, number float64) any {
 }
 
 func saturate[T int8 | uint8 | int16 | uint16 | int32 | uint32 | int64 | uint64](number float64, least, most T) T {
-	switch number = math.Round(number); {
+	number = math.Round(number)
+	switch {
 	case number <= float64(least):
 		return least
 	case number >= float64(most): // the greatest 64-bit integers round up to a float that would wrap

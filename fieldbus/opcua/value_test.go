@@ -32,7 +32,8 @@ func TestSampleOf(t *testing.T) {
 func TestAGreaterNumberIsNeverWrittenAsALesserOne(t *testing.T) {
 	same(t, nearest(ua.TypeIDInt64, 1<<63), any(int64(math.MaxInt64)))
 	same(t, nearest(ua.TypeIDUint64, math.Inf(1)), any(uint64(math.MaxUint64)))
-	numbers := rapid.OneOf(rapid.Float64(), rapid.Float64Range(-7e4, 7e4), rapid.SampledFrom([]float64{math.Inf(-1), math.Inf(1), 127.5, 1 << 31, 1 << 32}))
+	edges := rapid.SampledFrom([]float64{math.Inf(-1), math.Inf(1), 127.5, 1 << 31, 1 << 32})
+	numbers := rapid.OneOf(rapid.Float64(), rapid.Float64Range(-7e4, 7e4), edges)
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := numbers.Draw(t, "a"), numbers.Draw(t, "b")
 		for builtin := ua.TypeIDSByte; builtin <= ua.TypeIDDouble; builtin++ {

@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 )
 
-// Write makes a file, and its folder if need be. It returns once the file is on the disk, and leaves no part of one behind.
+// Write makes a file, and its folder if need be.
+// It returns once the file is on the disk, and leaves no part of one behind.
 func Write(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

@@ -37,7 +37,8 @@ const (
 // times, times of day, or numbers: seconds, unless the column states ms, min, h or d or holds Unix milliseconds.
 // Dates such as 01/02/2024 are refused only once the order of day and month would change the answer.
 func (t *Table) Seconds(column int) (float64, error) {
-	c, cell := &t.columns[column], plain(t.Text(column))
+	c := &t.columns[column]
+	cell := plain(t.Text(column))
 	if !strings.Contains(cell, ":") && provenDate(cell) == [2]bool{} {
 		return t.counted(column)
 	}
@@ -74,7 +75,11 @@ func (t *Table) Seconds(column int) (float64, error) {
 const mixedTimes = "%.64q is not written like the times before it; use one spelling throughout"
 
 var secondsIn = map[string]float64{
-	"": 1, "s": 1, "sec": 1, "seconds": 1, "utc": 1, "ms": 1e-3, "min": 60, "minutes": 60, "h": 3600, "hours": 3600, "d": 86400, "days": 86400,
+	"": 1, "s": 1, "sec": 1, "seconds": 1, "utc": 1,
+	"ms":  1e-3,
+	"min": 60, "minutes": 60,
+	"h": 3600, "hours": 3600,
+	"d": 86400, "days": 86400,
 }
 
 func (t *Table) counted(column int) (float64, error) {
@@ -101,7 +106,9 @@ func (t *Table) counted(column int) (float64, error) {
 }
 
 var (
-	stamp = regexp.MustCompile(`(?i)^(.*?)[T, ]*(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$`)
+	stamp = regexp.MustCompile(`(?i)^(.*?)[T, ]*` + // the date
+		`(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)?` + // the time of day
+		` ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$`) // the zone
 
 	// Dates are tried with single spaces for their punctuation.
 	punctuation = regexp.MustCompile(`[-/., ]+`)
@@ -124,13 +131,20 @@ func provenDate(cell string) (valid [2]bool) {
 
 // parseTime reads a date, a time of day or both, in each order of day and month.
 func parseTime(cell string) (times [2]time.Time, valid [2]bool, spelled spelling) {
-	date, hour, zone := cell, "0:00", ""
-	if parts := stamp.FindStringSubmatch(cell); parts != nil {
-		date, hour, zone = parts[1], strings.ToUpper(parts[2]+parts[3]), strings.Replace(strings.ToUpper(parts[4]), "UTC", "Z", 1)
+	date := cell
+	hour := "0:00"
+	zone := ""
+	parts := stamp.FindStringSubmatch(cell)
+	if parts != nil {
+		date = parts[1]
+		hour = strings.ToUpper(parts[2] + parts[3])
+		zone = strings.Replace(strings.ToUpper(parts[4]), "UTC", "Z", 1)
 	}
-	switch spelled = localDate; {
+	spelled = localDate
+	switch {
 	case date == "":
-		date, spelled = "2000-01-01", timeOfDay
+		date = "2000-01-01"
+		spelled = timeOfDay
 	case zone != "":
 		spelled = zonedDate
 	}
@@ -142,7 +156,8 @@ func parseTime(cell string) (times [2]time.Time, valid [2]bool, spelled spelling
 	_, offset := in.Zone()
 	for order, layouts := range dates {
 		day, ok := parseAny(layouts, punctuation.ReplaceAllString(date, " "))
-		times[order] = time.Date(day.Year(), day.Month(), day.Day(), of.Hour(), of.Minute(), of.Second()-offset, of.Nanosecond(), time.UTC)
+		times[order] = time.Date(day.Year(), day.Month(), day.Day(),
+			of.Hour(), of.Minute(), of.Second()-offset, of.Nanosecond(), time.UTC)
 		valid[order] = ok
 	}
 	// No country writes the month first with points between.
@@ -161,7 +176,8 @@ func parseAny(layouts []string, text string) (time.Time, bool) {
 
 // Moment reads a date, with or without a time of day, as a cell might hold it. It is in UTC unless it has an offset.
 func Moment(text string) (t time.Time, wholeDay bool, err error) {
-	switch times, valid, spelled := parseTime(plain(strings.TrimSpace(text))); {
+	times, valid, spelled := parseTime(plain(strings.TrimSpace(text)))
+	switch {
 	case valid == [2]bool{} || spelled == timeOfDay:
 		err = fmt.Errorf("%.64q is not a date; write it as 2024-01-31, or as 2024-01-31 13:45", text)
 	case valid == [2]bool{true, true} && !times[dayFirst].Equal(times[monthFirst]):
@@ -184,9 +200,11 @@ func (t *Table) UnixTime(column int, zone *time.Location) (float64, error) {
 	}
 	at, wholeDay, err := Moment(cell)
 	if err != nil || wholeDay {
-		return 0, t.Errorf(column, "%v", cmp.Or(err, fmt.Errorf("%.64q has no time of day; write it as 2024-01-31 13:45:00", cell)))
+		return 0, t.Errorf(column, "%v", cmp.Or(err, fmt.Errorf("%.64q has no time of day; "+
+			"write it as 2024-01-31 13:45:00", cell)))
 	}
-	if _, _, spelled := parseTime(cell); spelled == localDate {
+	_, _, spelled := parseTime(cell)
+	if spelled == localDate {
 		at = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), zone)
 	}
 	return float64(at.UnixMicro()) / 1e6, nil

@@ -27,9 +27,12 @@ var bracketed = regexp.MustCompile(`^(.*?)\s*[(\[]([^()\[\]]*)[)\]]$`)
 
 // newColumn reads a title such as "Supply speed (%)".
 func newColumn(title string) column {
-	c, name := column{title: title}, norm.NFKC.String(title)
-	if parts := bracketed.FindStringSubmatch(name); parts != nil {
-		name, c.unit = parts[1], strings.TrimSpace(parts[2])
+	c := column{title: title}
+	name := norm.NFKC.String(title)
+	parts := bracketed.FindStringSubmatch(name)
+	if parts != nil {
+		name = parts[1]
+		c.unit = strings.TrimSpace(parts[2])
 	}
 	c.key = strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r == '_' || r == '-' {
@@ -59,20 +62,29 @@ func (t *Table) readHeader(text *bufio.Reader, names []string) error {
 			cells = trim(cells)
 			found := map[string]bool{}
 			for _, cell := range cells {
-				if key := newColumn(cell).key; wanted[key] {
+				key := newColumn(cell).key
+				if wanted[key] {
 					found[key] = true
 				}
 			}
-			if n := len(found); n > most || n == most && len(cells) > widest {
-				most, widest, start, separator, t.skipped = n, len(cells), offset, s, lines
+			n := len(found)
+			if n > most || n == most && len(cells) > widest {
+				most = n
+				widest = len(cells)
+				start = offset
+				separator = s
+				t.skipped = lines
 			}
 		}
-		if offset, lines = offset+len(line), lines+1; lines > MaxTitleLines {
+		offset = offset + len(line)
+		lines = lines + 1
+		if lines > MaxTitleLines {
 			break
 		}
 	}
 	if most == 0 {
-		return fmt.Errorf("%s: no header names %s; save the file as CSV, with the names of its columns in a row within the first %d lines",
+		return fmt.Errorf("%s: no header names %s; "+
+			"save the file as CSV, with the names of its columns in a row within the first %d lines",
 			t.path, list(names, " or "), MaxTitleLines+1)
 	}
 	if _, err := text.Discard(start); err != nil {
@@ -83,7 +95,8 @@ func (t *Table) readHeader(text *bufio.Reader, names []string) error {
 	header, err := t.read()
 	for _, title := range header.cells {
 		if strings.Contains(title, "\r") {
-			return fmt.Errorf("%s:%d: lines end in a bare carriage return; save the file with Windows or Unix line ends", t.path, header.line)
+			return fmt.Errorf("%s:%d: lines end in a bare carriage return; "+
+				"save the file with Windows or Unix line ends", t.path, header.line)
 		}
 		t.columns = append(t.columns, newColumn(title))
 	}
@@ -125,13 +138,15 @@ func (t *Table) Column(names ...string) (int, error) {
 		return found[0], nil
 	}
 	if len(found) > 1 {
-		return 0, fmt.Errorf("%s:%d: columns %d and %d are both named %.64q; rename or remove one", t.path, t.skipped+1, found[0]+1, found[1]+1, t.columns[found[0]].title)
+		return 0, fmt.Errorf("%s:%d: columns %d and %d are both named %.64q; rename or remove one",
+			t.path, t.skipped+1, found[0]+1, found[1]+1, t.columns[found[0]].title)
 	}
 	var titles []string
 	for _, c := range t.columns {
 		titles = append(titles, c.title)
 	}
-	return 0, fmt.Errorf("%s:%d: no column is named %s; add it, or rename one of %s", t.path, t.skipped+1, list(names, " or "), list(titles, ", "))
+	return 0, fmt.Errorf("%s:%d: no column is named %s; add it, or rename one of %s",
+		t.path, t.skipped+1, list(names, " or "), list(titles, ", "))
 }
 
 // Unit returns the unit that a column states, in brackets after its name or in a row of units. It may be empty.
@@ -175,7 +190,8 @@ func (t *Table) Numbered(name string, first, count int) (columns []int, err erro
 		columns = append(columns, column)
 	}
 	if surplus, err := t.Column(name + strconv.Itoa(first+count)); err == nil {
-		return nil, t.Errorf(surplus, "only %d such columns were expected, so this file was made for something else; give the right one", count)
+		return nil, t.Errorf(surplus,
+			"only %d such columns were expected, so this file was made for something else; give the right one", count)
 	}
 	return columns, nil
 }

@@ -22,10 +22,14 @@ const longestLine = 16 << 20
 // Split returns a line's cells. They are between tabs or semicolons if it has those, and then a comma is a decimal one;
 // failing that, between commas or, if spaced, spaces.
 func Split(line string, spaced bool) (cells []string) {
-	if k := slices.IndexFunc([]byte(Separators), func(s byte) bool { return strings.IndexByte(line, s) >= 0 }); k >= 0 {
-		cells = strings.Split(line, Separators[k:k+1])
-	} else if cells = []string{line}; spaced {
+	separator := slices.IndexFunc([]byte(Separators), func(s byte) bool { return strings.IndexByte(line, s) >= 0 })
+	switch {
+	case separator >= 0:
+		cells = strings.Split(line, Separators[separator:separator+1])
+	case spaced:
 		cells = strings.Fields(line)
+	default:
+		cells = []string{line}
 	}
 	for k, cell := range cells {
 		cells[k] = strings.Trim(cell, ` "`)
@@ -54,7 +58,8 @@ func EachLine(path string, visit func(line string) error) error {
 			continue
 		}
 		if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
-			return fmt.Errorf("%s:%d: lines end in a bare carriage return; save the file with Windows or Unix line ends", path, n)
+			return fmt.Errorf("%s:%d: lines end in a bare carriage return; "+
+				"save the file with Windows or Unix line ends", path, n)
 		}
 		if err := visit(line); err != nil {
 			return fmt.Errorf("%s:%d: %w", path, n, err)

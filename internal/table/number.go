@@ -53,7 +53,8 @@ func parse(cell string, mark byte) (float64, bool) {
 // provenMark returns the decimal mark of a number that can have only one, and otherwise 0.
 func provenMark(cell string) byte {
 	_, point := parse(cell, '.')
-	switch _, comma := parse(cell, ','); {
+	_, comma := parse(cell, ',')
+	switch {
 	case point == comma:
 		return 0
 	case point:
@@ -62,12 +63,14 @@ func provenMark(cell string) byte {
 	return ','
 }
 
-// learnMarks gives each column the decimal mark that its first rows prove, or else the one that the other columns agree on.
+// learnMarks gives each column the decimal mark that its first rows prove,
+// or else the one that the other columns agree on.
 func (t *Table) learnMarks() {
 	proven := map[byte]bool{}
 	for _, r := range t.ahead {
 		for i, cell := range r.cells {
-			if c := &t.columns[i]; c.mark == 0 {
+			c := &t.columns[i]
+			if c.mark == 0 {
 				c.mark = provenMark(plain(cell))
 				proven[c.mark] = true
 			}
@@ -87,7 +90,8 @@ func (t *Table) learnMarks() {
 
 // Number returns a cell of the present row as a finite number.
 func (t *Table) Number(column int) (float64, error) {
-	c, cell := &t.columns[column], plain(t.Text(column))
+	c := &t.columns[column]
+	cell := plain(t.Text(column))
 	if missing(cell) {
 		return 0, t.Errorf(column, "%w; fill it in, or remove the row", ErrMissing)
 	}
@@ -97,11 +101,14 @@ func (t *Table) Number(column int) (float64, error) {
 	value, ok := parse(cell, cmp.Or(c.mark, '.'))
 	switch {
 	case ok && c.mark == 0 && strings.ContainsAny(cell, ".,"):
-		return 0, t.Errorf(column, "%.64q may have a decimal mark or a mark between thousands; save the numbers with more or fewer than three decimals, and no thousands marks", cell)
+		return 0, t.Errorf(column, "%.64q may have a decimal mark or a mark between thousands; "+
+			"save the numbers with more or fewer than three decimals, and no thousands marks", cell)
 	case ok:
 		return value, nil
 	case provenMark(cell) != 0:
-		return 0, t.Errorf(column, "%.64q does not have the decimal mark %q of the numbers before it; use one mark throughout", cell, c.mark)
+		return 0, t.Errorf(column,
+			"%.64q does not have the decimal mark %q of the numbers before it; use one mark throughout", cell, c.mark)
 	}
-	return 0, t.Errorf(column, "%.64q is not a number; write only the number, such as -1.5, and put a unit in the header", cell)
+	return 0, t.Errorf(column,
+		"%.64q is not a number; write only the number, such as -1.5, and put a unit in the header", cell)
 }

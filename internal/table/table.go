@@ -58,7 +58,8 @@ func Open(path string, names ...string) (*Table, error) {
 	}
 	for cells := 0; t.err == nil && len(t.ahead) < sampleRows && cells < sampleCells; cells += len(t.columns) {
 		var r row
-		if r, t.err = t.read(); t.err == nil {
+		r, t.err = t.read()
+		if t.err == nil {
 			t.ahead = append(t.ahead, r)
 		}
 	}
@@ -73,7 +74,8 @@ func (t *Table) Close() error { return t.file.Close() }
 // Next moves to the next row that is not empty. It returns false at the end, or after an error.
 func (t *Table) Next() bool {
 	if len(t.ahead) > 0 {
-		t.row, t.ahead = t.ahead[0], t.ahead[1:]
+		t.row = t.ahead[0]
+		t.ahead = t.ahead[1:]
 		return true
 	}
 	if t.err == nil {
@@ -100,7 +102,8 @@ func (t *Table) Text(column int) string {
 
 // Errorf returns an error that names the file, line and column of a cell. The message should end with the remedy.
 func (t *Table) Errorf(column int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: column %.64q: %w", t.path, t.row.line, t.columns[column].title, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s:%d: column %.64q: %w",
+		t.path, t.row.line, t.columns[column].title, fmt.Errorf(format, args...))
 }
 
 // read returns the next row that holds anything, without its empty last cells.
@@ -109,21 +112,26 @@ func (t *Table) read() (row, error) {
 		t.meter.used = 0
 		cells, err := t.reader.Read()
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return row{}, fmt.Errorf("%s:%d: %w; put a cell that holds a quote in quotes, and double that quote", t.path, t.skipped+bad.StartLine, bad.Err)
+			return row{}, fmt.Errorf("%s:%d: %w; put a cell that holds a quote in quotes, and double that quote",
+				t.path, t.skipped+bad.StartLine, bad.Err)
 		}
 		if errors.Is(err, errLongRow) {
 			line, _ := t.reader.FieldPos(0)
-			return row{}, fmt.Errorf("%s:%d: the row is longer than %d bytes; look for a quote that is not closed", t.path, t.skipped+line, MaxRowSize)
+			return row{}, fmt.Errorf("%s:%d: the row is longer than %d bytes; look for a quote that is not closed",
+				t.path, t.skipped+line, MaxRowSize)
 		}
 		if err != nil {
 			return row{}, err
 		}
-		if cells = trim(cells); len(cells) == 0 {
+		cells = trim(cells)
+		if len(cells) == 0 {
 			continue
 		}
 		line, _ := t.reader.FieldPos(0)
-		if line += t.skipped; t.columns != nil && len(cells) > len(t.columns) {
-			return row{}, fmt.Errorf("%s:%d: the row has %d cells and the header %d; name every column, and put a cell that holds %q in quotes",
+		line += t.skipped
+		if t.columns != nil && len(cells) > len(t.columns) {
+			return row{}, fmt.Errorf("%s:%d: the row has %d cells and the header %d; "+
+				"name every column, and put a cell that holds %q in quotes",
 				t.path, line, len(cells), len(t.columns), t.reader.Comma)
 		}
 		return row{line, cells}, nil
@@ -145,7 +153,8 @@ func trim(cells []string) []string {
 
 func newReader(text io.Reader, separator rune) *csv.Reader {
 	r := csv.NewReader(text)
-	r.Comma, r.FieldsPerRecord = separator, -1
+	r.Comma = separator
+	r.FieldsPerRecord = -1
 	r.TrimLeadingSpace = separator != '\t' // which would swallow the tab before an empty cell
 	return r
 }

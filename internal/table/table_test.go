@@ -50,19 +50,21 @@ func stamped(first, second string) string {
 }
 
 func TestSpellingsOfOneTable(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, err := encoder.String(strings.ReplaceAll(clean, ",", "\t"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"clean":             clean,
-		"Excel UTF-8":       "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16 with tabs":  utf16,
-		"German":            "sep=;\nTime;Tank Level [L];\n0;1.234,5;\n;;\n90;−2;",
-		"French":            "time;tank-level\n0;1\u00a0234,5\n90;-2,000\n",
-		"quoted comma":      "time,tank_level\n0,\"1234,5\"\n90,-2\n",
-		"quoted thousands":  "time, tank_level\n0, \"1,234.5\"\n90, -2e0\n",
-		"titles":            "Trend of 3\" line, east\nTime,today\n\nnote,TANK_LEVEL,time\n\"a\nb\",1234.5,0\n  \n,-2,90\n\n",
+		"clean":            clean,
+		"Excel UTF-8":      "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16 with tabs": utf16,
+		"German":           "sep=;\nTime;Tank Level [L];\n0;1.234,5;\n;;\n90;−2;",
+		"French":           "time;tank-level\n0;1\u00a0234,5\n90;-2,000\n",
+		"quoted comma":     "time,tank_level\n0,\"1234,5\"\n90,-2\n",
+		"quoted thousands": "time, tank_level\n0, \"1,234.5\"\n90, -2e0\n",
+		"titles": "Trend of 3\" line, east\nTime,today\n\n" +
+			"note,TANK_LEVEL,time\n\"a\nb\",1234.5,0\n  \n,-2,90\n\n",
 		"empty tabbed cell": "time\tnote\ttank_level\n0\t\t1234.5\n90\t\t-2\n",
 		"unit with a digit": "time,tank_level\nmin,m3\n1,1234.5\n2.5,-2\n",
 		"row of units":      "time,tank_level\nmin,L\n1,1234.5\n2.5,-2\n",
@@ -101,7 +103,10 @@ func TestRefusalsNameThePlaceAndTheCause(t *testing.T) {
 		{"time\ttank_level\n0\t1,234\n", `t.csv:2: column "tank_level": "1,234" may have a decimal mark or`},
 		{"time;tank_level\n0;1,5\n1;1.5\n", "does not have the decimal mark ','"},
 		{"time (weeks),tank_level\n0,1\n", "not a unit of time"},
-		{stamped("01/02/2024 23:59", "02/02/2024 00:01"), `t.csv:3: column "time": "02/02/2024 00:01" may have the day or the month first`},
+		{
+			stamped("01/02/2024 23:59", "02/02/2024 00:01"),
+			`t.csv:3: column "time": "02/02/2024 00:01" may have the day or the month first`,
+		},
 		{stamped("13/02/2024 10:00", "02/14/2024 10:00"), "not written like the times before it"},
 		{stamped("2024-01-02 10:00Z", "2024-01-02 10:01"), "not written like the times before it"},
 		{stamped("10:00", "5"), "not written like the times before it"},
@@ -119,18 +124,21 @@ func TestRefusalsNameThePlaceAndTheCause(t *testing.T) {
 func TestNumbersAreReadExactlyOrRefused(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		separator, mark := rapid.SampledFrom([]string{",", ";", "\t"}).Draw(t, "separator"), rapid.SampledFrom([]string{".", ","}).Draw(t, "mark")
+		separator := rapid.SampledFrom([]string{",", ";", "\t"}).Draw(t, "separator")
+		mark := rapid.SampledFrom([]string{".", ","}).Draw(t, "mark")
 		if separator == mark {
 			mark = "."
 		}
 		text, want := "time"+separator+"tank_level\n", []float64(nil)
 		for i, n := range rapid.SliceOfN(rapid.IntRange(-1e7, 1e7), 1, 5).Draw(t, "thousandths") {
 			value := float64(n) / 1000
-			text += strconv.Itoa(i) + separator + strings.Replace(strconv.FormatFloat(value, 'f', -1, 64), ".", mark, 1) + "\n"
+			number := strings.Replace(strconv.FormatFloat(value, 'f', -1, 64), ".", mark, 1)
+			text += strconv.Itoa(i) + separator + number + "\n"
 			want = append(want, float64(i), value)
 		}
 		got, err := load(dir, text)
-		if ambiguous := err != nil && separator != "," && strings.Contains(err.Error(), "may have a decimal mark"); !ambiguous && !slices.Equal(got, want) {
+		ambiguous := err != nil && separator != "," && strings.Contains(err.Error(), "may have a decimal mark")
+		if !ambiguous && !slices.Equal(got, want) {
 			t.Fatalf("%q gave %v, %v", text, got, err)
 		}
 	})

@@ -27,13 +27,17 @@ func explain(err error, text []byte, into any, where func(line int) string) erro
 	}
 	line, column := bad.Position()
 	message := strings.TrimPrefix(bad.Error(), "toml: ")
-	if key := keyAt(text, line, column); key != "" && strings.HasPrefix(message, "cannot ") {
-		return fmt.Errorf("%s: %s: wrong kind of value; write %s", where(line), key, describe(typeAt(into, strings.Split(key, "."))))
+	key := keyAt(text, line, column)
+	if key != "" && strings.HasPrefix(message, "cannot ") {
+		return fmt.Errorf("%s: %s: wrong kind of value; write %s",
+			where(line), key, describe(typeAt(into, strings.Split(key, "."))))
 	}
 	if strings.Contains(message, "U+00C2") { // the first byte of one, taken for a letter
-		message = "there is a no-break space or a like sign, as pasted from a web page or a word processor; type it again"
+		message = "there is a no-break space or a like sign, as pasted from a web page or a word processor; " +
+			"type it again"
 	}
-	return fmt.Errorf("%s: %s; correct the line (text needs \"quotes\", decimals a point, and a key may appear once)", where(line), message)
+	return fmt.Errorf("%s: %s; correct the line (text needs \"quotes\", decimals a point, and a key may appear once)",
+		where(line), message)
 }
 
 // typeAt follows a key as far as it is known and returns the type that it reaches.
@@ -67,7 +71,8 @@ func keysOf(t reflect.Type) string {
 	var keys []string
 	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
-			if key := keyOf(field); field.IsExported() && key != "-" {
+			key := keyOf(field)
+			if field.IsExported() && key != "-" {
 				keys = append(keys, key)
 			}
 		}

@@ -39,7 +39,8 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxSize+1))
+	decoded := transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, MaxSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,8 @@ func Decode(name string, text []byte, version int64, into any) (*File, error) {
 		if !seen {
 			f.first[strings.ToLower(m.key)] = m
 		} else if first.key != m.key { // the later would silently replace the earlier
-			return nil, fmt.Errorf("%s:%d: %s differs only in letter case from %s on line %d; keep one, or spell them alike", name, m.line, m.key, first.key, first.line)
+			return nil, fmt.Errorf("%s:%d: %s differs only in letter case from %s on line %d; "+
+				"keep one, or spell them alike", name, m.line, m.key, first.key, first.line)
 		}
 	}
 	// The version comes first: a newer file is otherwise reported as a heap of unknown keys.
@@ -72,9 +74,11 @@ func Decode(name string, text []byte, version int64, into any) (*File, error) {
 	case nil:
 		return nil, fmt.Errorf("%s:1: the format is not stated; put format = %d at the top", name, version)
 	case fmt.Sprint(version):
-		return nil, fmt.Errorf("%s: the format is a number; write format = %d, without quotes", f.Where("format"), version)
+		return nil, fmt.Errorf("%s: the format is a number; write format = %d, without quotes",
+			f.Where("format"), version)
 	default:
-		return nil, fmt.Errorf("%s: this release reads format = %d, not %#v; use the release that wrote the file", f.Where("format"), version, header.Format)
+		return nil, fmt.Errorf("%s: this release reads format = %d, not %#v; use the release that wrote the file",
+			f.Where("format"), version, header.Format)
 	}
 	if err := strict(string(text), into); err != nil {
 		return nil, explain(err, text, into, func(line int) string { return fmt.Sprintf("%s:%d", name, line) })
@@ -89,12 +93,14 @@ func (f *File) Override(setting string, into any) error {
 	if !ok || !dottedKey.MatchString(key) {
 		return fmt.Errorf("--set %q: write KEY=VALUE, such as --set mode=fallback", setting)
 	}
+	// Spell the key as the file does, or a name in another case would make a new table.
 	spelled := ""
-	for part := range strings.SplitSeq(key, ".") { // as the file spells it, or a name in another case would make a new table
+	for part := range strings.SplitSeq(key, ".") {
 		spelled = strings.TrimPrefix(spelled+"."+part, ".")
 		spelled = cmp.Or(f.first[strings.ToLower(spelled)].key, spelled)
 	}
-	if key = spelled; strings.ContainsAny(value, "\r\n") || strict(key+" = "+value, into) != nil {
+	key = spelled
+	if strings.ContainsAny(value, "\r\n") || strict(key+" = "+value, into) != nil {
 		quoted, err := toml.Marshal(map[string]string{"v": value})
 		if err != nil {
 			return fmt.Errorf("--set %s: %w", key, err)
@@ -174,8 +180,10 @@ func (f *File) Err() error {
 	var errs []error
 	said := map[string]bool{} // a key that several tables fall back on is checked for each
 	for _, p := range f.problems {
-		if text := p.err.Error(); !said[text] {
-			errs, said[text] = append(errs, p.err), true
+		text := p.err.Error()
+		if !said[text] {
+			errs = append(errs, p.err)
+			said[text] = true
 		}
 	}
 	return errors.Join(errs...)
@@ -189,7 +197,8 @@ func Names[T any](f *File, table string, entries map[string]T) []string {
 	})
 	for _, name := range names {
 		if !identifier.MatchString(name) {
-			f.Problemf(table+"."+name, "%q cannot be a name; use up to 64 letters, digits and _, starting with a letter", name)
+			f.Problemf(table+"."+name,
+				"%q cannot be a name; use up to 64 letters, digits and _, starting with a letter", name)
 		}
 	}
 	return names

@@ -53,7 +53,8 @@ func mentions(text []byte) []mention {
 	var parser unstable.Parser
 	parser.Reset(text)
 	for table := ""; parser.NextExpression(); {
-		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+		node := parser.Expression()
+		if node.Kind == unstable.KeyValue {
 			keyValue(table, node)
 		} else {
 			table = note("", node)

@@ -24,23 +24,28 @@ func Set(text []byte, key, value string) ([]byte, error) {
 		newline = "\r\n"
 	}
 	dot := strings.LastIndex(key, ".")
-	best := edit{len(text), len(text), newline + "[" + key[:max(dot, 0)] + "]" + newline + key[dot+1:] + " = " + value + newline, 0}
+	newTable := newline + "[" + key[:max(dot, 0)] + "]" + newline + key[dot+1:] + " = " + value + newline
+	best := edit{len(text), len(text), newTable, 0}
 	// offer notes a place after which the key could be added to a table. The last in the nearest table is best.
 	offer := func(table string, at int, before, after string) {
-		if rest, inside := strings.CutPrefix(strings.ToLower(key), strings.ToLower(table)+"."); inside && len(table) >= best.depth {
+		rest, inside := strings.CutPrefix(strings.ToLower(key), strings.ToLower(table)+".")
+		if inside && len(table) >= best.depth {
 			best = edit{at, at, before + key[len(key)-len(rest):] + " = " + value + after, len(table)}
 		}
 	}
 	path := func(table string, node *unstable.Node) (whole string, end int) {
 		for parts := node.Key(); parts.Next(); {
-			table, end = strings.TrimPrefix(table+"."+string(parts.Node().Data), "."), int(parts.Node().Raw.Offset+parts.Node().Raw.Length)
+			part := parts.Node()
+			table = strings.TrimPrefix(table+"."+string(part.Data), ".")
+			end = int(part.Raw.Offset + part.Raw.Length)
 		}
 		return table, end
 	}
 	var keyValue func(table string, node *unstable.Node) (end int)
 	keyValue = func(table string, node *unstable.Node) (end int) {
 		whole, keyEnd := path(table, node)
-		start, end := len(text)-len(bytes.TrimLeft(text[keyEnd:], " \t=")), int(node.Raw.Offset+node.Raw.Length)
+		start := len(text) - len(bytes.TrimLeft(text[keyEnd:], " \t="))
+		end = int(node.Raw.Offset + node.Raw.Length)
 		if strings.EqualFold(whole, key) {
 			best = edit{start, end, value, len(key)}
 		} else if node.Value().Kind == unstable.InlineTable {
@@ -58,7 +63,8 @@ func Set(text []byte, key, value string) ([]byte, error) {
 	parser.Reset(text)
 	for table := ""; parser.NextExpression(); {
 		var end int
-		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+		node := parser.Expression()
+		if node.Kind == unstable.KeyValue {
 			end = keyValue(table, node)
 		} else {
 			table, end = path("", node)

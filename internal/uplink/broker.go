@@ -32,7 +32,8 @@ type Endpoint struct {
 }
 
 // No part of a bad URL is quoted: a password with an unescaped slash parses as a host, a port or a path.
-var errURL = errors.New("the broker's URL must be tcp://HOST:PORT or ssl://HOST:PORT, with an optional percent-encoded USER:PASSWORD@ before the host")
+var errURL = errors.New("the broker's URL must be tcp://HOST:PORT or ssl://HOST:PORT, " +
+	"with an optional percent-encoded USER:PASSWORD@ before the host")
 
 // Endpoint reads the URL, and checks that the rest fits it. It opens no file. The port defaults to MQTT's own.
 func (b Broker) Endpoint() (Endpoint, error) {
@@ -46,7 +47,8 @@ func (b Broker) Endpoint() (Endpoint, error) {
 		return Endpoint{}, errURL
 	}
 	e := Endpoint{net.JoinHostPort(u.Hostname(), port), u.Scheme == "ssl", u.User}
-	switch _, spelled := e.user.Password(); {
+	_, spelled := e.user.Password()
+	switch {
 	case !e.TLS && b.CA+b.Certificate+b.Key != "":
 		err = errors.New("tcp:// would not use the certificates; write ssl://")
 	case (b.Certificate == "") != (b.Key == ""):
@@ -87,21 +89,27 @@ func (b Broker) load() (a access, err error) {
 	a.password, _ = a.user.Password()
 	if b.PasswordFile != "" {
 		password, err := secret.Read(b.PasswordFile)
-		if a.password = string(password); err != nil {
-			return a, fmt.Errorf("the broker's password: %w; put it alone on one line, in a file that this account can read", err)
+		a.password = string(password)
+		if err != nil {
+			return a, fmt.Errorf("the broker's password: %w; "+
+				"put it alone on one line, in a file that this account can read", err)
 		}
 	}
 	a.tls = new(tls.Config)
 	if b.CA != "" {
 		text, err := os.ReadFile(b.CA)
-		if a.tls.RootCAs = x509.NewCertPool(); !a.tls.RootCAs.AppendCertsFromPEM(text) {
-			return a, fmt.Errorf("the broker's CA: %w; give the PEM file of whoever signed its certificate", cmp.Or(err, fmt.Errorf("%s holds no certificate", b.CA)))
+		a.tls.RootCAs = x509.NewCertPool()
+		if !a.tls.RootCAs.AppendCertsFromPEM(text) {
+			return a, fmt.Errorf("the broker's CA: %w; give the PEM file of whoever signed its certificate",
+				cmp.Or(err, fmt.Errorf("%s holds no certificate", b.CA)))
 		}
 	}
 	if b.Certificate != "" {
 		pair, err := tls.LoadX509KeyPair(b.Certificate, b.Key)
-		if a.tls.Certificates = []tls.Certificate{pair}; err != nil {
-			return a, fmt.Errorf("%s and %s: %w; give a certificate and its unencrypted key, both in PEM", b.Certificate, b.Key, err)
+		a.tls.Certificates = []tls.Certificate{pair}
+		if err != nil {
+			return a, fmt.Errorf("%s and %s: %w; give a certificate and its unencrypted key, both in PEM",
+				b.Certificate, b.Key, err)
 		}
 	}
 	return a, nil

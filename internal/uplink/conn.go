@@ -41,10 +41,13 @@ type Client struct {
 	Failed func(error)  // if set, is told of each
 }
 
-// Keep connects, subscribes and calls use, over and over until ctx ends. The context given to use ends with the connection.
+// Keep connects, subscribes and calls use, over and over until ctx ends.
+// The context given to use ends with the connection.
 func Keep(ctx context.Context, client Client, use func(context.Context, *Conn) error) {
 	b, _ := client.Broker.Endpoint() // a bad one fails each session
-	wait, down, log := firstRetry, false, client.Log
+	wait := firstRetry
+	down := false
+	log := client.Log
 	for {
 		began := time.Now()
 		err := client.session(ctx, func(ctx context.Context, c *Conn) error {
@@ -95,7 +98,8 @@ func (client Client) session(ctx context.Context, use func(context.Context, *Con
 			}
 		})
 	options.MaxIncomingPacketSize = MaxMessageSize
-	options.Username, options.Password = b.user.Username(), b.password
+	options.Username = b.user.Username()
+	options.Password = b.password
 	if client.Will != "" { // the broker sends it after one and a half times the keep-alive of silence
 		options.SetWill(client.Will, Will, 0, true).SetKeepAlive(10 * time.Second)
 	}
@@ -123,7 +127,8 @@ func (b access) dial(ctx context.Context) (net.Conn, error) {
 	return conn, err
 }
 
-// Subscribe adds topics. For one that it has already, the broker sends again what it retains. The inbox must be read meanwhile.
+// Subscribe adds topics. For one that it has already, the broker sends again what it retains.
+// The inbox must be read meanwhile.
 func (c *Conn) Subscribe(ctx context.Context, topics ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
