@@ -91,7 +91,8 @@ func TestSupplyFlowOnTheBenchmark(t *testing.T) {
 func TestSkippedScansAndBadSamplesAreBridged(t *testing.T) {
 	var s score
 	for seed := range uint64(5) {
-		run := runstest.Simulate(t, runstest.Scenario{Circuit: "mixing", Seed: seed, Upsets: true})
+		skips := func(second int) bool { return second >= 140 && second < 702 && (second-140)%40 < 2 }
+		run := runstest.Simulate(t, runstest.Scenario{Circuit: "mixing", Seed: seed, Upsets: true, Skips: skips})
 		for second := 10; second < 700; second += 3 {
 			scan := run.Scan(second)
 			input := second % len(scan.Inputs)
@@ -110,7 +111,8 @@ func TestADayDoesNotDrift(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	for _, upsets := range []bool{false, true} {
 		var s score
-		s.add(t, runstest.Simulate(t, runstest.Scenario{Circuit: "storage", Seconds: 24 * 3600, Upsets: upsets}))
+		day := runstest.Scenario{Circuit: "storage", Seconds: 24 * 3600, Upsets: upsets, Learned: true}
+		s.add(t, runstest.Simulate(t, day))
 		s.check(t, 97, 0.11)
 	}
 }
@@ -154,8 +156,8 @@ side_flow = 0.5
 side_volume = 20
 [circuits.only]
 feed = { gain = 3, lag = 12, delay = 300 }
-transfer = { gain = 4, lag = 3, delay = 7.4, curve = 1.3 }
-draw = { gain = 3.5, lag = 6 }
+transfer = { gain = 3.2, lag = 3, delay = 7.4, curve = 1.3 }
+draw = { gain = 5.6, lag = 6 }
 `
 
 func TestTwoStoresAndThreeMovers(t *testing.T) {

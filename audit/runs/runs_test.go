@@ -122,7 +122,7 @@ func TestCSVHasARowForEveryScanAndColumnsForEveryMover(t *testing.T) {
 	first := short(t)
 	first.Records[32].Wall = time.UnixMicro(1772431230_250001)
 	renamed := strings.ReplaceAll(first.Records[0].Snapshot.Plant, "return", "drain")
-	second := runstest.Simulate(t, runstest.Scenario{Plant: renamed, Seconds: 60, PowerError: 0.5})
+	second := runstest.Simulate(t, runstest.Scenario{Plant: renamed, Seconds: 60, PowerError: -0.5})
 	var out strings.Builder
 	var warnings []string
 	log := runstest.Log(slices.Concat(first.Records, second.Records)...)

@@ -2,81 +2,84 @@ package runstest
 
 import (
 	"math"
-	"math/rand/v2"
+	"slices"
+	"testing"
 
 	"github.com/flyball-control/flyball/audit"
+	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/fieldbus"
+	"github.com/flyball-control/flyball/internal/testkit/simtest"
+	"github.com/flyball-control/flyball/internal/testkit/sitetest"
 	"github.com/flyball-control/flyball/plant"
-	"github.com/flyball-control/flyball/plant/model"
+	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/pid"
 )
 
-// controller holds each paced mover at its setpoint, and each level with a PI loop on the mover that empties the store.
+// controller is the real decision function in the mode auto.
 type controller struct {
-	model           *model.Model
-	state           audit.State
-	drift, integral []float64 // by store: the smoothed error of the level, and its sum
+	*control.Controller
+	policy policy.Policy
+	inputs int // how many of a scan's readings it is shown
+
+	trustsLevels bool // it holds no level reading to those before it, and so finds none implausible
 }
 
-func newController(p *plant.Plant) *controller {
-	return &controller{model.New(p, 1), audit.Starting, make([]float64, len(p.Stores)), make([]float64, len(p.Stores))}
+// tolerantController has the PID for its policy, is shown only the levels, and is told of stores with room for
+// anything. So it neither makes up for a pump that falls short nor trips on one, and only the audit can catch that.
+func tolerantController(described *plant.Plant) *controller {
+	p := *described
+	p.Stores = slices.Clone(p.Stores)
+	for s := range p.Stores {
+		store := &p.Stores[s]
+		store.Capacity *= 100
+		store.Limits = plant.Band{High: store.Capacity}
+	}
+	c := newController(simtest.LevelsOnly(&p), pid.New(&p))
+	c.trustsLevels = true
+	return c
 }
 
-func (c *controller) decide(levels []float64, stop bool) ([]float64, audit.State) {
-	p := c.model.Plant()
-	demands, speeds := make([]float64, len(p.Movers)), make([]float64, len(p.Movers))
-	paced, moving := true, 0.0
-	for i, m := range p.Movers {
-		state := &c.model.Movers[i]
-		moving += state.Flow + state.InTransit()
-		if m.Paced {
-			paced = paced && state.Flow > 0.89*m.Setpoint
-			if !stop {
-				demands[i] = m.Setpoint
-			}
-			continue
+// learnedController has the cip template's policy, and is shown every reading.
+func learnedController(tb testing.TB, p *plant.Plant) *controller {
+	config := simtest.LevelsOnly(p)
+	config.Speed, config.Power = nil, nil
+	for _, m := range p.Movers {
+		config.Speed = append(config.Speed, len(config.Tags))
+		config.Power = append(config.Power, len(config.Tags)+1)
+		config.Tags = append(config.Tags, m.Name+"_speed", m.Name+"_power")
+	}
+	learned, err := sitetest.Load(tb).Policy.Bind(p)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return newController(config, learned)
+}
+
+func newController(config control.Config, proposer policy.Policy) *controller {
+	config.Mode = audit.Auto
+	return &controller{Controller: control.New(config), policy: proposer, inputs: len(config.Tags) - 1}
+}
+
+// scan makes one decision, some periods after the one before.
+func (c *controller) scan(readings []float64, requested bool, elapsed int) *audit.Scan {
+	request := 0.0
+	if requested {
+		request = 1
+	}
+	scan := &audit.Scan{Elapsed: elapsed}
+	for _, value := range append([]float64{request}, readings[:c.inputs]...) {
+		sample := fieldbus.Sample{Raw: math.Float64bits(value), Value: value, Quality: fieldbus.Good}
+		scan.Inputs = append(scan.Inputs, sample)
+	}
+	if c.trustsLevels {
+		for s := range c.Belief.Levels {
+			c.Belief.Forget(s)
 		}
-		s := m.From
-		c.drift[s] += 0.2 * (levels[s] - p.Stores[s].Setpoint - c.drift[s])
-		c.integral[s] += c.drift[s] / 150
-		in, _ := c.model.Exchange(s)
-		// The second term makes up for the mover's own lag.
-		demands[i] = in + (in - state.Flow)
-		if !stop || in > 0.3 {
-			demands[i] += 0.06 * (c.drift[s] + c.integral[s])
-		}
 	}
-	switch {
-	case stop && moving < 0.05:
-		return speeds, audit.Stopped
-	case stop:
-		c.state = audit.Stopping
-	case paced:
-		c.state = audit.Running
+	observation := c.Sense(scan)
+	if observation != nil {
+		control.Ask(c.policy, observation, scan)
 	}
-	p.Speeds(speeds, demands)
-	c.model.Step(speeds)
-	return speeds, c.state
-}
-
-// upsetter makes an upset every 60 to 100 s: a gain moves to 7.5–15% off nominal, or 0.25–0.5 L/s enter or leave for 20–40 s.
-type upsetter struct {
-	rng           *rand.Rand
-	next, sideEnd int
-}
-
-func (u *upsetter) apply(second int, m *model.Model) {
-	if second == u.sideEnd {
-		for s := range m.Stores {
-			m.Stores[s].Side = 0
-		}
-	}
-	if second != u.next {
-		return
-	}
-	u.next += 60 + u.rng.IntN(41)
-	swing := math.Copysign(0.5+u.rng.Float64()/2, u.rng.NormFloat64())
-	if k := u.rng.IntN(len(m.Movers) + len(m.Stores)); k < len(m.Movers) {
-		m.Movers[k].Gain = 1 + 0.15*swing
-	} else {
-		m.Stores[k-len(m.Movers)].Side, u.sideEnd = 0.5*swing, second+20+u.rng.IntN(21)
-	}
+	c.Decide(scan)
+	return scan
 }

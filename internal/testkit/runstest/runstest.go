@@ -1,6 +1,7 @@
 package runstest
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -23,6 +24,7 @@ type Scenario struct {
 	Seed    uint64
 	Seconds int // until the stop request; by default 720
 
+	Learned          bool // the template's policy is in charge, and may trip
 	NoSpeed, NoPower bool
 	Upsets           bool    // the benchmark's, from 120 s on
 	PowerError       float64 // 0.03 for a liquid that is 3% denser than described
@@ -30,13 +32,15 @@ type Scenario struct {
 
 	Differ func(p *plant.Plant)             // makes the true plant differ from its description
 	Meddle func(second int, m *model.Model) // changes the true state before a scan
+	// Skips names the seconds in which the controller makes no scan. Their records are left for Drop to remove.
+	Skips func(second int) bool
 }
 
 // Run is a boot snapshot, a run snapshot and a scan for each second, with the truth at each scan.
 type Run struct {
 	Records       []*audit.Record
 	Levels, Flows [][]float64 // by second, then by store or mover
-	Inflows       [][]float64 // likewise, in a Hydraulic run
+	Inflows       [][]float64 // likewise
 }
 
 // Scan returns the scan of a second, for a test to alter. It holds until records are added or removed.
@@ -61,48 +65,58 @@ func Log(records ...*audit.Record) iter.Seq2[*audit.Record, error] {
 	}
 }
 
-// Simulate plays a scenario from rest to a controlled stop.
+// Simulate plays a scenario under the real controller, from rest to a controlled stop.
 func Simulate(tb testing.TB, s Scenario) *Run {
 	tb.Helper()
-	snapshot, p := s.Snapshot(tb)
-	_, truth := s.Snapshot(tb)
+	snapshot, described := s.Snapshot(tb)
+	_, actual := s.Snapshot(tb)
 	if s.Differ != nil {
-		s.Differ(truth)
+		s.Differ(actual)
 	}
-	if s.Seconds == 0 {
-		s.Seconds = 720
-	}
-	run := Begin(snapshot)
-	model, control := model.New(truth, 0.1), newController(p)
-	rng := rand.New(rand.NewPCG(s.Seed, 1))
+	stopAt := cmp.Or(s.Seconds, 720)
+	truth := model.New(actual, 0.1)
+	noise := rand.New(rand.NewPCG(s.Seed, 1))
 	upsets := upsetter{rng: rand.New(rand.NewPCG(s.Seed, 2)), next: 150}
-	held := make([]float64, len(p.Movers))
-	for second, state := 0, audit.Starting; state.Active(); second++ {
+	controller := tolerantController(described)
+	if s.Learned {
+		controller = learnedController(tb, described)
+	}
+	// A run begins only once the request has been seen off.
+	decision := controller.scan(s.read(truth, rand.New(rand.NewPCG(s.Seed, 0))), false, 1)
+
+	run := Begin(snapshot)
+	held, elapsed := decision.Output, 1
+	for second := 0; second == 0 || decision.State.Active(); second++ {
 		if s.Upsets {
-			upsets.apply(second, model)
+			upsets.apply(second, truth)
 		}
 		if s.Meddle != nil {
-			s.Meddle(second, model)
+			s.Meddle(second, truth)
 		}
-		var levels, flows []float64
-		for _, store := range model.Stores {
-			levels = append(levels, store.Level)
+		readings := s.read(truth, noise)
+		if s.Skips != nil && s.Skips(second) {
+			elapsed++
+		} else {
+			decision = controller.scan(readings, second < stopAt, elapsed)
+			elapsed = 1
 		}
-		for _, mover := range model.Movers {
-			flows = append(flows, mover.Flow)
-		}
-		readings := s.read(model, rng)
-		var output []float64
-		output, state = control.decide(readings, second >= s.Seconds)
-		run.Add(readings, output, state, levels, flows)
+		run.addDecision(readings, *decision, truth)
 		for tenth := range 10 {
 			if tenth == s.Late {
-				held = output
+				held = decision.Output
 			}
-			model.Step(held)
+			truth.Step(held)
 		}
 	}
 	return run
+}
+
+// addDecision appends the controller's scan, but with every reading in it and none rejected.
+func (r *Run) addDecision(readings []float64, decision audit.Scan, truth *model.Model) {
+	r.addTruth(readings, decision.Output, decision.State, truth)
+	recorded := r.Scan(len(r.Flows) - 1)
+	decision.Elapsed, decision.Inputs, decision.Checked = 1, recorded.Inputs, recorded.Checked
+	*recorded = decision
 }
 
 // Snapshot returns the scenario's run snapshot and plant. The inputs are the levels, then each mover's speed and power.
