@@ -66,7 +66,8 @@ func (m *monitors) crowded() <-chan struct{} {
 func (m *monitors) exchange(r *recorder, scan *audit.Scan, p *plant.Plant) {
 	if m.missed > 0 {
 		late := *scan
-		late.Elapsed, scan = late.Elapsed+m.missed, &late
+		late.Elapsed += m.missed
+		scan = &late
 	}
 	select {
 	case m.scans <- watchedScan{scan, r.site, p, r.stamp.Wall}:
@@ -103,8 +104,10 @@ func (m *monitors) rest(ctx context.Context) {
 func (m *monitors) run(ctx context.Context) {
 	defer m.failed.Store(true)
 	defer func() { // a model's file is not worth a wash
-		if problem := recover(); problem != nil {
-			m.report.Store(&watch.Report{Problems: []string{fmt.Sprint("the monitors have failed, until the next start: ", problem)}})
+		problem := recover()
+		if problem != nil {
+			text := fmt.Sprint("the monitors have failed, until the next start: ", problem)
+			m.report.Store(&watch.Report{Problems: []string{text}})
 		}
 	}()
 	w := watch.NewWatcher(func(e audit.Event) {
@@ -114,7 +117,8 @@ func (m *monitors) run(ctx context.Context) {
 		}
 	})
 	var folder watch.Folder
-	for n, inRun := 0, false; ; n++ {
+	inRun := false
+	for n := 0; ; n++ {
 		if len(m.scans) == 0 {
 			m.rest(ctx)
 		}
@@ -127,16 +131,20 @@ func (m *monitors) run(ctx context.Context) {
 		folder.Path = next.site.Monitors
 		changed := n%m.lookEvery == 0 && folder.Sync(w)
 		if inRun != next.scan.State.Active() {
-			if inRun, changed = !inRun, true; inRun {
+			inRun = !inRun
+			changed = true
+			if inRun {
 				w.Begin(watch.NewSignals(site.Watched(&next.site.Control), next.plant))
 			} else {
 				w.Begin(nil)
 			}
 		}
-		if changed = inRun && w.Add(next.scan, next.wall) || changed; !changed {
+		predicted := inRun && w.Add(next.scan, next.wall)
+		if !changed && !predicted {
 			continue
 		}
-		if report := w.Report(); len(report.Predictors)+len(report.Problems) > 0 {
+		report := w.Report()
+		if len(report.Predictors)+len(report.Problems) > 0 {
 			m.report.Store(report)
 		} else {
 			m.report.Store(nil)

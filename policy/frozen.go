@@ -44,7 +44,8 @@ func Parse(text []byte, kinds map[string]Frozen) (Frozen, error) {
 	}
 	frozen := kinds[header.Kind]
 	if header.Format != Format || frozen == nil {
-		return nil, fmt.Errorf("this release reads policies of the kinds %q in format %d, not %q in format %d", slices.Sorted(maps.Keys(kinds)), Format, header.Kind, header.Format)
+		return nil, fmt.Errorf("this release reads policies of the kinds %q in format %d, not %q in format %d",
+			slices.Sorted(maps.Keys(kinds)), Format, header.Kind, header.Format)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()

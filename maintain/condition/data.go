@@ -29,6 +29,8 @@ type Row struct {
 	Group int
 }
 
+var healthyNames = []string{"healthy", "normal", "ok", "good"}
+
 // outline returns a model with the data's window, sensors and classes.
 // A target's healthy class is the one that is known to be, or is named so, or else the commonest.
 func (d *Data) outline() (*monitor.Model, error) {
@@ -37,14 +39,16 @@ func (d *Data) outline() (*monitor.Model, error) {
 		m.Sensors = append(m.Sensors, monitor.Sensor{Name: name})
 	}
 	for t, name := range d.Targets {
-		target, rank := monitor.Target{Name: name}, map[string]int{}
+		target := monitor.Target{Name: name}
+		rank := map[string]int{}
 		for _, row := range d.Rows {
-			if rank[row.Labels[t]]++; rank[row.Labels[t]] == 1 {
+			rank[row.Labels[t]]++
+			if rank[row.Labels[t]] == 1 {
 				target.Classes = append(target.Classes, row.Labels[t])
 			}
 		}
 		for _, class := range target.Classes {
-			if d.Healthy != nil && class == d.Healthy[t] || slices.Contains([]string{"healthy", "normal", "ok", "good"}, strings.ToLower(class)) {
+			if d.Healthy != nil && class == d.Healthy[t] || slices.Contains(healthyNames, strings.ToLower(class)) {
 				rank[class] += len(d.Rows)
 			}
 		}

@@ -25,7 +25,8 @@ const (
 
 const folds = 5
 
-// Failures are the ways in which a sensor is made to fail: it gives nothing, zero, its first value, or white noise with its usual mean and deviation.
+// Failures are the ways in which a sensor is made to fail:
+// it gives nothing, zero, its first value, or white noise with its usual mean and deviation.
 var Failures = []string{"dead", "zero", "stuck", "noise"}
 
 // Evaluation is how models did on rows that they had not seen.
@@ -44,9 +45,17 @@ func Evaluate(ctx context.Context, d *Data, way Folds, seed uint64, failures boo
 	if err != nil {
 		return nil, err
 	}
-	order, fold := rand.New(rand.NewPCG(seed, 0x666f6c6473)).Perm(len(d.Rows)), make([]int, len(d.Rows))
+	order := rand.New(rand.NewPCG(seed, 0x666f6c6473)).Perm(len(d.Rows))
+	fold := make([]int, len(d.Rows))
 	for r, row := range d.Rows {
-		fold[r] = map[Folds]int{Shuffled: order[r] % folds, Blocks: row.Group % folds, Contiguous: folds * r / len(d.Rows)}[way]
+		switch way {
+		case Shuffled:
+			fold[r] = order[r] % folds
+		case Blocks:
+			fold[r] = row.Group % folds
+		case Contiguous:
+			fold[r] = folds * r / len(d.Rows)
+		}
 	}
 	models, err := cores.Map(ctx, folds, func(k int) (*monitor.Model, error) {
 		var rows []Row
@@ -67,7 +76,8 @@ func Evaluate(ctx context.Context, d *Data, way Folds, seed uint64, failures boo
 	}
 
 	e := &Evaluation{Targets: outline.Targets, Sensors: d.Sensors}
-	if e.Scores, e.Masked = d.try(models, fold, func([][]float32) {}); failures {
+	e.Scores, e.Masked = d.try(models, fold, func([][]float32) {})
+	if failures {
 		e.Failed, err = cores.Map(ctx, len(d.Sensors), func(sensor int) (all [][]Score, _ error) {
 			for _, failure := range Failures {
 				scores, _ := d.try(models, fold, d.spoiler(sensor, failure))

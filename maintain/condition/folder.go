@@ -27,6 +27,11 @@ var (
 	hydraulicHealthy = []string{"100", "100", "0", "130", "0"}
 )
 
+var (
+	tableExtensions = []string{".txt", ".csv", ".tsv"}
+	proseNames      = []string{"documentation", "description", "readme", "license", "licence"}
+)
+
 // tables returns a folder's files of data by their names, without the extensions.
 func tables(dir string) (names, paths []string, err error) {
 	entries, err := os.ReadDir(dir)
@@ -37,17 +42,19 @@ func tables(dir string) (names, paths []string, err error) {
 		}
 		extension := filepath.Ext(name)
 		name = strings.TrimSuffix(name, extension)
-		if !slices.Contains([]string{".txt", ".csv", ".tsv"}, strings.ToLower(extension)) || strings.HasPrefix(name, ".") ||
-			slices.Contains([]string{"documentation", "description", "readme", "license", "licence"}, strings.ToLower(name)) {
+		isTable := slices.Contains(tableExtensions, strings.ToLower(extension))
+		if !isTable || strings.HasPrefix(name, ".") || slices.Contains(proseNames, strings.ToLower(name)) {
 			continue
 		}
 		if strings.EqualFold(name, profileName) {
 			name = profileName
 		}
-		if k := slices.Index(names, name); k >= 0 {
+		k := slices.Index(names, name)
+		if k >= 0 {
 			return nil, nil, fmt.Errorf("%s and %s are both for %s; remove one", paths[k], entry.Name(), name)
 		}
-		names, paths = append(names, name), append(paths, filepath.Join(dir, entry.Name()))
+		names = append(names, name)
+		paths = append(paths, filepath.Join(dir, entry.Name()))
 	}
 	return names, paths, err
 }
@@ -58,9 +65,11 @@ func ReadFolder(ctx context.Context, dir string, window int) (*Data, error) {
 	names, paths, err := tables(dir)
 	at := slices.Index(names, profileName)
 	if at < 0 {
-		return nil, errors.Join(err, fmt.Errorf("%s is no folder with a profile.txt, which has the labels of a window on each line; for a log, add --labels", dir))
+		return nil, errors.Join(err, fmt.Errorf("%s is no folder with a profile.txt, "+
+			"which has the labels of a window on each line; for a log, add --labels", dir))
 	}
-	d, profile := &Data{Source: "the files in " + filepath.Base(dir), Window: window, Sensors: slices.Delete(names, at, at+1)}, paths[at]
+	d := &Data{Source: "the files in " + filepath.Base(dir), Window: window, Sensors: slices.Delete(names, at, at+1)}
+	profile := paths[at]
 	paths = slices.Delete(paths, at, at+1)
 	if err = d.readProfile(profile); err == nil {
 		err = d.Check()
@@ -71,7 +80,8 @@ func ReadFolder(ctx context.Context, dir string, window int) (*Data, error) {
 	all, err := cores.Map(ctx, len(paths), func(k int) ([][]float32, error) { return readSensor(paths[k], window) })
 	for k, windows := range all {
 		if err == nil && len(windows) != len(d.Rows) {
-			err = fmt.Errorf("%s has %d windows, and %s has labels for %d; give both a line for each", paths[k], len(windows), profile, len(d.Rows))
+			err = fmt.Errorf("%s has %d windows, and %s has labels for %d; give both a line for each",
+				paths[k], len(windows), profile, len(d.Rows))
 		}
 		for row := 0; err == nil && row < len(windows); row++ {
 			d.Rows[row].Windows = append(d.Rows[row].Windows, windows[row])
@@ -80,7 +90,8 @@ func ReadFolder(ctx context.Context, dir string, window int) (*Data, error) {
 	return d, err
 }
 
-// readProfile takes the last line as the pattern of the rest. The first that is like it names the targets, and any before that are titles.
+// readProfile takes the last line as the pattern of the rest.
+// The first that is like it names the targets, and any before that are titles.
 func (d *Data) readProfile(path string) error {
 	var last string
 	if err := table.EachLine(path, func(line string) error { last = line; return nil }); err != nil {
@@ -130,6 +141,14 @@ func isText(cell string) bool {
 	return err != nil || strings.HasPrefix(cell, "# ")
 }
 
+// isHeading reports whether a line of a sensor's file is a title or a header, rather than samples.
+func isHeading(cells []string, window int) bool {
+	if !isText(cells[0]) && cells[0] != "#" {
+		return false
+	}
+	return len(cells) < window || isText(cells[1]) || cells[1] == ""
+}
+
 func readSensor(path string, window int) (windows [][]float32, err error) {
 	var values []float64
 	err = table.EachLine(path, func(line string) error {
@@ -137,11 +156,12 @@ func readSensor(path string, window int) (windows [][]float32, err error) {
 		if len(cells)%window == 1 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
-		if len(cells) == 0 || windows == nil && (isText(cells[0]) || cells[0] == "#") && (len(cells) < window || isText(cells[1]) || cells[1] == "") { // a title or a header
+		if len(cells) == 0 || windows == nil && isHeading(cells, window) {
 			return nil
 		}
 		if len(cells)%window != 0 || windows != nil && len(cells) != len(values) {
-			return fmt.Errorf("it has %d samples; give each line the same multiple of the window's %d seconds", len(cells), window)
+			return fmt.Errorf("it has %d samples; give each line the same multiple of the window's %d seconds",
+				len(cells), window)
 		}
 		if len(windows) == MaxRows {
 			return fmt.Errorf("there may be %d windows; use fewer", MaxRows)

@@ -15,11 +15,12 @@ const (
 	mostHeldOut = 100  // rows of a group at a time
 )
 
-// projection is a ridge regression from the windows' points to each class, which spans the same directions as a shrunk linear discriminant.
+// projection is a ridge regression from the windows' points to each class,
+// which spans the same directions as a shrunk linear discriminant.
 //
-// With about as many features as rows, it fits its own rows far better than new ones, and a network that learnt from those scores would trust
-// them too much. So it also gives the scores that each row would have had without that row, or without its group. These, and the
-// regressions without each sensor, all follow from one inverse.
+// With about as many features as rows, it fits its own rows far better than new ones, and a network that learnt from
+// those scores would trust them too much. So it also gives the scores that each row would have had without that row, or
+// without its group. These, and the regressions without each sensor, all follow from one inverse.
 type projection struct {
 	x, y      *mat.Dense // rows × features, and rows × classes, both about their means
 	classes   [][]int    // by row, and then by target
@@ -48,7 +49,9 @@ func newProjection(x, y *mat.Dense, rows []Row, classes [][]int) (*projection, e
 		if to == n || rows[to].Group != rows[from].Group || to-from == mostHeldOut {
 			hat := new(mat.Dense)
 			hat.Mul(x.Slice(from, to, 0, features), p.spread.Slice(from, to, 0, features).T())
-			p.chunks, p.hats, from = append(p.chunks, [2]int{from, to}), append(p.hats, hat), to
+			p.chunks = append(p.chunks, [2]int{from, to})
+			p.hats = append(p.hats, hat)
+			from = to
 		}
 	}
 	return p, nil
@@ -60,7 +63,8 @@ type variant struct {
 	scores  [2][]float32 // row by row: without the row, and without its group
 }
 
-// regress leaves out the features from one index to another. It returns the weights, and each row's outputs without the row and without its group.
+// regress leaves out the features from one index to another.
+// It returns the weights, and each row's outputs without the row and without its group.
 func (p *projection) regress(from, to int) (weights *mat.Dense, fitted [2]*mat.Dense, err error) {
 	n, features := p.x.Dims()
 	_, classes := p.y.Dims()
@@ -78,10 +82,10 @@ func (p *projection) regress(from, to int) (weights *mat.Dense, fitted [2]*mat.D
 		through.Mul(&own, &block)
 	}
 
-	var misses mat.Dense
+	var residuals mat.Dense
 	fitted = [2]*mat.Dense{mat.DenseCopyOf(p.y), mat.DenseCopyOf(p.y)}
-	misses.Mul(p.x, weights)
-	misses.Sub(p.y, &misses)
+	residuals.Mul(p.x, weights)
+	residuals.Sub(p.y, &residuals)
 	for k, chunk := range p.chunks {
 		first, size := chunk[0], chunk[1]-chunk[0]
 		rest := mat.NewDense(size, size, nil) // the identity less the hat matrix
@@ -93,10 +97,10 @@ func (p *projection) regress(from, to int) (weights *mat.Dense, fitted [2]*mat.D
 			rest.Set(i, i, rest.At(i, i)+1)
 		}
 		var heldOut mat.Dense
-		err = errors.Join(err, heldOut.Solve(rest, misses.Slice(first, chunk[1], 0, classes)))
+		err = errors.Join(err, heldOut.Solve(rest, residuals.Slice(first, chunk[1], 0, classes)))
 		for i := range size {
 			for c := range classes {
-				fitted[0].Set(first+i, c, p.y.At(first+i, c)-misses.At(first+i, c)/rest.At(i, i))
+				fitted[0].Set(first+i, c, p.y.At(first+i, c)-residuals.At(first+i, c)/rest.At(i, i))
 				fitted[1].Set(first+i, c, p.y.At(first+i, c)-heldOut.At(i, c))
 			}
 		}
@@ -113,9 +117,11 @@ func (p *projection) without(m *monitor.Model, from, to int) (v variant, err err
 	turned.Mul(weights, turn)
 	for c := range classes {
 		for k := range features {
-			if v.weights = append(v.weights, 0); k < from || k >= to {
-				v.weights[len(v.weights)-1] = float32(turned.At(k, c))
+			var weight float32
+			if k < from || k >= to {
+				weight = float32(turned.At(k, c))
 			}
+			v.weights = append(v.weights, weight)
 		}
 		v.weights = append(v.weights, float32(bias[c]))
 	}
@@ -132,7 +138,8 @@ func (p *projection) without(m *monitor.Model, from, to int) (v variant, err err
 	return v, err
 }
 
-// discriminate returns the linear map from the regression's outputs to each class's log-likelihood, if those of a target are Gaussian with one covariance.
+// discriminate returns the linear map from the regression's outputs to each class's log-likelihood,
+// if those of a target are Gaussian with one covariance.
 // The regression alone would hide a class that lies between two others.
 func discriminate(m *monitor.Model, outputs *mat.Dense, classes [][]int) (turn *mat.Dense, bias []float64) {
 	n, all := outputs.Dims()
@@ -144,7 +151,8 @@ func discriminate(m *monitor.Model, outputs *mat.Dense, classes [][]int) (turn *
 			counts[classes[r][t]]++
 		}
 		for r := range n {
-			floats.AddScaled(means.RawRowView(classes[r][t]), 1/counts[classes[r][t]], outputs.RawRowView(r)[first:][:size])
+			class := classes[r][t]
+			floats.AddScaled(means.RawRowView(class), 1/counts[class], outputs.RawRowView(r)[first:][:size])
 		}
 		within, miss := mat.NewSymDense(size, nil), make([]float64, size)
 		for c := range size {

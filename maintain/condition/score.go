@@ -36,7 +36,8 @@ func (s *Score) add(class int, belief monitor.Belief) {
 	for belief.Certainty() < bounds[k] {
 		k--
 	}
-	s.Bins[k].count, s.Bins[k].certainty = s.Bins[k].count+1, s.Bins[k].certainty+belief.Certainty()
+	s.Bins[k].count++
+	s.Bins[k].certainty += belief.Certainty()
 	if belief.Class() == class {
 		s.Bins[k].right++
 	}
@@ -62,7 +63,8 @@ func (s *Score) Figures() (f Figures) {
 	sum := func(bins []bin) (count float64, accuracy *float64) {
 		right := 0.0
 		for _, b := range bins {
-			count, right = count+b.count, right+b.right
+			count += b.count
+			right += b.right
 		}
 		if count == 0 {
 			return 0, nil
@@ -104,7 +106,8 @@ func (e *Evaluation) Print(out io.Writer) error {
 	line("TARGET", "MACRO F1", "CERTAIN", "RIGHT IF CERTAIN", "RIGHT IF NOT")
 	for t, target := range e.Targets {
 		f := e.Scores[t].Figures()
-		line(target.Name, fmt.Sprintf("%.3f", f.MacroF1), percent(new(f.CertainPercent/100)), percent(f.WhenCertain), percent(f.WhenUncertain))
+		certain := percent(new(f.CertainPercent / 100))
+		line(target.Name, fmt.Sprintf("%.3f", f.MacroF1), certain, percent(f.WhenCertain), percent(f.WhenUncertain))
 	}
 	fmt.Fprintf(w, "\nWindows in which a sensor was masked: %d\n", e.Masked)
 	for t, target := range e.Targets {
@@ -136,7 +139,8 @@ func (e *Evaluation) Print(out io.Writer) error {
 	for sensor, all := range e.Failed {
 		for k, scores := range all {
 			t, f := Worst(scores)
-			line(e.Sensors[sensor], Failures[k], e.Targets[t].Name, percent(new(f.CertainPercent/100)), percent(f.WhenCertain))
+			certain := percent(new(f.CertainPercent / 100))
+			line(e.Sensors[sensor], Failures[k], e.Targets[t].Name, certain, percent(f.WhenCertain))
 		}
 	}
 	return w.Flush()
@@ -146,9 +150,11 @@ func (e *Evaluation) Print(out io.Writer) error {
 func Worst(scores []Score) (target int, f Figures) {
 	var accuracies []float64
 	for _, s := range scores {
-		if accuracies = append(accuracies, 2); s.Figures().WhenCertain != nil {
-			accuracies[len(accuracies)-1] = *s.Figures().WhenCertain
+		accuracy := s.Figures().WhenCertain
+		if accuracy == nil {
+			accuracy = new(2.0) // better than any, since it was never certain
 		}
+		accuracies = append(accuracies, *accuracy)
 	}
 	target = slices.Index(accuracies, slices.Min(accuracies))
 	return target, scores[target].Figures()

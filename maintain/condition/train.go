@@ -45,7 +45,8 @@ func Train(ctx context.Context, d *Data, seed uint64) (*monitor.Model, error) {
 func fit(ctx context.Context, m *monitor.Model, rows []Row, seed uint64) error {
 	rows, features := measure(m, rows)
 	if len(rows) < fewestRows {
-		return fmt.Errorf("only %d windows have every sensor, and training needs %d; give more, or leave out the sensor that is missing", len(rows), fewestRows)
+		return fmt.Errorf("only %d windows have every sensor, and training needs %d; "+
+			"give more, or leave out the sensor that is missing", len(rows), fewestRows)
 	}
 	x, y := mat.NewDense(len(rows), len(m.Sensors)*m.Points(), nil), mat.NewDense(len(rows), m.Classes(), nil)
 	classes := make([][]int, len(rows))
@@ -54,8 +55,10 @@ func fit(ctx context.Context, m *monitor.Model, rows []Row, seed uint64) error {
 			x.Set(r, k, float64(feature))
 		}
 		classes[r] = row.classes(m)
-		for first, t := 0, 0; t < len(m.Targets); first, t = first+len(m.Targets[t].Classes), t+1 {
+		first := 0 // of the target's columns
+		for t, target := range m.Targets {
 			y.Set(r, first+classes[r][t], 1)
+			first += len(target.Classes)
 		}
 	}
 	for c := range m.Classes() {
@@ -69,7 +72,9 @@ func fit(ctx context.Context, m *monitor.Model, rows []Row, seed uint64) error {
 	if err != nil {
 		return err
 	}
-	variants, err := cores.Map(ctx, 1+len(m.Sensors), func(k int) (variant, error) { return linear.without(m, max(0, k-1)*m.Points(), k*m.Points()) })
+	variants, err := cores.Map(ctx, 1+len(m.Sensors), func(k int) (variant, error) {
+		return linear.without(m, max(0, k-1)*m.Points(), k*m.Points()) // the first leaves nothing out
+	})
 	if err != nil {
 		return err
 	}
@@ -79,7 +84,8 @@ func fit(ctx context.Context, m *monitor.Model, rows []Row, seed uint64) error {
 	return learn(ctx, m, features, classes, variants, rand.New(rand.NewPCG(seed, 0x6d6f6e69746f72)))
 }
 
-// measure returns the rows that have every sensor, with their standardised features, and gives the model its scales and its sensors' vitals.
+// measure returns the rows that have every sensor, with their standardised features,
+// and gives the model its scales and its sensors' vitals.
 func measure(m *monitor.Model, all []Row) (rows []Row, features [][]float32) {
 	extractor := m.NewExtractor()
 	seen := make([][monitor.Vitals][]float64, len(m.Sensors))
@@ -93,7 +99,8 @@ func measure(m *monitor.Model, all []Row) (rows []Row, features [][]float32) {
 			whole = whole && ok
 		}
 		if whole {
-			rows, features = append(rows, row), append(features, own)
+			rows = append(rows, row)
+			features = append(features, own)
 		}
 	}
 	if len(rows) == 0 {
@@ -103,8 +110,10 @@ func measure(m *monitor.Model, all []Row) (rows []Row, features [][]float32) {
 		for v, values := range seen[k] {
 			// A mean may lie half its range further out, and a deviation be twice or half anything seen.
 			band := plant.Band{Low: slices.Min(values), High: slices.Max(values)}
-			if m.Sensors[k].Sound[v] = band.Inset(-math.Ln2); v == 0 {
+			if v == 0 {
 				m.Sensors[k].Sound[v] = band.Inset(-band.Width()/2 - math.Exp(slices.Max(seen[k][1])))
+			} else {
+				m.Sensors[k].Sound[v] = band.Inset(-math.Ln2)
 			}
 		}
 	}
@@ -114,7 +123,8 @@ func measure(m *monitor.Model, all []Row) (rows []Row, features [][]float32) {
 			column[r] = float64(features[r][k])
 		}
 		mean, deviation := stat.PopMeanStdDev(column, nil)
-		m.Centre, m.Scale = append(m.Centre, float32(mean)), append(m.Scale, float32(1/(deviation+1e-9+1e-6*math.Abs(mean))))
+		m.Centre = append(m.Centre, float32(mean))
+		m.Scale = append(m.Scale, float32(1/(deviation+1e-9+1e-6*math.Abs(mean))))
 	}
 	for _, own := range features {
 		m.Standardise(own)
@@ -122,8 +132,11 @@ func measure(m *monitor.Model, all []Row) (rows []Row, features [][]float32) {
 	return rows, features
 }
 
-// learn trains the network. Some rows come with a sensor left out, so that it learns both to do without one and how much that costs.
-func learn(ctx context.Context, m *monitor.Model, features [][]float32, classes [][]int, variants []variant, rng *rand.Rand) error {
+// learn trains the network. Some rows come with a sensor left out,
+// so that it learns both to do without one and how much that costs.
+func learn(
+	ctx context.Context, m *monitor.Model, features [][]float32, classes [][]int, variants []variant, rng *rand.Rand,
+) error {
 	sizes := []int{m.Inputs(), hiddenUnits, hiddenUnits / 2, m.Classes()}
 	mean, spread := nn.New(sizes...), nn.New(sizes...)
 	mean.Randomize(rng)
@@ -133,21 +146,25 @@ func learn(ctx context.Context, m *monitor.Model, features [][]float32, classes 
 		}
 	}
 	net := nn.NewBayes(mean, spread)
-	draws, optimiser := net.NewDraws(batchRows), nn.NewBackprop(net, batchRows, priorSigma, temper/float64(len(features)))
+	draws := net.NewDraws(batchRows)
+	optimiser := nn.NewBackprop(net, batchRows, priorSigma, temper/float64(len(features)))
 	var batch [batchRows]int
 	steps := float64(min(max(epochs*len(features)/batchRows, fewestSteps), mostSteps))
 	for step := 0.0; step < steps && ctx.Err() == nil; step++ {
 		for k := range batch {
 			without := monitor.NoSensor
-			if batch[k] = rng.IntN(len(features)); rng.Float64() < maskedShare && len(m.Sensors) > 1 {
+			batch[k] = rng.IntN(len(features))
+			if rng.Float64() < maskedShare && len(m.Sensors) > 1 {
 				without = rng.IntN(len(m.Sensors))
 			}
-			m.Assemble(draws.Input(k), features[batch[k]], variants[1+without].scores[rng.IntN(2)][batch[k]*m.Classes():], without)
+			scores := variants[1+without].scores[rng.IntN(2)]
+			m.Assemble(draws.Input(k), features[batch[k]], scores[batch[k]*m.Classes():], without)
 		}
 		net.Forward(draws, rng)
 		for k, row := range batch {
 			errors := optimiser.Errors.Output(k)
-			scores := draws.Input(k)[m.Inputs()-copy(errors, draws.Output(k)):]
+			copy(errors, draws.Output(k))
+			scores := draws.Input(k)[m.Inputs()-m.Classes():]
 			for t, class := range classes[row] { // the slope of the cross-entropy
 				own := errors[:len(m.Targets[t].Classes)]
 				monitor.Chances(own, scores)

@@ -63,7 +63,8 @@ func (b *Beliefs) accept(s *Scenario, kind string, best []Method, t int) {
 				}
 			}
 		}
-		if belief.Served = belief.Served/2 + float64(served); served == 0 || !mechanism.auction() {
+		belief.Served = belief.Served/2 + float64(served)
+		if served == 0 || !mechanism.auction() {
 			continue
 		}
 		for k := range seen {
@@ -86,7 +87,8 @@ func (b *Beliefs) mechanism(kind string, rng *rand.Rand) Mechanism {
 		}
 		wheel := total * rng.Float64()
 		for _, mechanism := range Mechanisms {
-			if wheel -= b.of(kind, mechanism).Served; wheel < 0 {
+			wheel -= b.of(kind, mechanism).Served
+			if wheel < 0 {
 				return mechanism
 			}
 		}
@@ -97,8 +99,10 @@ func (b *Beliefs) mechanism(kind string, rng *rand.Rand) Mechanism {
 // parameter draws one of an auction's, from its good range if there is one.
 func (b *Beliefs) parameter(s *Scenario, kind string, mechanism Mechanism, k int, rng *rand.Rand) int {
 	low, high := float64(s.Ranges[k][0]), float64(s.Ranges[k][1])
-	if good := b.of(kind, mechanism).Ranges[k]; good != [2]float64{} && rng.Float64() >= doubt {
-		if from, to := max(low, math.Floor(good[0])), min(high, math.Ceil(good[1])); from <= to {
+	good := b.of(kind, mechanism).Ranges[k]
+	if good != [2]float64{} && rng.Float64() >= doubt {
+		from, to := max(low, math.Floor(good[0])), min(high, math.Ceil(good[1]))
+		if from <= to {
 			low, high = from, to
 		}
 	}

@@ -1,6 +1,7 @@
 package cultural
 
-// Case is what one piece of work would cost each agent, in the order of the plan. Unable stands for one that cannot do it.
+// Case is what one piece of work would cost each agent, in the order of the plan.
+// Unable stands for one that cannot do it.
 type Case []float64
 
 // Unable is the cost of an agent that never bids.
@@ -22,11 +23,13 @@ func (m Method) Predict(costs Case) (winner int, t Tally) {
 			if call.Only != Everyone && call.Only != agent {
 				continue
 			}
-			if t.Calls++; cost != Unable && cost <= call.Price {
+			t.Calls++
+			if cost != Unable && cost <= call.Price {
 				bids = append(bids, Bid{agent, cost})
 			}
 		}
-		t.Bids, room = t.Bids+len(bids), bids[len(bids):]
+		t.Bids += len(bids)
+		room = bids[len(bids):]
 		return bids
 	})
 	if winner != Nobody {
@@ -54,7 +57,8 @@ func (s *Scenario) Cost(step int, m Method) (cost float64) {
 	for _, costs := range cases {
 		winner, t := m.Predict(costs)
 		cost += s.Weights.Processing * (e.Setup + e.Choice + e.Preparation*float64(t.Bids))
-		cost += s.Weights.Communication * (e.Call*float64(t.Calls) + e.Bid*float64(t.Bids) + e.Result*float64(t.Results))
+		messages := e.Call*float64(t.Calls) + e.Bid*float64(t.Bids) + e.Result*float64(t.Results)
+		cost += s.Weights.Communication * messages
 		if winner != Nobody {
 			best := costs[winner]
 			for _, other := range costs {

@@ -37,8 +37,11 @@ func ReadScheme(path string) (s Scheme, err error) {
 func check(path string, methods map[string]Method) error {
 	for step, m := range methods {
 		ladder := m.Floor > 0 && m.Step > 0 && m.Rounds > 0 && m.Rounds <= MaxRounds
-		if !slices.Contains(Mechanisms[:], m.Mechanism) || m.Mechanism.auction() && !ladder || !m.Mechanism.auction() && m != (Method{Mechanism: m.Mechanism}) {
-			return fmt.Errorf("%s: %s: give a mechanism among %v and, only for an auction, a floor, a step and 1 to %d rounds", path, step, Mechanisms, MaxRounds)
+		bare := m == Method{Mechanism: m.Mechanism}
+		auction := m.Mechanism.auction()
+		if !slices.Contains(Mechanisms[:], m.Mechanism) || auction && !ladder || !auction && !bare {
+			return fmt.Errorf("%s: %s: give a mechanism among %v and, only for an auction, a floor, "+
+				"a step and 1 to %d rounds", path, step, Mechanisms, MaxRounds)
 		}
 	}
 	return nil

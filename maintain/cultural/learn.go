@@ -33,12 +33,14 @@ type search struct {
 	best    []gene               // by step: the exemplar, if there are beliefs
 }
 
-// Learn returns the best scheme that it finds, and how it got there. It uses the beliefs and adds to them; nil leaves a plain genetic algorithm.
+// Learn returns the best scheme that it finds, and how it got there.
+// It uses the beliefs and adds to them; nil leaves a plain genetic algorithm.
 func Learn(ctx context.Context, s *Scenario, beliefs *Beliefs, seed uint64) (Scheme, []Generation, error) {
 	x := search{Scenario: s, beliefs: beliefs, rng: rand.New(rand.NewPCG(seed, 0x63756c74757265))}
 	for _, step := range s.Steps {
 		x.costs = append(x.costs, map[Method]float64{})
-		x.tried, x.best = append(x.tried, map[Method]bool{}), append(x.best, gene{beliefs.exemplar(s, step.Name), math.Inf(1)})
+		x.tried = append(x.tried, map[Method]bool{})
+		x.best = append(x.best, gene{beliefs.exemplar(s, step.Name), math.Inf(1)})
 	}
 	var population []individual
 	var history []Generation
@@ -58,7 +60,8 @@ func Learn(ctx context.Context, s *Scenario, beliefs *Beliefs, seed uint64) (Sch
 	}
 	scheme := Scheme{Format, map[string]Method{}}
 	for step, g := range population[0].genes {
-		if scheme.Steps[s.Steps[step].Name] = g.Method; beliefs != nil {
+		scheme.Steps[s.Steps[step].Name] = g.Method
+		if beliefs != nil {
 			beliefs.Exemplars[s.Steps[step].Name] = g.Method
 		}
 	}
@@ -67,10 +70,12 @@ func Learn(ctx context.Context, s *Scenario, beliefs *Beliefs, seed uint64) (Sch
 
 // review describes a sorted population, and gives its best fifth to the beliefs.
 func (x *search) review(population []individual, t int) Generation {
-	g, accepted := Generation{Best: population[0].cost}, int(math.Ceil(acceptedShare*float64(len(population))))
+	g := Generation{Best: population[0].cost}
+	accepted := int(math.Ceil(acceptedShare * float64(len(population))))
 	byKind := map[string][]Method{}
 	for rank, one := range population {
-		if g.Mean += one.cost / float64(len(population)); rank >= accepted {
+		g.Mean += one.cost / float64(len(population))
+		if rank >= accepted {
 			continue
 		}
 		g.Accepted += one.cost / float64(accepted)
@@ -95,7 +100,8 @@ func (x *search) child(parents []individual, last bool) individual {
 	if len(parents) > 0 {
 		pick := func() []gene { return parents[min(x.rng.IntN(len(parents)), x.rng.IntN(len(parents)))].genes }
 		copy(child.genes, pick())
-		if other := pick(); x.rng.Float64() < x.Crossover {
+		other := pick()
+		if x.rng.Float64() < x.Crossover {
 			for step := range other {
 				if x.rng.IntN(2) == 0 {
 					child.genes[step] = other[step]
@@ -113,12 +119,13 @@ func (x *search) child(parents []individual, last bool) individual {
 		case x.rng.Float64() < x.Mutation:
 			g.Method = x.novel(step, cmp.Or(exemplar.Method, g.Method))
 		}
-		var known bool
-		if g.cost, known = x.costs[step][g.Method]; !known {
+		var ok bool
+		if g.cost, ok = x.costs[step][g.Method]; !ok {
 			g.cost = x.Cost(step, g.Method)
 			x.costs[step][g.Method] = g.cost
 		}
-		if child.cost += g.cost; x.beliefs != nil && g.cost <= exemplar.cost {
+		child.cost += g.cost
+		if x.beliefs != nil && g.cost <= exemplar.cost {
 			x.best[step] = *g
 		}
 	}

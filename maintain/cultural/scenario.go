@@ -57,7 +57,8 @@ func ParseScenario(name string, text []byte) (*Scenario, error) {
 		return nil, err
 	}
 	s := &Scenario{
-		Weights: doc.Weights, Population: doc.Population, Generations: doc.Generations, Crossover: doc.Crossover, Mutation: doc.Mutation,
+		Weights: doc.Weights, Population: doc.Population, Generations: doc.Generations,
+		Crossover: doc.Crossover, Mutation: doc.Mutation,
 		Ranges: [3][2]int{{5, 15}, {5, 20}, {1, 5}},
 		// A sealed bid has to be worked out and written up, where an auction's is a yes.
 		Efforts: map[Mechanism]Effort{
@@ -90,11 +91,14 @@ func ParseScenario(name string, text []byte) (*Scenario, error) {
 	}
 	for _, name := range tomlfile.Names(f, "steps", doc.Steps) {
 		step, key := doc.Steps[name], "steps."+name
-		if step.Name, step.Kind = name, strings.ToLower(step.Kind); !slices.Contains(Kinds, step.Kind) {
+		step.Name = name
+		step.Kind = strings.ToLower(step.Kind)
+		if !slices.Contains(Kinds, step.Kind) {
 			f.Problemf(key+".kind", "choose one of %s", strings.Join(Kinds, ", "))
 		}
 		if len(step.Cases) == 0 || len(step.Cases) > MaxCases || slices.ContainsFunc(step.Cases, Case.invalid) {
-			f.Problemf(key+".costs", "give 1 to %d cases, each a list of what it would cost 1 to %d agents, with %d for one that cannot", MaxCases, MaxAgents, Unable)
+			f.Problemf(key+".costs", "give 1 to %d cases, each a list of what it would cost 1 to %d agents, "+
+				"with %d for one that cannot", MaxCases, MaxAgents, Unable)
 		}
 		s.Steps = append(s.Steps, step)
 	}
@@ -105,7 +109,8 @@ func ParseScenario(name string, text []byte) (*Scenario, error) {
 }
 
 func (c Case) invalid() bool {
-	return len(c) == 0 || len(c) > MaxAgents || slices.ContainsFunc(c, func(cost float64) bool { return cost != Unable && !(cost >= 0 && cost <= 1e9) })
+	outOfRange := func(cost float64) bool { return cost != Unable && !(cost >= 0 && cost <= 1e9) }
+	return len(c) == 0 || len(c) > MaxAgents || slices.ContainsFunc(c, outOfRange)
 }
 
 func (s *Scenario) readEffort(f *tomlfile.File, name string, acts map[string]string) {
@@ -115,9 +120,14 @@ func (s *Scenario) readEffort(f *tomlfile.File, name string, acts map[string]str
 		f.Problemf("efforts."+name, "choose among %v", Mechanisms)
 		return
 	}
-	fields := map[string]*float64{"setup": &e.Setup, "choice": &e.Choice, "preparation": &e.Preparation, "call": &e.Call, "bid": &e.Bid, "result": &e.Result}
+	fields := map[string]*float64{
+		"setup": &e.Setup, "choice": &e.Choice, "preparation": &e.Preparation,
+		"call": &e.Call, "bid": &e.Bid, "result": &e.Result,
+	}
 	for act, level := range acts {
-		if field, effort := fields[strings.ToLower(act)], levels[strings.ToLower(level)]; field == nil || effort == 0 {
+		field := fields[strings.ToLower(act)]
+		effort := levels[strings.ToLower(level)]
+		if field == nil || effort == 0 {
 			f.Problemf("efforts."+name+"."+act, "set one of %s to low, medium or high", tomlfile.Choices(fields))
 		} else {
 			*field = effort
@@ -132,7 +142,8 @@ func (s *Scenario) Measure(past map[string][]Case) {
 	s.Steps = nil
 	for _, name := range slices.Sorted(maps.Keys(past)) {
 		step := Step{Name: name, Cases: past[name]}
-		if k := slices.IndexFunc(stated, func(s Step) bool { return s.Name == name }); k >= 0 {
+		k := slices.IndexFunc(stated, func(s Step) bool { return s.Name == name })
+		if k >= 0 {
 			step.Kind = stated[k].Kind
 		}
 		step.Kind = cmp.Or(step.Kind, "assign")

@@ -8,8 +8,10 @@ import (
 	"gonum.org/v1/gonum/dsp/fourier"
 )
 
-// A window's summary is eight statistics of it, the same of its spectrum, and its means over ten segments. The network sees that.
-// The projection sees the window itself, at up to 60 points. The features are each sensor's summary, and then each one's points.
+// A window's summary is eight statistics of it, the same of its spectrum, and its means over ten segments.
+// The network sees that.
+// The projection sees the window itself, at up to 60 points.
+// The features are each sensor's summary, and then each one's points.
 const (
 	statistics = 8
 	segments   = 10
@@ -47,10 +49,17 @@ type Extractor struct {
 
 // NewExtractor returns an extractor for a model's windows.
 func (m *Model) NewExtractor() *Extractor {
-	return &Extractor{m, fourier.NewFFT(m.Window), make([]float64, m.Window), make([]float64, m.Window), make([]complex128, m.Window/2+1)}
+	return &Extractor{
+		model:    m,
+		fft:      fourier.NewFFT(m.Window),
+		samples:  make([]float64, m.Window),
+		scratch:  make([]float64, m.Window),
+		spectrum: make([]complex128, m.Window/2+1),
+	}
 }
 
-// Extract fills in one sensor's features and returns its vitals. NaN is a missing sample; with too many it does neither.
+// Extract fills in one sensor's features and returns its vitals.
+// NaN is a missing sample; with too many it does neither.
 func (e *Extractor) Extract(all []float32, sensor int, window []float32) (vitals [Vitals]float64, ok bool) {
 	known := func(x float32) bool { return math.Abs(float64(x)) < 1e18 }
 	missing, held := 0, window[max(0, slices.IndexFunc(window, known))]
@@ -89,11 +98,16 @@ func (e *Extractor) Extract(all []float32, sensor int, window []float32) (vitals
 // describe fills in the statistics of some values, which it sorts.
 func describe(into []float32, values []float64) (mean, deviation float64) {
 	slices.Sort(values)
-	n, skew, kurtosis := len(values), 0.0, 0.0
-	if mean, deviation = spread(values); deviation > 1e-9+1e-6*math.Abs(mean) { // a constant window has no shape
+	n := len(values)
+	var skew, kurtosis float64
+	mean, deviation = spread(values)
+	if deviation > 1e-9+1e-6*math.Abs(mean) { // a constant window has no shape
 		skew, kurtosis = shape(values, mean, deviation)
 	}
-	for k, x := range [statistics]float64{mean, deviation, values[0], values[n-1], mean * float64(n), (values[(n-1)/2] + values[n/2]) / 2, skew, kurtosis} {
+	least, most := values[0], values[n-1]
+	sum := mean * float64(n)
+	median := (values[(n-1)/2] + values[n/2]) / 2
+	for k, x := range [statistics]float64{mean, deviation, least, most, sum, median, skew, kurtosis} {
 		into[k] = float32(x)
 	}
 	return mean, deviation
@@ -116,15 +130,17 @@ func (m *Model) Standardise(features []float32) {
 // NoSensor stands where a sensor could be left out, and none is.
 const NoSensor = -1
 
-// Assemble fills in the network's inputs from standardised features and the projection's scores, with one sensor left out or none.
+// Assemble fills in the network's inputs from standardised features and the projection's scores,
+// with one sensor left out or none.
 func (m *Model) Assemble(inputs, features, scores []float32, without int) {
 	for k := range m.Sensors {
 		own := inputs[k*(summary+1):][:summary+1]
-		if own[summary] = 0; k == without {
+		if k == without {
 			clear(own)
 			own[summary] = 1
 		} else {
 			copy(own[:summary], features[k*summary:])
+			own[summary] = 0
 		}
 	}
 	copy(inputs[len(m.Sensors)*(summary+1):], scores)

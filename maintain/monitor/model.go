@@ -36,7 +36,8 @@ type Model struct {
 	// Centre and Scale standardise the features.
 	Centre Floats `json:"centre"`
 	Scale  Floats `json:"scale"`
-	// Projections[0] takes their points and a 1 to a log-likelihood, class by class. Projections[1+k] does so without sensor k.
+	// Projections[0] takes their points and a 1 to a log-likelihood, class by class.
+	// Projections[1+k] does so without sensor k.
 	Projections []Floats  `json:"projections"`
 	Mean        nn.Stored `json:"mean"`
 	Spread      nn.Stored `json:"spread"`
@@ -96,10 +97,12 @@ func Parse(text []byte) (*Model, error) {
 	var header struct{ Format int }
 	if err := json.Unmarshal(text, &header); err != nil {
 		return nil, fmt.Errorf("not a whole model: %w", err)
-	} else if header.Format != Format {
+	}
+	if header.Format != Format {
 		return nil, fmt.Errorf("this release reads models in format %d, not %d", Format, header.Format)
 	}
-	decoder, m := json.NewDecoder(bytes.NewReader(text)), new(Model)
+	m := new(Model)
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(m); err != nil {
 		return nil, fmt.Errorf("not a monitor's model: %w", err)
@@ -108,11 +111,16 @@ func Parse(text []byte) (*Model, error) {
 		return nil, err
 	}
 	features, classes := m.Features(), m.Classes()
-	if m.Mean.Net == nil || m.Spread.Net == nil || len(m.Centre) != features || len(m.Scale) != features || len(m.Projections) != 1+len(m.Sensors) ||
-		slices.ContainsFunc(m.Projections, func(p Floats) bool { return len(p) != (len(m.Sensors)*m.Points()+1)*classes }) {
+	hasNetworks := m.Mean.Net != nil && m.Spread.Net != nil
+	scalesFit := len(m.Centre) == features && len(m.Scale) == features
+	weights := (len(m.Sensors)*m.Points() + 1) * classes
+	projectionsFit := len(m.Projections) == 1+len(m.Sensors) &&
+		!slices.ContainsFunc(m.Projections, func(p Floats) bool { return len(p) != weights })
+	if !hasNetworks || !scalesFit || !projectionsFit {
 		return nil, errors.New("its figures do not fit its sensors and classes")
 	}
-	if sizes := m.Mean.Sizes(); sizes[0] != m.Inputs() || sizes[len(sizes)-1] != classes || !slices.Equal(sizes, m.Spread.Sizes()) {
+	sizes := m.Mean.Sizes()
+	if sizes[0] != m.Inputs() || sizes[len(sizes)-1] != classes || !slices.Equal(sizes, m.Spread.Sizes()) {
 		return nil, errors.New("its network does not fit its sensors and classes")
 	}
 	return m, nil
@@ -126,7 +134,8 @@ func (m *Model) CheckShape() error {
 	case len(m.Sensors) < 1 || len(m.Sensors) > MaxSensors:
 		return fmt.Errorf("a model has 1 to %d sensors, not %d", MaxSensors, len(m.Sensors))
 	case len(m.Targets) < 1 || m.Classes() > MaxClasses:
-		return fmt.Errorf("a model has at least one target and at most %d classes, not %d; a label must be a class, and no measurement", MaxClasses, m.Classes())
+		return fmt.Errorf("a model has at least one target and at most %d classes, not %d; "+
+			"a label must be a class, and no measurement", MaxClasses, m.Classes())
 	}
 	for k, t := range m.Targets {
 		if len(t.Classes) < 2 {

@@ -23,8 +23,9 @@ type Belief []float64
 // Class returns the likeliest.
 func (b Belief) Class() int { return floats.MaxIdx(b) }
 
-// Certainty returns the probability of the likeliest class. That is the share of the drawn networks which would name it if each
-// drew a class from its own output. To count only each one's first choice would call a coin certain once they all knew it was fair.
+// Certainty returns the probability of the likeliest class. That is the share of the drawn networks which would name it
+// if each drew a class from its own output. To count only each one's first choice would call a coin certain once they
+// all knew it was fair.
 func (b Belief) Certainty() float64 { return floats.Max(b) }
 
 // Certain reports whether the likeliest class can be acted on.
@@ -48,7 +49,14 @@ type Predictor struct {
 // NewPredictor returns a predictor of the model.
 func (m *Model) NewPredictor() *Predictor {
 	net := nn.NewBayes(m.Mean.Net, m.Spread.Net)
-	return &Predictor{m, net, net.NewDraws(Samples), m.NewExtractor(), make([]float32, len(m.Centre)), make([]float32, m.Classes())}
+	return &Predictor{
+		Model:     m,
+		net:       net,
+		draws:     net.NewDraws(Samples),
+		extractor: m.NewExtractor(),
+		features:  make([]float32, len(m.Centre)),
+		scores:    make([]float32, m.Classes()),
+	}
 }
 
 // Predict takes a window of each sensor. The same windows give the same prediction.
@@ -70,13 +78,14 @@ func (p *Predictor) Predict(windows [][]float32) (prediction Prediction) {
 		return prediction
 	}
 	for _, t := range p.Targets {
-		prediction.Beliefs = append(prediction.Beliefs, slices.Repeat(Belief{1 / float64(len(t.Classes))}, len(t.Classes)))
+		uniform := slices.Repeat(Belief{1 / float64(len(t.Classes))}, len(t.Classes))
+		prediction.Beliefs = append(prediction.Beliefs, uniform)
 	}
 	return prediction
 }
 
-// Doubts returns, for the latest prediction, by target and then by sensor, how much of the doubt is that sensor's doing:
-// how much likelier the predicted class is without it, or for a masked one all of the doubt.
+// Doubts returns, for the latest prediction, by target and then by sensor, how much of the doubt is that sensor's
+// doing: how much likelier the predicted class is without it, or for a masked one all of the doubt.
 func (p *Predictor) Doubts(latest Prediction) [][]float64 {
 	doubts := make([][]float64, len(p.Targets))
 	for k := range p.Sensors {
@@ -121,12 +130,14 @@ func (p *Predictor) believe(without int) (beliefs []Belief) {
 				belief[c] += float64(chance) / Samples
 			}
 		}
-		beliefs, first = append(beliefs, belief), first+len(belief)
+		beliefs = append(beliefs, belief)
+		first += len(belief)
 	}
 	return beliefs
 }
 
-// Margins turns the projection's log-likelihoods into scores: by how much each class beats its best rival, with large margins drawn in.
+// Margins turns the projection's log-likelihoods into scores:
+// by how much each class beats its best rival, with large margins drawn in.
 func (m *Model) Margins(scores []float32) {
 	for _, t := range m.Targets {
 		own := scores[:len(t.Classes)]
@@ -134,15 +145,18 @@ func (m *Model) Margins(scores []float32) {
 		winner := slices.Index(own, best)
 		for c, x := range own {
 			if c != winner {
-				second, own[c] = max(second, x), float32(math.Asinh(float64(x-best)/2))
+				second = max(second, x)
+				own[c] = float32(math.Asinh(float64(x-best) / 2))
 			}
 		}
-		own[max(winner, 0)], scores = float32(math.Asinh(float64(best-second)/2)), scores[len(own):]
+		own[max(winner, 0)] = float32(math.Asinh(float64(best-second) / 2))
+		scores = scores[len(own):]
 	}
 }
 
 // Chances turns a network's outputs for one target into probabilities, which are equal if an output is no number.
-// The outputs only correct the projection's scores, so the prior draws a model towards the linear one, which strays less on new data.
+// The outputs only correct the projection's scores,
+// so the prior draws a model towards the linear one, which strays less on new data.
 func Chances(outputs, scores []float32) {
 	for c := range outputs {
 		outputs[c] += scores[c]
@@ -153,7 +167,8 @@ func Chances(outputs, scores []float32) {
 		sum += outputs[c]
 	}
 	for c := range outputs {
-		if outputs[c] /= sum; !(sum >= 1) {
+		outputs[c] /= sum
+		if !(sum >= 1) {
 			outputs[c] = 1 / float32(len(outputs))
 		}
 	}

@@ -37,12 +37,13 @@ type Folder struct {
 func (f *Folder) Sync(w *Watcher) (changed bool) {
 	entries, err := os.ReadDir(f.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		if changed = w.unusable[f.Path] == ""; changed {
+		changed = w.unusable[f.Path] == ""
+		if changed {
 			w.Refuse(f.Path, err)
 		}
 		return changed
 	}
-	now := map[string]string{}
+	found := map[string]string{}
 	for _, entry := range entries {
 		path := filepath.Join(f.Path, entry.Name())
 		name, isModel := strings.CutSuffix(entry.Name(), ".json")
@@ -50,11 +51,13 @@ func (f *Folder) Sync(w *Watcher) (changed bool) {
 		if !isModel || err != nil || strings.HasPrefix(name, ".") {
 			continue
 		}
-		excess := len(now) >= MaxModels
-		if now[name] = fmt.Sprint(info.Size(), info.ModTime(), info.Mode(), excess); now[name] == f.seen[name] {
+		excess := len(found) >= MaxModels
+		found[name] = fmt.Sprint(info.Size(), info.ModTime(), info.Mode(), excess)
+		if found[name] == f.seen[name] {
 			continue
 		}
-		if changed = true; excess {
+		changed = true
+		if excess {
 			if f.seen[name] != "" {
 				w.Use(name, "", nil)
 			}
@@ -66,12 +69,13 @@ func (f *Folder) Sync(w *Watcher) (changed bool) {
 		}
 	}
 	for name := range f.seen {
-		if now[name] == "" {
+		if found[name] == "" {
 			changed = true
 			w.Use(name, "", nil)
 		}
 	}
-	changed, f.seen = changed || w.unusable[f.Path] != "", now
+	f.seen = found
+	changed = changed || w.unusable[f.Path] != "" // the folder can be read again
 	delete(w.unusable, f.Path)
 	return changed
 }

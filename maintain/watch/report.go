@@ -45,8 +45,11 @@ type Fault struct {
 // Faults returns the findings whose standing class is not the healthy one. The report may be nil.
 func (r *Report) Faults() []Fault {
 	faults := []Fault{}
-	for k := 0; r != nil && k < len(r.Findings); k++ {
-		if f := r.Findings[k]; f.Faulty {
+	if r == nil {
+		return faults
+	}
+	for _, f := range r.Findings {
+		if f.Faulty {
 			faults = append(faults, Fault{Target: f.Target, Class: f.Standing, Since: f.Since})
 		}
 	}

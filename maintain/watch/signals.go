@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	tellingSpeed = 0.15 // below it, power says nothing of flow
+	slowestSpeed = 0.15 // below it, power says nothing of flow
 	smoothing    = 0.25 // of each of the balance's two filters
 )
 
@@ -69,16 +69,18 @@ func (s *Signals) Source(name string) int {
 
 func (s *Signals) reader(name string) (input int, read func(*audit.Scan) float64) {
 	p := s.model.Plant()
-	if i := slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name+".gain" == name }); i >= 0 {
+	i := slices.IndexFunc(p.Movers, func(m plant.Mover) bool { return m.Name+".gain" == name })
+	if i >= 0 {
 		return s.config.Power[i], func(scan *audit.Scan) float64 {
 			m, state := &p.Movers[i], &s.model.Movers[i]
-			if !m.PowerTellsFlow() || state.Speed < tellingSpeed || state.Flow < tellingSpeed*m.Gain/2 {
+			if !m.PowerTellsFlow() || state.Speed < slowestSpeed || state.Flow < slowestSpeed*m.Gain/2 {
 				return math.NaN()
 			}
 			return m.FlowAtPower(state.Speed, good(scan, s.config.Power[i])) / state.Flow
 		}
 	}
-	if k := slices.IndexFunc(p.Stores, func(store plant.Store) bool { return store.Name+".balance" == name }); k >= 0 {
+	k := slices.IndexFunc(p.Stores, func(store plant.Store) bool { return store.Name+".balance" == name })
+	if k >= 0 {
 		return s.config.Level[k], func(*audit.Scan) float64 {
 			if s.stores[k].seconds > 0 {
 				return math.NaN()
@@ -86,8 +88,8 @@ func (s *Signals) reader(name string) (input int, read func(*audit.Scan) float64
 			return s.stores[k].filtered[1]
 		}
 	}
-	k := slices.Index(s.config.Tags, name)
-	return k, func(scan *audit.Scan) float64 { return good(scan, k) }
+	input = slices.Index(s.config.Tags, name)
+	return input, func(scan *audit.Scan) float64 { return good(scan, input) }
 }
 
 // Add takes each scan of the run, from the first. Only those in the state running give samples.
@@ -144,7 +146,8 @@ func (s *Signals) Windows(names []string, length int) (windows [][]float32) {
 			_, read := s.reader(name)
 			s.series[name] = &series{read: read}
 		}
-		if samples := s.series[name].samples; len(samples) >= length {
+		samples := s.series[name].samples
+		if len(samples) >= length {
 			windows = append(windows, samples[len(samples)-length:])
 		}
 	}

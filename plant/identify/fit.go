@@ -63,7 +63,8 @@ func Fit(described *plant.Plant, trend *Trend) (*Result, error) {
 	for sigmas := freeSigmas; ; sigmas = pr.sigmas() {
 		weakest, least := -1, float64(significant)
 		for k, u := range pr.unknowns {
-			if off := math.Abs(*u.at-u.was) / sigmas[k]; u.optional && !u.fixed && off < least {
+			off := math.Abs(*u.at-u.was) / sigmas[k]
+			if u.optional && !u.fixed && off < least {
 				weakest, least = k, off
 			}
 		}
@@ -86,7 +87,8 @@ func Fit(described *plant.Plant, trend *Trend) (*Result, error) {
 		if u.fixed {
 			e.Value, e.Sigma = free[k], freeSigmas[k]
 		}
-		if r.Estimates = append(r.Estimates, e); u.name == Gain {
+		r.Estimates = append(r.Estimates, e)
+		if u.name == Gain {
 			r.Envelope.Gain = max(r.Envelope.Gain, math.Ceil(100*(gainDrift+2*freeSigmas[k]/e.Value))/100)
 		}
 		if undetermined == nil {
@@ -121,7 +123,8 @@ func align(described *plant.Plant, fitted *problem) *problem {
 			trial.set(best.values())
 			trial.descend(100)
 			was, _ := meanSquare(best)
-			if is, count := meanSquare(trial); !((was-is)*count > clearly*was) {
+			is, count := meanSquare(trial)
+			if !((was-is)*count > clearly*was) {
 				break
 			}
 			best = trial
@@ -132,18 +135,22 @@ func align(described *plant.Plant, fitted *problem) *problem {
 
 // check refuses an estimate that is too uncertain for the projector to rely on.
 func (e Estimate) check() error {
-	most, needed := map[string]float64{Gain: 0.04 * e.Value, Lag: max(2, 0.2*e.Value), Delay: max(2, 0.1*e.Value)}[e.Name]
+	limits := map[string]float64{Gain: 0.04 * e.Value, Lag: max(2, 0.2*e.Value), Delay: max(2, 0.1*e.Value)}
+	most, needed := limits[e.Name]
 	if !needed || e.Sigma <= most {
 		return nil
 	}
-	return fmt.Errorf("the trend does not determine the %s of %s (%.3g ± %.2g); it needs several steps of that mover's speed by itself, "+
-		"each of a tenth or more and held for longer than its delay and lag, such as flyball identify --live makes", e.Name, e.Mover, e.Value, e.Sigma)
+	return fmt.Errorf("the trend does not determine the %s of %s (%.3g ± %.2g); "+
+		"it needs several steps of that mover's speed by itself, "+
+		"each of a tenth or more and held for longer than its delay and lag, such as flyball identify --live makes",
+		e.Name, e.Mover, e.Value, e.Sigma)
 }
 
 // judgeMisses finds the noise, proposes the level error, and refuses a trend that strays from the best model.
 func (r *Result) judgeMisses() error {
 	pr := r.problem
-	const remedy = "an upset, a valve or another mover acted, or a ramp in the plant file is wrong; repeat the test, or choose a quiet part with --from and --to"
+	const remedy = "an upset, a valve or another mover acted, or a ramp in the plant file is wrong; " +
+		"repeat the test, or choose a quiet part with --from and --to"
 	for s := range pr.plant.Stores {
 		store, readings := &pr.plant.Stores[s], pr.trend.Levels[s]
 		g := store.Gauge
@@ -167,7 +174,8 @@ func (r *Result) judgeMisses() error {
 			return (readings[k] - pr.powers[i][k]) / max(readings[k], floor)
 		})
 		if math.Abs(worst) > max(mostPowerMiss, 5*noise/math.Sqrt(stretch)) {
-			return fmt.Errorf("about %.0f s into the trend, the power of %s is %.0f%% off the best model: %s", at, m.Name, 100*worst, remedy)
+			return fmt.Errorf("about %.0f s into the trend, the power of %s is %.0f%% off the best model: %s",
+				at, m.Name, 100*worst, remedy)
 		}
 	}
 	return nil
@@ -177,7 +185,8 @@ func (r *Result) judgeMisses() error {
 func summarise(readings []float64, miss func(k int) float64) (noise, worst, at float64) {
 	var misses, times, changes []float64
 	for k := range readings {
-		if m := miss(k); known(m) {
+		m := miss(k)
+		if known(m) {
 			misses, times = append(misses, m), append(times, float64(k)*plant.Period)
 		}
 	}
@@ -185,7 +194,8 @@ func summarise(readings []float64, miss func(k int) float64) (noise, worst, at f
 		changes = append(changes, misses[k]-misses[k-1])
 	}
 	for k := 0; k+stretch <= len(misses); k++ {
-		if mean := stat.Mean(misses[k:k+stretch], nil); math.Abs(mean) > math.Abs(worst) {
+		mean := stat.Mean(misses[k:k+stretch], nil)
+		if math.Abs(mean) > math.Abs(worst) {
 			worst, at = mean, times[k+stretch/2]
 		}
 	}

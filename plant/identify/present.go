@@ -63,7 +63,8 @@ func (r *Result) Plot(path string) error {
 	}
 	speeds := figure.Panel{Title: "Speeds", X: "seconds", Y: "of full speed"}
 	for i, m := range pr.plant.Movers {
-		speeds.Series = append(speeds.Series, figure.Series{Label: m.Name, Colour: i, X: seconds, Y: pr.trend.Speeds[i]})
+		line := figure.Series{Label: m.Name, Colour: i, X: seconds, Y: pr.trend.Speeds[i]}
+		speeds.Series = append(speeds.Series, line)
 		if slices.Max(pr.powerNoise[i]) > 0 {
 			panels = append(panels, fitted("Power of "+m.Name, "kW", pr.trend.Powers[i], pr.powers[i]))
 		}

@@ -49,9 +49,15 @@ type problem struct {
 func newProblem(described *plant.Plant, trend *Trend) *problem {
 	p := *described
 	p.Stores, p.Movers = slices.Clone(p.Stores), slices.Clone(p.Movers)
-	pr := &problem{plant: &p, trend: trend, firstLevels: make([]float64, len(p.Stores)), firstFlows: make([]float64, len(p.Movers))}
+	pr := &problem{
+		plant: &p, trend: trend,
+		firstLevels: make([]float64, len(p.Stores)), firstFlows: make([]float64, len(p.Movers)),
+	}
 	add := func(mover int, name string, at *float64, doubt, low, high float64, optional bool) {
-		pr.unknowns = append(pr.unknowns, unknown{mover: mover, name: name, at: at, was: *at, doubt: doubt, within: plant.Band{Low: low, High: high}, optional: optional})
+		pr.unknowns = append(pr.unknowns, unknown{
+			mover: mover, name: name, at: at, was: *at, doubt: doubt,
+			within: plant.Band{Low: low, High: high}, optional: optional,
+		})
 	}
 	for s, levels := range trend.Levels {
 		pr.firstLevels[s] = levels[max(0, slices.IndexFunc(levels, known))]
@@ -60,7 +66,8 @@ func newProblem(described *plant.Plant, trend *Trend) *problem {
 	}
 	for i := range p.Movers {
 		m := &p.Movers[i]
-		if m.Coupling = slices.Clone(m.Coupling); trend.Measured[i] {
+		m.Coupling = slices.Clone(m.Coupling)
+		if trend.Measured[i] {
 			m.Ramp = 0
 		}
 		add(i, Gain, &m.Gain, 2*m.Gain, m.Gain/100, 100*m.Gain, false)
@@ -76,7 +83,8 @@ func newProblem(described *plant.Plant, trend *Trend) *problem {
 		}
 		add(i, "", &pr.firstFlows[i], m.Gain/10, -m.Gain, m.Gain, false)
 
-		pr.powers, pr.powerNoise = append(pr.powers, make([]float64, trend.Len())), append(pr.powerNoise, pr.weighPower(i))
+		pr.powers = append(pr.powers, make([]float64, trend.Len()))
+		pr.powerNoise = append(pr.powerNoise, pr.weighPower(i))
 		if slices.Max(pr.powerNoise[i]) > 0 {
 			most, described := largest(trend.Powers[i]), m.Power.PerFlow > 0
 			if !described {
@@ -100,7 +108,8 @@ func largest(values []float64) (most float64) {
 	return most
 }
 
-// weighPower leaves out the readings of a drive that is off, or whose speed is changing: a little error in their timing would swamp the rest.
+// weighPower leaves out the readings of a drive that is off, or whose speed is changing:
+// a little error in their timing would swamp the rest.
 func (pr *problem) weighPower(mover int) []float64 {
 	const steady, slowest = 0.04, 0.05
 	m, speeds, powers := &pr.plant.Movers[mover], pr.trend.Speeds[mover], pr.trend.Powers[mover]
@@ -110,13 +119,16 @@ func (pr *problem) weighPower(mover int) []float64 {
 	}
 	for k, speed, calm := 1, speeds[0], 0; k < len(powers); k++ {
 		gap := speeds[k-1] - speed
-		if calm++; math.Abs(gap) > steady || math.Abs(speeds[k]-speeds[k-1]) > steady {
+		calm++
+		if math.Abs(gap) > steady || math.Abs(speeds[k]-speeds[k-1]) > steady {
 			calm = 0
 		}
-		if most := m.Ramp * plant.Period; most > 0 {
+		most := m.Ramp * plant.Period
+		if most > 0 {
 			gap = plant.Band{Low: -most, High: most}.Clamp(gap)
 		}
-		if speed += gap; calm > 1 && speed > slowest && powers[k] > 0 {
+		speed += gap
+		if calm > 1 && speed > slowest && powers[k] > 0 {
 			noise[k] = share*powers[k] + floor
 		}
 	}

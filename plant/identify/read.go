@@ -103,7 +103,10 @@ func (r *reader) find(names []string, needed bool, gauge gaugeOf, within plant.B
 // Rows may come in any order and at any intervals, and cells may be empty.
 func Read(p *plant.Plant, source Source) (_ *Trend, err error) {
 	r := &reader{Source: source}
-	timeNames := []string{cmp.Or(source.Columns["time"], "time"), "timestamp", "datetime", "date/time", "seconds", "t", "unix_time", "date"}
+	timeNames := []string{
+		cmp.Or(source.Columns["time"], "time"),
+		"timestamp", "datetime", "date/time", "seconds", "t", "unix_time", "date",
+	}
 	if r.Table, err = table.Open(source.Path, timeNames...); err != nil {
 		return nil, err
 	}
@@ -177,11 +180,15 @@ func (r *reader) resample(t *Trend, levels, speeds, powers []*signal) error {
 			span.High = min(span.High, s.readings[len(s.readings)-1].seconds)
 		}
 	}
-	if span.Low = max(span.Low, earliest+r.From); r.To > 0 {
+	span.Low = max(span.Low, earliest+r.From)
+	if r.To > 0 {
 		span.High = min(span.High, earliest+r.To)
 	}
 	if span.Width() < 60 || span.Width() > Longest {
-		return fmt.Errorf("%s has %.0f s of trend to fit; give from a minute to %d hours, choosing a part with --from and --to; if its times are a spreadsheet's day numbers, call the column \"time [d]\"", r.Path, max(span.Width(), 0), Longest/3600)
+		return fmt.Errorf("%s has %.0f s of trend to fit; "+
+			"give from a minute to %d hours, choosing a part with --from and --to; "+
+			"if its times are a spreadsheet's day numbers, call the column \"time [d]\"",
+			r.Path, max(span.Width(), 0), Longest/3600)
 	}
 
 	periods := 1 + int(span.Width()/plant.Period+0.5)
@@ -191,22 +198,27 @@ func (r *reader) resample(t *Trend, levels, speeds, powers []*signal) error {
 			if !math.IsNaN(t.Levels[s][k]) {
 				last = k
 			} else if float64(k-last)*plant.Period > longestGap {
-				return fmt.Errorf("%s has no level for over %d s from %.0f s on; choose the part before or after with --from and --to", r.Path, longestGap, span.Low-earliest+float64(last)*plant.Period)
+				return fmt.Errorf("%s has no level for over %d s from %.0f s on; "+
+					"choose the part before or after with --from and --to",
+					r.Path, longestGap, span.Low-earliest+float64(last)*plant.Period)
 			}
 		}
 	}
 	for i, speed := range speeds {
-		t.Speeds[i], t.Powers[i] = speed.continued(span.Low, periods, t.Measured[i]), powers[i].sampled(span.Low, periods)
+		t.Speeds[i] = speed.continued(span.Low, periods, t.Measured[i])
+		t.Powers[i] = powers[i].sampled(span.Low, periods)
 	}
 	return nil
 }
 
-// sampled gives each period the reading that is nearest to its start, if there is one within half a period. The signal may be nil.
+// sampled gives each period the reading that is nearest to its start, if there is one within half a period.
+// The signal may be nil.
 func (s *signal) sampled(from float64, periods int) []float64 {
 	values, off := slices.Repeat([]float64{math.NaN()}, periods), slices.Repeat([]float64{1}, periods)
 	for n := 0; s != nil && n < len(s.readings); n++ {
 		at := (s.readings[n].seconds - from) / plant.Period
-		if k := int(math.Round(at)); k >= 0 && k < periods && math.Abs(at-float64(k)) <= off[k] {
+		k := int(math.Round(at))
+		if k >= 0 && k < periods && math.Abs(at-float64(k)) <= off[k] {
 			values[k], off[k] = s.readings[n].value, math.Abs(at-float64(k))
 		}
 	}
@@ -224,7 +236,8 @@ func (s *signal) continued(from float64, periods int, measured bool) []float64 {
 			n++
 		}
 		last, next := s.readings[n], s.readings[min(n+1, len(s.readings)-1)]
-		if gap := next.seconds - last.seconds; measured && gap > 0 && gap <= longestLine {
+		gap := next.seconds - last.seconds
+		if measured && gap > 0 && gap <= longestLine {
 			last.value += (next.value - last.value) * max(now-last.seconds, 0) / gap
 		}
 		values[k] = max(last.value, 0)

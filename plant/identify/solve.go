@@ -36,7 +36,9 @@ func (pr *problem) linearise(misses []float64, pressing bool) (normal *mat.SymDe
 		floats.SubTo(row, pr.misses(row[:0]), misses)
 		floats.Scale(1/step, row)
 		*u.at = value
-		if downhill := -floats.Dot(row, misses); pressing && (value == u.within.Low && downhill < 0 || value == u.within.High && downhill > 0) {
+		downhill := -floats.Dot(row, misses)
+		atBound := value == u.within.Low && downhill < 0 || value == u.within.High && downhill > 0
+		if pressing && atBound {
 			clear(row)
 		}
 	}
@@ -71,8 +73,11 @@ func (pr *problem) descend(steps int) float64 {
 			}
 			_ = factors.SolveVecTo(&step, slope) // a poor step is found out below
 			pr.set(floats.SubTo(make([]float64, len(from)), from, step.RawVector().Data))
-			if trial := pr.misses(nil); floats.Dot(trial, trial) < cost {
-				misses, cost, damping = trial, floats.Dot(trial, trial), damping/100
+			trial := pr.misses(nil)
+			if floats.Dot(trial, trial) < cost {
+				misses = trial
+				cost = floats.Dot(trial, trial)
+				damping /= 100
 			} else {
 				pr.set(from)
 			}
@@ -97,7 +102,8 @@ func (pr *problem) search() {
 			}
 			from := slices.Clone(start)
 			from[k] = delay
-			if pr.set(from); pr.descend(glance) < cost {
+			pr.set(from)
+			if pr.descend(glance) < cost {
 				cost, best = pr.descend(thorough), pr.values()
 			}
 		}
@@ -109,7 +115,8 @@ func (pr *problem) search() {
 	pr.set(best)
 }
 
-// sigmas returns the uncertainty of each unknown. It is widened for misses that are larger than the noise or that hang together.
+// sigmas returns the uncertainty of each unknown.
+// It is widened for misses that are larger than the noise or that hang together.
 func (pr *problem) sigmas() []float64 {
 	misses := pr.misses(nil)
 	normal, _ := pr.linearise(misses, false)

@@ -18,7 +18,8 @@ const (
 type Trend struct {
 	Levels, Powers [][]float64 // by store and by mover, at the start of each period
 	Speeds         [][]float64 // by mover
-	// Measured says, by mover, that its speeds are the drive's own at the start of each period, and not its commands for it.
+	// Measured says, by mover, that its speeds are the drive's own at the start of each period,
+	// and not its commands for it.
 	Measured []bool
 }
 
@@ -76,7 +77,8 @@ func (t *Trend) CSV(p *plant.Plant) []byte {
 	for k := range t.Len() {
 		text = fmt.Appendf(text, "\n%v", float64(k)*plant.Period)
 		for _, column := range columns {
-			if text = append(text, ','); !math.IsNaN(column[k]) {
+			text = append(text, ',')
+			if !math.IsNaN(column[k]) {
 				text = fmt.Appendf(text, "%.6g", column[k])
 			}
 		}

@@ -68,11 +68,13 @@ func (g *Grid) check() error {
 	if len(g.Points) == 0 || len(g.Points) > MaxPoints {
 		return fmt.Errorf("it has %d points, and needs from 1 to %d", len(g.Points), MaxPoints)
 	}
-	if allowed := (plant.Band{Low: 1e-9, High: 1}); !allowed.Contains(g.Softness) {
+	allowed := (plant.Band{Low: 1e-9, High: 1})
+	if !allowed.Contains(g.Softness) {
 		return fmt.Errorf("its softness is %v, and must be from %v to %v", g.Softness, allowed.Low, allowed.High)
 	}
 	for k, point := range g.Points {
-		if share := (plant.Band{High: 1}); !share.Contains(point.From) || !share.Contains(point.To) || math.Abs(point.Action) > MaxAction {
+		share := (plant.Band{High: 1})
+		if !share.Contains(point.From) || !share.Contains(point.To) || math.Abs(point.Action) > MaxAction {
 			return fmt.Errorf("point %d needs levels from 0 to 1, and an action within ±%d", k+1, MaxAction)
 		}
 	}
@@ -84,21 +86,26 @@ func (*Frozen) NeedsPower() bool { return false }
 
 // Describe writes a line of tab-separated cells for each fact about the policy.
 func (f *Frozen) Describe(w io.Writer) {
-	fmt.Fprintf(w, "training\tlearner %s, seed %d%s\n", f.Training.Learner, f.Training.Seed, policy.Pairs(f.Training.Settings))
+	fmt.Fprintf(w, "training\tlearner %s, seed %d%s\n",
+		f.Training.Learner, f.Training.Seed, policy.Pairs(f.Training.Settings))
 	for _, g := range f.Agents {
 		_, coverage := g.Hull()
-		fmt.Fprintf(w, "mover\t%s, with %d points that cover %.0f%% of its two levels\n", g.Mover, len(g.Points), 100*coverage)
+		fmt.Fprintf(w, "mover\t%s, with %d points that cover %.0f%% of its two levels\n",
+			g.Mover, len(g.Points), 100*coverage)
 	}
 }
 
-// Model implements the evaluation of one mover's grid, or the first's for "". Its inputs are the two levels, as shares of capacity.
+// Model implements the evaluation of one mover's grid, or the first's for "".
+// Its inputs are the two levels, as shares of capacity.
 func (f *Frozen) Model(mover string) (policy.Model, error) {
 	k := slices.IndexFunc(f.Agents, func(g Grid) bool { return mover == "" || g.Mover == mover })
 	if k < 0 {
-		return policy.Model{}, fmt.Errorf("the policy has no agent for a mover %q; flyball policy show lists them", mover)
+		return policy.Model{}, fmt.Errorf("the policy has no agent for a mover %q; flyball policy show lists them",
+			mover)
 	}
 	return policy.Model{Inputs: 2, Outputs: []string{"action"}, Bits: 64, Apply: func(x, y []float64) error {
-		if share := (plant.Band{High: 1}); !share.Contains(x[0]) || !share.Contains(x[1]) {
+		share := (plant.Band{High: 1})
+		if !share.Contains(x[0]) || !share.Contains(x[1]) {
 			return errors.New("a grid takes two levels as shares of capacity, from 0 to 1")
 		}
 		y[0] = f.Agents[k].Action(State{x[0], x[1]})

@@ -30,13 +30,15 @@ func StateOf(p *plant.Plant, mover int, levels []float64) State {
 
 // Apart returns the square of the distance between two states.
 //
-// The conversions here and in Action forbid a fused multiply-add, so every CPU gets the same bits and a replay the same pulse.
+// The conversions here and in Action forbid a fused multiply-add,
+// so every CPU gets the same bits and a replay the same pulse.
 func (s State) Apart(other State) float64 {
 	x, y := s.From-other.From, s.To-other.To
 	return float64(x*x) + float64(y*y)
 }
 
-// Command returns the command for an action. From 0 to 1 that is as plant.Command has it; below, the mover is off, and above, at full.
+// Command returns the command for an action.
+// From 0 to 1 that is as plant.Command has it; below, the mover is off, and above, at full.
 func Command(p *plant.Plant, mover int, action float64) float64 {
 	if action < 0 {
 		return 0
@@ -53,7 +55,8 @@ type Point struct {
 // Grid is one mover's agent.
 type Grid struct {
 	Mover string `json:"mover"`
-	// A point's weight is 1/(distance² + Softness). With little softness the surface passes through the points, and sags between them.
+	// A point's weight is 1/(distance² + Softness).
+	// With little softness the surface passes through the points, and sags between them.
 	Softness float64 `json:"softness"`
 	Points   []Point `json:"points"`
 }
@@ -133,7 +136,8 @@ func (p *Policy) pace(o *policy.Observation, speeds []float64) {
 	}
 }
 
-// towards returns the command that comes as near to a speed as the slew, and the mover's own rate and least times, allow.
+// towards returns the command that comes as near to a speed as the slew,
+// and the mover's own rate and least times, allow.
 func (p *Policy) towards(o *policy.Observation, mover int, speed float64) float64 {
 	m := &p.plant.Movers[mover]
 	if m.TakesDuration() {

@@ -51,7 +51,8 @@ func bind(tb testing.TB, text string, p *plant.Plant) (policy.Policy, *policy.Ob
 	return bound, o
 }
 
-// settle lets a policy's proposals be taken until they stand still, and returns the largest step of a running variable mover.
+// settle lets a policy's proposals be taken until they stand still,
+// and returns the largest step of a running variable mover.
 func settle(p *plant.Plant, bound policy.Policy, o *policy.Observation) (largest float64) {
 	speeds := make([]float64, len(p.Movers))
 	for range 100 {

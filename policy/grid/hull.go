@@ -6,7 +6,8 @@ import (
 	"github.com/fogleman/delaunay"
 )
 
-// Hull returns the corners of the least convex shape that holds the points, in order, and the share of all states that it covers.
+// Hull returns the corners of the least convex shape that holds the points,
+// in order, and the share of all states that it covers.
 func (g *Grid) Hull() (corners []State, coverage float64) {
 	points := make([]delaunay.Point, len(g.Points))
 	for k, p := range g.Points {

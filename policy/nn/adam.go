@@ -45,7 +45,8 @@ func (a *Adam) Step(b *Batch, rate float64) {
 
 func adamStep(step int, rate float64) *adamConstants {
 	t := float64(step)
-	return &adamConstants{1 - beta1, 1 - beta2, 1e-30, epsilon, float32(rate * math.Sqrt(1-math.Pow(beta2, t)) / (1 - math.Pow(beta1, t)))}
+	biasCorrected := rate * math.Sqrt(1-math.Pow(beta2, t)) / (1 - math.Pow(beta1, t))
+	return &adamConstants{1 - beta1, 1 - beta2, 1e-30, epsilon, float32(biasCorrected)}
 }
 
 // State returns views of all that an optimiser remembers, for saving and restoring it.
@@ -72,7 +73,10 @@ func (a *Adam) backward(b *Batch) {
 func (l *layer) transpose(into []float32, width int) {
 	i := 0
 	for ; i+4 <= l.in; i += 4 {
-		r0, r1, r2, r3 := l.weights[i*l.width:][:l.out], l.weights[(i+1)*l.width:][:l.out], l.weights[(i+2)*l.width:][:l.out], l.weights[(i+3)*l.width:][:l.out]
+		r0 := l.weights[i*l.width:][:l.out]
+		r1 := l.weights[(i+1)*l.width:][:l.out]
+		r2 := l.weights[(i+2)*l.width:][:l.out]
+		r3 := l.weights[(i+3)*l.width:][:l.out]
 		for j := range r0 {
 			to := (*[4]float32)(into[j*width+i:])
 			to[0], to[1], to[2], to[3] = r0[j], r1[j], r2[j], r3[j]
@@ -80,7 +84,8 @@ func (l *layer) transpose(into []float32, width int) {
 	}
 	for ; i < width; i++ {
 		for j := range l.out {
-			if into[j*width+i] = 0; i < l.in {
+			into[j*width+i] = 0
+			if i < l.in {
 				into[j*width+i] = l.weights[i*l.width+j]
 			}
 		}

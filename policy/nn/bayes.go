@@ -88,12 +88,14 @@ type Backprop struct {
 	turned, back      [2][]float32
 }
 
-// NewBackprop returns an optimiser that adds to the loss, with a weight, the divergence from a Gaussian prior about zero.
+// NewBackprop returns an optimiser that adds to the loss,
+// with a weight, the divergence from a Gaussian prior about zero.
 func NewBackprop(net *Bayes, rows int, priorSigma, weight float64) *Backprop {
 	sizes := net.Mean.sizes
 	size := (slices.Max(sizes) + lanes) * rows
 	t := &Backprop{
-		Errors: net.Mean.NewBatch(rows), net: net, prior: priorConstants{float32(weight), float32(weight / (priorSigma * priorSigma)), tiny},
+		Errors: net.Mean.NewBatch(rows), net: net,
+		prior:  priorConstants{float32(weight), float32(weight / (priorSigma * priorSigma)), tiny},
 		byMean: New(sizes...), bySpread: New(sizes...), byVariance: make([]float32, size), zeros: make([]float32, size),
 	}
 	for k := range t.moments {
@@ -113,7 +115,8 @@ func (t *Backprop) Step(d *Draws, rate float64) {
 	const stretch = 2048 // stays in the first cache through the four sweeps
 	for from := 0; from < len(net.Mean.params); from += stretch {
 		to := min(from+stretch, len(net.Mean.params))
-		means, spreads, byMean, bySpread := net.Mean.params[from:to], net.Spread.params[from:to], t.byMean.params[from:to], t.bySpread.params[from:to]
+		means, spreads := net.Mean.params[from:to], net.Spread.params[from:to]
+		byMean, bySpread := t.byMean.params[from:to], t.bySpread.params[from:to]
 		addPrior(byMean, bySpread, means, spreads, &t.prior)
 		adamSweep(means, byMean, t.moments[0][from:], t.moments[1][from:], constants)
 		adamSweep(spreads, bySpread, t.moments[2][from:], t.moments[3][from:], constants)
@@ -127,16 +130,22 @@ func (t *Backprop) backward(d *Draws) {
 	for k, l := range slices.Backward(t.net.Mean.layers) {
 		bySum, byVariance := t.Errors.values[k+1].data, t.byVariance[:rows*l.width]
 		multiply(byVariance, bySum, d.slopes.values[k+1].data)
-		for part, p := range [2]struct {
+		parts := [2]struct {
 			in              operand
 			errors, weights []float32
 			gradient        *layer
-		}{{d.values[k], bySum, l.weights, &t.byMean.layers[k]}, {d.squares.values[k], byVariance, t.net.variance.layers[k].weights, &t.bySpread.layers[k]}} {
-			product(p.gradient.weights, operand{p.in.data, 1, p.in.rowStep}, p.errors, t.zeros[:l.width], l.in, rows, noFloor)
+		}{
+			{d.values[k], bySum, l.weights, &t.byMean.layers[k]},
+			{d.squares.values[k], byVariance, t.net.variance.layers[k].weights, &t.bySpread.layers[k]},
+		}
+		for part, p := range parts {
+			inputs := operand{p.in.data, 1, p.in.rowStep} // transposed
+			product(p.gradient.weights, inputs, p.errors, t.zeros[:l.width], l.in, rows, noFloor)
 			product(p.gradient.bias, ones, p.errors, t.zeros[:l.width], 1, rows, noFloor)
 			if k > 0 { // the errors are far fewer than the weights, so it is they that are transposed
 				(&layer{in: rows, out: l.out, width: l.width, weights: p.errors}).transpose(t.turned[part], rows)
-				product(t.back[part], operand{p.weights, l.width, 1}, t.turned[part], t.zeros[:rows], l.in, l.out, noFloor)
+				weights := operand{p.weights, l.width, 1}
+				product(t.back[part], weights, t.turned[part], t.zeros[:rows], l.in, l.out, noFloor)
 			}
 		}
 		if k > 0 {

@@ -14,22 +14,28 @@ var (
 // Step is that between the rows of out and of b. All steps are in bytes.
 
 //go:noescape
-func tiles4x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+func tiles4x16(out *float32, step int, a *float32, rowStep, colStep int,
+	b, bias *float32, depth, count int, floor float32)
 
 //go:noescape
-func tiles1x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+func tiles1x16(out *float32, step int, a *float32, rowStep, colStep int,
+	b, bias *float32, depth, count int, floor float32)
 
 //go:noescape
-func tiles1x64(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+func tiles1x64(out *float32, step int, a *float32, rowStep, colStep int,
+	b, bias *float32, depth, count int, floor float32)
 
 //go:noescape
-func tiles4x64(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+func tiles4x64(out *float32, step int, a *float32, rowStep, colStep int,
+	b, bias *float32, depth, count int, floor float32)
 
 //go:noescape
-func tiles8x16(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+func tiles8x16(out *float32, step int, a *float32, rowStep, colStep int,
+	b, bias *float32, depth, count int, floor float32)
 
 //go:noescape
-func tiles1x256(out *float32, step int, a *float32, rowStep, colStep int, b, bias *float32, depth, count int, floor float32)
+func tiles1x256(out *float32, step int, a *float32, rowStep, colStep int,
+	b, bias *float32, depth, count int, floor float32)
 
 // productFast covers the product with the largest tiles that fit.
 func productFast(out []float32, a operand, b, bias []float32, rows, depth int, floor float32) bool {
@@ -51,7 +57,8 @@ func productFast(out []float32, a operand, b, bias []float32, rows, depth int, f
 		done := left / height * height
 		for c := 0; c < width; {
 			to, from, weights, sums, columns := &out[r*width+c], &a.data[r*a.rowStep], &b[c], &bias[c], lanes
-			switch fits := width-c >= wide; {
+			fits := width-c >= wide
+			switch {
 			case height == 1 && hasAVX512 && width-c >= 4*wide:
 				columns = 4 * wide
 				tiles1x256(to, step, from, rowStep, colStep, weights, sums, depth, done, floor)

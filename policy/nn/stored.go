@@ -52,14 +52,16 @@ func (n *Stored) UnmarshalJSON(text []byte) error {
 		count += (sizes[layer] + 1) * outputs
 	}
 	if len(stored.Weights) != 4*count {
-		return fmt.Errorf("a network of sizes %v needs %d bytes of weights, not %d", sizes, 4*count, len(stored.Weights))
+		return fmt.Errorf("a network of sizes %v needs %d bytes of weights, not %d",
+			sizes, 4*count, len(stored.Weights))
 	}
 	n.Net = New(sizes...)
 	var err error
 	eachRow(n.Net, func(row []float32) {
 		for j := range row {
 			row[j] = math.Float32frombits(binary.LittleEndian.Uint32(stored.Weights))
-			if stored.Weights = stored.Weights[4:]; !(math.Abs(float64(row[j])) <= math.MaxFloat32) {
+			stored.Weights = stored.Weights[4:]
+			if !(math.Abs(float64(row[j])) <= math.MaxFloat32) {
 				err = errors.New("a weight is not a number")
 			}
 		}

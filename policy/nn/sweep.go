@@ -14,7 +14,8 @@ type adamConstants struct {
 
 func adamSweep(params, gradient, mean, square []float32, c *adamConstants) {
 	n := len(params)
-	if gradient, mean, square = gradient[:n], mean[:n], square[:n]; adamFast(params, gradient, mean, square, c) {
+	gradient, mean, square = gradient[:n], mean[:n], square[:n]
+	if adamFast(params, gradient, mean, square, c) {
 		return
 	}
 	for i, g := range gradient {
@@ -28,7 +29,8 @@ func adamSweep(params, gradient, mean, square []float32, c *adamConstants) {
 
 // blend moves each value a share of the way to its goal.
 func blend(values, goals []float32, share float32) {
-	if goals = goals[:len(values)]; blendFast(values, goals, share) {
+	goals = goals[:len(values)]
+	if blendFast(values, goals, share) {
 		return
 	}
 	for i, goal := range goals {
@@ -38,7 +40,8 @@ func blend(values, goals []float32, share float32) {
 
 // gate sets to zero each value whose ReLU gave zero.
 func gate(values, activations []float32) {
-	if activations = activations[:len(values)]; gateFast(values, activations) {
+	activations = activations[:len(values)]
+	if gateFast(values, activations) {
 		return
 	}
 	for i, x := range activations {
@@ -50,7 +53,8 @@ func gate(values, activations []float32) {
 
 // multiply sets each value to a product.
 func multiply(values, a, b []float32) {
-	if a, b = a[:len(values)], b[:len(values)]; multiplyFast(values, a, b) {
+	a, b = a[:len(values)], b[:len(values)]
+	if multiplyFast(values, a, b) {
 		return
 	}
 	for i := range values {
@@ -61,9 +65,11 @@ func multiply(values, a, b []float32) {
 // tiny keeps the padding, whose variance is zero, from dividing by it.
 const tiny = 1e-12
 
-// draw turns each mean into a sample that is no less than floor, and each variance into the slope of that sample along it.
+// draw turns each mean into a sample that is no less than floor,
+// and each variance into the slope of that sample along it.
 func draw(means, variances, noise []float32, floor float32) {
-	if variances, noise = variances[:len(means)], noise[:len(means)]; drawFast(means, variances, noise, floor) {
+	variances, noise = variances[:len(means)], noise[:len(means)]
+	if drawFast(means, variances, noise, floor) {
 		return
 	}
 	for i, e := range noise {
@@ -81,7 +87,8 @@ type priorConstants struct {
 // addPrior completes the gradients of some weights' means and spreads. That of a spread comes in as that of its square.
 func addPrior(byMean, bySpread, means, spreads []float32, c *priorConstants) {
 	n := len(byMean)
-	if bySpread, means, spreads = bySpread[:n], means[:n], spreads[:n]; addPriorFast(byMean, bySpread, means, spreads, c) {
+	bySpread, means, spreads = bySpread[:n], means[:n], spreads[:n]
+	if addPriorFast(byMean, bySpread, means, spreads, c) {
 		return
 	}
 	for i, s := range spreads {

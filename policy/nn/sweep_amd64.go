@@ -14,21 +14,24 @@ func gateAVX(values, activations *float32, n int)
 func sweepable(values []float32) bool { return hasFMA && len(values) > 0 && len(values)%lanes == 0 }
 
 func adamFast(params, gradient, mean, square []float32, c *adamConstants) (done bool) {
-	if done = sweepable(params); done {
+	done = sweepable(params)
+	if done {
 		adamAVX(&params[0], &gradient[0], &mean[0], &square[0], len(params), c)
 	}
 	return done
 }
 
 func blendFast(values, goals []float32, share float32) (done bool) {
-	if done = sweepable(values); done {
+	done = sweepable(values)
+	if done {
 		blendAVX(&values[0], &goals[0], len(values), share)
 	}
 	return done
 }
 
 func gateFast(values, activations []float32) (done bool) {
-	if done = sweepable(values); done {
+	done = sweepable(values)
+	if done {
 		gateAVX(&values[0], &activations[0], len(values))
 	}
 	return done
@@ -44,21 +47,24 @@ func drawAVX(means, variances, noise *float32, n int, floor, tiny float32)
 func addPriorAVX(byMean, bySpread, means, spreads *float32, n int, c *priorConstants)
 
 func multiplyFast(values, a, b []float32) (done bool) {
-	if done = sweepable(values); done {
+	done = sweepable(values)
+	if done {
 		multiplyAVX(&values[0], &a[0], &b[0], len(values))
 	}
 	return done
 }
 
 func drawFast(means, variances, noise []float32, floor float32) (done bool) {
-	if done = sweepable(means); done {
+	done = sweepable(means)
+	if done {
 		drawAVX(&means[0], &variances[0], &noise[0], len(means), floor, tiny)
 	}
 	return done
 }
 
 func addPriorFast(byMean, bySpread, means, spreads []float32, c *priorConstants) (done bool) {
-	if done = sweepable(byMean); done {
+	done = sweepable(byMean)
+	if done {
 		addPriorAVX(&byMean[0], &bySpread[0], &means[0], &spreads[0], len(byMean), c)
 	}
 	return done

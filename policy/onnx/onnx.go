@@ -50,8 +50,9 @@ type importer struct {
 
 	current string       // the name of the value
 	layers  []*mat.Dense // that have had their ReLU
-	open    *mat.Dense   // from the last of them to the value, with the biases as its last row; nil if nothing has been done yet
-	chosen  bool         // the value is an action
+	// open leads from the last of them to the value, with the biases as its last row. It is nil if it would do nothing.
+	open   *mat.Dense
+	chosen bool // the value is an action
 }
 
 type constant struct {
@@ -69,7 +70,9 @@ func parse(model []byte, dir string) (*nn.Net, error) {
 	for _, tensor := range im.children(graph, graphInitializer) {
 		im.constants[tensor.text(tensorName)] = constant{tensor: tensor}
 	}
-	inputs := slices.DeleteFunc(im.children(graph, graphInput), func(m message) bool { return im.constants[m.text(valueName)].tensor != nil })
+	inputs := slices.DeleteFunc(im.children(graph, graphInput), func(m message) bool {
+		return im.constants[m.text(valueName)].tensor != nil
+	})
 	nodes, outputs := im.children(graph, graphNode), im.children(graph, graphOutput)
 	if im.damaged || top[modelOpset] == nil || len(inputs) == 0 || len(outputs) == 0 {
 		return nil, errDamaged
@@ -85,7 +88,8 @@ func parse(model []byte, dir string) (*nn.Net, error) {
 		for _, attribute := range im.children(m, nodeAttribute) {
 			n.attributes[attribute.text(attributeName)] = attribute
 		}
-		if domain := m.text(nodeDomain); domain != "" && domain != "ai.onnx" {
+		domain := m.text(nodeDomain)
+		if domain != "" && domain != "ai.onnx" {
 			n.operator = domain + "." + n.operator
 		}
 		if im.damaged || len(n.outputs) == 0 {
@@ -112,7 +116,8 @@ func (im *importer) network() (*nn.Net, error) {
 	layers := slices.Concat(im.layers, []*mat.Dense{im.open})
 	sizes := []int{layers[0].RawMatrix().Rows - 1}
 	for _, layer := range layers {
-		if rows, columns := layer.Dims(); rows-1 == sizes[len(sizes)-1] {
+		rows, columns := layer.Dims()
+		if rows-1 == sizes[len(sizes)-1] {
 			sizes = append(sizes, columns)
 		} else {
 			return nil, fmt.Errorf("its layers do not fit each other, so %w", errDamaged)

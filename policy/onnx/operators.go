@@ -37,6 +37,8 @@ func (im *importer) apply(n *node) error {
 	at, out := slices.Index(n.inputs, im.current), n.outputs[0]
 	first := append(n.inputs, "")[0]
 	source, ofConstant := im.constants[first]
+	isLayout := slices.Contains(layout, n.operator)
+	ofShape := at < 0 && (im.shapes[first] || ofConstant)
 	switch {
 	case n.operator == "Constant":
 		im.constants[out] = constant{tensor: im.split(n.attributes["value"].last(attributeTensor).bytes)}
@@ -44,18 +46,21 @@ func (im *importer) apply(n *node) error {
 	case ofConstant && (n.operator == "Identity" || n.operator == "Transpose"):
 		im.constants[out] = constant{source.tensor, source.transposed != (n.operator == "Transpose")}
 		return nil
-	case n.operator == "Shape", at < 0 && (im.shapes[first] || ofConstant) && slices.Contains(slices.Concat(layout, shaping), n.operator):
+	case n.operator == "Shape", ofShape && (isLayout || slices.Contains(shaping, n.operator)):
 		im.shapes[out] = true
 		return nil
-	case !slices.Contains(layout, n.operator) && !slices.Contains(dense, n.operator):
-		return fmt.Errorf("the operator %s is not supported; a network may have only: %s", n.operator, strings.Join(slices.Concat(dense, layout), ", "))
-	case at < 0 || at > 0 && n.operator != "Add" && n.operator != "Mul" || im.chosen && !slices.Contains(layout, n.operator):
-		return fmt.Errorf("its %s is off the one chain from input to output; export a plain multilayer perceptron", n.operator)
+	case !isLayout && !slices.Contains(dense, n.operator):
+		return fmt.Errorf("the operator %s is not supported; a network may have only: %s",
+			n.operator, strings.Join(slices.Concat(dense, layout), ", "))
+	case at < 0 || at > 0 && n.operator != "Add" && n.operator != "Mul" || im.chosen && !isLayout:
+		return fmt.Errorf("its %s is off the one chain from input to output; export a plain multilayer perceptron",
+			n.operator)
 	}
 	im.current = out
 	switch n.operator {
 	case "Cast":
-		if to := n.integer("to"); to != typeFloat && !im.chosen {
+		to := n.integer("to")
+		if to != typeFloat && !im.chosen {
 			return fmt.Errorf("it casts to the ONNX data type %d; export the model in float32", to)
 		}
 	case "Relu":
@@ -64,7 +69,8 @@ func (im *importer) apply(n *node) error {
 		}
 		im.layers, im.open = append(im.layers, im.open), nil
 	case "ArgMax":
-		if axis := n.integer("axis"); axis != 1 && axis != -1 || n.integer("select_last_index") != 0 {
+		axis := n.integer("axis")
+		if axis != 1 && axis != -1 || n.integer("select_last_index") != 0 {
 			return errors.New("its ArgMax must take the first largest value along axis 1")
 		}
 		im.chosen = true
@@ -79,7 +85,8 @@ func (im *importer) apply(n *node) error {
 func (im *importer) operand(n *node, at int) (mat.Matrix, error) {
 	c, ok := im.constants[append(slices.Clone(n.inputs), "", "")[at]]
 	if !ok {
-		return nil, fmt.Errorf("its %s joins two branches, or lacks its weights; export a plain multilayer perceptron", n.operator)
+		return nil, fmt.Errorf("its %s joins two branches, or lacks its weights; export a plain multilayer perceptron",
+			n.operator)
 	}
 	m, err := im.matrix(c.tensor)
 	if c.transposed && err == nil {
@@ -96,7 +103,8 @@ func (im *importer) fit(outputs int) error {
 			im.open.Set(k, k, 1)
 		}
 	}
-	if have := im.open.RawMatrix().Cols; have != outputs {
+	have := im.open.RawMatrix().Cols
+	if have != outputs {
 		return fmt.Errorf("it expects %d values and is given %d, so %w", outputs, have, errDamaged)
 	}
 	return nil
@@ -120,7 +128,8 @@ func (im *importer) multiply(n *node) error {
 	var product mat.Dense
 	product.Mul(im.open, weights)
 	product.Scale(n.scale("alpha"), &product)
-	if im.open = &product; len(n.inputs) < 3 || n.inputs[2] == "" {
+	im.open = &product
+	if len(n.inputs) < 3 || n.inputs[2] == "" {
 		return nil
 	}
 	return im.elementwise(n, 2, "Add", n.scale("beta"))
@@ -143,7 +152,8 @@ func (im *importer) elementwise(n *node, at int, operator string, scale float64)
 	}
 	biases := im.open.RawMatrix().Rows - 1
 	im.open.Apply(func(i, j int, weight float64) float64 {
-		switch c := scale * row.At(0, j%width); {
+		c := scale * row.At(0, j%width)
+		switch {
 		case operator == "Mul":
 			return weight * c
 		case operator == "Div":

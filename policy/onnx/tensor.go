@@ -16,7 +16,8 @@ import (
 // matrix reads a tensor of float32 with at most two dimensions that are not 1. One with fewer becomes a row.
 func (im *importer) matrix(tensor message) (*mat.Dense, error) {
 	name, dims := tensor.text(tensorName), im.integers(tensor, tensorDims)
-	if kind := tensor.last(tensorType).number; kind != typeFloat {
+	kind := tensor.last(tensorType).number
+	if kind != typeFloat {
 		return nil, fmt.Errorf("the tensor %q has the ONNX data type %d; export the model in float32", name, kind)
 	}
 	for len(dims) > 2 && dims[0] == 1 {
@@ -25,7 +26,8 @@ func (im *importer) matrix(tensor message) (*mat.Dense, error) {
 	dims = append([]uint64{1, 1}, dims...)
 	rows, columns := dims[len(dims)-2], dims[len(dims)-1]
 	if len(dims) > 4 || min(rows, columns) < 1 || max(rows, columns) > nn.MaxUnits {
-		return nil, fmt.Errorf("the tensor %q has the shape %v; a layer may have 1 to %d units", name, dims[2:], nn.MaxUnits)
+		return nil, fmt.Errorf("the tensor %q has the shape %v; a layer may have 1 to %d units",
+			name, dims[2:], nn.MaxUnits)
 	}
 
 	size, data := int(4*rows*columns), tensor.last(tensorRaw).bytes
@@ -33,14 +35,16 @@ func (im *importer) matrix(tensor message) (*mat.Dense, error) {
 	for _, f := range tensor[tensorFloats] {
 		data = append(data, f.bytes...)
 	}
-	if entries := im.children(tensor, tensorExternal); entries != nil {
+	entries := im.children(tensor, tensorExternal)
+	if entries != nil {
 		var err error
 		if data, err = im.external(entries, size); err != nil {
 			return nil, fmt.Errorf("the tensor %q: %w", name, err)
 		}
 	}
 	values := floats(data)
-	if len(data) != size || slices.ContainsFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }) {
+	notFinite := func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
+	if len(data) != size || slices.ContainsFunc(values, notFinite) {
 		return nil, fmt.Errorf("the tensor %q does not hold %d finite numbers, so %w", name, size/4, errDamaged)
 	}
 	return mat.NewDense(int(rows), int(columns), values), nil

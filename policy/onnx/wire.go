@@ -49,7 +49,8 @@ func (d *decoder) split(b []byte) message {
 		}
 		_, _, tag := protowire.ConsumeTag(b)
 		var f field
-		switch value := b[tag:n]; kind {
+		value := b[tag:n]
+		switch kind {
 		case protowire.VarintType:
 			f.number, _ = protowire.ConsumeVarint(value)
 		case protowire.BytesType:
@@ -88,7 +89,8 @@ func (d *decoder) integers(m message, number protowire.Number) (values []uint64)
 }
 
 func (m message) last(number protowire.Number) field {
-	if fields := m[number]; len(fields) > 0 {
+	fields := m[number]
+	if len(fields) > 0 {
 		return fields[len(fields)-1]
 	}
 	return field{}

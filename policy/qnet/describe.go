@@ -13,18 +13,21 @@ import (
 // Describe implements policy.Frozen.
 func (f *Frozen) Describe(w io.Writer) {
 	fmt.Fprintf(w, "filters\tlevel %v, power %v\n", f.Filters.Level, f.Filters.Power)
-	fmt.Fprintf(w, "training\tseed %d, step %d%s\n", f.Training.Seed, f.Training.Steps, policy.Pairs(f.Training.Settings))
+	fmt.Fprintf(w, "training\tseed %d, step %d%s\n",
+		f.Training.Seed, f.Training.Steps, policy.Pairs(f.Training.Settings))
 	for _, gate := range f.Training.Gates {
 		fmt.Fprintf(w, "gate\t%s: %d runs without a violation, at step %d\n", gate.Stage, gate.Runs, gate.Step)
 	}
 	for _, agent := range f.Agents {
-		fmt.Fprintf(w, "mover\t%s, with layers of %v\n  inputs\t%s\n", agent.Mover, agent.Network.Sizes(), agent.describeInputs())
+		fmt.Fprintf(w, "mover\t%s, with layers of %v\n  inputs\t%s\n",
+			agent.Mover, agent.Network.Sizes(), agent.describeInputs())
 		if agent.Speeds != nil {
 			fmt.Fprintf(w, "  speeds\t%v\n", agent.Speeds)
 		} else {
 			fmt.Fprintf(w, "  increments\t%v L/s\n", agent.Increments)
 		}
-		if from := f.Training.Imported[agent.Mover]; from != "" {
+		from := f.Training.Imported[agent.Mover]
+		if from != "" {
 			fmt.Fprintf(w, "  imported\tfrom the file with sha256 %s\n", from)
 		}
 	}
@@ -47,7 +50,7 @@ func Model(n *nn.Net) policy.Model {
 	for k := range values {
 		names = append(names, fmt.Sprint("q", k))
 	}
-	return policy.Model{Inputs: len(in), Outputs: append(names, "action"), Bits: 32, Apply: func(inputs, outputs []float64) error {
+	apply := func(inputs, outputs []float64) error {
 		for k, x := range inputs {
 			in[k] = float32(x)
 		}
@@ -55,9 +58,13 @@ func Model(n *nn.Net) policy.Model {
 		for k, q := range values {
 			outputs[k] = float64(q)
 		}
-		if outputs[len(values)] = float64(Best(values)); Best(values) < 0 {
-			return errors.New("this row's inputs are so large that the network gives no number; scale them as it was trained")
+		action := Best(values)
+		outputs[len(values)] = float64(action)
+		if action < 0 {
+			return errors.New("this row's inputs are so large that the network gives no number; " +
+				"scale them as it was trained")
 		}
 		return nil
-	}}
+	}
+	return policy.Model{Inputs: len(in), Outputs: append(names, "action"), Bits: 32, Apply: apply}
 }

@@ -11,7 +11,8 @@ import (
 func (f *Frozen) Agent(mover string) (*Agent, error) {
 	var movers []string
 	for a := range f.Agents {
-		if movers = append(movers, f.Agents[a].Mover); strings.EqualFold(f.Agents[a].Mover, mover) {
+		movers = append(movers, f.Agents[a].Mover)
+		if strings.EqualFold(f.Agents[a].Mover, mover) {
 			return &f.Agents[a], nil
 		}
 	}
@@ -24,13 +25,15 @@ func (f *Frozen) Replace(with Agent, hash string) error {
 	if err != nil {
 		return err
 	}
-	if agent.Network = with.Network; with.Inputs != nil {
+	agent.Network = with.Network
+	if with.Inputs != nil {
 		agent.Inputs = with.Inputs
 	}
 	if with.Actions() > 0 {
 		agent.Increments, agent.Speeds = with.Increments, with.Speeds
 	}
-	if f.Training.Gates = nil; f.Training.Imported == nil { // they were passed by another policy
+	f.Training.Gates = nil // they were passed by another policy
+	if f.Training.Imported == nil {
 		f.Training.Imported = map[string]string{}
 	}
 	f.Training.Imported[agent.Mover] = hash
@@ -43,8 +46,10 @@ func ParseInputs(texts []string) (inputs []Input, err error) {
 		quantity, scale, scaled := strings.Cut(text, "/")
 		input := Input{strings.ToLower(strings.TrimSpace(quantity)), 1}
 		if scaled {
-			if input.Scale, err = strconv.ParseFloat(strings.TrimSpace(scale), 64); err != nil || math.IsInf(input.Scale, 0) || !(input.Scale > 0) {
-				return nil, fmt.Errorf("the input %q needs a positive number to divide it by, as in level_error/1.5", text)
+			input.Scale, err = strconv.ParseFloat(strings.TrimSpace(scale), 64)
+			if err != nil || math.IsInf(input.Scale, 0) || !(input.Scale > 0) {
+				return nil, fmt.Errorf("the input %q needs a positive number to divide it by, as in level_error/1.5",
+					text)
 			}
 		}
 		inputs = append(inputs, input)

@@ -42,7 +42,8 @@ func quantify(e *estimate.Estimator, q *[quantities]float64, mover, store int, d
 		lag: p.Movers[mover].Lag,
 	}
 	for i := range p.Movers {
-		switch m, state := &p.Movers[i], &e.Movers[i]; store {
+		m, state := &p.Movers[i], &e.Movers[i]
+		switch store {
 		case m.To:
 			q[netFlow] += state.Arrived / plant.Period
 			q[inflow] += state.Flow

@@ -32,7 +32,8 @@ func (f *Frozen) Check() error {
 	if f.Period != plant.Period {
 		return fmt.Errorf("the policy decides every %v s and the controller every %v s", f.Period, plant.Period)
 	}
-	if stable := (plant.Band{High: 0.7}); !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
+	stable := (plant.Band{High: 0.7})
+	if !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
 		return fmt.Errorf("the filters %+v may be unstable; each must be from 0 to %v", f.Filters, stable.High)
 	}
 	if len(f.Agents) == 0 {
@@ -53,15 +54,19 @@ func (a *Agent) check() error {
 	if a.Network.Net == nil {
 		return errors.New("it has no network")
 	}
-	if sizes := a.Network.Sizes(); sizes[0] != len(a.Inputs) || sizes[len(sizes)-1] != a.Actions() {
-		return fmt.Errorf("a network of sizes %v does not fit %d inputs and %d actions", sizes, len(a.Inputs), a.Actions())
+	sizes := a.Network.Sizes()
+	if sizes[0] != len(a.Inputs) || sizes[len(sizes)-1] != a.Actions() {
+		return fmt.Errorf("a network of sizes %v does not fit %d inputs and %d actions",
+			sizes, len(a.Inputs), a.Actions())
 	}
-	if a.Speeds != nil && (len(a.Speeds) == 0 || len(a.Speeds) != a.Actions() || slices.Min(a.Speeds) < 0 || slices.Max(a.Speeds) > 1) {
+	onlySpeeds := len(a.Speeds) > 0 && len(a.Speeds) == a.Actions()
+	if a.Speeds != nil && (!onlySpeeds || slices.Min(a.Speeds) < 0 || slices.Max(a.Speeds) > 1) {
 		return errors.New("it needs either increments, or speeds from 0 to 1")
 	}
 	for _, input := range a.Inputs {
 		if !slices.Contains(quantityNames[:], input.Quantity) || input.Scale <= 0 {
-			return fmt.Errorf("the input %q with scale %v is unknown or not positive; the quantities are: %s", input.Quantity, input.Scale, strings.Join(quantityNames[:], ", "))
+			return fmt.Errorf("the input %q with scale %v is unknown or not positive; the quantities are: %s",
+				input.Quantity, input.Scale, strings.Join(quantityNames[:], ", "))
 		}
 	}
 	return nil

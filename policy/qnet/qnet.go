@@ -62,8 +62,9 @@ type Input struct {
 	Scale    float64 `json:"scale"`
 }
 
-// headroom returns the share of its upper limit by which a paced mover's demand is kept inside what the envelope allows,
-// so that the policy does not lean on the projector. A quick flow needs more, since it follows the other movers' ramps.
+// headroom returns the share of its upper limit by which a paced mover's demand is kept inside what the envelope
+// allows, so that the policy does not lean on the projector. A quick flow needs more, since it follows the other
+// movers' ramps.
 func headroom(m *plant.Mover) float64 { return max(0.007, -0.035*math.Expm1(-plant.Period/m.Lag)) }
 
 // FlowUnit is the flow by which a store's inputs, increments and costs are scaled: half its throughput.
@@ -82,7 +83,8 @@ func StoreOf(m *plant.Mover) int {
 
 // Design returns the inputs and actions of a policy for a plant, without networks.
 func Design(p *plant.Plant, usePower bool) *Frozen {
-	f := &Frozen{Header: policy.Header{Format: policy.Format, Kind: Kind, Period: plant.Period}, Filters: estimate.WithoutPower}
+	header := policy.Header{Format: policy.Format, Kind: Kind, Period: plant.Period}
+	f := &Frozen{Header: header, Filters: estimate.WithoutPower}
 	if usePower {
 		f.Filters = estimate.WithPower
 	}
@@ -169,7 +171,8 @@ func (f *Frozen) NewEncoder(p *plant.Plant) (*Encoder, error) {
 
 // confine keeps a paced mover's demands inside its limits.
 func (a *boundAgent) confine(p *plant.Plant) {
-	if m := &p.Movers[a.mover]; m.Paced {
+	m := &p.Movers[a.mover]
+	if m.Paced {
 		safe := p.SafeFlows(a.mover)
 		a.demands = safe.Inset(min(headroom(m)*m.Limits.High, safe.Width()/2))
 	}
@@ -177,9 +180,11 @@ func (a *boundAgent) confine(p *plant.Plant) {
 
 // Observe takes in one scan.
 func (e *Encoder) Observe(o *policy.Observation) {
-	if p := o.Model.Plant(); p != e.estimator.Plant() { // another circuit or step, which has the same movers
+	p := o.Model.Plant()
+	if p != e.estimator.Plant() { // another circuit or step, which has the same movers
 		for k := range e.agents {
-			if a := &e.agents[k]; p.Movers[a.mover].Limits != e.estimator.Plant().Movers[a.mover].Limits {
+			a := &e.agents[k]
+			if p.Movers[a.mover].Limits != e.estimator.Plant().Movers[a.mover].Limits {
 				a.confine(p)
 			}
 		}
@@ -221,7 +226,8 @@ func (e *Encoder) Act(choices []int, speeds []float64) {
 		changed = changed || math.Abs(demand-e.demands[a.mover]) > 1e-4*e.estimator.Plant().Movers[a.mover].Gain
 		e.demands[a.mover] = demand
 	}
-	if copy(speeds, e.commands); changed {
+	copy(speeds, e.commands)
+	if changed {
 		e.estimator.Plant().Speeds(speeds, e.demands)
 	}
 	for k, a := range e.agents {
@@ -257,7 +263,8 @@ func (p *Policy) Propose(o *policy.Observation, speeds []float64) {
 	for a, batch := range p.batches {
 		p.encoder.Inputs(a, batch.Input(0))
 		p.encoder.agents[a].Network.Forward(batch)
-		if p.choices[a] = Best(batch.Output(0)); p.choices[a] < 0 {
+		p.choices[a] = Best(batch.Output(0))
+		if p.choices[a] < 0 {
 			speeds[0] = math.NaN()
 			return
 		}

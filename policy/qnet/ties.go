@@ -25,7 +25,8 @@ func (p *Policy) Ties(yield func(speeds []float64) bool) {
 		values := p.batches[agent].Output(0)
 		best := float64(values[p.choices[agent]])
 		for k, value := range values {
-			if choices[agent] = k; best-float64(value) <= tieShare*max(math.Abs(best), 1) && !try(agent+1) {
+			choices[agent] = k
+			if best-float64(value) <= tieShare*max(math.Abs(best), 1) && !try(agent+1) {
 				return false
 			}
 		}

@@ -40,7 +40,8 @@ func (r Registry) History() (all []Activation, err error) {
 	for line := range bytes.Lines(text) {
 		var a Activation
 		if json.Unmarshal(line, &a) != nil || a.Format != HistoryFormat {
-			return nil, fmt.Errorf("%s:%d: this is no activation of format %d; mend the line, or move the file away", r.historyFile(), len(all)+1, HistoryFormat)
+			return nil, fmt.Errorf("%s:%d: this is no activation of format %d; mend the line, or move the file away",
+				r.historyFile(), len(all)+1, HistoryFormat)
 		}
 		all = append(all, a)
 	}
@@ -70,7 +71,8 @@ func (r Registry) Previous() (*Policy, error) {
 // Activate makes a policy the active one, keeps the old one, and records who did it and why, which a gives.
 // Then it calls confirm, and puts everything back if that fails.
 func (r Registry) Activate(p *Policy, a Activation, confirm func() error) error {
-	lock := flock.New(filepath.Dir(string(r)), flock.SetFlag(os.O_RDONLY)) // a file made under sudo would keep the controller out
+	// It locks the folder, since a lock file made under sudo would keep the controller out.
+	lock := flock.New(filepath.Dir(string(r)), flock.SetFlag(os.O_RDONLY))
 	if err := lock.Lock(); err != nil {
 		return err
 	}
@@ -93,7 +95,8 @@ func (r Registry) Activate(p *Policy, a Activation, confirm func() error) error 
 	line, err := json.Marshal(a)
 	if err == nil {
 		// An editor may have dropped the last newline.
-		err = write(r.historyFile(), bytes.TrimLeft(fmt.Appendf(nil, "%s\n%s\n", bytes.TrimSpace(history), line), "\n"))
+		longer := fmt.Appendf(nil, "%s\n%s\n", bytes.TrimSpace(history), line)
+		err = write(r.historyFile(), bytes.TrimLeft(longer, "\n"))
 	}
 	if err == nil {
 		err = write(string(r), p.Text)

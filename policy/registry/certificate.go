@@ -54,7 +54,8 @@ func (r Registry) Certificate(p *Policy) (*Certificate, error) {
 // Proof returns the proof for a plant as it is now described, or nil.
 func (c *Certificate) Proof(p *plant.Plant) *Proof {
 	fingerprint := p.Fingerprint()
-	if k := slices.IndexFunc(c.Circuits, func(proof Proof) bool { return proof.Plant == fingerprint }); k >= 0 {
+	k := slices.IndexFunc(c.Circuits, func(proof Proof) bool { return proof.Plant == fingerprint })
+	if k >= 0 {
 		return &c.Circuits[k]
 	}
 	return nil
@@ -70,7 +71,8 @@ func (r Registry) Certified(p *Policy, circuits []*plant.Plant) error {
 		switch {
 		case c.Proof(circuit) != nil:
 		case slices.ContainsFunc(c.Circuits, func(proof Proof) bool { return proof.Circuit == circuit.Label() }):
-			return fmt.Errorf("the policy %s was certified for circuit %s before the plant file was changed", Short(p.Hash), circuit.Label())
+			return fmt.Errorf("the policy %s was certified for circuit %s before the plant file was changed",
+				Short(p.Hash), circuit.Label())
 		default:
 			return fmt.Errorf("the policy %s is not certified for circuit %s", Short(p.Hash), circuit.Label())
 		}

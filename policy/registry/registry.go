@@ -68,7 +68,8 @@ func New(frozen policy.Frozen) (*Policy, error) {
 		frozen, err = decode(text)
 	}
 	if err == nil && len(text) > MaxSize {
-		err = fmt.Errorf("the policy would take %d KiB, and may take %d; use smaller networks or grids", len(text)>>10, MaxSize>>10)
+		err = fmt.Errorf("the policy would take %d KiB, and may take %d; use smaller networks or grids",
+			len(text)>>10, MaxSize>>10)
 	}
 	return &Policy{"", text, Hash(text), frozen}, err
 }
@@ -102,12 +103,14 @@ func (r Registry) List() (all []*Policy, err error) {
 	entries, err := os.ReadDir(filepath.Dir(string(r)))
 	paths := []string{string(r)}
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "policy") && strings.HasSuffix(name, ".json") && name != filepath.Base(string(r)) {
+		name := entry.Name()
+		if strings.HasPrefix(name, "policy") && strings.HasSuffix(name, ".json") && name != filepath.Base(string(r)) {
 			paths = append(paths, filepath.Join(filepath.Dir(string(r)), name))
 		}
 	}
 	for _, path := range paths {
-		switch p, readErr := Read(path); {
+		p, readErr := Read(path)
+		switch {
 		case errors.Is(readErr, fs.ErrNotExist):
 		case readErr != nil:
 			err = errors.Join(err, readErr)
@@ -125,9 +128,12 @@ func (r Registry) Find(name string) (*Policy, error) {
 	}
 	const shortest = 4
 	all, _ := r.List() // a damaged file is not the one that is meant, or is not found
-	all = slices.DeleteFunc(all, func(p *Policy) bool { return len(name) < shortest || !strings.HasPrefix(p.Hash, strings.ToLower(name)) })
+	all = slices.DeleteFunc(all, func(p *Policy) bool {
+		return len(name) < shortest || !strings.HasPrefix(p.Hash, strings.ToLower(name))
+	})
 	if len(all) != 1 {
-		return nil, fmt.Errorf("%q is no file, and the start of %d policies' hashes; give a path, or a hash from flyball policy list", name, len(all))
+		return nil, fmt.Errorf("%q is no file, and the start of %d policies' hashes; "+
+			"give a path, or a hash from flyball policy list", name, len(all))
 	}
 	return all[0], nil
 }

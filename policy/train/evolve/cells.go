@@ -45,10 +45,12 @@ func (c *cells) try(s grid.State, rng *rand.Rand) float64 {
 func (c *cells) learn(s grid.State, action, utility float64) {
 	x, y := cellIndex(s.From), cellIndex(s.To)
 	here := &c.at[x][y]
+	step := action - here.action
 	if here.visits == 0 {
 		here.point = len(c.Points)
-		c.Points = append(c.Points, grid.Point{State: grid.State{From: (float64(x) + 0.5) / cellsAcross, To: (float64(y) + 0.5) / cellsAcross}})
-	} else if step := action - here.action; math.Abs(step) > 1e-3 {
+		middle := grid.State{From: (float64(x) + 0.5) / cellsAcross, To: (float64(y) + 0.5) / cellsAcross}
+		c.Points = append(c.Points, grid.Point{State: middle})
+	} else if math.Abs(step) > 1e-3 {
 		slope := (utility - here.utility) / step
 		if c.learner == Momentum {
 			slope = momentum*here.slope + (1-momentum)*slope
@@ -56,7 +58,9 @@ func (c *cells) learn(s grid.State, action, utility float64) {
 		here.slope = slope
 	}
 	if here.visits == 0 || utility > here.bestUtility {
-		here.bestUtility, c.Points[here.point].Action = utility, action
+		here.bestUtility = utility
+		c.Points[here.point].Action = action
 	}
-	here.visits, here.action, here.utility = here.visits+1, action, utility
+	here.visits++
+	here.action, here.utility = action, utility
 }

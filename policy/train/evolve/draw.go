@@ -19,7 +19,9 @@ func (r *Result) Draw(path string, p *plant.Plant) error {
 	}
 	for _, g := range r.Policy.Agents {
 		corners, coverage := g.Hull()
-		points, hull, m := figure.Series{Style: figure.Specks, Colour: 1}, figure.Series{Colour: 1}, &p.Movers[p.Mover(g.Mover)]
+		points := figure.Series{Style: figure.Specks, Colour: 1}
+		hull := figure.Series{Colour: 1}
+		m := &p.Movers[p.Mover(g.Mover)]
 		for _, point := range g.Points {
 			points.X, points.Y = append(points.X, point.From), append(points.Y, point.To)
 		}
@@ -27,14 +29,17 @@ func (r *Result) Draw(path string, p *plant.Plant) error {
 			hull.X, hull.Y = append(hull.X, corner.From), append(hull.Y, corner.To)
 		}
 		panels = append(panels, figure.Panel{
-			Title: fmt.Sprintf("%s: %d points cover %.0f%%\nwhite is off, and dark is full", g.Mover, len(g.Points), 100*coverage),
-			X:     end(m.From), Y: end(m.To), Series: []figure.Series{hull, points},
+			Title: fmt.Sprintf("%s: %d points cover %.0f%%\nwhite is off, and dark is full",
+				g.Mover, len(g.Points), 100*coverage),
+			X: end(m.From), Y: end(m.To), Series: []figure.Series{hull, points},
 			Surface: func(x, y float64) float64 { return g.Action(grid.State{From: x, To: y}) },
 		})
 	}
-	panels = append(panels, curve("While the agents learn for themselves, exploration included", "episode", "fitness", r.Fitness))
+	const ownTitle = "While the agents learn for themselves, exploration included"
+	panels = append(panels, curve(ownTitle, "episode", "fitness", r.Fitness))
 	if len(r.Cost) > 0 {
-		panels = append(panels, curve("Evolution against whole episodes, which are new for each generation", "generation", "median cost", r.Cost))
+		const title = "Evolution against whole episodes, which are new for each generation"
+		panels = append(panels, curve(title, "generation", "median cost", r.Cost))
 		panels[len(panels)-1].Log = true
 	}
 	return figure.Write(path, panels...)

@@ -44,15 +44,19 @@ func cost(o Outcome, scorer plant.Scorer) float64 {
 func (r *Result) evolve(ctx context.Context, env Environment, options Options, rng *rand.Rand) error {
 	var parent, sigmas []float64
 	for _, g := range r.Policy.Agents {
-		parent, sigmas = append(parent, 0, 0, 0), append(sigmas, liftSigma, tiltSigma, tiltSigma)
+		parent = append(parent, 0, 0, 0)
+		sigmas = append(sigmas, liftSigma, tiltSigma, tiltSigma)
 		for _, point := range g.Points {
-			parent, sigmas = append(parent, point.Action), append(sigmas, ownSigma)
+			parent = append(parent, point.Action)
+			sigmas = append(sigmas, ownSigma)
 		}
 	}
 	// The result is the mean of the last parents, which averages out the luck of their episodes.
-	mean, averaged := make([]float64, len(parent)), (options.Generations+5)/6
+	mean := make([]float64, len(parent))
+	averaged := (options.Generations + 5) / 6
 	for generation := range options.Generations {
-		steps, firstSeed := mirrored(len(parent), rng), rng.Uint64()/trials*trials
+		steps := mirrored(len(parent), rng)
+		firstSeed := rng.Uint64() / trials * trials
 		costs, err := cores.Map(ctx, offspring, func(k int) (sum float64, _ error) {
 			genes := floats.MulTo(make([]float64, len(parent)), sigmas, steps[k])
 			floats.Add(genes, parent)
@@ -69,21 +73,25 @@ func (r *Result) evolve(ctx context.Context, env Environment, options Options, r
 		for g := range parent {
 			var move, widen float64
 			for k, step := range steps {
-				move, widen = move+weights[k]*step[g], widen+weights[k]*(step[g]*step[g]-1)
+				move += weights[k] * step[g]
+				widen += weights[k] * (step[g]*step[g] - 1)
 			}
-			parent[g], sigmas[g] = parent[g]+sigmas[g]*move, sigmas[g]*math.Exp(sigmaRate*widen)
+			parent[g] += sigmas[g] * move
+			sigmas[g] *= math.Exp(sigmaRate * widen)
 		}
 		fade(r.Policy, parent)
 		if generation >= options.Generations-averaged {
 			floats.AddScaled(mean, 1/float64(averaged), parent)
 		}
 		slices.Sort(costs)
-		if r.Cost = append(r.Cost, costs[offspring/2]); options.Progress != nil {
+		r.Cost = append(r.Cost, costs[offspring/2])
+		if options.Progress != nil {
 			options.Progress(float64(generation+1) / float64(options.Generations))
 		}
 	}
 	r.Policy = express(r.Policy, mean)
-	r.Policy.Training.Settings["generations"], r.Policy.Training.Settings["offspring"] = float64(options.Generations), offspring
+	r.Policy.Training.Settings["generations"] = float64(options.Generations)
+	r.Policy.Training.Settings["offspring"] = offspring
 	return nil
 }
 
@@ -120,12 +128,14 @@ func express(like *grid.Frozen, genes []float64) *grid.Frozen {
 	f := *like
 	f.Agents = nil
 	for _, g := range like.Agents {
-		g.Softness, g.Points = evolvedSoftness, slices.Clone(g.Points)
+		g.Softness = evolvedSoftness
+		g.Points = slices.Clone(g.Points)
 		for k, p := range g.Points {
 			action := genes[0] + genes[1]*(p.From-0.5) + genes[2]*(p.To-0.5) + genes[sharedGenes+k]
 			g.Points[k].Action = plant.Band{Low: -grid.MaxAction, High: grid.MaxAction}.Clamp(action)
 		}
-		f.Agents, genes = append(f.Agents, g), genes[sharedGenes+len(g.Points):]
+		f.Agents = append(f.Agents, g)
+		genes = genes[sharedGenes+len(g.Points):]
 	}
 	return &f
 }

@@ -51,7 +51,8 @@ type Game interface {
 type Outcome struct {
 	Utility float64 // the mean over movers and decisions, from 0 to 3
 	Offset  float64 // the mean square of the levels' errors, as shares of their limits' widths
-	Travel  float64 // the mean change of speed from one decision to the next; a mover that only switches or pulses has none
+	// Travel is the mean change of speed from one decision to the next. A mover that only switches or pulses has none.
+	Travel float64
 	// As shares:
 	Short      float64 // of the demand that was not met
 	Overridden float64 // of the scans in which the projector changed the action
@@ -95,8 +96,10 @@ type agent interface {
 
 // Train learns a policy. It fails only when the context ends.
 func Train(ctx context.Context, env Environment, options Options) (*Result, error) {
-	p, rng := env.Plant(), rand.New(rand.NewPCG(options.Seed, 0x67726964))
-	agents, result := newAgents(p, options.Learner), new(Result)
+	p := env.Plant()
+	rng := rand.New(rand.NewPCG(options.Seed, 0x67726964))
+	agents := newAgents(p, options.Learner)
+	result := new(Result)
 	for range gameEpisodes {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -113,7 +116,11 @@ func Train(ctx context.Context, env Environment, options Options) (*Result, erro
 		}
 	}
 	result.Policy = grid.New(p, grids)
-	result.Policy.Training = grid.Training{Learner: string(options.Learner), Seed: options.Seed, Settings: map[string]float64{"episodes": gameEpisodes}}
+	result.Policy.Training = grid.Training{
+		Learner:  string(options.Learner),
+		Seed:     options.Seed,
+		Settings: map[string]float64{"episodes": gameEpisodes},
+	}
 	if options.Learner == Episodes {
 		if err := result.evolve(ctx, env, options, rng); err != nil {
 			return nil, err
@@ -121,7 +128,8 @@ func Train(ctx context.Context, env Environment, options Options) (*Result, erro
 	}
 	for _, g := range result.Policy.Agents {
 		for k, point := range g.Points {
-			g.Points[k] = grid.Point{State: grid.State{From: round(point.From), To: round(point.To)}, Action: round(point.Action)}
+			state := grid.State{From: round(point.From), To: round(point.To)}
+			g.Points[k] = grid.Point{State: state, Action: round(point.Action)}
 		}
 	}
 	return result, nil
@@ -140,7 +148,8 @@ func newAgents(p *plant.Plant, learner Learner) []agent {
 			agents[i] = &cells{Grid: empty, learner: learner}
 		default:
 			own := &population{Grid: empty, breeds: learner != Dynamic, peers: peers}
-			if agents[i] = own; learner == Transfer || learner == Episodes {
+			agents[i] = own
+			if learner == Transfer || learner == Episodes {
 				*peers = append(*peers, own)
 			}
 		}
@@ -150,10 +159,13 @@ func newAgents(p *plant.Plant, learner Learner) []agent {
 
 // play lets the agents learn for one episode, and returns its fitness.
 func play(p *plant.Plant, game Game, agents []agent, rng *rand.Rand) (fitness float64) {
-	states, actions, explore := make([]grid.State, len(agents)), make([]float64, len(agents)), 1.0
+	states := make([]grid.State, len(agents))
+	actions := make([]float64, len(agents))
+	explore := 1.0
 	for range gameDecisions {
 		for i, a := range agents {
-			switch states[i] = grid.StateOf(p, i, game.Levels()); {
+			states[i] = grid.StateOf(p, i, game.Levels())
+			switch {
 			case a == nil:
 			case rng.Float64() < explore:
 				actions[i] = plant.Band{High: 1}.Clamp(a.try(states[i], rng))
@@ -162,7 +174,8 @@ func play(p *plant.Plant, game Game, agents []agent, rng *rand.Rand) (fitness fl
 			}
 		}
 		for i, utility := range game.Act(actions) {
-			if fitness += utility / gameDecisions; agents[i] != nil {
+			fitness += utility / gameDecisions
+			if agents[i] != nil {
 				agents[i].learn(states[i], actions[i], utility)
 			}
 		}

@@ -43,7 +43,8 @@ func (p *population) try(s grid.State, rng *rand.Rand) float64 {
 		}
 	}
 	parents, share := rng.Perm(parentsAmong), rng.Float64()
-	return share*p.Points[near[parents[0]]].Action + (1-share)*p.Points[near[parents[1]]].Action + mutation*rng.NormFloat64()
+	first, second := p.Points[near[parents[0]]], p.Points[near[parents[1]]]
+	return share*first.Action + (1-share)*second.Action + mutation*rng.NormFloat64()
 }
 
 // borrow returns the action of another agent's point:
@@ -53,8 +54,10 @@ func (p *population) borrow(s grid.State, own int) (action float64, ok bool) {
 	least := math.Inf(1)
 	for _, donor := range *p.peers {
 		for k, point := range donor.Points {
-			gain, change := (donor.utilities[k]-p.utilities[own])/3, point.Action-p.Points[own].Action
-			if apart := s.Apart(point.State) + change*change + gain*gain; donor != p && gain > 0 && apart < least {
+			gain := (donor.utilities[k] - p.utilities[own]) / 3
+			change := point.Action - p.Points[own].Action
+			apart := s.Apart(point.State) + change*change + gain*gain
+			if donor != p && gain > 0 && apart < least {
 				least, action, ok = apart, point.Action, true
 			}
 		}
@@ -67,23 +70,30 @@ func (p *population) byDistance(s grid.State) []int {
 	for k := range order {
 		order[k] = k
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.Apart(p.Points[a].State), s.Apart(p.Points[b].State)) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(s.Apart(p.Points[a].State), s.Apart(p.Points[b].State))
+	})
 	return order
 }
 
 // learn is the selection. A point outside the hull is always taken,
 // and one inside if it does as well as its triangle leads us to expect.
 func (p *population) learn(s grid.State, action, utility float64) {
-	if twin := slices.IndexFunc(p.Points, func(point grid.Point) bool { return s.Apart(point.State) < sameState*sameState }); twin >= 0 {
+	isTwin := func(point grid.Point) bool { return s.Apart(point.State) < sameState*sameState }
+	twin := slices.IndexFunc(p.Points, isTwin)
+	if twin >= 0 {
 		if utility > p.utilities[twin] {
 			p.Points[twin].Action, p.utilities[twin] = action, utility
 		}
 		return
 	}
-	if expected, inside := p.expect(s); inside && utility < expected {
+	expected, inside := p.expect(s)
+	if inside && utility < expected {
 		return
 	}
-	p.Points, p.utilities, p.stale = append(p.Points, grid.Point{State: s, Action: action}), append(p.utilities, utility), true
+	p.Points = append(p.Points, grid.Point{State: s, Action: action})
+	p.utilities = append(p.utilities, utility)
+	p.stale = true
 	p.thin(populationSize)
 }
 
@@ -102,7 +112,8 @@ func (p *population) expect(s grid.State) (utility float64, inside bool) {
 	for corners := range slices.Chunk(p.triangles, 3) {
 		a, b, c := p.Points[corners[0]].State, p.Points[corners[1]].State, p.Points[corners[2]].State
 		whole := area(a, b, c)
-		if u, v, w := area(s, b, c)/whole, area(a, s, c)/whole, area(a, b, s)/whole; min(u, v, w) >= 0 && whole != 0 {
+		u, v, w := area(s, b, c)/whole, area(a, s, c)/whole, area(a, b, s)/whole
+		if min(u, v, w) >= 0 && whole != 0 {
 			return u*p.utilities[corners[0]] + v*p.utilities[corners[1]] + w*p.utilities[corners[2]], true
 		}
 	}
@@ -121,13 +132,17 @@ func (p *population) thin(to int) {
 		least, worse := math.Inf(1), 0
 		for a := range p.Points {
 			for b := range a {
-				if apart := p.Points[a].Apart(p.Points[b].State); apart < least {
-					if least, worse = apart, b; p.utilities[a] < p.utilities[b] {
+				apart := p.Points[a].Apart(p.Points[b].State)
+				if apart < least {
+					least, worse = apart, b
+					if p.utilities[a] < p.utilities[b] {
 						worse = a
 					}
 				}
 			}
 		}
-		p.Points, p.utilities, p.stale = slices.Delete(p.Points, worse, worse+1), slices.Delete(p.utilities, worse, worse+1), true
+		p.Points = slices.Delete(p.Points, worse, worse+1)
+		p.utilities = slices.Delete(p.utilities, worse, worse+1)
+		p.stale = true
 	}
 }
