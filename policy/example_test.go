@@ -11,7 +11,8 @@ import (
 type proportional struct{}
 
 func (proportional) Propose(o *policy.Observation, speeds []float64) {
-	if level := o.Levels[0]; level.Good {
+	level := o.Levels[0]
+	if level.Good {
 		speeds[0], speeds[1] = 0.8, 0.6+0.01*(level.Value-150)
 	}
 }

@@ -22,7 +22,8 @@ import (
 
 // made returns data in which a worn bearing shows in two sensors, and a coin shows in none.
 func made(rows int) *Data {
-	d, rng := &Data{Window: 40, Sensors: []string{"a", "b", "c"}, Targets: []string{"bearing", "coin"}}, rand.New(rand.NewPCG(1, 1))
+	d := &Data{Window: 40, Sensors: []string{"a", "b", "c"}, Targets: []string{"bearing", "coin"}}
+	rng := rand.New(rand.NewPCG(1, 1))
 	for r := range rows {
 		worn, row := min(1, r%3), Row{Group: r / 10}
 		for k := range d.Sensors {
@@ -44,12 +45,15 @@ func TestItIsSureOnlyOfWhatCanBeKnown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if bearing, coin := e.Scores[0].Figures(), e.Scores[1].Figures(); bearing.MacroF1 != 1 || bearing.CertainPercent < 99 || coin.CertainPercent > 5 || e.Targets[0].Classes[0] != "OK" {
+	bearing, coin := e.Scores[0].Figures(), e.Scores[1].Figures()
+	if bearing.MacroF1 != 1 || bearing.CertainPercent < 99 || coin.CertainPercent > 5 ||
+		e.Targets[0].Classes[0] != "OK" {
 		t.Error(bearing, coin, e.Targets)
 	}
 	for sensor, all := range e.Failed {
 		for k, scores := range all {
-			if f := scores[0].Figures(); f.CertainPercent < 95 || *f.WhenCertain != 1 {
+			f := scores[0].Figures()
+			if f.CertainPercent < 95 || *f.WhenCertain != 1 {
 				t.Errorf("with %s %s: %v", e.Sensors[sensor], Failures[k], f)
 			}
 		}
@@ -67,18 +71,25 @@ func TestModelSurvivesItsFileAndRefusesDamage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(m.NewPredictor().Predict(d.Rows[0].Windows), read.NewPredictor().Predict(d.Rows[0].Windows)); diff != "" {
+	diff := cmp.Diff(m.NewPredictor().Predict(d.Rows[0].Windows), read.NewPredictor().Predict(d.Rows[0].Windows))
+	if diff != "" {
 		t.Error(diff)
 	}
 	dead := slices.Repeat([]float32{float32(math.NaN())}, d.Window)
-	if got := read.NewPredictor().Predict([][]float32{dead, d.Rows[0].Windows[1], dead}); !slices.Equal(got.Masked, []int{0, 2}) || got.Beliefs[0].Certain() {
+	got := read.NewPredictor().Predict([][]float32{dead, d.Rows[0].Windows[1], dead})
+	if !slices.Equal(got.Masked, []int{0, 2}) || got.Beliefs[0].Certain() {
 		t.Errorf("with two sensors dead: %v", got)
 	}
 	for old, c := range map[string][2]string{
-		`"format":1`: {`"format":2`, "format 1, not 2"}, `"window":40`: {`"window":41`, "do not fit"}, `"worn"`: {`"worn","loose"`, "do not fit"},
-		`"source"`: {`"origin"`, "unknown field"}, `"coin"`: {`"bearing"`, "a name of its own"}, "}}\n": {"}", "not a whole model"},
+		`"format":1`:  {`"format":2`, "format 1, not 2"},
+		`"window":40`: {`"window":41`, "do not fit"},
+		`"worn"`:      {`"worn","loose"`, "do not fit"},
+		`"source"`:    {`"origin"`, "unknown field"},
+		`"coin"`:      {`"bearing"`, "a name of its own"},
+		"}}\n":        {"}", "not a whole model"},
 	} {
-		if _, err := monitor.Parse(bytes.Replace(text, []byte(old), []byte(c[0]), 1)); err == nil || !strings.Contains(err.Error(), c[1]) {
+		_, err := monitor.Parse(bytes.Replace(text, []byte(old), []byte(c[0]), 1))
+		if err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%s: got %v, want %q", c[0], err, c[1])
 		}
 	}
@@ -104,7 +115,8 @@ func TestHeldOutScoresAreThoseOfARefit(t *testing.T) {
 		if err != nil || weights.Solve(&gram, &moments) != nil {
 			t.Fatal(err)
 		}
-		if want.Mul(x.Slice(0, first, 0, 5), &weights); !mat.EqualApprox(&want, fitted[way].Slice(0, first, 0, 2), 1e-9) {
+		want.Mul(x.Slice(0, first, 0, 5), &weights)
+		if !mat.EqualApprox(&want, fitted[way].Slice(0, first, 0, 2), 1e-9) {
 			t.Errorf("without %d rows: %v, want %v", first, fitted[way].RawRowView(0), want.RawRowView(0))
 		}
 	}
@@ -136,24 +148,37 @@ func TestFoldersAsPeopleSaveThem(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	german := strings.NewReplacer("\t", ";", ".", ",", "\n", "\r\n;;\r\n").Replace
 	for name, files := range map[string][]string{
-		"gzip": {"profile.txt", profile, "PS1.txt.gz", zipped.String()}, "UTF-16": {"PROFILE.TXT", "\ufeff" + profile, "PS1.txt", wide},
-		"commas": {"profile.csv", strings.ReplaceAll(profile, "\t", ","), "PS1.csv", strings.ReplaceAll(clean, "\t", ", ")},
-		"German": {"profile.csv", german(strings.Replace(profile, "100", "100.0", 1)), "PS1.CSV", german("Druck\n" + clean)},
-		"titles": {"profile.txt", "sep=;\nLabels\t\n" + strings.ReplaceAll(profile, "\n", "\t\n"), "PS1.txt", "Rig 2\t\t\n" + strings.NewReplacer("-", "−", "\n", "\t\n").Replace(clean)},
+		"gzip":   {"profile.txt", profile, "PS1.txt.gz", zipped.String()},
+		"UTF-16": {"PROFILE.TXT", "\ufeff" + profile, "PS1.txt", wide},
+		"commas": {
+			"profile.csv", strings.ReplaceAll(profile, "\t", ","),
+			"PS1.csv", strings.ReplaceAll(clean, "\t", ", "),
+		},
+		"German": {
+			"profile.csv", german(strings.Replace(profile, "100", "100.0", 1)),
+			"PS1.CSV", german("Druck\n" + clean),
+		},
+		"titles": {
+			"profile.txt", "sep=;\nLabels\t\n" + strings.ReplaceAll(profile, "\n", "\t\n"),
+			"PS1.txt", "Rig 2\t\t\n" + strings.NewReplacer("-", "−", "\n", "\t\n").Replace(clean),
+		},
 		"spaces": {"profile.txt", profile, "PS1.txt", "\n" + strings.ReplaceAll(clean, "\t", "  ")},
 		"10 Hz":  {"profile.txt", profile, "PS1.txt", line("1\t2", 60) + line("-2\t-2.5", 60)},
 	} {
-		if got, err := read(files...); err != nil || !cmp.Equal(got.Rows, want.Rows) || !cmp.Equal(got.Targets, want.Targets) {
+		got, err := read(files...)
+		if err != nil || !cmp.Equal(got.Rows, want.Rows) || !cmp.Equal(got.Targets, want.Targets) {
 			t.Errorf("%s: %v, %v", name, got, err)
 		}
 	}
 	for want, files := range map[string][]string{
-		"no folder with a profile":        {"PS1.txt", clean},
-		"PS1.txt:3: it has 11 samples":    {"profile.txt", profile, "PS1.txt", clean + line("1", 11)},
-		`PS1.txt:2: sample 1 is "x"`:      {"profile.txt", profile, "PS1.txt", strings.Replace(clean, "-2.25", "x", 1)},
-		"has 3 windows, and":              {"profile.txt", profile, "PS1.txt", clean + line("1", 12)},
-		"profile.txt:1: the first line":   {"profile.txt", "0\t1\n", "PS1.txt", clean},
-		"give each target one":            {"profile.txt", strings.Replace(profile, "0\t100", "0", 1), "PS1.txt", clean},
+		"no folder with a profile":      {"PS1.txt", clean},
+		"PS1.txt:3: it has 11 samples":  {"profile.txt", profile, "PS1.txt", clean + line("1", 11)},
+		`PS1.txt:2: sample 1 is "x"`:    {"profile.txt", profile, "PS1.txt", strings.Replace(clean, "-2.25", "x", 1)},
+		"has 3 windows, and":            {"profile.txt", profile, "PS1.txt", clean + line("1", 12)},
+		"profile.txt:1: the first line": {"profile.txt", "0\t1\n", "PS1.txt", clean},
+		"give each target one": {
+			"profile.txt", strings.Replace(profile, "0\t100", "0", 1), "PS1.txt", clean,
+		},
 		"valve needs at least two":        {"profile.txt", strings.Replace(profile, "73", "100", 1), "PS1.txt", clean},
 		"are both for PS1":                {"profile.txt", profile, "PS1.txt", clean, "PS1.csv", clean},
 		"PS1.txt.gz: unexpected EOF":      {"profile.txt", profile, "PS1.txt.gz", zipped.String()[:zipped.Len()-4]},

@@ -17,20 +17,27 @@ func TestHydraulicData(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for way, least := range map[Folds][]float64{Shuffled: {0.995, 0.92, 0.95, 0.88, 0.96}, Blocks: {0.98, 0.97, 0.95, 0.85, 0.90}} {
+	for way, least := range map[Folds][]float64{
+		Shuffled: {0.995, 0.92, 0.95, 0.88, 0.96},
+		Blocks:   {0.98, 0.97, 0.95, 0.85, 0.90},
+	} {
 		e, err := Evaluate(t.Context(), d, way, 1, *failures && way == Shuffled)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for k, score := range e.Scores {
-			if f := score.Figures(); f.MacroF1 < least[k] || way == Shuffled && (f.CertainPercent < 80 || *f.WhenCertain < 0.98) {
-				t.Errorf("%s, %s: F1 %v, %v%% certain, of which %v right", way, e.Targets[k].Name, f.MacroF1, f.CertainPercent, *f.WhenCertain)
+			f := score.Figures()
+			if f.MacroF1 < least[k] || way == Shuffled && (f.CertainPercent < 80 || *f.WhenCertain < 0.98) {
+				t.Errorf("%s, %s: F1 %v, %v%% certain, of which %v right",
+					way, e.Targets[k].Name, f.MacroF1, f.CertainPercent, *f.WhenCertain)
 			}
 		}
 		for sensor, all := range e.Failed {
 			for k, scores := range all {
-				if target, f := Worst(scores); f.WhenCertain == nil || *f.WhenCertain < 0.95 {
-					t.Errorf("with %s %s, %s: %s", e.Sensors[sensor], Failures[k], e.Targets[target].Name, percent(f.WhenCertain))
+				target, f := Worst(scores)
+				if f.WhenCertain == nil || *f.WhenCertain < 0.95 {
+					t.Errorf("with %s %s, %s: %s",
+						e.Sensors[sensor], Failures[k], e.Targets[target].Name, percent(f.WhenCertain))
 				}
 			}
 		}

@@ -16,7 +16,8 @@ import (
 
 var methods = []cultural.Method{
 	{Mechanism: cultural.ContractNet}, {Mechanism: cultural.Planning},
-	{Mechanism: cultural.English, Floor: 5, Step: 10, Rounds: 4}, {Mechanism: cultural.Dutch, Floor: 10, Step: 10, Rounds: 3},
+	{Mechanism: cultural.English, Floor: 5, Step: 10, Rounds: 4},
+	{Mechanism: cultural.Dutch, Floor: 10, Step: 10, Rounds: 3},
 	{Mechanism: cultural.Dutch, Floor: 5, Step: 5, Rounds: 1},
 }
 
@@ -39,7 +40,8 @@ func TestBrokerCarriesThePredictedMessages(t *testing.T) {
 			tm.coordinator(Coordinator{Scheme: scheme(m)})
 			task := tm.give(Order{Verb: Add, Skill: "WORN", Text: "a pump"})
 			winner, want := m.Predict(costs)
-			tm.await("a result for each", tm.locked(func() bool { return counted[result] >= len(costs) && len(tm.beliefs) > 0 }))
+			allTold := func() bool { return counted[result] >= len(costs) && len(tm.beliefs) > 0 }
+			tm.await("a result for each", tm.locked(allTold))
 			tm.give(Order{Verb: Complete, Task: task.ID}) // so that anything more would have been counted
 			tm.await("the reply", tm.locked(func() bool { return counted[reply] >= 2 }))
 			b, err := openBook(tm.path, "ro")
@@ -50,10 +52,12 @@ func TestBrokerCarriesThePredictedMessages(t *testing.T) {
 			talks, err := rows[Conversation](b, `SELECT conversation FROM conversations`)
 			tm.mu.Lock()
 			defer tm.mu.Unlock()
-			if got := (cultural.Tally{Calls: counted[call], Bids: counted[bid], Results: counted[result]}); got != want || err != nil || talks[0].Tally != want || talks[0].Winner != fmt.Sprint("w", winner) {
+			got := (cultural.Tally{Calls: counted[call], Bids: counted[bid], Results: counted[result]})
+			if got != want || err != nil || talks[0].Tally != want || talks[0].Winner != fmt.Sprint("w", winner) {
 				t.Errorf("counted %+v, and stored %+v (%v); predicted %+v and w%d", got, talks, err, want, winner)
 			}
-			if past, err := Measured(tm.path); err != nil || len(past[maintenanceStep]) != 1 || past[maintenanceStep][0][1] != 12 {
+			past, err := Measured(tm.path)
+			if err != nil || len(past[maintenanceStep]) != 1 || past[maintenanceStep][0][1] != 12 {
 				t.Error(past, err)
 			}
 		})
@@ -123,7 +127,8 @@ func TestEachTaskGetsOneOwnerWhateverIsLost(t *testing.T) {
 				tm.give(Order{Verb: Replan, Task: task.ID})
 			}
 			tm.await("a new owner for each", func() bool {
-				return settled() && !slices.ContainsFunc(board.Tasks, func(t Task) bool { return t.Owner == before[t.ID-1].Owner })
+				unmoved := func(t Task) bool { return t.Owner == before[t.ID-1].Owner }
+				return settled() && !slices.ContainsFunc(board.Tasks, unmoved)
 			})
 			if len(board.Tasks) != tasks {
 				t.Errorf("%+v", board.Tasks)
@@ -143,27 +148,41 @@ func TestUrgentTaskThatNobodyCanTakeIsAnAlarm(t *testing.T) {
 	second := tm.give(Order{Verb: Add, Skill: WashSkill, Text: "second"})
 	alarm("nobody can take it: second")
 	tm.give(Order{Verb: Complete, Task: first.ID})
-	tm.await("the standby has the second", func() bool { return tm.owner(second.ID) == "spare" && tm.owner(first.ID) == "" })
+	tm.await("the standby has the second", func() bool {
+		return tm.owner(second.ID) == "spare" && tm.owner(first.ID) == ""
+	})
 	alarm("[]")
 	kill()
 	alarm("spare has it, and is not heard from: second")
 
-	if _, err := tm.Give(t.Context(), Order{Verb: Complete, Task: first.ID}); err == nil || !strings.Contains(err.Error(), "is done") {
+	_, err := tm.Give(t.Context(), Order{Verb: Complete, Task: first.ID})
+	if err == nil || !strings.Contains(err.Error(), "is done") {
 		t.Error(err)
 	}
-	for path, want := range map[string]string{tm.path: "another coordinator has", filepath.Join(t.TempDir(), "other.db"): "with an older file"} {
-		if err := (&Coordinator{Group: tm.Group, Path: path}).Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+	for path, want := range map[string]string{
+		tm.path:                                "another coordinator has",
+		filepath.Join(t.TempDir(), "other.db"): "with an older file",
+	} {
+		err := (&Coordinator{Group: tm.Group, Path: path}).Run(t.Context())
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Error(err)
 		}
 	}
 }
 
 func TestCalendar(t *testing.T) {
-	c, err := ParseCalendar([]string{"Mon-Thursday  6:00-14:00", "fri-sat,sun 22:00-02:00"}, []string{"2027-01-05..2027-01-06"})
+	shifts := []string{"Mon-Thursday  6:00-14:00", "fri-sat,sun 22:00-02:00"}
+	c, err := ParseCalendar(shifts, []string{"2027-01-05..2027-01-06"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for at, want := range map[string]float64{"2027-01-04 01:00": 0, "2027-01-04 02:00": 4, "2027-01-04 13:59": 0, "2027-01-04 14:00": 64, "2027-01-08 12:00": 10} {
+	for at, want := range map[string]float64{
+		"2027-01-04 01:00": 0,
+		"2027-01-04 02:00": 4,
+		"2027-01-04 13:59": 0,
+		"2027-01-04 14:00": 64,
+		"2027-01-08 12:00": 10,
+	} {
 		now, _ := time.Parse("2006-01-02 15:04", at)
 		if wait, ok := c.Wait(now); !ok || wait.Hours() != want {
 			t.Errorf("%s: %v", at, wait)

@@ -105,8 +105,11 @@ func (tm *team) await(what string, condition func() bool) {
 func (tm *team) spy(topic string, hear func([]byte)) *uplink.Conn {
 	ready := make(chan *uplink.Conn, 1)
 	tm.start(func(ctx context.Context) error {
-		uplink.Keep(ctx, uplink.Client{Broker: uplink.Broker{URL: "tcp://" + tm.addr}, Topics: []string{topic}, Log: slog.New(slog.DiscardHandler)}, func(ctx context.Context, conn *uplink.Conn) error {
-			for ready <- conn; ; {
+		broker := uplink.Broker{URL: "tcp://" + tm.addr}
+		client := uplink.Client{Broker: broker, Topics: []string{topic}, Log: slog.New(slog.DiscardHandler)}
+		uplink.Keep(ctx, client, func(ctx context.Context, conn *uplink.Conn) error {
+			ready <- conn
+			for {
 				select {
 				case m := <-conn.Inbox():
 					tm.mu.Lock()
@@ -151,7 +154,8 @@ func (tm *team) spoil() {
 			if publish && rng.IntN(10) == 0 {
 				continue
 			}
-			if _ = p.Write(to); publish && rng.IntN(10) == 0 {
+			_ = p.Write(to)
+			if publish && rng.IntN(10) == 0 {
 				if again != nil {
 					_ = again.Write(to)
 				}

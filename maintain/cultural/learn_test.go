@@ -32,11 +32,13 @@ func TestPapersScenariosReachTheOptimum(t *testing.T) {
 			s.Weights.Excess = excess
 			optimum := s.optimum()
 			for seed := range uint64(100) {
-				if _, history, _ := Learn(t.Context(), s, NewBeliefs(), seed); history[len(history)-1].Best < optimum+1e-9 {
+				_, history, _ := Learn(t.Context(), s, NewBeliefs(), seed)
+				if history[len(history)-1].Best < optimum+1e-9 {
 					reached++
 				}
 			}
-			if t.Logf("%s, excess %v: %.3f in %d of 100", name, excess, optimum, reached); reached < 95 {
+			t.Logf("%s, excess %v: %.3f in %d of 100", name, excess, optimum, reached)
+			if reached < 95 {
 				t.Fail()
 			}
 		}
@@ -72,12 +74,14 @@ func TestBeliefsHalveTheEvaluations(t *testing.T) {
 	with, reused := mean(NewBeliefs), mean(func() *Beliefs { b, _ := ReadBeliefs(path); return b })
 	s.Generations = 80
 	without := math.Inf(1)
-	for _, s.Mutation = range []float64{0.5, 0.2, 0.1, 0.05} { // the plain algorithm gets whichever rate suits it
+	for _, rate := range []float64{0.5, 0.2, 0.1, 0.05} { // the plain algorithm gets whichever rate suits it
+		s.Mutation = rate
 		n := mean(func() *Beliefs { return nil })
 		t.Logf("without beliefs, mutating at %v: at least %.0f", s.Mutation, n)
 		without = min(without, n)
 	}
-	if t.Logf("evaluations: %.0f without beliefs, %.0f with, %.0f with saved ones", without, with, reused); with > without/2 || reused >= with {
+	t.Logf("evaluations: %.0f without beliefs, %.0f with, %.0f with saved ones", without, with, reused)
+	if with > without/2 || reused >= with {
 		t.Fail()
 	}
 }
@@ -97,15 +101,20 @@ func TestMechanisms(t *testing.T) {
 		{Dutch, 5, 5, 2}:         {2, Tally{3*4 + 1, 3 + 1, 4}}, // too low, so a contract net follows
 	} {
 		winner, tally := m.Predict(costs)
-		if diff := cmp.Diff(want, outcome{winner, tally}); diff != "" {
+		diff := cmp.Diff(want, outcome{winner, tally})
+		if diff != "" {
 			t.Errorf("%v: %s", m, diff)
 		}
 	}
 }
 
 func TestBadScenarioNamesThePlace(t *testing.T) {
-	_, err := ParseScenario("s.toml", []byte("format = 1\nmutation = 2\nauctions.rounds = [3, 1]\nefforts.dutch.bid = 'tiny'\n[steps.a]\nkind = 'ask'\ncosts = [[]]\n"))
-	for _, want := range []string{":2: mutation", ":3: auctions.rounds", ":4: efforts.dutch.bid", ":6: steps.a.kind", ":7: steps.a.costs"} {
+	const text = "format = 1\nmutation = 2\nauctions.rounds = [3, 1]\nefforts.dutch.bid = 'tiny'\n" +
+		"[steps.a]\nkind = 'ask'\ncosts = [[]]\n"
+	_, err := ParseScenario("s.toml", []byte(text))
+	for _, want := range []string{
+		":2: mutation", ":3: auctions.rounds", ":4: efforts.dutch.bid", ":6: steps.a.kind", ":7: steps.a.costs",
+	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("no %q in %v", want, err)
 		}

@@ -9,8 +9,7 @@ import (
 )
 
 // A window's summary is eight statistics of it, the same of its spectrum, and its means over ten segments.
-// The network sees that.
-// The projection sees the window itself, at up to 60 points.
+// The network sees that. The projection sees the window itself, at up to 60 points.
 // The features are each sensor's summary, and then each one's points.
 const (
 	statistics = 8

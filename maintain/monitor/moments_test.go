@@ -17,7 +17,10 @@ func TestMomentsAgreeWithGonum(t *testing.T) {
 		}
 		mean, deviation := spread(values)
 		skew, kurtosis := shape(values, mean, deviation)
-		got, want := []float64{mean, deviation, skew, kurtosis}, []float64{stat.Mean(values, nil), stat.PopStdDev(values, nil), stat.Skew(values, nil), stat.ExKurtosis(values, nil)}
+		got := []float64{mean, deviation, skew, kurtosis}
+		want := []float64{
+			stat.Mean(values, nil), stat.PopStdDev(values, nil), stat.Skew(values, nil), stat.ExKurtosis(values, nil),
+		}
 		if !floats.EqualApprox(got, want, 1e-9) {
 			t.Errorf("%d values: %v, want %v", n, got, want)
 		}

@@ -155,8 +155,8 @@ func (m *Model) Margins(scores []float32) {
 }
 
 // Chances turns a network's outputs for one target into probabilities, which are equal if an output is no number.
-// The outputs only correct the projection's scores,
-// so the prior draws a model towards the linear one, which strays less on new data.
+// The outputs only correct the projection's scores, so the prior draws a model towards the linear one,
+// which strays less on new data.
 func Chances(outputs, scores []float32) {
 	for c := range outputs {
 		outputs[c] += scores[c]

@@ -17,7 +17,8 @@ func Example() {
 	folder.Sync(w)
 	w.Begin(watch.NewSignals(site.Watched(&s.Control), s.Control.Plant))
 	for record, err := range log.Records("cip-1") {
-		if rehearsal.Check(err); record.Scan != nil && record.Scan.State.Active() {
+		rehearsal.Check(err)
+		if record.Scan != nil && record.Scan.State.Active() {
 			w.Add(record.Scan, record.Wall)
 		}
 	}

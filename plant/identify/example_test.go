@@ -17,7 +17,8 @@ func Example() {
 	rng, speeds := rand.New(rand.NewPCG(1, 1)), []float64{0, 0}
 	for second := range 840 {
 		level := truth.Stores[0].Level
-		if mover := second / 15 % 2; second%15 == 0 { // a step of each in turn, which keeps the level near 150 L
+		mover := second / 15 % 2
+		if second%15 == 0 { // a step of each in turn, which keeps the level near 150 L
 			speeds[mover] = min(1, max(0, 0.5+0.3*rng.Float64()+0.005*(150-level)*described.Movers[mover].Sign(0)))
 		}
 		var powers []float64

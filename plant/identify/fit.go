@@ -187,7 +187,8 @@ func summarise(readings []float64, miss func(k int) float64) (noise, worst, at f
 	for k := range readings {
 		m := miss(k)
 		if known(m) {
-			misses, times = append(misses, m), append(times, float64(k)*plant.Period)
+			misses = append(misses, m)
+			times = append(times, float64(k)*plant.Period)
 		}
 	}
 	for k := 1; k < len(misses); k++ {

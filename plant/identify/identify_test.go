@@ -33,7 +33,8 @@ func bumpTest(tb testing.TB, seconds int, bump float64) (rows []row) {
 		speeds[second/200%2] += bump * []float64{0, 1, 0, -1, 0}[second/40%5]
 		r := row{truth.Stores[0].Level + 0.75*rng.NormFloat64(), speeds[0], speeds[1]}
 		for i, m := range truth.Movers {
-			r[3+i], r[5+i] = m.Speed*(1+0.01*rng.NormFloat64()), p.Movers[i].PowerAt(m.Speed, m.Flow)*(1+0.01*rng.NormFloat64())
+			r[3+i] = m.Speed * (1 + 0.01*rng.NormFloat64())
+			r[5+i] = p.Movers[i].PowerAt(m.Speed, m.Flow) * (1 + 0.01*rng.NormFloat64())
 		}
 		rows = append(rows, r)
 		for range 10 {
@@ -86,11 +87,15 @@ func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
 		"no power": {Path: write(t, "t,volume,supply_command,return_command\n", rows, func(second int, r row) string {
 			return fmt.Sprintf("%d,%.2f,%.4f,%.4f\n", second, r[0], r[1], r[2])
 		})},
-		"speeds only, newest first": {Path: write(t, "Timestamp,Tank,Supply Speed,Return Speed\n", backwards, func(k int, r row) string {
-			return fmt.Sprintf("%s,%.2f,%.4f,%.4f\n", began.Add(-time.Duration(k)*time.Second).Format(time.RFC3339), r[0], r[3], r[4])
-		})},
+		"speeds only, newest first": {Path: write(t, "Timestamp,Tank,Supply Speed,Return Speed\n",
+			backwards, func(k int, r row) string {
+				return fmt.Sprintf("%s,%.2f,%.4f,%.4f\n",
+					began.Add(-time.Duration(k)*time.Second).Format(time.RFC3339), r[0], r[3], r[4])
+			})},
 		"a historian's, with changes only": {
-			Columns: map[string]string{"tank_level": "LT101", "supply_command": "P1", "return_command": "P2", "time": "Zeit"},
+			Columns: map[string]string{
+				"tank_level": "LT101", "supply_command": "P1", "return_command": "P2", "time": "Zeit",
+			},
 			Path: write(t, "Export\r\n\r\nZeit;LT101 [m³];P1 [%];P2 [%]\r\n", rows, func(second int, r row) string {
 				cells := []string{"", "", ""}
 				if second%2 == 0 {
@@ -99,7 +104,8 @@ func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
 				if second%40 == 0 {
 					cells[1], cells[2] = fmt.Sprintf("%.2f", 100*r[1]), fmt.Sprintf("%.2f", 100*r[2])
 				}
-				return began.Add(time.Duration(second)*time.Second).Format("02.01.2006 15:04:05;") + strings.ReplaceAll(strings.Join(cells, ";"), ".", ",") + "\r\n"
+				stamp := began.Add(time.Duration(second) * time.Second).Format("02.01.2006 15:04:05;")
+				return stamp + strings.ReplaceAll(strings.Join(cells, ";"), ".", ",") + "\r\n"
 			}),
 		},
 	} {
@@ -109,7 +115,9 @@ func TestTrendsAsTheyAreSavedGiveThePlant(t *testing.T) {
 			continue
 		}
 		supply, ret := result.Plant.Movers[0], result.Plant.Movers[1]
-		if math.Abs(supply.Gain/3.2-1) > 0.08 || math.Abs(ret.Gain/4.9-1) > 0.08 || math.Abs(supply.Lag+supply.Delay-30) > 2 || math.Abs(ret.Lag-8) > 2 || supply.Curve != 1 || math.Abs(result.Noise[0]-0.75) > 0.1 {
+		if math.Abs(supply.Gain/3.2-1) > 0.08 || math.Abs(ret.Gain/4.9-1) > 0.08 ||
+			math.Abs(supply.Lag+supply.Delay-30) > 2 || math.Abs(ret.Lag-8) > 2 ||
+			supply.Curve != 1 || math.Abs(result.Noise[0]-0.75) > 0.1 {
 			t.Errorf("%s: %+v", name, result.Estimates)
 		}
 	}
@@ -126,13 +134,21 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 	leak := changed(func(second int, r *row) { r[0] -= 0.4 * plant.Band{High: 30}.Clamp(float64(second-600)) })
 	for want, source := range map[string]Source{
-		"does not determine the":     {Path: write(t, plainHeader, bumpTest(t, 800, 0), plainLine)},
-		"an upset":                   {Path: leak},
-		"as in [%]":                  {Path: changed(func(_ int, r *row) { r[1] *= 100 })},
-		"no level for over 120 s":    {Path: changed(func(second int, r *row) { r[0] += map[bool]float64{true: math.NaN()}[second/200 == 1] })},
-		"has 29 s of trend":          {Path: write(t, plainHeader, rows[:30], plainLine)},
-		`no column is named "supply`: {Path: write(t, strings.Replace(plainHeader, "supply_command", "P1", 1), rows, plainLine)},
-		`the unit "Hz"`:              {Path: write(t, strings.Replace(plainHeader, "supply_command", "supply_command [Hz]", 1), rows, plainLine)},
+		"does not determine the": {Path: write(t, plainHeader, bumpTest(t, 800, 0), plainLine)},
+		"an upset":               {Path: leak},
+		"as in [%]":              {Path: changed(func(_ int, r *row) { r[1] *= 100 })},
+		"no level for over 120 s": {Path: changed(func(second int, r *row) {
+			if second/200 == 1 {
+				r[0] = math.NaN()
+			}
+		})},
+		"has 29 s of trend": {Path: write(t, plainHeader, rows[:30], plainLine)},
+		`no column is named "supply`: {
+			Path: write(t, strings.Replace(plainHeader, "supply_command", "P1", 1), rows, plainLine),
+		},
+		`the unit "Hz"`: {
+			Path: write(t, strings.Replace(plainHeader, "supply_command", "supply_command [Hz]", 1), rows, plainLine),
+		},
 	} {
 		if _, err := fit(t, source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -166,7 +182,8 @@ func TestRewriteChangesOnlyTheCircuit(t *testing.T) {
 	if err != nil || changed != 2 {
 		t.Fatalf("%d lines changed; %v", changed, err)
 	}
-	if got, other := d.Circuits[0].Movers[1], d.Circuits[1].Movers[1]; math.Abs(got.Gain/result.Plant.Movers[1].Gain-1) > 1e-3 || got.Power.At(0.5, 2) < 1.15*other.Power.At(0.5, 2) {
+	got, other := d.Circuits[0].Movers[1], d.Circuits[1].Movers[1]
+	if math.Abs(got.Gain/result.Plant.Movers[1].Gain-1) > 1e-3 || got.Power.At(0.5, 2) < 1.15*other.Power.At(0.5, 2) {
 		t.Errorf("the return is %+v", got)
 	}
 }

@@ -68,12 +68,12 @@ func (g *Grid) check() error {
 	if len(g.Points) == 0 || len(g.Points) > MaxPoints {
 		return fmt.Errorf("it has %d points, and needs from 1 to %d", len(g.Points), MaxPoints)
 	}
-	allowed := (plant.Band{Low: 1e-9, High: 1})
+	allowed := plant.Band{Low: 1e-9, High: 1}
 	if !allowed.Contains(g.Softness) {
 		return fmt.Errorf("its softness is %v, and must be from %v to %v", g.Softness, allowed.Low, allowed.High)
 	}
 	for k, point := range g.Points {
-		share := (plant.Band{High: 1})
+		share := plant.Band{High: 1}
 		if !share.Contains(point.From) || !share.Contains(point.To) || math.Abs(point.Action) > MaxAction {
 			return fmt.Errorf("point %d needs levels from 0 to 1, and an action within ±%d", k+1, MaxAction)
 		}
@@ -104,7 +104,7 @@ func (f *Frozen) Model(mover string) (policy.Model, error) {
 			mover)
 	}
 	return policy.Model{Inputs: 2, Outputs: []string{"action"}, Bits: 64, Apply: func(x, y []float64) error {
-		share := (plant.Band{High: 1})
+		share := plant.Band{High: 1}
 		if !share.Contains(x[0]) || !share.Contains(x[1]) {
 			return errors.New("a grid takes two levels as shares of capacity, from 0 to 1")
 		}

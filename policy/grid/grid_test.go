@@ -74,13 +74,16 @@ func TestFormatOneMeansWhatItDid(t *testing.T) {
 	// With an empty hopper the belt's points weigh 4 and 0.8, so its action is two thirds.
 	want := []float64{(450 + 1400*2./3) / 1850, 0.55, 1, 0, 1}
 	for _, hopper := range []estimate.Reading{{Value: -0.02, Good: true}, {Value: 9}, {Value: 9, Good: true}} {
-		if o.Levels[1] = hopper; hopper.Good && hopper.Value == 9 {
+		o.Levels[1] = hopper
+		if hopper.Good && hopper.Value == 9 {
 			want[0] = 0
 		}
-		if step := settle(p, bound, o); step > 0.2+1e-9 {
+		step := settle(p, bound, o)
+		if step > 0.2+1e-9 {
 			t.Errorf("a speed changed by %v in one decision", step)
 		}
-		if diff := cmp.Diff(want, o.Commands, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+		diff := cmp.Diff(want, o.Commands, cmpopts.EquateApprox(0, 1e-9))
+		if diff != "" {
 			t.Errorf("with the hopper at %v: %s", hopper, diff)
 		}
 	}
@@ -92,8 +95,10 @@ func TestFormatOneMeansWhatItDid(t *testing.T) {
 
 func TestPacedMoverKeepsItsSetpointBesideAnother(t *testing.T) {
 	p := planttest.Circuit(t, "mixing")
-	bound, o := bind(t, `{"format":1,"kind":"grid","period":1,"agents":[{"mover":"return","softness":1,"points":[{"action":0.9}]}]}`, p)
-	if settle(p, bound, o); math.Abs(p.SteadyFlow(0, o.Commands)-2.13) > 1e-5 || o.Commands[1] != 0.9 {
+	const agent = `{"mover":"return","softness":1,"points":[{"action":0.9}]}`
+	bound, o := bind(t, `{"format":1,"kind":"grid","period":1,"agents":[`+agent+`]}`, p)
+	settle(p, bound, o)
+	if math.Abs(p.SteadyFlow(0, o.Commands)-2.13) > 1e-5 || o.Commands[1] != 0.9 {
 		t.Error(o.Commands)
 	}
 }
@@ -110,7 +115,10 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		{`{"from":0,"to":0,"action":7}`, ``, "0 points"},
 		{`"feeder"`, `"belt"`, "two agents"},
 		{`"feeder"`, `"screw"`, "does not have"},
-		{"{\"mover\":\"vibrator\",\"softness\":1,\"points\":[\n {\"from\":0,\"to\":0,\"action\":0.6}]},", "", `no agent for the mover "vibrator"`},
+		{
+			"{\"mover\":\"vibrator\",\"softness\":1,\"points\":[\n {\"from\":0,\"to\":0,\"action\":0.6}]},", "",
+			`no agent for the mover "vibrator"`,
+		},
 	} {
 		file, err := registry.Parse("policy.json", []byte(strings.Replace(formatOne, c.old, c.new, 1)))
 		if err == nil {
@@ -124,9 +132,13 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 
 func TestCoverage(t *testing.T) {
 	g := grid.Grid{}
-	for k, s := range []grid.State{{From: 0, To: 0}, {From: 0, To: 0.5}, {From: 0, To: 1}, {From: 1, To: 0}, {From: 0.2, To: 0.2}, {From: 1, To: 1}} {
+	for k, s := range []grid.State{
+		{From: 0, To: 0}, {From: 0, To: 0.5}, {From: 0, To: 1},
+		{From: 1, To: 0}, {From: 0.2, To: 0.2}, {From: 1, To: 1},
+	} {
 		g.Points = append(g.Points, grid.Point{State: s})
-		if _, got := g.Hull(); got != []float64{0, 0, 0, 0.5, 0.5, 1}[k] {
+		_, got := g.Hull()
+		if got != []float64{0, 0, 0, 0.5, 0.5, 1}[k] {
 			t.Errorf("%d points cover %v", k+1, got)
 		}
 	}
@@ -143,7 +155,8 @@ func shipped(tb testing.TB) (propose func()) {
 }
 
 func TestProposingDoesNotAllocate(t *testing.T) {
-	if n := testing.AllocsPerRun(10, shipped(t)); n > 0 {
+	n := testing.AllocsPerRun(10, shipped(t))
+	if n > 0 {
 		t.Error(n)
 	}
 }

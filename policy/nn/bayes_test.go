@@ -46,7 +46,8 @@ func TestSamplingSumsIsSamplingWeights(t *testing.T) {
 		}
 	}
 	mean, sigma := stat.MeanStdDev(ours, nil)
-	if wantMean, wantSigma := stat.MeanStdDev(theirs, nil); math.Abs(mean-wantMean) > 0.05*sigma || math.Abs(sigma/wantSigma-1) > 0.03 {
+	wantMean, wantSigma := stat.MeanStdDev(theirs, nil)
+	if math.Abs(mean-wantMean) > 0.05*sigma || math.Abs(sigma/wantSigma-1) > 0.03 {
 		t.Errorf("%v ± %v, and by weights %v ± %v", mean, sigma, wantMean, wantSigma)
 	}
 }
@@ -66,7 +67,8 @@ func TestBayesGradientsAreTheLossesSlopes(t *testing.T) {
 			}
 		}
 		for i, s := range b.Spread.params {
-			if m := b.Mean.params[i]; s != 0 {
+			m := b.Mean.params[i]
+			if s != 0 {
 				sum += weight * (float64(s*s+m*m)/(2*prior*prior) - math.Log(float64(s)))
 			}
 		}
@@ -89,7 +91,8 @@ func TestBayesGradientsAreTheLossesSlopes(t *testing.T) {
 			above := loss()
 			net.params[i] = x - nudge
 			slope := (above - loss()) / (2 * nudge)
-			if net.params[i], checked = x, checked+1; math.Abs(slope-float64(gradient.params[i])) > 0.02+0.01*math.Abs(slope) {
+			net.params[i], checked = x, checked+1
+			if math.Abs(slope-float64(gradient.params[i])) > 0.02+0.01*math.Abs(slope) {
 				off++ // a ReLU's corner lies within the nudge
 			}
 		}

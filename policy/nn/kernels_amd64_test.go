@@ -20,7 +20,8 @@ func eachKernelSet(t *testing.T, do func(name string)) {
 	do("portable")
 	hasFMA = true
 	do("AVX2")
-	if hasAVX512 = avx512; avx512 {
+	hasAVX512 = avx512
+	if avx512 {
 		do("AVX-512")
 	}
 }
@@ -50,7 +51,8 @@ func TestKernelSetsTrainAlike(t *testing.T) {
 		results[name] = follower.params
 	})
 	for k, want := range results["portable"] {
-		if got := results["AVX2"][k]; !(math.Abs(float64(got-want)) < 1e-5) || (got == 0) != (want == 0) {
+		got := results["AVX2"][k]
+		if !(math.Abs(float64(got-want)) < 1e-5) || (got == 0) != (want == 0) {
 			t.Fatalf("parameter %d is %v, and in portable code %v", k, got, want)
 		}
 	}

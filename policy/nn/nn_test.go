@@ -27,7 +27,8 @@ func TestKernelsAgreeWithTheDefinition(t *testing.T) {
 			a.data[0] = float32(math.NaN())
 		}
 		b, bias, floor := random(rng, depth*width), random(rng, width), []float32{0, noFloor}[rng.IntN(2)]
-		for _, kernel := range []func([]float32, operand, []float32, []float32, int, int, float32){product, productPortable} {
+		kernels := []func([]float32, operand, []float32, []float32, int, int, float32){product, productPortable}
+		for _, kernel := range kernels {
 			out := make([]float32, (rows+1)*width)
 			kernel(out, a, b, bias, rows, depth, floor)
 			for at, got := range out {
@@ -79,8 +80,10 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 				below := (base - loss()) / h
 				*w += h
 				// At a ReLU's kink the two sides differ, and the gradient is one of them.
-				if g := float64(got); g < min(above, below)-0.02 || g > max(above, below)+0.02 {
-					t.Fatalf("layer %d, input %d, output %d: gradient %v, differences %v and %v", layer, input, j, got, below, above)
+				g := float64(got)
+				if g < min(above, below)-0.02 || g > max(above, below)+0.02 {
+					t.Fatalf("layer %d, input %d, output %d: gradient %v, differences %v and %v",
+						layer, input, j, got, below, above)
 				}
 			}
 		}
@@ -129,7 +132,8 @@ func BenchmarkForward(b *testing.B) {
 func TestForwardAllocatesNothing(t *testing.T) {
 	net := New(8, 64, 64, 5)
 	batch := net.NewBatch(1)
-	if n := testing.AllocsPerRun(10, func() { net.Forward(batch) }); n > 0 {
+	n := testing.AllocsPerRun(10, func() { net.Forward(batch) })
+	if n > 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -14,27 +14,27 @@ func gateAVX(values, activations *float32, n int)
 func sweepable(values []float32) bool { return hasFMA && len(values) > 0 && len(values)%lanes == 0 }
 
 func adamFast(params, gradient, mean, square []float32, c *adamConstants) (done bool) {
-	done = sweepable(params)
-	if done {
-		adamAVX(&params[0], &gradient[0], &mean[0], &square[0], len(params), c)
+	if !sweepable(params) {
+		return false
 	}
-	return done
+	adamAVX(&params[0], &gradient[0], &mean[0], &square[0], len(params), c)
+	return true
 }
 
 func blendFast(values, goals []float32, share float32) (done bool) {
-	done = sweepable(values)
-	if done {
-		blendAVX(&values[0], &goals[0], len(values), share)
+	if !sweepable(values) {
+		return false
 	}
-	return done
+	blendAVX(&values[0], &goals[0], len(values), share)
+	return true
 }
 
 func gateFast(values, activations []float32) (done bool) {
-	done = sweepable(values)
-	if done {
-		gateAVX(&values[0], &activations[0], len(values))
+	if !sweepable(values) {
+		return false
 	}
-	return done
+	gateAVX(&values[0], &activations[0], len(values))
+	return true
 }
 
 //go:noescape
@@ -47,25 +47,25 @@ func drawAVX(means, variances, noise *float32, n int, floor, tiny float32)
 func addPriorAVX(byMean, bySpread, means, spreads *float32, n int, c *priorConstants)
 
 func multiplyFast(values, a, b []float32) (done bool) {
-	done = sweepable(values)
-	if done {
-		multiplyAVX(&values[0], &a[0], &b[0], len(values))
+	if !sweepable(values) {
+		return false
 	}
-	return done
+	multiplyAVX(&values[0], &a[0], &b[0], len(values))
+	return true
 }
 
 func drawFast(means, variances, noise []float32, floor float32) (done bool) {
-	done = sweepable(means)
-	if done {
-		drawAVX(&means[0], &variances[0], &noise[0], len(means), floor, tiny)
+	if !sweepable(means) {
+		return false
 	}
-	return done
+	drawAVX(&means[0], &variances[0], &noise[0], len(means), floor, tiny)
+	return true
 }
 
 func addPriorFast(byMean, bySpread, means, spreads []float32, c *priorConstants) (done bool) {
-	done = sweepable(byMean)
-	if done {
-		addPriorAVX(&byMean[0], &bySpread[0], &means[0], &spreads[0], len(byMean), c)
+	if !sweepable(byMean) {
+		return false
 	}
-	return done
+	addPriorAVX(&byMean[0], &bySpread[0], &means[0], &spreads[0], len(byMean), c)
+	return true
 }

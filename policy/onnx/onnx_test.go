@@ -57,7 +57,8 @@ func model(location, activation string) []byte {
 	external = append(external, put(tensorExternal, append(put(entryKey, "offset"), put(entryValue, "4")...))...)
 	return append(put(modelGraph, slices.Concat(
 		op("Shape x > s"), op("Gather s mean > n"), op("Reshape x n > flat"),
-		op("Sub flat mean > a"), op("Div a spread > b"), op("Gemm b w1 b1 > c", attribute("transB", 1)), op(activation+" c > d"),
+		op("Sub flat mean > a"), op("Div a spread > b"),
+		op("Gemm b w1 b1 > c", attribute("transB", 1)), op(activation+" c > d"),
 		op("Transpose w2 > w2t"), op("MatMul d w2t > e"), op("Add b2 e > q"), op("ArgMax q > y", attribute("axis", 1)),
 		tensor("mean", put(tensorFloats, raw(1, 2)), 2), tensor("spread", put(tensorRaw, raw(2))),
 		tensor("w1", put(tensorRaw, raw(1, 0, 0, -1, 1, 1)), 3, 2), tensor("b1", put(tensorRaw, raw(0, 0, 0.5)), 3),
@@ -81,7 +82,8 @@ func TestConstantsAreFoldedIntoTheLayers(t *testing.T) {
 	}
 	batch := net.NewBatch(1)
 	copy(batch.Input(0), []float32{5, 4}) // scaled to 2 and 1, so the hidden units are 2, 0 and 3.5
-	if net.Forward(batch); !slices.Equal(batch.Output(0), []float32{22.5, 7.5}) {
+	net.Forward(batch)
+	if !slices.Equal(batch.Output(0), []float32{22.5, 7.5}) {
 		t.Errorf("got %v", batch.Output(0))
 	}
 }

@@ -32,7 +32,7 @@ func (f *Frozen) Check() error {
 	if f.Period != plant.Period {
 		return fmt.Errorf("the policy decides every %v s and the controller every %v s", f.Period, plant.Period)
 	}
-	stable := (plant.Band{High: 0.7})
+	stable := plant.Band{High: 0.7}
 	if !stable.Contains(f.Filters.Level) || !stable.Contains(f.Filters.Power) {
 		return fmt.Errorf("the filters %+v may be unstable; each must be from 0 to %v", f.Filters, stable.High)
 	}

@@ -46,7 +46,8 @@ func TestFormatOneActsInLitresOnEveryCircuit(t *testing.T) {
 			speeds := make([]float64, 2)
 			bound.Propose(observation(p, level), speeds)
 			// The supply asks for 3 L/s, and is held inside what the envelope allows.
-			if supply, ret := p.SteadyFlow(0, speeds), p.SteadyFlow(1, speeds); math.Abs(supply-2.479) > 1e-3 || math.Abs(ret-want) > 1e-3 {
+			supply, ret := p.SteadyFlow(0, speeds), p.SteadyFlow(1, speeds)
+			if math.Abs(supply-2.479) > 1e-3 || math.Abs(ret-want) > 1e-3 {
 				t.Errorf("%s at %v L: demands of %v and %v L/s, want 2.479 and %v", p.Circuit, level, supply, ret, want)
 			}
 		}

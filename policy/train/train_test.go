@@ -41,8 +41,10 @@ func TestReplayFavoursWhatIsCriticalOrSurprising(t *testing.T) {
 	}
 	// Surprise only changes how often a transition is seen. Being near a limit also changes how much it counts.
 	for name, c := range map[string][2]float64{
-		"critical drawn": {drawn[0] / drawn[1], criticalPriority}, "critical weighed": {weighed[0] / weighed[1], criticalPriority},
-		"surprising drawn": {drawn[9] / drawn[1], 1 + surprisePriority}, "surprising weighed": {weighed[9] / weighed[1], 1},
+		"critical drawn":     {drawn[0] / drawn[1], criticalPriority},
+		"critical weighed":   {weighed[0] / weighed[1], criticalPriority},
+		"surprising drawn":   {drawn[9] / drawn[1], 1 + surprisePriority},
+		"surprising weighed": {weighed[9] / weighed[1], 1},
 	} {
 		if math.Abs(c[0]/c[1]-1) > 0.05 {
 			t.Errorf("%s: %.2f times the rest, want %v", name, c[0], c[1])
@@ -52,7 +54,8 @@ func TestReplayFavoursWhatIsCriticalOrSurprising(t *testing.T) {
 
 func TestStagesWeighTheirCostsToOne(t *testing.T) {
 	for stage, w := range weights {
-		if sum := w.consistency + w.safety + w.smoothness + w.efficiency; math.Abs(sum-1) > 1e-9 {
+		sum := w.consistency + w.safety + w.smoothness + w.efficiency
+		if math.Abs(sum-1) > 1e-9 {
 			t.Errorf("%s: %v", Stage(stage), sum)
 		}
 	}

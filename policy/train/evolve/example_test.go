@@ -12,7 +12,8 @@ import (
 
 func Example() {
 	s := rehearsal.Must(site.Load("../../../examples/tanks/site.toml", nil))
-	result := rehearsal.Must(evolve.Train(context.Background(), training.Grids(s.Control, s.Plants()), evolve.Options{Learner: evolve.BestResponse, Seed: 1}))
+	options := evolve.Options{Learner: evolve.BestResponse, Seed: 1}
+	result := rehearsal.Must(evolve.Train(context.Background(), training.Grids(s.Control, s.Plants()), options))
 	for _, agent := range result.Policy.Agents {
 		fmt.Println(agent.Mover)
 	}

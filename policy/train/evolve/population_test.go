@@ -24,14 +24,16 @@ func TestSelection(t *testing.T) {
 		{"inside, and better", 0.25, 0.25, 1.26, 5},
 		{"a near duplicate", 0.251, 0.25, 2, 5},
 	} {
-		if p.learn(grid.State{From: c.from, To: c.to}, c.utility/10, c.utility); len(p.Points) != c.points {
+		p.learn(grid.State{From: c.from, To: c.to}, c.utility/10, c.utility)
+		if len(p.Points) != c.points {
 			t.Fatalf("%s: %d points, want %d", c.why, len(p.Points), c.points)
 		}
 	}
 	if p.Points[4].Action != 0.2 {
 		t.Errorf("the better duplicate's action was not kept: %v", p.Points)
 	}
-	if p.thin(4); p.utilities[1] != 3 || p.utilities[2] != 0 {
+	p.thin(4)
+	if p.utilities[1] != 3 || p.utilities[2] != 0 {
 		t.Errorf("it should drop the worse of the closest pair, and not the worst of all: %v", p.utilities)
 	}
 }
@@ -43,10 +45,16 @@ func TestEveryAgentLearnsASurface(t *testing.T) {
 	peers := new([]*population)
 	*peers = []*population{{breeds: true, peers: peers}, {breeds: true, peers: peers}}
 	agents := map[string]agent{
-		"best response": &cells{learner: BestResponse}, "gradient": &cells{learner: Gradient}, "momentum": &cells{learner: Momentum},
-		"dynamic": &population{}, "evolution": &population{breeds: true, peers: new([]*population)}, "donor": (*peers)[0], "recipient": (*peers)[1],
+		"best response": &cells{learner: BestResponse},
+		"gradient":      &cells{learner: Gradient},
+		"momentum":      &cells{learner: Momentum},
+		"dynamic":       &population{},
+		"evolution":     &population{breeds: true, peers: new([]*population)},
+		"donor":         (*peers)[0],
+		"recipient":     (*peers)[1],
 	}
-	for _, name := range []string{"best response", "gradient", "momentum", "dynamic", "evolution", "donor", "recipient"} {
+	names := []string{"best response", "gradient", "momentum", "dynamic", "evolution", "donor", "recipient"}
+	for _, name := range names {
 		a, rng := agents[name], rand.New(rand.NewPCG(1, 2))
 		for k := range 20_000 {
 			s := grid.State{From: math.Round(10*rng.Float64()) / 10, To: min(1, 1.1*rng.Float64())}
@@ -60,7 +68,8 @@ func TestEveryAgentLearnsASurface(t *testing.T) {
 		for _, p := range a.best().Points {
 			miss += math.Abs(p.Action+p.To-1) / float64(len(a.best().Points))
 		}
-		if _, coverage := a.best().Hull(); miss > 0.05 || coverage < 0.9 {
+		_, coverage := a.best().Hull()
+		if miss > 0.05 || coverage < 0.9 {
 			t.Errorf("%s misses by %.3f, and covers %.2f", name, miss, coverage)
 		}
 	}
@@ -77,7 +86,8 @@ func TestTransferOffersOnlyWhatDidBetter(t *testing.T) {
 	}
 	donor.learn(grid.State{From: 0.6, To: 0.5}, 0.7, 2.5)
 	donor.learn(grid.State{From: 1, To: 1}, 0.6, 3)
-	if action, _ := own.borrow(here, 0); action != 0.7 {
+	action, _ := own.borrow(here, 0)
+	if action != 0.7 {
 		t.Error("it borrowed", action)
 	}
 }
