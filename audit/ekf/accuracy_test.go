@@ -47,7 +47,8 @@ func (s *score) check(t *testing.T, accuracy, widest float64) {
 	got, coverage, sigma := 100-100*s.miss/s.scans, 100*s.covered/s.scans, s.sigma/s.scans
 	t.Logf("accuracy %.1f%%, coverage %.1f%%, sigma %.3f L/s", got, coverage, sigma)
 	if !(got >= accuracy && coverage >= 90 && sigma <= widest) || s.inconsistent {
-		t.Errorf("want an accuracy of %v%%, a coverage of 90%%, a sigma under %v and consistency (inconsistent: %v)", accuracy, widest, s.inconsistent)
+		t.Errorf("want an accuracy of %v%%, a coverage of 90%%, a sigma under %v and consistency (inconsistent: %v)",
+			accuracy, widest, s.inconsistent)
 	}
 }
 
@@ -164,7 +165,8 @@ func TestTwoStoresAndThreeMovers(t *testing.T) {
 	scores := []score{{mover: 0}, {mover: 1}, {mover: 2}}
 	for seed := range uint64(5) {
 		run := runstest.Simulate(t, runstest.Scenario{Plant: sugarHouse, Seed: seed, Seconds: 1500, Upsets: true})
-		for second := range 400 { // nothing reaches the later movers yet, and an error relative to no flow means nothing
+		// Nothing reaches the later movers yet, and an error relative to no flow means nothing.
+		for second := range 400 {
 			run.Scan(second).State = audit.Starting
 		}
 		for i := range scores {
@@ -182,11 +184,12 @@ func TestStartWhileCoasting(t *testing.T) {
 	for seed := range uint64(5) {
 		tripped := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seconds: 1})
 		tripped.Scan(1).State = audit.Tripped
-		run := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seed: seed, Meddle: func(second int, m *model.Model) {
+		meddle := func(second int, m *model.Model) {
 			if second == 0 {
 				m.Movers[0].Flow, m.Movers[1].Flow = 0.8, 0.8
 			}
-		}})
+		}
+		run := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seed: seed, Meddle: meddle})
 		run.Records = append(tripped.Records[:4], run.Records[1:]...)
 		s.add(t, run)
 	}
@@ -200,11 +203,12 @@ func TestChangeOfCircuit(t *testing.T) {
 		for seed := range uint64(5) {
 			before := runstest.Simulate(t, runstest.Scenario{Circuit: "uht", Seconds: 1})
 			before.Scan(1).State = audit.Tripped
-			run := runstest.Simulate(t, runstest.Scenario{Circuit: circuit, Seed: seed, Upsets: true, Meddle: func(second int, m *model.Model) {
+			meddle := func(second int, m *model.Model) {
 				if second < 60 {
 					m.Stores[0].Side = 0.5 * math.Exp(-float64(second)/20)
 				}
-			}})
+			}
+			run := runstest.Simulate(t, runstest.Scenario{Circuit: circuit, Seed: seed, Upsets: true, Meddle: meddle})
 			run.Records = append(before.Records[:4], run.Records[1:]...)
 			s.add(t, run)
 		}

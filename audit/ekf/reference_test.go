@@ -16,7 +16,8 @@ import (
 	"github.com/flyball-control/flyball/internal/testkit/runstest"
 )
 
-// TestAgainstTheRig scores the smoother on a plant that was written independently, in Python, under that plant's own PID.
+// TestAgainstTheRig scores the smoother on a plant that was written independently, in Python,
+// under that plant's own PID.
 func TestAgainstTheRig(t *testing.T) {
 	python, rig := peer.Program(t, "python3"), filepath.Join("..", "..", "..", "shared", "rig")
 	for _, c := range []struct {
@@ -31,7 +32,8 @@ func TestAgainstTheRig(t *testing.T) {
 	} {
 		for _, circuit := range circuits {
 			t.Run(c.name+"/"+circuit, func(t *testing.T) {
-				cmd := exec.Command(python, "-B", filepath.Join("testdata", "campaigns.py"), circuit, strconv.FormatFloat(c.density, 'g', -1, 64))
+				density := strconv.FormatFloat(c.density, 'g', -1, 64)
+				cmd := exec.Command(python, "-B", filepath.Join("testdata", "campaigns.py"), circuit, density)
 				cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+rig), os.Stderr
 				out, err := cmd.Output()
 				if err != nil {

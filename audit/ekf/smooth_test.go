@@ -106,7 +106,8 @@ func TestBlocksAgreeWithSmoothingTheWhole(t *testing.T) {
 	whole, blocks := smooth(series, series.Len()), smooth(series, 700)
 	for step, want := range whole.Flows[0] {
 		got := blocks.Flows[0][step]
-		if !(math.Abs(got.Value-want.Value) <= got.Sigma && got.Sigma >= 0.99*want.Sigma && got.Sigma <= 1.5*want.Sigma) {
+		sigmaAgrees := got.Sigma >= 0.99*want.Sigma && got.Sigma <= 1.5*want.Sigma
+		if !(math.Abs(got.Value-want.Value) <= got.Sigma && sigmaAgrees) {
 			t.Fatalf("step %d: flow %v, and %v from the whole", step, got, want)
 		}
 	}
@@ -151,13 +152,15 @@ func TestStepsDoNotAllocate(t *testing.T) {
 	}
 }
 
-// BenchmarkForwardStep times our filter, which also works out its Jacobians and keeps a tape, and then filterpy at the same size.
+// BenchmarkForwardStep times our filter, which also works out its Jacobians and keeps a tape,
+// and then filterpy at the same size.
 func BenchmarkForwardStep(b *testing.B) {
 	for _, circuit := range []string{"storage", "mixing"} {
 		b.Run(circuit, func(b *testing.B) {
 			s := newSmoother(randomSeries(b, circuit, blockSteps))
 			ours := forwardRate(b, s)
-			out, err := exec.Command(peer.Python(b, "filterpy"), "testdata/filterpy_steps.py", strconv.Itoa(len(s.x)), strconv.Itoa(len(s.result.Fits))).Output()
+			states, signals := strconv.Itoa(len(s.x)), strconv.Itoa(len(s.result.Fits))
+			out, err := exec.Command(peer.Python(b, "filterpy"), "testdata/filterpy_steps.py", states, signals).Output()
 			theirs, parseErr := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
 			if err != nil || parseErr != nil {
 				b.Fatal(err, parseErr)

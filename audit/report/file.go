@@ -62,7 +62,8 @@ func WriteFile(ctx context.Context, path string, log *logfile.Log, options Optio
 // checkTarget keeps the page off the evidence. The rule on the name also
 // covers what lies inside a state folder or beside a database, or is yet to be made there.
 func checkTarget(path, logPath string) error {
-	if ext := strings.ToLower(filepath.Ext(path)); ext != ".html" && ext != ".htm" {
+	ext := strings.ToLower(filepath.Ext(path))
+	if ext != ".html" && ext != ".htm" {
 		return fmt.Errorf("%s could be a log or a key; give the report a name that ends in .html", path)
 	}
 	target, err := os.Stat(path)

@@ -37,7 +37,9 @@ func render(t *testing.T, chain audit.Verification, records ...*audit.Record) (*
 	return renderWith(t, Options{}, chain, records...)
 }
 
-func renderWith(t *testing.T, o Options, chain audit.Verification, records ...*audit.Record) (*verdict.Summary, string) {
+func renderWith(
+	t *testing.T, o Options, chain audit.Verification, records ...*audit.Record,
+) (*verdict.Summary, string) {
 	t.Helper()
 	var sections, html bytes.Buffer
 	judge := newJudge(o, &sections)
@@ -95,7 +97,8 @@ func TestPageListsRunsByDayAndSaysWhatWasChosen(t *testing.T) {
 	}
 	filter := logfile.Filter{Runs: []string{"wash-2"}}
 	_, html = renderWith(t, Options{Filter: filter, IndexOnly: true}, intact, records...)
-	if strings.Contains(html, "<section") || strings.Contains(html, "wash-1") || !strings.Contains(html, filter.String()) {
+	tooMuch := strings.Contains(html, "<section") || strings.Contains(html, "wash-1")
+	if tooMuch || !strings.Contains(html, filter.String()) {
 		t.Errorf("the index of one run is:\n%s", html)
 	}
 }
@@ -136,7 +139,8 @@ func TestHostileTextStaysText(t *testing.T) {
 	if strings.Contains(html, "<script") || strings.Count(html, "&lt;script&gt;") < 12 {
 		t.Errorf("the text was not escaped, or not shown:\n%s", html)
 	}
-	if text := summary.String(); strings.Contains(text, "\x1b") || strings.Contains(text, "[2J\n") {
+	text := summary.String()
+	if strings.Contains(text, "\x1b") || strings.Contains(text, "[2J\n") {
 		t.Errorf("control characters reach the terminal: %q", text)
 	}
 }
@@ -148,7 +152,8 @@ func TestPageShowsTheRun(t *testing.T) {
 	_, html := render(t, audit.Verification{Controller: "station-1", Signed: 1}, r.Records...)
 	for _, want := range []string{
 		r.Records[1].Snapshot.PolicyHash, "fallback: the policy overran", "signer unchecked", "who signed the log",
-		`tank high<td class="number">2<td class="number">1:40<td class="number">2:10`, "supply flow, L/s", "return command",
+		`tank high<td class="number">2<td class="number">1:40<td class="number">2:10`,
+		"supply flow, L/s", "return command",
 	} {
 		if !strings.Contains(html, want) {
 			t.Errorf("the page lacks %q", want)
@@ -160,7 +165,8 @@ func TestPageShowsTheRun(t *testing.T) {
 		}
 	}
 	r.Records[300].Simulated = true
-	if summary, html := render(t, intact, r.Records...); strings.Count(html, `class="simulated"`) != 2 || !summary.Runs[0].Simulated {
+	summary, html := render(t, intact, r.Records...)
+	if strings.Count(html, `class="simulated"`) != 2 || !summary.Runs[0].Simulated {
 		t.Error("one simulated record does not mark both the page and the run")
 	}
 }
@@ -170,13 +176,17 @@ func TestAlarmsCrowdOutNoActionAndTheTripsOwnIsInItsRun(t *testing.T) {
 	r.Scan(300).State = audit.Tripped
 	records, last := slices.Clone(r.Records[:302]), r.Records[302]
 	event := func(kind audit.EventKind, subject string) *audit.Record {
-		return &audit.Record{Plant: last.Plant, Event: &audit.Event{Kind: kind, Subject: subject, Who: "uid 7", New: "second-policy"}}
+		e := &audit.Event{Kind: kind, Subject: subject, Who: "uid 7", New: "second-policy"}
+		return &audit.Record{Plant: last.Plant, Event: e}
 	}
 	for range runs.MaxNotes {
 		records = append(records, event(audit.AlarmEvent, "chatter"))
 	}
-	_, html := render(t, intact, append(records, event(audit.PolicyEvent, ""), last, event(audit.ActionEvent, "ack all"), event(audit.AlarmEvent, "trip"))...)
-	for _, want := range []string{`uid 7<td class="word">ack all`, "Not shown: 1 more", "then SHA-256 <code>second-policy"} {
+	records = append(records, event(audit.PolicyEvent, ""), last)
+	records = append(records, event(audit.ActionEvent, "ack all"), event(audit.AlarmEvent, "trip"))
+	_, html := render(t, intact, records...)
+	wanted := []string{`uid 7<td class="word">ack all`, "Not shown: 1 more", "then SHA-256 <code>second-policy"}
+	for _, want := range wanted {
 		if !strings.Contains(html, want) || strings.Contains(html, "outside any run") {
 			t.Errorf("the run's section lacks %q", want)
 		}
@@ -191,7 +201,8 @@ func TestLongPlotKeepsOneStepExcursions(t *testing.T) {
 	if !strings.Contains(line, " -40 ") || !strings.HasSuffix(line, " 30") || len(line) > 10*maxColumns {
 		t.Errorf("line %s", line)
 	}
-	if got := f.shade(flags, true); got != "M1674 0H1680V100H1674z" {
+	got := f.shade(flags, true)
+	if got != "M1674 0H1680V100H1674z" {
 		t.Errorf("stripe %s", got)
 	}
 }
@@ -207,7 +218,8 @@ func TestWriteFile(t *testing.T) {
 	check := func(want verdict.Verdict, log, key string) {
 		t.Helper()
 		summary := must(write(out, log, key))(t)
-		if html := string(must(os.ReadFile(out))(t)); summary.Verdict != want || !strings.Contains(html, "report: "+want.String()) {
+		html := string(must(os.ReadFile(out))(t))
+		if summary.Verdict != want || !strings.Contains(html, "report: "+want.String()) {
 			t.Errorf("want %v, got:\n%v", want, summary)
 		}
 	}
@@ -221,7 +233,8 @@ func TestWriteFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	edited := filepath.Join(t.TempDir(), "edited.html")
-	if err := os.WriteFile(edited, []byte(strings.Replace(export.String(), `"running"`, `"starting"`, 1)), 0o600); err != nil {
+	altered := strings.Replace(export.String(), `"running"`, `"starting"`, 1)
+	if err := os.WriteFile(edited, []byte(altered), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	check(verdict.Fail, edited, key)
@@ -232,7 +245,9 @@ func TestWriteFile(t *testing.T) {
 			t.Errorf("writing over %s: %v", target, err)
 		}
 	}
-	if _, err := WriteFile(t.Context(), out, log, Options{Filter: logfile.Filter{Controllers: []string{"other"}}}); err == nil || len(must(os.ReadDir(filepath.Dir(out)))(t)) != 1 {
+	unknown := Options{Filter: logfile.Filter{Controllers: []string{"other"}}}
+	_, err := WriteFile(t.Context(), out, log, unknown)
+	if err == nil || len(must(os.ReadDir(filepath.Dir(out)))(t)) != 1 {
 		t.Errorf("with an unknown controller: error %v, or a temporary file stayed", err)
 	}
 }

@@ -21,12 +21,14 @@ import (
 func TestUnseenTimeIsNotGoodTime(t *testing.T) {
 	r := runstest.Simulate(t, runstest.Scenario{})
 	r.Drop(300, 71, false)
-	if level := evidenceOf(t, r).Figures[0]; level.InLimits < 89.5 || level.InLimits > 90.5 || level.InIdeal != level.InLimits {
+	level := evidenceOf(t, r).Figures[0]
+	if level.InLimits < 89.5 || level.InLimits > 90.5 || level.InIdeal != level.InLimits {
 		t.Errorf("with a tenth of the run lost: %+v", level)
 	}
 	r = runstest.Simulate(t, runstest.Scenario{})
 	r.Drop(300, 1, true)
-	if s := evidenceOf(t, r); s.Figures[0].InLimits != 99.8 || s.Verdict != Pass {
+	s := evidenceOf(t, r)
+	if s.Figures[0].InLimits != 99.8 || s.Verdict != Pass {
 		t.Errorf("with one scan skipped: %v, %+v", s.Verdict, s.Figures[0])
 	}
 }
@@ -44,8 +46,11 @@ func TestDynamicsAgreeWithTheTruth(t *testing.T) {
 	var supply, drain []float64
 	settled, outside := -1, 0
 	for second, flows := range r.Flows {
-		if scan := r.Scan(second); scan.State == audit.Running {
-			if supply, drain = append(supply, scan.Output[0]), append(drain, scan.Output[1]); settled < 0 {
+		scan := r.Scan(second)
+		if scan.State == audit.Running {
+			supply = append(supply, scan.Output[0])
+			drain = append(drain, scan.Output[1])
+			if settled < 0 {
 				settled = second
 			}
 			if flows[0] < 1.8 {
@@ -53,13 +58,17 @@ func TestDynamicsAgreeWithTheTruth(t *testing.T) {
 			}
 		}
 	}
-	if f := s.Figures[1]; f.Settled != settled || outside < 50 || math.Abs(float64(f.LongestOut-outside)) > 10 || f.Converged < 5 || f.Converged > 60 {
+	f := s.Figures[1]
+	dipFound := outside >= 50 && math.Abs(float64(f.LongestOut-outside)) <= 10
+	if f.Settled != settled || !dipFound || f.Converged < 5 || f.Converged > 60 {
 		t.Errorf("the flow settled at %d s and was then low for %d s, and the report has %+v", settled, outside, f)
 	}
-	if want := []Correlation{{"supply", "return", stat.Correlation(supply, drain, nil)}}; !slices.Equal(s.Correlations(), want) {
+	want := []Correlation{{"supply", "return", stat.Correlation(supply, drain, nil)}}
+	if !slices.Equal(s.Correlations(), want) {
 		t.Errorf("got %v, want %v", s.Correlations(), want)
 	}
-	if s := evidenceOf(t, runstest.Simulate(t, runstest.Scenario{NoPower: true})); s.Figures[1].Converged != -1 || s.Gains != nil {
+	s = evidenceOf(t, runstest.Simulate(t, runstest.Scenario{NoPower: true}))
+	if s.Figures[1].Converged != -1 || s.Gains != nil {
 		t.Errorf("without power the filter converges at %d and gives the gains %v", s.Figures[1].Converged, s.Gains)
 	}
 }
@@ -67,7 +76,8 @@ func TestDynamicsAgreeWithTheTruth(t *testing.T) {
 // washes returns so many, eight hours apart, whose supply pump loses a share of its gain in each.
 func washes(t testing.TB, count int, wear float64) (records []*audit.Record) {
 	for n := range count {
-		r := runstest.Simulate(t, runstest.Scenario{Seed: uint64(n), Seconds: 300, Differ: func(p *plant.Plant) { p.Movers[0].Gain *= 1 - wear*float64(n) }})
+		worn := func(p *plant.Plant) { p.Movers[0].Gain *= 1 - wear*float64(n) }
+		r := runstest.Simulate(t, runstest.Scenario{Seed: uint64(n), Seconds: 300, Differ: worn})
 		r.Records[1].Snapshot.Run = fmt.Sprint("wash-", n)
 		for _, rec := range r.Records {
 			rec.Wall, rec.Plant = rec.Wall.Add(time.Duration(n)*8*time.Hour), rec.Plant+time.Duration(n)*8*time.Hour
@@ -81,14 +91,18 @@ func TestGainsAreFollowedFromWashToWash(t *testing.T) {
 	const count, wear = 12, 0.015
 	summary := judge(t, intact, washes(t, count, wear)...)
 	for n, run := range summary.Runs {
-		if want := 2.6 * (1 - wear*float64(n)); !run.Gains[0].Band().Contains(want) || run.Gains[0].Reach() > 0.25 || !run.Gains[1].Band().Contains(5.8) {
+		want := 2.6 * (1 - wear*float64(n))
+		supply, drain := run.Gains[0], run.Gains[1]
+		if !supply.Band().Contains(want) || supply.Reach() > 0.25 || !drain.Band().Contains(5.8) {
 			t.Errorf("wash %d has the gains %v, and the supply's is %.2f", n, run.Gains, want)
 		}
 	}
-	if len(summary.Notices) != 1 || !strings.Contains(summary.Notices[0], "supply has changed its gain by -1") || summary.Reasons != nil {
+	const notice = "supply has changed its gain by -1"
+	if len(summary.Notices) != 1 || !strings.Contains(summary.Notices[0], notice) || summary.Reasons != nil {
 		t.Errorf("got:\n%v", summary)
 	}
-	if summary := judge(t, intact, washes(t, count, 0)...); summary.Notices != nil {
+	summary = judge(t, intact, washes(t, count, 0)...)
+	if summary.Notices != nil {
 		t.Errorf("without wear: %q", summary.Notices)
 	}
 }
@@ -111,7 +125,8 @@ func TestFiltersChooseRunsAndChangeNoFigure(t *testing.T) {
 		{logfile.Filter{From: all.Runs[4].Began.Add(time.Second)}, 5, 6, Inconclusive},
 	} {
 		got := judgeChosen(t, c.filter, intact, records...)
-		if diff := cmp.Diff(all.Runs[c.from:c.to], got.Runs); diff != "" || got.Verdict != c.verdict {
+		diff := cmp.Diff(all.Runs[c.from:c.to], got.Runs)
+		if diff != "" || got.Verdict != c.verdict {
 			t.Errorf("%v: %v\n%s", c.filter, got, diff)
 		}
 	}
@@ -124,7 +139,8 @@ func TestFollowJudgesEachRunOnceWhenItHasEnded(t *testing.T) {
 	for _, length := range []int{100, 300, 300, len(records)/2 + 100, len(records), len(records)} {
 		log := must(logfile.Open(runstest.Journal(t, records[:length])))(t)
 		results, next, err := Follow(log, log.Controllers()[0], cursor, time.Time{})
-		if log.Close(); err != nil || next.Open != uint64(length) {
+		log.Close()
+		if err != nil || next.Open != uint64(length) {
 			t.Fatal(next, err)
 		}
 		cursor, judged = next, append(judged, len(results))

@@ -120,8 +120,8 @@ func (c *credit) judge(step *recipe.Step, volume plant.Gauge) (r StepResult) {
 	if step.Drains() {
 		size := 10 * volume.Out(step.DrainTo)
 		r.Needed = fmt.Sprintf("down to %v %s", volume.Round(step.DrainTo), volume.Unit)
-		r.Found = fmt.Sprintf("%s to %s %s",
-			format.Rounded(volume.Out(c.drained.Low), size), format.Rounded(volume.Out(c.drained.High), size), volume.Unit)
+		shown := func(litres float64) string { return format.Rounded(volume.Out(litres), size) }
+		r.Found = fmt.Sprintf("%s to %s %s", shown(c.drained.Low), shown(c.drained.High), volume.Unit)
 		r.Verdict = grade(c.drained.High <= step.DrainTo, c.drained.Low <= step.DrainTo)
 		if math.IsInf(c.drained.High, 1) {
 			r.Found = "no level that can be trusted"

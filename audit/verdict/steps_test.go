@@ -12,19 +12,29 @@ import (
 
 // In each case a rinse has its one second with the flow too low, and the drain after it leaves the tank full.
 func TestStepsFailOnlyOnWhatWasSeenAndFits(t *testing.T) {
-	run := &runs.Run{End: runs.Stopped, Recipe: &recipe.Recipe{Steps: []*recipe.Step{{Name: "rinse", Seconds: 1}, {Name: "drain", DrainTo: 20}}}}
+	steps := []*recipe.Step{{Name: "rinse", Seconds: 1}, {Name: "drain", DrainTo: 20}}
+	run := &runs.Run{End: runs.Stopped, Recipe: &recipe.Recipe{Steps: steps}}
 	run.Plant = planttest.Template(t, "cip")
 	trends := []*Trend{
 		{Limited: true, Estimates: []ekf.Estimate{{Value: 150}, {Value: 150}}},
-		{Limited: true, IsFlow: true, Estimates: make([]ekf.Estimate, 2), Beyond: []bool{true, false}, Doubtful: make([]bool, 2)},
+		{
+			Limited: true, IsFlow: true, Estimates: make([]ekf.Estimate, 2),
+			Beyond: []bool{true, false}, Doubtful: make([]bool, 2),
+		},
 	}
 	for _, c := range []struct {
 		plausible, drainUnseen bool
 		rinse, drain           Verdict
 	}{{true, false, Fail, Fail}, {false, false, Inconclusive, Inconclusive}, {true, true, Fail, Inconclusive}} {
 		var r Result
-		r.judgeSteps(run, Timeline{stages: []runs.Stage{{Number: 1}, {Number: 2}}, Running: []bool{true, false}, Unseen: []bool{false, c.drainUnseen}}, trends, c.plausible)
-		if rinse, drain := r.RecipeSteps[0], r.RecipeSteps[1]; rinse.Verdict != c.rinse || drain.Verdict != c.drain || strings.Contains(drain.Found, "Inf") {
+		timeline := Timeline{
+			stages:  []runs.Stage{{Number: 1}, {Number: 2}},
+			Running: []bool{true, false},
+			Unseen:  []bool{false, c.drainUnseen},
+		}
+		r.judgeSteps(run, timeline, trends, c.plausible)
+		rinse, drain := r.RecipeSteps[0], r.RecipeSteps[1]
+		if rinse.Verdict != c.rinse || drain.Verdict != c.drain || strings.Contains(drain.Found, "Inf") {
 			t.Errorf("%+v gave %+v", c, r.RecipeSteps)
 		}
 	}

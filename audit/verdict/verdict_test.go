@@ -46,7 +46,8 @@ func judgeChosen(tb testing.TB, filter logfile.Filter, chain audit.Verification,
 // supplyGain restricts the supply between two seconds.
 func supplyGain(gain float64, from, to int) func(int, *model.Model) {
 	return func(second int, m *model.Model) {
-		if m.Movers[0].Gain = 1; second >= from && second < to {
+		m.Movers[0].Gain = 1
+		if second >= from && second < to {
 			m.Movers[0].Gain = gain
 		}
 	}
@@ -94,33 +95,49 @@ func TestVerdicts(t *testing.T) {
 			r.Scan(300).State, r.Scan(300).Cause = audit.Tripped, "emergency stop"
 			r.Records = r.Records[:303]
 		}, Fail, "emergency stop"},
-		{"restarted", scenario{}, func(r *run) { r.Records = append(r.Records[:300], &audit.Record{Snapshot: r.Records[0].Snapshot}) }, Fail, "restarted"},
+		{"restarted", scenario{}, func(r *run) {
+			r.Records = append(r.Records[:300], &audit.Record{Snapshot: r.Records[0].Snapshot})
+		}, Fail, "restarted"},
 		{"on the limit", scenario{Meddle: supplyGain(0.71, 200, 400)}, nil, Inconclusive, "may have been outside"},
 		{"no power", scenario{NoPower: true}, nil, Inconclusive, "drive power"},
 		{"never running", scenario{Seconds: 5}, nil, Fail, "before its flows were established"},
 		{"stopped by a person", scenario{}, stop(720, "a stop was ordered"), Fail, "a person stopped it"},
-		{"stopped in the scan of a change of mode", scenario{}, stop(720, "the mode was changed"), Fail, "a person stopped it"},
+		{"stopped in the scan of a change of mode", scenario{}, stop(720, "the mode was changed"),
+			Fail, "a person stopped it"},
 		{"stop pressed once it was ending", scenario{}, stop(722, ""), Pass, ""},
-		{"log ends", scenario{}, func(r *run) { r.Records = r.Records[:300] }, Inconclusive, "does not hold the run's end"},
+		{"log ends", scenario{}, func(r *run) {
+			r.Records = r.Records[:300]
+		}, Inconclusive, "does not hold the run's end"},
 		{"snapshot alone", scenario{}, func(r *run) { r.Records = r.Records[:2] }, Inconclusive, "no scan"},
-		{"gap event", scenario{}, func(r *run) { r.Records = slices.Insert(r.Records, 300, gapEvent()) }, Inconclusive, "were lost"},
+		{"gap event", scenario{}, func(r *run) {
+			r.Records = slices.Insert(r.Records, 300, gapEvent())
+		}, Inconclusive, "were lost"},
 		{"one record lost", scenario{}, func(r *run) { r.Drop(300, 1, false) }, Inconclusive, "were lost"},
-		{"long stall", scenario{}, func(r *run) { r.Drop(300, bridged+1, true) }, Inconclusive, "no good reading for 6 s, first at 5:00"},
+		{"long stall", scenario{}, func(r *run) {
+			r.Drop(300, bridged+1, true)
+		}, Inconclusive, "no good reading for 6 s, first at 5:00"},
 		{"nothing read", scenario{}, func(r *run) {
 			during(r, 300, 330, func(s *audit.Scan) { clear(s.Checked) })
 		}, Inconclusive, "no good reading for 30 s"},
 		{"power lost", scenario{}, func(r *run) {
-			during(r, 0, 720, func(s *audit.Scan) { s.Checked[2], s.Checked[4] = fieldbus.BrokenWire, fieldbus.BrokenWire })
+			during(r, 0, 720, func(s *audit.Scan) {
+				s.Checked[2], s.Checked[4] = fieldbus.BrokenWire, fieldbus.BrokenWire
+			})
 		}, Inconclusive, "drive power"},
 		{"power scaled wrongly", scenario{PowerError: -0.3}, nil, Inconclusive, "power readings do not fit"},
-		{"noisy level", scenario{Differ: func(p *plant.Plant) { p.Stores[0].LevelNoise *= 2 }}, nil, Inconclusive, "tank level readings do not fit"},
+		{"noisy level", scenario{Differ: func(p *plant.Plant) { p.Stores[0].LevelNoise *= 2 }}, nil,
+			Inconclusive, "tank level readings do not fit"},
 		{"drive stops by itself", scenario{Meddle: func(second int, m *model.Model) {
 			if second > 300 {
 				m.Movers[0].Speed = 0
 			}
 		}}, nil, Inconclusive, "supply speed readings do not fit"},
-		{"absurd reading", scenario{}, func(r *run) { r.Scan(300).Inputs[0].Value = 1e308 }, Inconclusive, "do not fit"},
-		{"unknown plant", scenario{}, func(r *run) { r.Records[1].Snapshot.Plant = "format = 99" }, Inconclusive, "cannot be reconstructed"},
+		{"absurd reading", scenario{}, func(r *run) {
+			r.Scan(300).Inputs[0].Value = 1e308
+		}, Inconclusive, "do not fit"},
+		{"unknown plant", scenario{}, func(r *run) {
+			r.Records[1].Snapshot.Plant = "format = 99"
+		}, Inconclusive, "cannot be reconstructed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := runstest.Simulate(t, c.scenario)
@@ -128,7 +145,8 @@ func TestVerdicts(t *testing.T) {
 				c.alter(r)
 			}
 			summary := judge(t, intact, r.Records...)
-			if len(summary.Runs) != 1 || summary.Runs[0].Verdict != c.want || summary.Verdict != c.want || !strings.Contains(summary.String(), c.says) {
+			agreed := len(summary.Runs) == 1 && summary.Runs[0].Verdict == c.want && summary.Verdict == c.want
+			if !agreed || !strings.Contains(summary.String(), c.says) {
 				t.Errorf("want %v for %q, got:\n%v", c.want, c.says, summary)
 			}
 		})
@@ -137,6 +155,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestTheLogAsAWhole(t *testing.T) {
 	good := runstest.Simulate(t, runstest.Scenario{}).Records
+	missing := audit.Verification{Controller: "station-1", Signed: 1, Missing: 12}
 	broken := audit.Verification{Controller: "station-1", FirstBad: 7, Problem: "it does not match its hash"}
 	for _, c := range []struct {
 		says      string
@@ -146,7 +165,7 @@ func TestTheLogAsAWhole(t *testing.T) {
 	}{
 		{"holds no run", intact, good[:1], Inconclusive, 0},
 		{"whole run may be missing", intact, append(slices.Clone(good), gapEvent()), Inconclusive, Pass},
-		{"12 records before station-1 never reached", audit.Verification{Controller: "station-1", Signed: 1, Missing: 12}, good, Inconclusive, Pass},
+		{"12 records before station-1 never reached", missing, good, Inconclusive, Pass},
 		{"no snapshot comes before", intact, good[5:], Inconclusive, 0},
 		{"first bad record is 7", broken, good, Fail, Fail},
 		{"first bad record is 7", broken, nil, Fail, 0},
@@ -162,8 +181,9 @@ func TestTheLogAsAWhole(t *testing.T) {
 	}
 }
 
-// These washes run under a controller that neither makes up for a shortfall nor trips on one, so only the audit can catch it.
-// Each has the benchmark's upsets. In the bad ones the supply falls short by 3 to 30%: for 30 s, from mid-run on, or throughout.
+// These washes run under a controller that neither makes up for a shortfall nor trips on one,
+// so only the audit can catch it. Each has the benchmark's upsets.
+// In the bad ones the supply falls short by 3 to 30%: for 30 s, from mid-run on, or throughout.
 func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	washes, passed := *washCount, map[string]int{}
@@ -175,7 +195,8 @@ func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 			if short != (kind != "good") {
 				t.Fatalf("wash %d is not %s", seed, kind)
 			}
-			if summary := judge(t, intact, run.Records...); summary.Verdict == Pass {
+			summary := judge(t, intact, run.Records...)
+			if summary.Verdict == Pass {
 				passed[kind]++
 			} else if kind == "good" {
 				t.Logf("wash %d: %v", seed, summary)
@@ -186,12 +207,20 @@ func TestGoodWashesPassAndBadOnesNever(t *testing.T) {
 		if s.Circuit == "storage" {
 			until = 330
 		}
-		s.Meddle, s.PowerError, s.NoPower = supplyGain(gain, 300, until), 0.03*float64(seed%2), seed%5 == 4
+		s.Meddle = supplyGain(gain, 300, until)
+		s.PowerError = 0.03 * float64(seed%2)
+		s.NoPower = seed%5 == 4
 		passes("restricted", s)
-		s.Meddle, s.Upsets, s.Differ = nil, false, func(p *plant.Plant) { p.Movers[0].Gain *= gain; p.Movers[1].Gain *= gain }
+		s.Meddle = nil
+		s.Upsets = false
+		s.Differ = func(p *plant.Plant) {
+			p.Movers[0].Gain *= gain
+			p.Movers[1].Gain *= gain
+		}
 		passes("worn", s)
 	}
-	if t.Logf("of %d each, these passed: %v", washes, passed); passed["good"] != washes || len(passed) != 1 {
+	t.Logf("of %d each, these passed: %v", washes, passed)
+	if passed["good"] != washes || len(passed) != 1 {
 		t.Fail()
 	}
 }
@@ -204,14 +233,20 @@ func TestCalibrationHidesNoLaterDrift(t *testing.T) {
 		var verdicts [2]Verdict
 		for metered := range 2 {
 			for run, err := range runs.Split(runstest.Log(r.Records...), logfile.Filter{}, nil) {
-				if must(0, err)(t); metered == 1 {
+				if err != nil {
+					t.Fatal(err)
+				}
+				if metered == 1 {
 					run.Series.Calibrated(0)
 				}
-				bands[metered], verdicts[metered] = ekf.Smooth(run.Series).Flows[0][400].Band(), judgeRun(run, intact).Verdict
+				bands[metered] = ekf.Smooth(run.Series).Flows[0][400].Band()
+				verdicts[metered] = judgeRun(run, intact).Verdict
 			}
 		}
-		if verdicts[0] != verdicts[1] || drift != 0 && bands[0] != bands[1] || drift == 0 && bands[1].Width() >= bands[0].Width() {
-			t.Errorf("with the power %v off, a meter turns %v in %v into %v in %v", drift, verdicts[0], bands[0], verdicts[1], bands[1])
+		narrowed := bands[1].Width() < bands[0].Width()
+		if verdicts[0] != verdicts[1] || drift != 0 && bands[0] != bands[1] || drift == 0 && !narrowed {
+			t.Errorf("with the power %v off, a meter turns %v in %v into %v in %v",
+				drift, verdicts[0], bands[0], verdicts[1], bands[1])
 		}
 	}
 }
@@ -220,8 +255,12 @@ func TestLaterLossSpoilsNoEarlierReport(t *testing.T) {
 	good := runstest.Simulate(t, runstest.Scenario{}).Records
 	to := good[0].Wall.AddDate(0, 0, 1)
 	for days, want := range map[int]Verdict{-1: Inconclusive, 1: Pass} {
-		chain := audit.Verification{Controller: "station-1", Signed: 1, Missing: 12, MissingSince: to.AddDate(0, 0, days), Began: to.AddDate(0, 0, 2)}
-		if summary := judgeChosen(t, logfile.Filter{To: to}, chain, good...); summary.Verdict != want {
+		chain := audit.Verification{
+			Controller: "station-1", Signed: 1,
+			Missing: 12, MissingSince: to.AddDate(0, 0, days), Began: to.AddDate(0, 0, 2),
+		}
+		summary := judgeChosen(t, logfile.Filter{To: to}, chain, good...)
+		if summary.Verdict != want {
 			t.Error(summary)
 		}
 	}

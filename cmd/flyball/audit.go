@@ -25,19 +25,22 @@ type logFlags struct {
 
 func (f *logFlags) addController(cmd *cobra.Command) *logFlags {
 	cmd.Args = cli.Args(1, 1)
-	cmd.Flags().StringArrayVar(&f.filter.Controllers, "controller", nil, "only the controller with this `NAME`; repeatable")
+	cmd.Flags().StringArrayVar(&f.filter.Controllers, "controller", nil,
+		"only the controller with this `NAME`; repeatable")
 	return f
 }
 
 func (f *logFlags) addRuns(cmd *cobra.Command) *logFlags {
-	cmd.Flags().StringVar(&f.from, "from", "", "only what began at this `TIME` or later, such as 2026-03-01 or \"2026-03-01 06:00\"; UTC unless it has an offset")
+	cmd.Flags().StringVar(&f.from, "from", "", "only what began at this `TIME` or later, "+
+		"such as 2026-03-01 or \"2026-03-01 06:00\"; UTC unless it has an offset")
 	cmd.Flags().StringVar(&f.to, "to", "", "only what began before this `TIME`; a date alone includes that day")
 	cmd.Flags().StringArrayVar(&f.filter.Runs, "run", nil, "only the run with this `ID`; repeatable")
 	return f
 }
 
 func (f *logFlags) addKey(cmd *cobra.Command) *logFlags {
-	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "require this public `KEY` as the signer; repeat it for an archive of several controllers")
+	cmd.Flags().StringArrayVar(&f.keys, "key", nil,
+		"require this public `KEY` as the signer; repeat it for an archive of several controllers")
 	return f
 }
 
@@ -112,8 +115,10 @@ func (log chosenLog) verified(cmd *cobra.Command) (histories []iter.Seq2[*audit.
 		if err != nil {
 			return nil, err
 		}
-		if cmd.PrintErrln(audit.Printable(chain.String())); !chain.OK() {
-			return nil, cli.Failed(errors.New("no flows are given from a log that does not verify; flyball audit report shows what it holds"))
+		cmd.PrintErrln(audit.Printable(chain.String()))
+		if !chain.OK() {
+			return nil, cli.Failed(errors.New("no flows are given from a log that does not verify; " +
+				"flyball audit report shows what it holds"))
 		}
 		histories = append(histories, records)
 	}

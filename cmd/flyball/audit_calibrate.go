@@ -21,13 +21,16 @@ func calibrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate LOG --meter FILE.csv",
 		Short: "Correct the reconstructed flows by a reference meter, circuit by circuit",
-		Long: "Compare the reconstructed flow with a reference meter's, and store a correction for each circuit beside the log.\n" +
+		Long: "Compare the reconstructed flow with a reference meter's, " +
+			"and store a correction for each circuit beside the log.\n" +
 			"The other audit commands then use it, from the first metered run on. " + aboutLogs,
 	}
 	path := cmd.Flags().String("meter", "", "the meter's `FILE.csv`, with the columns time and flow")
 	mover := cmd.Flags().String("mover", "supply", "the `NAME` of the mover whose flow was metered")
-	zoneName := cmd.Flags().String("zone", "UTC", "the `ZONE` of the meter's times, unless they say: Local, or such as Europe/Berlin")
-	cmd.RunE = new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd).run(func(cmd *cobra.Command, log chosenLog) (failure error) {
+	zoneName := cmd.Flags().String("zone", "UTC",
+		"the `ZONE` of the meter's times, unless they say: Local, or such as Europe/Berlin")
+	flags := new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd)
+	cmd.RunE = flags.run(func(cmd *cobra.Command, log chosenLog) (failure error) {
 		zone, err := time.LoadLocation(*zoneName)
 		if err != nil || *path == "" {
 			return errors.Join(err, fmt.Errorf("usage: %s", cmd.UseLine()))
@@ -50,17 +53,16 @@ func calibrateCommand() *cobra.Command {
 		var made runs.Calibrations
 		for _, records := range histories {
 			some, err := calibrate.Fit(records, log.filter, meter, *mover)
-			made, failure = append(made, some...), errors.Join(failure, err)
+			made = append(made, some...)
+			failure = errors.Join(failure, err)
 		}
-		if from, to := meter.Span(); len(made) == 0 && failure == nil {
-			failure = fmt.Errorf("nothing was running from %s to %s UTC, which is when the meter read; check its clock, and --zone", from.Format(time.DateTime), to.Format(time.DateTime))
+		if len(made) == 0 && failure == nil {
+			from, to := meter.Span()
+			failure = fmt.Errorf("nothing was running from %s to %s UTC, which is when the meter read; "+
+				"check its clock, and --zone", from.Format(time.DateTime), to.Format(time.DateTime))
 		}
 		for _, c := range made {
-			var drives []string
-			for _, name := range slices.Sorted(maps.Keys(c.Drives)) {
-				drives = append(drives, fmt.Sprintf("%s %+.1f%%", name, 100*(c.Drives[name].Scale-1)))
-			}
-			cmd.Println(audit.Printable(fmt.Sprintf("%s: over %d s the error was %.2f%% and is now %.2f%%; power against its law: %s", c.Circuit, c.Seconds, c.Before, c.After, strings.Join(drives, ", "))))
+			cmd.Println(audit.Printable(describeCalibration(c)))
 			c.Who = audit.OwnAccount()
 			stored = append(stored, c)
 		}
@@ -73,4 +75,13 @@ func calibrateCommand() *cobra.Command {
 		return cli.Failed(failure)
 	})
 	return cmd
+}
+
+func describeCalibration(c runs.Calibration) string {
+	var drives []string
+	for _, name := range slices.Sorted(maps.Keys(c.Drives)) {
+		drives = append(drives, fmt.Sprintf("%s %+.1f%%", name, 100*(c.Drives[name].Scale-1)))
+	}
+	return fmt.Sprintf("%s: over %d s the error was %.2f%% and is now %.2f%%; power against its law: %s",
+		c.Circuit, c.Seconds, c.Before, c.After, strings.Join(drives, ", "))
 }

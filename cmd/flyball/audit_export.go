@@ -24,7 +24,8 @@ func exportCommand() *cobra.Command {
 		case *format != "jsonl":
 			return fmt.Errorf("unknown format %q; use jsonl or csv", *format)
 		case !log.filter.Whole():
-			return errors.New("part of a history would not verify; leave out --from, --to and --run, or use --format csv")
+			return errors.New("part of a history would not verify; " +
+				"leave out --from, --to and --run, or use --format csv")
 		}
 		return cli.Failed(log.WriteJSONL(cmd.OutOrStdout(), log.histories))
 	})

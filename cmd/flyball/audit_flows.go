@@ -12,10 +12,12 @@ func flowsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "flows LOG",
 		Short: "Print the reconstructed flows of every run as CSV",
-		Long: "Verifies one controller's log, and prints a row for every scan of every run: unix_time in seconds, and for\n" +
+		Long: "Verifies one controller's log, and prints a row for every scan of every run: " +
+			"unix_time in seconds, and for\n" +
 			"each mover NAME_flow and NAME_flow_sigma in L/s. " + aboutLogs,
 	}
-	cmd.RunE = new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd).run(func(cmd *cobra.Command, log chosenLog) error {
+	flags := new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd)
+	cmd.RunE = flags.run(func(cmd *cobra.Command, log chosenLog) error {
 		if err := log.oneController(); err != nil {
 			return err
 		}

@@ -20,11 +20,13 @@ func reportCommand() *cobra.Command {
 	}
 	out := cmd.Flags().String("out", "", "the `FILE.html` to write")
 	index := cmd.Flags().Bool("index", false, "write only the index of the runs, without a section for each")
-	cmd.RunE = new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd).run(func(cmd *cobra.Command, log chosenLog) error {
+	flags := new(logFlags).addKey(cmd).addController(cmd).addRuns(cmd)
+	cmd.RunE = flags.run(func(cmd *cobra.Command, log chosenLog) error {
 		if *out == "" {
 			return errors.New("say where the page goes, as in --out report.html")
 		}
-		summary, err := report.WriteFile(cmd.Context(), *out, log.Log, report.Options{Trusted: log.trusted, Filter: log.filter, IndexOnly: *index})
+		options := report.Options{Trusted: log.trusted, Filter: log.filter, IndexOnly: *index}
+		summary, err := report.WriteFile(cmd.Context(), *out, log.Log, options)
 		if err != nil {
 			return err
 		}

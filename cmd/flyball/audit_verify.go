@@ -13,7 +13,8 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify LOG [--key KEY]",
 		Short: "Check a log's chain and signatures",
-		Long:  "Check a log's chain and signatures, and name the first bad record. Without --key, anyone could have signed it.\n" + aboutLogs,
+		Long: "Check a log's chain and signatures, and name the first bad record. " +
+			"Without --key, anyone could have signed it.\n" + aboutLogs,
 	}
 	cmd.RunE = new(logFlags).addKey(cmd).addController(cmd).run(func(cmd *cobra.Command, log chosenLog) error {
 		passed := len(log.histories) > 0
