@@ -69,8 +69,9 @@ func scanCommand() *cobra.Command {
 				return fmt.Errorf("--units %q: write the first and the last, within 1-247 on a line and 0-255 over TCP",
 					*units)
 			}
-			for scan.Units = nil; first <= last; first++ {
-				scan.Units = append(scan.Units, uint8(first))
+			scan.Units = nil
+			for unit := first; unit <= last; unit++ {
+				scan.Units = append(scan.Units, uint8(unit))
 			}
 		}
 		bar := newProgress(cmd.ErrOrStderr(), len(scan.Units))

@@ -27,6 +27,9 @@ func newGuard(s *site.Site, maxSpeed float64) safety.Guard {
 	}
 }
 
+// storeTime is how long the journal may take to store the intent.
+const storeTime = 3 * time.Second
+
 // drive is a time for which an engineer's tool has a site's outputs in place of its controller.
 type drive struct {
 	site                    *site.Site
@@ -72,9 +75,9 @@ func (d drive) run(
 		j.Append(audit.Record{Wall: time.Now(), Simulated: w.bank.Simulated(), Event: event})
 	}
 	record(fmt.Sprintf(" by %s: %s; reason: %s", who, d.intent, cmp.Or(d.reason, "none given")))
-	stored, cancel := context.WithTimeout(ctx, greeting)
+	storeCtx, cancel := context.WithTimeout(ctx, storeTime)
 	defer cancel()
-	if _, err := j.Sync(stored); err != nil {
+	if _, err := j.Sync(storeCtx); err != nil {
 		return fmt.Errorf("nothing was written, because the journal could not record it: %w", err)
 	}
 

@@ -16,10 +16,10 @@ import (
 const (
 	// StepTestPeriods is the whole of it.
 	StepTestPeriods = 840
-	probing         = 75 // for each mover's pulse, and to see what came of it
-	mostProbing     = 375
-	stepping        = 44 // for each step of the paced flows; the levels step in between
-	landing         = 100
+	probePeriods    = 75 // for each mover's pulse, and to see what came of it
+	maxProbePeriods = 375
+	stepPeriods     = 44 // for each step of the paced flows; the levels step in between
+	settlePeriods   = 100
 )
 
 const (
@@ -78,7 +78,7 @@ func (s *stepper) next(elapsed int, levels, powers []float64) []float64 {
 		s.note(unread[:len(levels)], unread[len(levels):])
 	}
 	now := s.trend.Len()
-	slot := min(probing, mostProbing/len(s.speeds))
+	slot := min(probePeriods, maxProbePeriods/len(s.speeds))
 	since := now - slot*len(s.speeds)
 	if since < 0 {
 		s.probe(s.order[now/slot], now%slot, slot, levels)
@@ -118,7 +118,7 @@ func (s *stepper) probe(mover, since, slot int, levels []float64) {
 }
 
 func (s *stepper) step(since, elapsed int, levels []float64) {
-	if s.pending == nil && s.trend.Len() >= s.fitted+stepping && s.trend.Len() < StepTestPeriods-landing {
+	if s.pending == nil && s.trend.Len() >= s.fitted+stepPeriods && s.trend.Len() < StepTestPeriods-settlePeriods {
 		s.pending = s.refit(s.trend.Clone())
 		s.fitted = s.trend.Len()
 	}
@@ -138,9 +138,10 @@ func (s *stepper) step(since, elapsed int, levels []float64) {
 	}
 
 	p := o.Model.Plant()
-	share := flowSteps[since/stepping%len(flowSteps)]
-	swing := float64(1 - (since+stepping/2)/stepping%2*2) // +1 and -1 in turn, changing midway between steps of flow
-	if s.trend.Len() >= StepTestPeriods-landing {
+	share := flowSteps[since/stepPeriods%len(flowSteps)]
+	// The swing is +1 and -1 in turn, and changes midway between the steps of flow.
+	swing := float64(1 - (since+stepPeriods/2)/stepPeriods%2*2)
+	if s.trend.Len() >= StepTestPeriods-settlePeriods {
 		share, swing = 0, 0
 	}
 	for i, m := range s.described.Movers {

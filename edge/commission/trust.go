@@ -30,9 +30,9 @@ func Trust(
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	fetching, fetched := context.WithTimeout(ctx, 2*greeting)
-	theirs, err := opcua.FetchCertificate(fetching, config.URL)
-	fetched()
+	fetchCtx, cancelFetch := context.WithTimeout(ctx, 2*connectTime)
+	theirs, err := opcua.FetchCertificate(fetchCtx, config.URL)
+	cancelFetch()
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ import (
 
 const (
 	quickPoll = 200 * time.Millisecond
-	// greeting is how long a first connection may take.
-	greeting = 3 * time.Second
+	// connectTime is how long a first connection may take.
+	connectTime = 3 * time.Second
 )
 
 // Watcher reads a site's inputs and remembers when each was last good.
@@ -107,16 +107,16 @@ func (w *Watcher) Poll() {
 
 // Settle is Poll, repeated for as long as a first connection or a first heartbeat may yet come.
 func (w *Watcher) Settle(ctx context.Context) {
-	patience := greeting
+	patience := connectTime
 	for _, c := range w.configs {
-		patience = max(patience, greeting+c.Heartbeat.Timeout)
+		patience = max(patience, connectTime+c.Heartbeat.Timeout)
 	}
 	for began := time.Now(); ; {
 		w.Poll()
 		stale := slices.ContainsFunc(w.samples, func(s fieldbus.Sample) bool { return s.Quality == fieldbus.Stale })
 		waiting := stale && time.Since(began) < patience
 		for d, c := range w.configs {
-			waiting = waiting || c.OPCUA != nil && w.bank.Mute(d) && time.Since(began) < greeting
+			waiting = waiting || c.OPCUA != nil && w.bank.Mute(d) && time.Since(began) < connectTime
 		}
 		if !waiting || !pause.For(ctx, quickPoll) {
 			return

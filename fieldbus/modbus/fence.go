@@ -80,7 +80,8 @@ func standIns(r Request) []Request {
 	if r.Function == other.Function {
 		other.Function = mb.FuncCodeReadCoils
 	}
-	for resized.Count = 1; resized.replySize() == r.replySize(); {
+	resized.Count = 1
+	for resized.replySize() == r.replySize() {
 		resized.Count++
 	}
 	if resized.Count > r.Count { // a last resort, since it reads what no tag names

@@ -132,14 +132,14 @@ type Channel struct {
 func (r Rail) Channels() []Channel {
 	var list []Channel
 	next := map[fieldbus.Area]uint16{}
-	adrift := map[Module]bool{}
+	afterUnknown := map[Module]bool{}
 	for i, m := range r {
 		has, known := modules[m]
 		c := Channel{Slot: i + 1, Module: m, Signal: cmp.Or(has.signal, "unknown")}
-		sort := m & digital
-		if !known || adrift[sort] {
+		kind := m & digital
+		if !known || afterUnknown[kind] {
 			list = append(list, c)
-			adrift[sort] = true
+			afterUnknown[kind] = true
 			continue
 		}
 		for range has.count {

@@ -58,10 +58,10 @@ func dial(ctx context.Context, cfg Config, security Security, policy string, cre
 		}
 		c.rsa = protection{keys, true}
 	}
-	// The greeting costs a server nothing, and is where an attempt waits during an outage.
-	greeting, cancel := context.WithTimeout(ctx, max(cfg.timeout(), 1500*time.Millisecond))
+	// The Hello message costs a server nothing, and is where an attempt waits during an outage.
+	helloCtx, cancel := context.WithTimeout(ctx, max(cfg.timeout(), 1500*time.Millisecond))
 	defer cancel()
-	conn, err := uacp.Dial(greeting, cfg.URL)
+	conn, err := uacp.Dial(helloCtx, cfg.URL)
 	if err != nil {
 		return nil, explain(err)
 	}

@@ -142,18 +142,18 @@ func (c Config) Validate() error {
 
 	writers := map[Node]string{}
 	for i, t := range slices.Concat(c.Inputs, c.Outputs) {
-		blame := func(err error) { errs = append(errs, &fieldbus.TagError{Tag: t.Name, Err: err}) }
+		report := func(err error) { errs = append(errs, &fieldbus.TagError{Tag: t.Name, Err: err}) }
 		if t.Type != "" && t.Type != fieldbus.Bool {
-			blame(fmt.Errorf(`type %q is for the server to say; use "bool" or leave it out`, t.Type))
+			report(fmt.Errorf(`type %q is for the server to say; use "bool" or leave it out`, t.Type))
 		}
 		node, err := ParseNode(t.Node)
 		other, taken := writers[node]
 		switch {
 		case err != nil:
-			blame(err)
+			report(err)
 		case i < len(c.Inputs):
 		case taken:
-			blame(fmt.Errorf("tag %s writes %s too; give each output its own node", other, node))
+			report(fmt.Errorf("tag %s writes %s too; give each output its own node", other, node))
 		default:
 			writers[node] = t.Name
 		}

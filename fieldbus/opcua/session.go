@@ -14,8 +14,8 @@ import (
 const (
 	// sessionLifetime is how long we ask a server to keep a session that we could not close.
 	sessionLifetime = 10 * time.Second
-	// farewell is the time allowed for closing one.
-	farewell = 250 * time.Millisecond
+	// logoutTimeout is the time allowed for closing one.
+	logoutTimeout = 250 * time.Millisecond
 	// maxClaims is how often we try to close an old session on a server that gives no answer to that.
 	maxClaims = 3
 )
@@ -243,7 +243,7 @@ func (s *session) logout(ctx context.Context) error {
 
 // end closes the session, if that can be done promptly, and the channel.
 func (s *session) end() {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), logoutTimeout)
 	defer cancel()
 	if s.ticket.token != nil {
 		_ = s.logout(ctx) // the ticket shows the outcome

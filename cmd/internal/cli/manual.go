@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra/doc"
 )
 
-// With the build tag manual, a program only writes its man pages and completions, as they lie under /usr/share, into the folder that it is given.
+// With the build tag manual, a program only writes its man pages and completions,
+// as they lie under /usr/share, into the folder that it is given.
 func init() {
 	instead = func(root *cobra.Command) int {
 		var errs []error
@@ -21,8 +22,9 @@ func init() {
 			return filepath.Join(os.Args[1], folder, file)
 		}
 		root.DisableAutoGenTag = true
+		header := &doc.GenManHeader{Section: "1", Source: "Flyball", Manual: "Flyball"}
 		written := errors.Join(
-			doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "Flyball", Manual: "Flyball"}, in("man/man1", "")),
+			doc.GenManTree(root, header, in("man/man1", "")),
 			root.GenBashCompletionFileV2(in("bash-completion/completions", root.Name()), true),
 			root.GenZshCompletionFile(in("zsh/vendor-completions", "_"+root.Name())),
 			root.GenFishCompletionFile(in("fish/vendor_completions.d", root.Name()+".fish"), true),
