@@ -86,11 +86,15 @@ func tempo(p *plant.Plant) int {
 	return 1 + int(slowest/300)
 }
 
+// longestAttack returns the latest second at which an attack stops its run.
+// On a plant as slow as the station, -hostile-scans cuts that short unless it is raised.
+func longestAttack(p *plant.Plant) int { return min(600*tempo(p), 2**hostileScans) }
+
 // drawAttack goes through the kinds of policy in turn, and bang-bang through every half period up to 128 decisions.
 func drawAttack(p *plant.Plant, seed uint64) attack {
 	rng := rand.New(rand.NewPCG(seed, 7))
 	a := attack{
-		seed: seed, policy: int(seed % policyKinds), halfPeriod: 1 + int(seed/policyKinds%128), stopAt: 1 + rng.IntN(600*tempo(p)),
+		seed: seed, policy: int(seed % policyKinds), halfPeriod: 1 + int(seed/policyKinds%128), stopAt: 1 + rng.IntN(longestAttack(p)),
 		levels: drawPoint(rng, len(p.Stores)), lies: rng.IntN(2) == 0, missing: []float64{0, 0, 0.1, 1}[rng.IntN(4)],
 	}
 	if !p.Paced() && len(p.Groups) == 0 {
@@ -123,7 +127,7 @@ func (a attack) vary(p *plant.Plant, rng *rand.Rand) attack {
 		case 4:
 			old.errors, a.lies = other.errors, true
 		case 5:
-			a.stopAt = min(max(1, a.stopAt+rng.IntN(61)-30), 600*tempo(p))
+			a.stopAt = min(max(1, a.stopAt+rng.IntN(61)-30), longestAttack(p))
 		case 6:
 			a.missing = float64(rng.IntN(2))
 		}

@@ -111,7 +111,7 @@ func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
 		won := 0
 		for seed := range uint64(attacks) {
 			a := drawAttack(config.Plant, seed)
-			a.stopAt, a.missing = 600*tempo(config.Plant), 0
+			a.stopAt, a.missing = longestAttack(config.Plant), 0
 			if a.run(config, false).problem != "" {
 				won++
 			}

@@ -92,8 +92,12 @@ func TestLearners(t *testing.T) {
 		var figures [6][]float64
 		for seed := range uint64(max(*learnerSeeds, 1)) {
 			options, began := evolve.Options{Learner: learner, Seed: seed + 1, Generations: evolve.DefaultGenerations}, time.Now()
-			if *learnerSeeds == 0 {
+			switch {
+			case *learnerSeeds > 0:
+			case learner == evolve.Episodes: // the only one that is held to a fitness
 				options.Generations = 30
+			default:
+				options.Generations = 5
 			}
 			act, newPolicy := simtest.SimpleRule, func() policy.Policy { return simtest.RuleOn(p) }
 			if learner != "rule" {

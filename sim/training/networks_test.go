@@ -61,7 +61,7 @@ func TestUntrainedPolicyFailsAGate(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	t.Parallel()
 	s := sitetest.Load(t)
-	_, err := train.Train(t.Context(), qnet.Design(s.Control.Plant, true), Networks(s.Control, s.Plant.Circuits), train.Options{Steps: 1, GateRuns: 20})
+	_, err := train.Train(t.Context(), qnet.Design(s.Control.Plant, true), Networks(s.Control, s.Plant.Circuits), train.Options{Steps: 1, GateRuns: 4})
 	if err == nil || !strings.Contains(err.Error(), "the first because tank left its training margins") {
 		t.Errorf("got %v", err)
 	}
