@@ -74,11 +74,14 @@ func Satisfy(config *control.Config, values []float64) {
 		if n < 0 {
 			return
 		}
-		// A condition changes its mind near its own numbers, so the search tries those, a little to either side, and on and off.
+		// A condition changes its mind near its own numbers, so the search tries those, a little to either side,
+		// and on and off.
 		k, value := free[rng.IntN(len(free))], 1.0
-		if constants := conditions[n].Constants; len(constants) > 0 && rng.IntN(4) > 0 {
+		constants := conditions[n].Constants
+		if len(constants) > 0 && rng.IntN(4) > 0 {
 			near := constants[rng.IntN(len(constants))]
-			value = math.Copysign(near, 3-4*rng.Float64()) + float64(rng.IntN(3)-1)*max(near, 1)/float64(int(16)<<rng.IntN(4))
+			signed := math.Copysign(near, 3-4*rng.Float64())
+			value = signed + float64(rng.IntN(3)-1)*max(near, 1)/float64(int(16)<<rng.IntN(4))
 		} else if samples[k].Value == 1 {
 			value = 0
 		}

@@ -51,11 +51,15 @@ func (l *Ledger) Add() {
 	p, dt := l.Process.Plant(), plant.Period/float64(l.Process.substeps)
 	for s := range l.Stores {
 		sums, store, state := &l.Stores[s], &p.Stores[s], &l.Process.Stores[s]
-		if outside := max(store.Ideal.Low-sums.level, sums.level-store.Ideal.High); outside > 0 {
+		outside := max(store.Ideal.Low-sums.level, sums.level-store.Ideal.High)
+		if outside > 0 {
 			sums.Margin += marginWeight * dt * outside / store.Capacity
 		}
-		sums.Asked, sums.Delivered = sums.Asked+state.Demand*dt, sums.Delivered+state.Delivered
-		sums.Short, sums.Spilled, sums.level = sums.Short+state.Short, sums.Spilled+state.Spilled, state.Level
+		sums.Asked += state.Demand * dt
+		sums.Delivered += state.Delivered
+		sums.Short += state.Short
+		sums.Spilled += state.Spilled
+		sums.level = state.Level
 	}
 	for i := range l.Movers {
 		state := &l.Process.Movers[i]
@@ -73,11 +77,13 @@ func (l *Ledger) Utility(mover int) float64 {
 	if m.From != plant.Outside {
 		from = l.Stores[m.From].Margin
 	}
-	if full := m.PowerAt(1, m.Gain); full > 0 {
+	full := m.PowerAt(1, m.Gain)
+	if full > 0 {
 		energy = energyWeight * l.Movers[mover].Energy / full
 	}
 	if m.To != plant.Outside {
-		if to = l.Stores[m.To].Margin; p.Stores[m.To].Demand.Any() {
+		to = l.Stores[m.To].Margin
+		if p.Stores[m.To].Demand.Any() {
 			to = demandWeight * l.Stores[m.To].Short
 		}
 	}

@@ -121,7 +121,8 @@ func (p *Process) ReadPower(mover int) float64 {
 	return p.Density * p.Plant().Movers[mover].PowerAt(state.Speed, flow) * miss
 }
 
-// ripple is the sigma of a worn pump's power, as a share of that, for each share of its flow that it has lost. It is an assumption.
+// ripple is the sigma of a worn pump's power, as a share of that, for each share of its flow that it has lost.
+// It is an assumption.
 const ripple = 0.2
 
 func (p *Process) wear(u Upset) float64 {

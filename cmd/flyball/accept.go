@@ -1,12 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,9 +16,13 @@ import (
 
 func acceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "accept SITE [SCENARIO] [--out FILE.html]", Short: "Run acceptance tests against flyballd on a simulated plant", Args: cli.Args(1, 2),
-		Long: "Run a scenario's tests, each with its own flyballd and simulated plant, in real time, and write a printable record.\n" +
-			"It touches no device, state folder or broker of the site. SCENARIO is acceptance.toml beside the site file, unless given.",
+		Use:   "accept SITE [SCENARIO] [--out FILE.html]",
+		Short: "Run acceptance tests against flyballd on a simulated plant",
+		Args:  cli.Args(1, 2),
+		Long: "Run a scenario's tests, each with its own flyballd and simulated plant, " +
+			"in real time, and write a printable record.\n" +
+			"It touches no device, state folder or broker of the site. " +
+			"SCENARIO is acceptance.toml beside the site file, unless given.",
 	}
 	overrides := cli.SetFlag(cmd)
 	out := cmd.Flags().String("out", "acceptance.html", "the record's `FILE.html`")
@@ -33,23 +34,28 @@ func acceptCommand() *cobra.Command {
 		if err := r.Site.Allows(r.Site.Control.Mode); err != nil {
 			return err
 		}
-		if r.Scenario, err = accept.Load(append(args, filepath.Join(filepath.Dir(args[0]), "acceptance.toml"))[1], r.Site); err != nil {
+		scenario := filepath.Join(filepath.Dir(args[0]), "acceptance.toml")
+		if len(args) > 1 {
+			scenario = args[1]
+		}
+		if r.Scenario, err = accept.Load(scenario, r.Site); err != nil {
 			return err
 		}
 		if _, err := os.Stat(filepath.Dir(*out)); err != nil {
 			return fmt.Errorf("--out: %w", err)
 		}
-		daemon, err := findDaemon()
+		daemon, version, err := accept.FindDaemon()
 		if err != nil {
 			return err
 		}
-		version, err := exec.Command(daemon, "--version").Output()
-		if r.Build = strings.TrimSpace(string(version)); err != nil {
-			return fmt.Errorf("%s: %w", daemon, err)
-		}
+		r.Build = version
 		cmd.PrintErrf("running %d tests in real time\n", len(r.Scenario.Tests))
 		r.Outcomes, err = accept.Run(cmd.Context(), daemon, r.Site, r.Scenario.Tests, func(o accept.Outcome) {
-			cmd.Printf("%s  %s: %s\n", map[bool]string{true: "pass", false: "FAIL"}[o.Passed], o.Name, audit.Printable(o.Observed))
+			result := "FAIL"
+			if o.Passed {
+				result = "pass"
+			}
+			cmd.Printf("%s  %s: %s\n", result, o.Name, audit.Printable(o.Observed))
 		})
 		if err == nil {
 			err = r.Write(*out)
@@ -60,21 +66,11 @@ func acceptCommand() *cobra.Command {
 		for _, interlock := range r.Untested() {
 			cmd.PrintErrf("no test shows that the interlock %s trips\n", interlock)
 		}
-		if cmd.Println("record:", *out); r.Failed() > 0 {
+		cmd.Println("record:", *out)
+		if r.Failed() > 0 {
 			return cli.Failed(fmt.Errorf("%d of %d tests failed", r.Failed(), len(r.Outcomes)))
 		}
 		return nil
 	}
 	return cmd
-}
-
-// findDaemon prefers the flyballd that was installed with this program.
-func findDaemon() (string, error) {
-	own, _ := os.Executable() // without it, only the path is searched
-	for _, name := range []string{filepath.Join(filepath.Dir(own), "flyballd"), "flyballd"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("flyballd is neither beside this program nor on the PATH; install it, from a clone with: go install ./cmd/flyballd")
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -12,98 +14,126 @@ import (
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/sim/campaign"
 )
+
+// campaignFlags are the options of flyball campaign.
+type campaignFlags struct {
+	overrides           *[]string
+	seeds, policy       string
+	save, against, plot string
+	asJSON, randomStart bool
+	demand              float64
+}
 
 func campaignCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "campaign SITE",
 		Short: "Score the site's controller in simulation, beside the PID",
-		Long: "Score the site's controller in simulation: for each seed, 120 s of start-up and 600 scored seconds with upsets,\n" +
+		Long: "Score the site's controller in simulation: " +
+			"for each seed, 120 s of start-up and 600 scored seconds with upsets,\n" +
 			"or for the throughput scorer 1,000 decisions from the setpoints. For the level scorer a run lasts from\n" +
 			"12 minutes to two days, by the plant's time scale. A policy is shown beside the PID on the same seeds.\n" +
-			"Figures are means with 95% confidence intervals, and violations are summed. Any violation gives exit status 1.",
+			"Figures are means with 95% confidence intervals, and violations are summed. " +
+			"Any violation gives exit status 1.",
 		Example: "  flyball campaign site/site.toml --set circuit=uht --save before.json\n" +
 			"  flyball campaign site/site.toml --set circuit=uht --policy 3fa9 --against before.json --plot both.svg",
 		Args: cli.Args(1, 1),
 	}
-	overrides := cli.SetFlag(cmd)
-	seeds := cmd.Flags().String("seeds", "100-119", "run the seeds `A-B`, or one seed")
-	asJSON := cmd.Flags().Bool("json", false, "print one JSON object, with the means of the site's controller")
-	other := cmd.Flags().String("policy", "", "score this `POLICY`, a hash or a path, in place of the active one")
-	save := cmd.Flags().String("save", "", "write every seed's figures to `FILE`")
-	against := cmd.Flags().String("against", "", "also compare with the result saved in `FILE`")
-	plot := cmd.Flags().String("plot", "", "draw the comparison in `FILE.svg`")
-	var runs campaign.Runs
-	cmd.Flags().BoolVar(&runs.RandomStart, "random-start", false, "for the throughput scorer: start each level anywhere from empty to full")
-	demand := cmd.Flags().Float64("demand", 0,
+	f := campaignFlags{overrides: cli.SetFlag(cmd)}
+	flags := cmd.Flags()
+	flags.StringVar(&f.seeds, "seeds", "100-119", "run the seeds `A-B`, or one seed")
+	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object, with the means of the site's controller")
+	flags.StringVar(&f.policy, "policy", "", "score this `POLICY`, a hash or a path, in place of the active one")
+	flags.StringVar(&f.save, "save", "", "write every seed's figures to `FILE`")
+	flags.StringVar(&f.against, "against", "", "also compare with the result saved in `FILE`")
+	flags.StringVar(&f.plot, "plot", "", "draw the comparison in `FILE.svg`")
+	flags.BoolVar(&f.randomStart, "random-start", false,
+		"for the throughput scorer: start each level anywhere from empty to full")
+	flags.Float64Var(&f.demand, "demand", 0,
 		"for the throughput scorer: ask for this `FLOW`, in the plant file's unit, in place of the usual demand")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		first, last, ok := parseRange(*seeds)
+		first, last, ok := parseRange(f.seeds)
 		if !ok || last-first >= campaign.MaxSeeds {
-			return fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all", *seeds, campaign.MaxSeeds)
+			return fmt.Errorf("--seeds %q: write the first and the last, such as 100-119, with at most %d in all",
+				f.seeds, campaign.MaxSeeds)
 		}
-		s, err := site.Load(args[0], *overrides)
-		if *other != "" {
-			if s, err = loadWithPolicy(args[0], *overrides, *other); err == nil {
-				s.Control.Mode = audit.Auto
-			}
-		}
+		s, err := f.loadSite(args[0])
 		if err != nil {
 			return err
 		}
-		if mode := s.Control.Mode; mode == audit.Manual || mode == audit.Observe {
-			return fmt.Errorf("in mode %s there is no controller to score; add --set mode=auto or --set mode=fallback", mode)
-		}
 		var saved campaign.Comparison
-		if *against != "" {
-			r, err := campaign.LoadResult(*against, s.Control.Plant.Scorer)
+		if f.against != "" {
+			r, err := campaign.LoadResult(f.against, s.Control.Plant.Scorer)
 			if err != nil {
 				return err
 			}
-			r.Controller, saved = filepath.Base(*against), campaign.Comparison{r}
+			r.Controller = filepath.Base(f.against)
+			saved = append(saved, r)
 		}
-
-		runs.First, runs.Count = first, int(last-first)+1
-		if cmd.Flags().Changed("demand") {
-			runs.Demand = new(s.Control.Plant.Units.Flow.In(*demand))
+		runs := campaign.Runs{First: first, Count: int(last-first) + 1}
+		runs.RandomStart = f.randomStart
+		if flags.Changed("demand") {
+			runs.Demand = new(s.Control.Plant.Units.Flow.In(f.demand))
 		}
 		if err := runs.Check(s.Control.Plant); err != nil {
 			return err
 		}
-		own, err := campaign.Run(cmd.Context(), s.Control, s.NewPolicy, runs)
-		all := campaign.Comparison{own}
-		if err == nil && s.Control.Mode == audit.Auto {
-			own.Controller = "policy " + registry.Short(s.Policy.Hash)
-			if !*asJSON || *plot != "" {
-				if pid, err := campaign.RunFallback(cmd.Context(), s.Control, runs); err == nil {
-					all = append(all, pid)
-				} else {
-					cmd.PrintErrln("The fallback is left out:", err)
-				}
-			}
-		}
+
+		own, err := campaign.RunSite(cmd.Context(), s, runs)
 		if err != nil {
 			return cli.Failed(err)
 		}
-		if all = append(all, saved...); *asJSON {
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(own.Summary())
-		} else {
-			err = all.Print(cmd.OutOrStdout())
+		all := campaign.Comparison{own}
+		showsOthers := !f.asJSON || f.plot != ""
+		if showsOthers && s.Control.Mode == audit.Auto {
+			if pid, err := campaign.RunFallback(cmd.Context(), s.Control, runs); err == nil {
+				all = append(all, pid)
+			} else {
+				cmd.PrintErrln("The fallback is left out:", err)
+			}
 		}
-		if err == nil && *save != "" {
-			err = own.Save(*save)
-		}
-		if err == nil && *plot != "" {
-			err = all.Plot(*plot)
-		}
-		if err == nil && own.Violations() > 0 {
-			err = fmt.Errorf("a limit was broken in %d seconds", own.Violations())
-		}
-		return cli.Failed(err)
+		return cli.Failed(cmp.Or(f.write(cmd.OutOrStdout(), append(all, saved...)), own.Broken()))
 	}
 	return cmd
+}
+
+// loadSite returns the site, with the policy that is to be scored.
+func (f *campaignFlags) loadSite(path string) (*site.Site, error) {
+	if f.policy != "" {
+		s, err := loadWithPolicy(path, *f.overrides, f.policy)
+		if err != nil {
+			return nil, err
+		}
+		s.Control.Mode = audit.Auto
+		return s, nil
+	}
+	s, err := site.Load(path, *f.overrides)
+	if err != nil {
+		return nil, err
+	}
+	mode := s.Control.Mode
+	if mode == audit.Manual || mode == audit.Observe {
+		const remedy = "add --set mode=auto or --set mode=fallback"
+		return nil, fmt.Errorf("in mode %s there is no controller to score; %s", mode, remedy)
+	}
+	return s, nil
+}
+
+// write prints, saves and plots results, of which the site's own is the first.
+func (f *campaignFlags) write(out io.Writer, all campaign.Comparison) (err error) {
+	if f.asJSON {
+		err = json.NewEncoder(out).Encode(all[0].Summary())
+	} else {
+		err = all.Print(out)
+	}
+	if err == nil && f.save != "" {
+		err = all[0].Save(f.save)
+	}
+	if err == nil && f.plot != "" {
+		err = all.Plot(f.plot)
+	}
+	return err
 }
 
 // parseRange reads "A-B", or "A" for a range of one.

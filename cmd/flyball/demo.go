@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/ship"
-	"github.com/flyball-control/flyball/audit/verdict"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/campaign"
@@ -26,14 +24,16 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [cip|bulk]",
 		Short: "Run a simulated plant, the controller, a broker, the collector and the audit",
-		Long: "Take a simulated plant through one run, over Modbus RTU on a pty (cip) or OPC UA (bulk) and MQTT on the loopback address,\n" +
+		Long: "Take a simulated plant through one run, over Modbus RTU on a pty (cip) or OPC UA (bulk) " +
+			"and MQTT on the loopback address,\n" +
 			"and replay and audit it. It takes about 20 seconds, and leaves site.toml, archive.db and report.html.",
 		Args: cli.Args(0, 1),
 	}
 	out := cmd.Flags().String("out", "", "leave the files in `DIR` (default: a new temporary folder)")
 	circuit := cmd.Flags().String("circuit", "", "run on the circuit `NAME`")
 	mqtt := cmd.Flags().String("mqtt", "", "use the broker at `URL` in place of the embedded one")
-	live := cmd.Flags().Bool("live", false, "run in real time until interrupted, with the controller's panel and the plant's")
+	live := cmd.Flags().Bool("live", false,
+		"run in real time until interrupted, with the controller's panel and the plant's")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *mqtt != "" {
 			if err := (ship.Broker{URL: *mqtt}).CheckFiles(); err != nil {
@@ -64,7 +64,8 @@ func demoCommand() *cobra.Command {
 			options.Live = func(p demo.Panels) { invite(cmd, p) }
 		}
 		result, err := demo.Run(cmd.Context(), sitePath, options)
-		if bar.finish(); err != nil {
+		bar.finish()
+		if err != nil {
 			return cli.Failed(fmt.Errorf("%w\nThe files are in %s", err, dir))
 		}
 
@@ -72,31 +73,41 @@ func demoCommand() *cobra.Command {
 			cmd.Printf("%s\nreport      %s\n", result.Audit, filepath.Join(dir, demo.ReportFile))
 			return nil
 		}
-		cmd.Printf("circuit       %s (simulated)\n", result.Circuit)
-		if t := result.Throughput; t != nil {
-			cmd.Printf("fitness       %.2f\ndelivered     %.1f%% of the demand, with %.2f L of overflow\npower         %.3f kW\n", t.Fitness, t.DeliveredPercent, t.OverflowLitres, t.PowerKW)
-			cmd.Printf("violations    %d\noverridden    %.2f%% of scans\n", t.VolumeViolations, t.OverriddenPercent)
-		} else {
-			printScore(cmd.OutOrStdout(), *result.Score)
-			cmd.Printf("EKF accuracy  %.1f%% against the simulator's true flow, which was inside the 95%% band %.0f%% of the time\n", 100*result.Accuracy, 100*result.Coverage)
-		}
-		cmd.Printf("replayed      %d decisions, all the same\n", result.Replayed)
-		cmd.Printf("verdict       %s\nreport        %s\n", result.Audit.Verdict, filepath.Join(dir, demo.ReportFile))
-		switch {
-		case result.Audit.Verdict != verdict.Pass:
-			return cli.Failed(errors.New(result.Audit.String()))
-		case result.Violations > 0:
-			return cli.Failed(errors.New("the simulated plant broke a limit"))
-		}
-		return nil
+		printDemo(cmd.OutOrStdout(), result, filepath.Join(dir, demo.ReportFile))
+		return cli.Failed(result.Failure())
 	}
 	return cmd
 }
 
+func printDemo(w io.Writer, result *demo.Result, report string) {
+	fmt.Fprintf(w, "circuit       %s (simulated)\n", result.Circuit)
+	if result.Throughput != nil {
+		printThroughput(w, *result.Throughput)
+	} else {
+		printScore(w, *result.Score)
+		fmt.Fprintf(w, "EKF accuracy  %.1f%% against the simulator's true flow, ", 100*result.Accuracy)
+		fmt.Fprintf(w, "which was inside the 95%% band %.0f%% of the time\n", 100*result.Coverage)
+	}
+	fmt.Fprintf(w, "replayed      %d decisions, all the same\n", result.Replayed)
+	fmt.Fprintf(w, "verdict       %s\n", result.Audit.Verdict)
+	fmt.Fprintf(w, "report        %s\n", report)
+}
+
+func printThroughput(w io.Writer, t campaign.Throughput) {
+	fmt.Fprintf(w, "fitness       %.2f\n", t.Fitness)
+	fmt.Fprintf(w, "delivered     %.1f%% of the demand, with %.2f L of overflow\n",
+		t.DeliveredPercent, t.OverflowLitres)
+	fmt.Fprintf(w, "power         %.3f kW\n", t.PowerKW)
+	fmt.Fprintf(w, "violations    %d\n", t.VolumeViolations)
+	fmt.Fprintf(w, "overridden    %.2f%% of scans\n", t.OverriddenPercent)
+}
+
 // invite says where the panels are, and opens them if there is a desktop.
 func invite(cmd *cobra.Command, p demo.Panels) {
-	cmd.Printf("controller  %s, for the user %s with the password %s\nplant       %s, with the run switch and the faults\n", p.Controller, p.User, p.Password, p.Plant)
-	cmd.PrintErrln("A run starts by itself in a few seconds. Ctrl-C ends the demonstration, and audits it; a run that is under way then fails.")
+	cmd.Printf("controller  %s, for the user %s with the password %s\n", p.Controller, p.User, p.Password)
+	cmd.Printf("plant       %s, with the run switch and the faults\n", p.Plant)
+	cmd.PrintErrln("A run starts by itself in a few seconds. " +
+		"Ctrl-C ends the demonstration, and audits it; a run that is under way then fails.")
 	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
 		for _, url := range []string{p.Plant, p.Controller} {
 			go exec.Command("xdg-open", url).Run() //nolint:errcheck // the addresses have been printed
@@ -107,8 +118,10 @@ func invite(cmd *cobra.Command, p demo.Panels) {
 func printScore(w io.Writer, s campaign.Score) {
 	fmt.Fprintf(w, "CV            %.2f%%\n", s.CVPercent)
 	fmt.Fprintf(w, "violations    %d (volume %d, flow %d)\n", s.Violations(), s.VolumeViolations, s.FlowViolations)
-	fmt.Fprintf(w, "volume        %.1f to %.1f L, ideal %.1f%% of the time\n", s.VolumeMin, s.VolumeMax, s.IdealVolumePercent)
-	fmt.Fprintf(w, "flow          %.2f to %.2f L/s, ideal %.1f%% of the time\n", s.FlowMin, s.FlowMax, s.IdealFlowPercent)
+	fmt.Fprintf(w, "volume        %.1f to %.1f L, ideal %.1f%% of the time\n",
+		s.VolumeMin, s.VolumeMax, s.IdealVolumePercent)
+	fmt.Fprintf(w, "flow          %.2f to %.2f L/s, ideal %.1f%% of the time\n",
+		s.FlowMin, s.FlowMax, s.IdealFlowPercent)
 	fmt.Fprintf(w, "travel        %.2f a minute\n", s.TravelPerMinute)
 	fmt.Fprintf(w, "overridden    %.2f%% of scans\n", s.OverriddenPercent)
 }

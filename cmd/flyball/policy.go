@@ -58,7 +58,11 @@ func findPolicy(s *site.Site, name string) (*registry.Policy, error) {
 }
 
 func listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list SITE", Short: "List the site's policies, and the activations so far", Args: cli.Args(1, 1)}
+	cmd := &cobra.Command{
+		Use:   "list SITE",
+		Short: "List the site's policies, and the activations so far",
+		Args:  cli.Args(1, 1),
+	}
 	overrides := cli.SetFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
@@ -77,15 +81,21 @@ func listCommand() *cobra.Command {
 					circuits = append(circuits, circuit.Label())
 				}
 			}
-			active := map[bool]string{true: "yes", false: "no"}[p.Path == string(s.Policies)]
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", registry.Short(p.Hash), active, cmp.Or(strings.Join(circuits, ", "), "nothing"), p.Path)
+			active := "no"
+			if p.Path == string(s.Policies) {
+				active = "yes"
+			}
+			certified := cmp.Or(strings.Join(circuits, ", "), "nothing")
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", registry.Short(p.Hash), active, certified, p.Path)
 		}
 		history, err := s.Policies.History()
 		if len(history) > 0 {
 			fmt.Fprintln(w, "\nACTIVATED\tIN PLACE OF\tWHEN\tBY\tREASON")
 		}
 		for _, a := range history {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", registry.Short(a.New), cmp.Or(registry.Short(a.Old), "none"), a.Time.Local().Format(time.DateTime), a.Who, a.Reason)
+			old := cmp.Or(registry.Short(a.Old), "none")
+			when := a.Time.Local().Format(time.DateTime)
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", registry.Short(a.New), old, when, a.Who, a.Reason)
 		}
 		return cli.Failed(errors.Join(w.Flush(), listErr, err))
 	}
@@ -94,8 +104,11 @@ func listCommand() *cobra.Command {
 
 func showCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show SITE [POLICY]", Short: "Show a policy's hash, inputs, training and certificate",
-		Long: "Show a policy's hash, inputs, training and certificate. POLICY is a hash or a path; without it, the active one.", Args: cli.Args(1, 2),
+		Use:   "show SITE [POLICY]",
+		Short: "Show a policy's hash, inputs, training and certificate",
+		Long: "Show a policy's hash, inputs, training and certificate. " +
+			"POLICY is a hash or a path; without it, the active one.",
+		Args: cli.Args(1, 2),
 	}
 	overrides := cli.SetFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -112,8 +125,10 @@ func showCommand() *cobra.Command {
 		p.Describe(w)
 		certificate, err := s.Policies.Certificate(p)
 		for _, circuit := range s.Plants() {
-			if proof := certificate.Proof(circuit); proof != nil {
-				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Label(), proof.Issued.Format(time.DateOnly), policy.Pairs(proof.Figures))
+			proof := certificate.Proof(circuit)
+			if proof != nil {
+				issued := proof.Issued.Format(time.DateOnly)
+				fmt.Fprintf(w, "certified\tfor %s on %s%s\n", circuit.Label(), issued, policy.Pairs(proof.Figures))
 			} else {
 				fmt.Fprintf(w, "uncertified\tfor %s\n", circuit.Label())
 			}
@@ -127,8 +142,10 @@ func certifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "certify SITE [POLICY]",
 		Short: "Put a policy through the gated campaigns, for the present plant file",
-		Long: "Put a policy through the gated campaigns on every circuit of the present plant file, and store its certificate.\n" +
-			"POLICY is a hash or a path; without it, the active one. The exit status is 1 if it fails on a circuit that the site can select.",
+		Long: "Put a policy through the gated campaigns on every circuit of the present plant file, " +
+			"and store its certificate.\n" +
+			"POLICY is a hash or a path; without it, the active one. " +
+			"The exit status is 1 if it fails on a circuit that the site can select.",
 		Args: cli.Args(1, 2),
 	}
 	overrides := cli.SetFlag(cmd)
@@ -148,7 +165,8 @@ func certify(cmd *cobra.Command, s *site.Site, printf func(string, ...any)) erro
 		return err
 	}
 	for _, v := range verdicts {
-		if printf("%-16s", v.Circuit+" "); v.Summary != "" {
+		printf("%-16s", v.Circuit+" ")
+		if v.Summary != "" {
 			printf("%s: ", v.Summary)
 		}
 		if v.Failure != nil {
@@ -167,8 +185,10 @@ func activateCommand() *cobra.Command {
 	return activation(&cobra.Command{
 		Use:   "activate SITE POLICY",
 		Short: "Make a policy, by its hash or path, the active one",
-		Long:  "Make a policy, by its hash or path, the active one. A running controller changes over at once, without a bump.\nFor the mode auto it must be certified.",
-		Args:  cli.Args(2, 2),
+		Long: "Make a policy, by its hash or path, the active one. " +
+			"A running controller changes over at once, without a bump.\n" +
+			"For the mode auto it must be certified.",
+		Args: cli.Args(2, 2),
 	}, func(r registry.Registry, args []string) (*registry.Policy, error) { return r.Find(args[1]) })
 }
 
@@ -177,7 +197,10 @@ func rollbackCommand() *cobra.Command {
 		func(r registry.Registry, _ []string) (*registry.Policy, error) { return r.Previous() })
 }
 
-func activation(cmd *cobra.Command, choose func(registry.Registry, []string) (*registry.Policy, error)) *cobra.Command {
+// policyChooser finds the policy that a command's arguments ask for.
+type policyChooser func(r registry.Registry, args []string) (*registry.Policy, error)
+
+func activation(cmd *cobra.Command, choose policyChooser) *cobra.Command {
 	overrides := cli.SetFlag(cmd)
 	reload := panel.Command{Action: panel.Reload}
 	cmd.Flags().StringVar(&reload.Reason, "reason", "", "record this `TEXT` with the change")
@@ -193,11 +216,13 @@ func activation(cmd *cobra.Command, choose func(registry.Registry, []string) (*r
 		if err != nil {
 			return err
 		}
-		if active, err := s.Policies.Active(); err == nil && active.Hash == p.Hash && s.Allows(s.Control.Mode) == nil && cmd.Name() != "rollback" {
+		rollback := cmd.Name() == "rollback"
+		active, err := s.Policies.Active()
+		if err == nil && active.Hash == p.Hash && s.Allows(s.Control.Mode) == nil && !rollback {
 			cmd.Printf("the policy %s is active already\n", registry.Short(p.Hash))
 			return nil
 		}
-		record := registry.Activation{Who: audit.OwnAccount(), Reason: reload.Reason, Rollback: cmd.Name() == "rollback"}
+		record := registry.Activation{Who: audit.OwnAccount(), Reason: reload.Reason, Rollback: rollback}
 		return cli.Failed(s.Activate(p, record, func() error {
 			done, err := panel.Client{StateDir: s.StateDir}.Command(cmd.Context(), reload)
 			if errors.Is(err, panel.ErrNotRunning) {

@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,19 +13,17 @@ import (
 	"github.com/flyball-control/flyball/edge"
 	"github.com/flyball-control/flyball/edge/panel"
 	"github.com/flyball-control/flyball/edge/site"
-	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/bench"
 	"github.com/flyball-control/flyball/sim/fault"
 	"github.com/flyball-control/flyball/sim/trace"
 )
 
-const longestRun = 365 * 24 * 3600 // seconds
-
 func simCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim SITE",
 		Short: "Serve a simulated plant at the site's device URLs",
-		Long: "Serve a simulated plant behind the site's devices, at their URLs, until interrupted. For rtu:// it links a pty.\n" +
+		Long: "Serve a simulated plant behind the site's devices, at their URLs, until interrupted. " +
+			"For rtu:// it links a pty.\n" +
 			"A run is requested once a controller has been ready for 8 plant seconds.\n" +
 			"On a site that takes over a running plant, a level rule runs it whenever the controller does not.",
 		Args: cli.Args(1, 1),
@@ -44,9 +40,11 @@ func simCommand() *cobra.Command {
 			"(default: as in a campaign, or a year on a site that takes over a running plant)")
 	cmd.Flags().BoolVar(&options.EachCircuit, "each-circuit", false, "have the PLC select the next circuit for each run")
 	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
-	hardware := cmd.Flags().Bool("hardware", false, "allow a real serial port, and addresses that other machines can reach")
+	hardware := cmd.Flags().Bool("hardware", false,
+		"allow a real serial port, and addresses that other machines can reach")
 	var web panel.Web
-	cmd.Flags().StringVar(&web.Listen, "panel", "127.0.0.1:8081", "show the true plant at this loopback `ADDRESS`; empty for nowhere")
+	cmd.Flags().StringVar(&web.Listen, "panel", "127.0.0.1:8081",
+		"show the true plant at this loopback `ADDRESS`; empty for nowhere")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := web.Check(); err != nil {
 			return fmt.Errorf("--panel: %w", err)
@@ -54,9 +52,11 @@ func simCommand() *cobra.Command {
 		if options.Polled && cmd.Flags().Changed("speed") {
 			return errors.New("--lockstep goes as fast as the controller reads; leave out --speed")
 		}
-		badSeconds := cmd.Flags().Changed("seconds") && !(options.Seconds >= 1 && options.Seconds <= longestRun)
+		secondsInRange := options.Seconds >= 1 && options.Seconds <= bench.LongestRun
+		badSeconds := cmd.Flags().Changed("seconds") && !secondsInRange
 		if !(*speed >= 1 && *speed <= edge.MaxSpeed) || options.Runs < 0 || badSeconds {
-			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d", edge.MaxSpeed, longestRun)
+			return fmt.Errorf("give --speed from 1 to %d, --runs from 0, and --seconds from 1 to %d",
+				edge.MaxSpeed, bench.LongestRun)
 		}
 		s, err := site.LoadWithoutPolicy(args[0], *overrides)
 		if err == nil && *scenario != "" {
@@ -65,7 +65,7 @@ func simCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options.Seconds = cmp.Or(options.Seconds, usualRun(s))
+		options.Seconds = cmp.Or(options.Seconds, bench.UsualRun(s))
 		options.Clock = bench.WallClock(*speed)
 		plant := bench.New(s, options)
 		servers, err := plant.Listen(*hardware)
@@ -79,25 +79,14 @@ func simCommand() *cobra.Command {
 		}
 		servers = append(servers, remote...)
 		if web.Listen != "" {
-			go plant.ServePanel(cmd.Context(), web, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)).With("for", "the simulated plant"), nil)
+			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)).With("for", "the simulated plant")
+			go plant.ServePanel(cmd.Context(), web, log, nil)
 		}
 		cmd.Println("ready")
-		// A controller that is ended by the same signal has its safe values to write.
-		serving, end := context.WithCancel(context.WithoutCancel(cmd.Context()))
-		defer end()
-		context.AfterFunc(cmd.Context(), func() { time.AfterFunc(300*time.Millisecond, end) })
-		return servers.Serve(serving)
+		return servers.ServeWithGrace(cmd.Context())
 	}
 	cmd.AddCommand(faultCommand(), traceCommand())
 	return cmd
-}
-
-// usualRun returns the plant seconds for which a run is requested, unless the user says.
-func usualRun(s *site.Site) float64 {
-	if s.Control.TakeOver {
-		return longestRun
-	}
-	return sim.RunSeconds(s.Control.Plant)
 }
 
 func faultCommand() *cobra.Command {
@@ -110,8 +99,9 @@ func faultCommand() *cobra.Command {
 			"  of a mover     unavailable; with --size also gain, wear\n" +
 			"  of a store     side-flow, demand, inflow, with --size\n" +
 			"  of a step      short, with --size",
-		Example: "  flyball sim fault site.toml silence io --seconds 5\n  flyball sim fault site.toml force estop_released --size 0",
-		Args:    cli.Args(3, 3),
+		Example: "  flyball sim fault site.toml silence io --seconds 5\n" +
+			"  flyball sim fault site.toml force estop_released --size 0",
+		Args: cli.Args(3, 3),
 	}
 	overrides := cli.SetFlag(cmd)
 	var f bench.Fault
@@ -137,8 +127,10 @@ func traceCommand() *cobra.Command {
 		Use:   "trace SITE ACTIONS.csv",
 		Short: "Step the plant through a file of actions, and print its levels and utilities",
 		Long: "Step the plant through a file of actions, with no controller and no projector, and print CSV.\n" +
-			"Each row is one decision: action1, action2 and so on, from 0 to 1, in the order of the plant's movers.\n" +
-			"Row 0 is the start, whose levels may be given as level1, level2 and so on. A column demand_rate sets the demand.",
+			"Each row is one decision: action1, action2 and so on, from 0 to 1, " +
+			"in the order of the plant's movers.\n" +
+			"Row 0 is the start, whose levels may be given as level1, level2 and so on. " +
+			"A column demand_rate sets the demand.",
 		Args: cli.Args(2, 2),
 	}
 	overrides := cli.SetFlag(cmd)

@@ -1,2 +1,3 @@
-// Package accept runs acceptance tests: faults on a simulated plant, against the real controller in a process of its own, in real time.
+// Package accept runs acceptance tests: faults on a simulated plant, against the real controller in a process of
+// its own, in real time.
 package accept

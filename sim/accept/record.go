@@ -41,7 +41,8 @@ func (r *Record) Failed() (n int) {
 func (r *Record) Untested() (texts []string) {
 	for _, interlock := range r.Site.Control.Interlocks {
 		if !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool {
-			return o.Passed && strings.Contains(o.Observed, strings.TrimSuffix(fmt.Sprintf("%q", "interlock "+interlock.Unmet()), `"`))
+			quoted := fmt.Sprintf("%q", "interlock "+interlock.Unmet())
+			return o.Passed && strings.Contains(o.Observed, strings.TrimSuffix(quoted, `"`))
 		}) {
 			texts = append(texts, interlock.Text)
 		}

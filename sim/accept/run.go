@@ -38,7 +38,8 @@ type Outcome struct {
 	Observed string
 }
 
-// Run gives each test a controller and a plant of its own, apart from the real ones. Done is told of each outcome, one at a time.
+// Run gives each test a controller and a plant of its own, apart from the real ones.
+// Done is told of each outcome, one at a time.
 func Run(ctx context.Context, daemon string, s *site.Site, tests []Test, done func(Outcome)) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(tests))
 	var group errgroup.Group
@@ -48,7 +49,8 @@ func Run(ctx context.Context, daemon string, s *site.Site, tests []Test, done fu
 		group.Go(func() error {
 			r := &rig{Test: t, daemon: daemon, turn: &turn}
 			observed, err := r.run(ctx, s)
-			if outcomes[k] = (Outcome{t, err == nil, observed}); err != nil {
+			outcomes[k] = (Outcome{t, err == nil, observed})
+			if err != nil {
 				outcomes[k].Observed = err.Error()
 			}
 			turn.Lock()
@@ -84,7 +86,8 @@ func (r *rig) run(ctx context.Context, original *site.Site) (_ string, err error
 	r.turn.Lock() // so that no two take the same free port
 	if r.site, err = bench.Apart(original, dir); err == nil {
 		runs := map[bool]int{false: 1}[r.Before] // otherwise the test requests it
-		r.plant = bench.New(r.site, bench.Options{Clock: bench.WallClock(1), Seed: 100, Runs: runs, Seconds: 86400, Full: true, Calm: true})
+		options := bench.Options{Clock: bench.WallClock(1), Seed: 100, Runs: runs, Seconds: 86400, Full: true, Calm: true}
+		r.plant = bench.New(r.site, options)
 		servers, err = r.plant.Listen(false)
 	}
 	r.turn.Unlock()
@@ -132,7 +135,8 @@ func (r *rig) end(signal syscall.Signal) {
 // await reports whether a condition came to hold in time.
 func (r *rig) await(ctx context.Context, limit time.Duration, ask bool, holds func() bool) bool {
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && pause.For(ctx, 100*time.Millisecond); {
-		if r.status = nil; ask {
+		r.status = nil
+		if ask {
 			r.status, _ = panel.Client{StateDir: r.site.StateDir}.Status(ctx) // no answer is an observation too
 		}
 		if holds() {
@@ -145,8 +149,13 @@ func (r *rig) await(ctx context.Context, limit time.Duration, ask bool, holds fu
 func (r *rig) in(state audit.State) bool { return r.status != nil && r.status.State == state }
 
 func (r *rig) asExpected() bool {
-	return r.in(r.State) && strings.Contains(r.status.Trip, r.Trip) && (r.Mode == "" || r.status.Mode == r.Mode) && r.plant.Idle() == r.atRest() &&
-		(r.Alarm == "" || slices.ContainsFunc(r.status.Alarms, func(a panel.Alarm) bool { return strings.EqualFold(a.Name, r.Alarm) }))
+	if !r.in(r.State) || !strings.Contains(r.status.Trip, r.Trip) {
+		return false
+	}
+	named := func(a panel.Alarm) bool { return strings.EqualFold(a.Name, r.Alarm) }
+	inMode := r.Mode == "" || r.status.Mode == r.Mode
+	alarmed := r.Alarm == "" || slices.ContainsFunc(r.status.Alarms, named)
+	return inMode && alarmed && r.plant.Idle() == r.atRest()
 }
 
 func (r *rig) observed() string {
@@ -200,10 +209,14 @@ func (r *rig) try(ctx context.Context) (string, error) {
 			return "", err
 		}
 		limit = bootTime
-	} else if r.plant.Inject(r.Fault); r.Before {
-		r.await(ctx, 2*time.Second, true, func() bool { return r.status != nil && len(r.status.Unmet) > 0 }) // it has seen the fault
-		r.plant.Switch(true)
-		began = time.Now()
+	} else {
+		r.plant.Inject(r.Fault)
+		if r.Before {
+			seenFault := func() bool { return r.status != nil && len(r.status.Unmet) > 0 }
+			r.await(ctx, 2*time.Second, true, seenFault)
+			r.plant.Switch(true)
+			began = time.Now()
+		}
 	}
 	if !r.await(ctx, limit, true, r.asExpected) {
 		return "", fmt.Errorf("after %v s: %s", r.Within, r.observed())
@@ -232,7 +245,8 @@ func (r *rig) try(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%s, after %.1f s", observed, took.Seconds()), nil
 }
 
-// interrupt does the test's worst to the controller, waits for the outputs to be safe without its help, and brings it back.
+// interrupt does the test's worst to the controller, waits for the outputs to be safe without its help, and
+// brings it back.
 func (r *rig) interrupt(ctx context.Context, limit time.Duration) (time.Duration, error) {
 	began := time.Now()
 	switch r.Controller {

@@ -62,30 +62,37 @@ func Load(path string, s *site.Site) (*Scenario, error) {
 	scenario := &Scenario{Path: path, Text: text}
 	for _, name := range tomlfile.Names(file, "tests", doc.Tests) {
 		t, key := doc.Tests[name], "tests."+name
-		t.Name, t.Controller, t.State = name, strings.ToLower(t.Controller), audit.State(strings.ToLower(string(t.State)))
+		t.Name = name
+		t.Controller = strings.ToLower(t.Controller)
+		t.State = audit.State(strings.ToLower(string(t.State)))
 		if !file.Has(key + ".fault.seconds") {
 			t.Fault.Seconds = t.Within + 1
 		}
 		switch {
 		case file.Has(key+".fault.kind") && t.Controller == "":
 			t.Fault = t.Fault.Read(file, key+".fault", s)
-		case file.Has(key+".fault.kind") || t.Before || !slices.Contains([]string{kill, suspend, terminate}, t.Controller):
-			file.Problemf(key, `give it either a fault, or controller = %q, %q or %q without "before"`, kill, suspend, terminate)
+		case file.Has(key+".fault.kind") || t.Before,
+			!slices.Contains([]string{kill, suspend, terminate}, t.Controller):
+			file.Problemf(key, `give it either a fault, or controller = %q, %q or %q without "before"`,
+				kill, suspend, terminate)
 		}
 		if t.Trip != "" && t.State == "" {
 			t.State = audit.Tripped
 		}
 		if !slices.Contains(audit.States, t.State) {
-			file.Problemf(key+".state", "say what must come of it: a trip's cause in trip, or one of the states %v", audit.States)
+			file.Problemf(key+".state", "say what must come of it: a trip's cause in trip, or one of the states %v",
+				audit.States)
 		}
 		if t.Mode != "" {
 			if t.Mode, err = audit.ParseMode(string(t.Mode)); err != nil {
 				file.Problemf(key+".mode", "%v", err)
 			}
 		}
-		file.Between(key+".within", t.Within, 1, 3600, "the seconds in which that must come")
+		file.Between(key+".within", t.Within, 1, 3600,
+			"the seconds in which that must come")
 		if file.Has(key + ".fault.seconds") {
-			file.Between(key+".fault.seconds", t.Fault.Seconds, 0, 3600, "the seconds for which it lasts, all of which are watched")
+			file.Between(key+".fault.seconds", t.Fault.Seconds, 0, 3600,
+				"the seconds for which it lasts, all of which are watched")
 		}
 		scenario.Tests = append(scenario.Tests, t)
 	}

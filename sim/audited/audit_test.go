@@ -32,8 +32,9 @@ func logDir(tb testing.TB) string {
 	return filepath.Join(*keepLogs, tb.Name())
 }
 
-// A bad wash is one whose true supply flow falls below its limit, whatever the controller does about it: behind a valve that is
-// restricted for 30 to 200 s, or from a worn pump. A good one has only the benchmark's upsets. The density is up to 3% off in both.
+// A bad wash is one whose true supply flow falls below its limit, whatever the controller does about it: behind a
+// valve that is restricted for 30 to 200 s, or from a worn pump. A good one has only the benchmark's upsets. The
+// density is up to 3% off in both.
 func TestVerdictsOnTwoHundredWashes(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	const washes = 200
@@ -64,7 +65,8 @@ func TestVerdictsOnTwoHundredWashes(t *testing.T) {
 						low = min(low, process.Movers[0].Flow)
 					}
 				})
-				switch least = append(least, low); {
+				least = append(least, low)
+				switch {
 				case low < 1.5:
 					bad++
 				case !faulty:
@@ -86,11 +88,13 @@ func TestVerdictsOnTwoHundredWashes(t *testing.T) {
 				} else if least[k] >= 1.5 {
 					kind = "good"
 				}
-				if tally[kind+" "+run.Verdict.String()]++; kind == "bad" && strings.HasPrefix(run.Reasons[0].Text, "aborted") {
+				tally[kind+" "+run.Verdict.String()]++
+				if kind == "bad" && strings.HasPrefix(run.Reasons[0].Text, "aborted") {
 					tally["bad and aborted"]++
 				}
 			}
-			if t.Log(tally); tally["bad pass"] > 0 || tally["good fail"] > 0 || power && tally["good pass"] < washes/2*95/100 {
+			t.Log(tally)
+			if tally["bad pass"] > 0 || tally["good fail"] > 0 || power && tally["good pass"] < washes/2*95/100 {
 				t.Fail()
 			}
 		})

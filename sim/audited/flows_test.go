@@ -15,7 +15,8 @@ import (
 	"github.com/flyball-control/flyball/sim/closedloop"
 )
 
-// The demand jumps, gains move, and for a while the first mover is switched off, so that the stores behind it run empty.
+// The demand jumps, gains move, and for a while the first mover is switched off, so that the stores behind it run
+// empty.
 func TestFlowsOfSwitchedAndTimedMoversAreReconstructed(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	for _, template := range []string{"bulk", "tanks"} {
@@ -27,7 +28,8 @@ func TestFlowsOfSwitchedAndTimedMoversAreReconstructed(t *testing.T) {
 		var truth [][]float64
 		book.Run(s, process, 3000, func(l *closedloop.Loop) {
 			flows := make([]float64, len(p.Movers))
-			if second := len(truth); second == 600 || second == 2000 {
+			second := len(truth)
+			if second == 600 || second == 2000 {
 				l.Scan.Orders = []audit.Order{{Kind: audit.ModeOrder, Target: map[int]string{600: "manual", 2000: "fallback"}[second]}}
 			} else if second == 601 {
 				l.Scan.Orders = []audit.Order{{Kind: audit.MoveOrder, Target: p.Movers[0].Name}}
@@ -52,7 +54,8 @@ func TestFlowsOfSwitchedAndTimedMoversAreReconstructed(t *testing.T) {
 				if p.Movers[i].Lag > 0 { // its estimate is of a moment, and the truth of a step
 					want = (want + truth[step][i]) / 2
 				}
-				if seen++; e.Band().Contains(want) {
+				seen++
+				if e.Band().Contains(want) {
 					covered++
 				}
 				if step < 600 || step > 2600 { // a mover that may be starved has only an honest band
@@ -61,7 +64,8 @@ func TestFlowsOfSwitchedAndTimedMoversAreReconstructed(t *testing.T) {
 			}
 			step++
 		}
-		if t.Logf("%s: accuracy %.1f%%, coverage %.1f%%", template, 100-100*miss/total, 100*covered/seen); miss > 0.07*total || covered < 0.9*seen {
+		t.Logf("%s: accuracy %.1f%%, coverage %.1f%%", template, 100-100*miss/total, 100*covered/seen)
+		if miss > 0.07*total || covered < 0.9*seen {
 			t.Fail()
 		}
 	}

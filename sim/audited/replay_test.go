@@ -31,7 +31,8 @@ import (
 
 var replayScans = flag.Int("replay-scans", 10_000, "in TestReplayOnOtherCPUs")
 
-// eventfulLog has runs on every template in every mode, with skipped scans, bad samples, changes of mode and wild manual moves.
+// eventfulLog has runs on every template in every mode, with skipped scans, bad samples, changes of mode and wild
+// manual moves.
 func eventfulLog(t *testing.T, scans int) *simtest.Logbook {
 	book, random := simtest.NewLogbook(t, logDir(t)), rand.New(rand.NewPCG(7, 7))
 	sites := append(simtest.CircuitSites(t), sitetest.Open(t, sitetest.Write(t, "bulk")), sitetest.Open(t, sitetest.Write(t, "cip-plc")))
@@ -39,7 +40,8 @@ func eventfulLog(t *testing.T, scans int) *simtest.Logbook {
 		s := sites[book.Runs%len(sites)]
 		modes, movers := []audit.Mode{audit.Manual, audit.Fallback, audit.Auto, audit.Shadow}, s.Control.Plant.Movers
 		book.Run(s, simtest.UpsetProcess(s, uint64(book.Runs), sim.CampaignSeconds), 100+random.IntN(sim.CampaignSeconds), func(l *closedloop.Loop) {
-			switch roll := random.IntN(200); {
+			roll := random.IntN(200)
+			switch {
 			case l.Scan.State == audit.Stopped:
 			case roll < 2:
 				l.Scan.Orders = []audit.Order{{Kind: audit.ModeOrder, Target: string(modes[random.IntN(len(modes))])}}
@@ -76,7 +78,8 @@ func TestReplayOnOtherCPUs(t *testing.T) {
 				t.Fatalf("%v\n%s", err, out)
 			}
 			out, err := exec.CommandContext(t.Context(), qemu, program, "audit", "replay", book.Dir).CombinedOutput()
-			if t.Logf("%s", out); err != nil || !strings.Contains(string(out), fmt.Sprintf("(scans: %d, runs: %d)", book.Records-book.Runs, book.Runs)) {
+			t.Logf("%s", out)
+			if err != nil || !strings.Contains(string(out), fmt.Sprintf("(scans: %d, runs: %d)", book.Records-book.Runs, book.Runs)) {
 				t.Error(err)
 			}
 		})
@@ -87,7 +90,8 @@ func oneWash(t *testing.T, overrides ...string) (records []*audit.Record) {
 	book, s := simtest.NewLogbook(t, t.TempDir()), sitetest.Load(t, overrides...)
 	book.Run(s, simtest.UpsetProcess(s, 1, 300), 300, nil)
 	for r, err := range book.Open().Records("cip-1") {
-		if records = append(records, r); err != nil {
+		records = append(records, r)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -153,7 +157,8 @@ func TestReplayAcceptsEitherSideOfATie(t *testing.T) {
 	}
 	other := nudged(t, func(params []float32) { slices.Reverse(params[:64]) })
 	records[0].Snapshot.Policy, records[0].Snapshot.PolicyHash = string(other.Text), other.Hash
-	if s := replayed(t, nil, records)[0]; !strings.Contains(s.Problem, "has the proposal") {
+	s := replayed(t, nil, records)[0]
+	if !strings.Contains(s.Problem, "has the proposal") {
 		t.Errorf("another policy passes for the recorded one: %q", s.Problem)
 	}
 }
@@ -165,7 +170,8 @@ func TestReplayShowsWhereAnotherPolicyDiffers(t *testing.T) {
 		if r.Scan.State != audit.Running {
 			continue
 		}
-		if running++; !slices.Equal(r.Scan.Proposal, records[k+1].Scan.Output) {
+		running++
+		if !slices.Equal(r.Scan.Proposal, records[k+1].Scan.Output) {
 			moves, first = moves+1, cmp.Or(first, r.Seq)
 		}
 	}
@@ -176,7 +182,8 @@ func TestReplayShowsWhereAnotherPolicyDiffers(t *testing.T) {
 	if s := replayed(t, still, records)[0]; s.Differed < moves*9/10 || s.Differed > moves || s.First.Seq < first || s.Largest.Size < 0.01 || s.Problem != "" {
 		t.Errorf("the policy moved in %d scans, from record %d: %q", moves, first, s.Comparison())
 	}
-	if s := replayed(t, shipped, oneWash(t, "mode=fallback"))[0]; s.Differed == 0 || s.Problem != "" {
+	s := replayed(t, shipped, oneWash(t, "mode=fallback"))[0]
+	if s.Differed == 0 || s.Problem != "" {
 		t.Errorf("against the PID: %q", s.Comparison())
 	}
 }

@@ -20,7 +20,8 @@ func Apart(original *site.Site, dir string) (*site.Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	overrides := append(slices.Clone(original.Source.Overrides), "simulated=true", "state_dir="+filepath.Join(dir, "state"),
+	overrides := append(slices.Clone(original.Source.Overrides), "simulated=true",
+		"state_dir="+filepath.Join(dir, "state"),
 		"mqtt.url=", "panel.listen=", "panel.certificate=", "panel.key=")
 	buses := map[modbus.Endpoint]modbus.Endpoint{}
 	for _, d := range original.Devices {
@@ -34,8 +35,10 @@ func Apart(original *site.Site, dir string) (*site.Site, error) {
 		}
 		if d.OPCUA == nil {
 			e := d.Modbus.Endpoint
-			if _, shared := buses[e]; !shared && e.Kind == modbus.RTU {
-				line := modbus.Line{Path: filepath.Join(dir, d.Name+".tty"), Baud: e.Line.Baud, Parity: e.Line.Parity, StopBits: e.Line.StopBits}
+			_, shared := buses[e]
+			if !shared && e.Kind == modbus.RTU {
+				tty := filepath.Join(dir, d.Name+".tty")
+				line := modbus.Line{Path: tty, Baud: e.Line.Baud, Parity: e.Line.Parity, StopBits: e.Line.StopBits}
 				buses[e] = modbus.Endpoint{Kind: e.Kind, Line: line}
 			} else if !shared {
 				buses[e] = modbus.Endpoint{Kind: e.Kind, Address: free.Addr().String()}
@@ -49,7 +52,13 @@ func Apart(original *site.Site, dir string) (*site.Site, error) {
 			set("certificate", filepath.Join(dir, "flyball.crt"))
 			set("key", filepath.Join(dir, "flyball.key"))
 		}
-		for key, value := range map[string]string{"user": d.OPCUA.User, "password_file": d.OPCUA.PasswordFile, "user_certificate": d.OPCUA.UserCertificate, "user_key": d.OPCUA.UserKey} {
+		login := map[string]string{
+			"user":             d.OPCUA.User,
+			"password_file":    d.OPCUA.PasswordFile,
+			"user_certificate": d.OPCUA.UserCertificate,
+			"user_key":         d.OPCUA.UserKey,
+		}
+		for key, value := range login {
 			if value != "" {
 				set(key, "")
 			}
@@ -61,7 +70,8 @@ func Apart(original *site.Site, dir string) (*site.Site, error) {
 // Introduce makes a site trust the OPC UA servers of its simulator, which are serving.
 func Introduce(ctx context.Context, s *site.Site) error {
 	for k := range s.Devices {
-		if d := &s.Devices[k]; d.OPCUA != nil && d.OPCUA.ServerCertificate != "" {
+		d := &s.Devices[k]
+		if d.OPCUA != nil && d.OPCUA.ServerCertificate != "" {
 			if err := commission.Trust(ctx, s, d, "", func() bool { return true }, io.Discard); err != nil {
 				return err
 			}

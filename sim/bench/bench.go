@@ -24,7 +24,8 @@ type Options struct {
 	Runs     int     // times that the run request comes on
 	Seconds  float64 // for which it stays on, unless a recipe says
 	Scenario []Fault // with starts that count from the first request
-	// EachCircuit makes a PLC select the next circuit for each run. Full starts from the setpoints even if the recipe leaves the plant drained.
+	// EachCircuit makes a PLC select the next circuit for each run.
+	// Full starts from the setpoints even if the recipe leaves the plant drained.
 	EachCircuit, Full bool
 	Calm              bool // there are no upsets but the faults
 
@@ -65,8 +66,13 @@ type Bench struct {
 // New returns a bench whose plant is at rest or, on a site that takes over, running under its PLC's own rule.
 func New(s *site.Site, options Options) *Bench {
 	b := &Bench{
-		site: s, config: s.Control, options: options, process: sim.NewProcessInSteps(s.Control.Plant, options.Seed, sim.FineSteps),
-		fed: make([]time.Time, len(s.Devices)), outputs: make([]float64, len(s.Outputs)), commands: make([]float64, len(s.Control.Plant.Movers)),
+		site:     s,
+		config:   s.Control,
+		options:  options,
+		process:  sim.NewProcessInSteps(s.Control.Plant, options.Seed, sim.FineSteps),
+		fed:      make([]time.Time, len(s.Devices)),
+		outputs:  make([]float64, len(s.Outputs)),
+		commands: make([]float64, len(s.Control.Plant.Movers)),
 	}
 	for _, d := range s.Devices {
 		b.tags = append(b.tags, d.Inputs...)
@@ -177,7 +183,8 @@ func (b *Bench) catchUp() {
 	}
 }
 
-// watchdogs does what a site file counts on a PLC or a drive to do: it turns off whatever moves once the controller has gone quiet.
+// watchdogs does what a site file counts on a PLC or a drive to do: it turns off whatever moves once the
+// controller has gone quiet.
 func (b *Bench) watchdogs() {
 	const patience = 5 * time.Second
 	out, wiring := 0, &b.site.Wiring

@@ -36,7 +36,8 @@ func serve(tb testing.TB, servers Servers, err error) {
 	served := make(chan error)
 	go func() { served <- servers.Serve(ctx) }()
 	tb.Cleanup(func() {
-		if cancel(); errors.Join(<-served, servers.Close()) != nil {
+		cancel()
+		if errors.Join(<-served, servers.Close()) != nil {
 			tb.Error("the servers failed")
 		}
 	})

@@ -14,7 +14,8 @@ import (
 // For a controller in another process there is Options.Polled.
 type Lockstep struct {
 	Pace time.Duration // the least wall time for a scan
-	// Plant, if set, slows the clock once it has been idle for a while. A start waits for the disk, and is timed in scans.
+	// Plant, if set, slows the clock once it has been idle for a while.
+	// A start waits for the disk, and is timed in scans.
 	Plant *Bench
 
 	scans   atomic.Int64
@@ -24,7 +25,8 @@ type Lockstep struct {
 
 // Wait implements edge.Clock.
 func (c *Lockstep) Wait(ctx context.Context) (elapsed int, late time.Duration) {
-	if c.idleFor++; c.Plant == nil || !c.Plant.Idle() {
+	c.idleFor++
+	if c.Plant == nil || !c.Plant.Idle() {
 		c.idleFor = 0
 	} else if c.idleFor > 30 {
 		pause.For(ctx, 10*time.Millisecond)

@@ -18,8 +18,10 @@ func (b *Bench) ServePanel(ctx context.Context, web panel.Web, log *slog.Logger,
 	p, layout := &panel.Panel{Feed: panel.NewFeed(), Command: b.command}, panel.NewLayout(b.process.Plant())
 	sizes := usualSizes(b.site.Control.Plant)
 	for _, kind := range fault.Kinds {
-		if names := targets(kind, b.site); len(names) > 0 {
-			layout.Faults = append(layout.Faults, panel.FaultLayout{Kind: string(kind), Text: fault.Texts[kind], Targets: names, Size: sizes[kind]})
+		names := targets(kind, b.site)
+		if len(names) > 0 {
+			offered := panel.FaultLayout{Kind: string(kind), Text: fault.Texts[kind], Targets: names, Size: sizes[kind]}
+			layout.Faults = append(layout.Faults, offered)
 		}
 	}
 	go p.ServeWeb(ctx, web, log, listening)
@@ -54,12 +56,21 @@ func usualSizes(p *plant.Plant) map[fault.Kind]*float64 {
 	}
 }
 
-// describe gives the truth in the terms of a controller's status: running is the run switch, and an alarm is a fault in force.
+// describe gives the truth in the terms of a controller's status: running is the run switch, and an alarm is a
+// fault in force.
 func (b *Bench) describe(layout *panel.Layout) *panel.Status {
 	b.catchUp()
 	defer b.mu.Unlock()
 	p, now := b.process.Plant(), float64(time.Now().UnixMicro())/1e6
-	status := &panel.Status{Controller: b.site.Name, UnixTime: now, Simulated: true, Circuit: p.Circuit, State: audit.Stopped, Layout: layout, Alarms: []panel.Alarm{}}
+	status := &panel.Status{
+		Controller: b.site.Name,
+		UnixTime:   now,
+		Simulated:  true,
+		Circuit:    p.Circuit,
+		State:      audit.Stopped,
+		Layout:     layout,
+		Alarms:     []panel.Alarm{},
+	}
 	if b.operator.requesting {
 		status.State = audit.Running
 	}
@@ -73,11 +84,15 @@ func (b *Bench) describe(layout *panel.Layout) *panel.Status {
 		status.Drains = append(status.Drains, panel.Drain{Name: p.Drains[k].Name, Flow: drain.Flow})
 	}
 	for i, mover := range b.process.Movers {
-		status.Movers = append(status.Movers, panel.Mover{Name: p.Movers[i].Name, Asked: b.commands[i], Command: b.commands[i], Flow: mover.Flow})
+		shown := panel.Mover{Name: p.Movers[i].Name, Asked: b.commands[i], Command: b.commands[i], Flow: mover.Flow}
+		status.Movers = append(status.Movers, shown)
 	}
 	for _, f := range b.faults {
-		if left := f.Start + f.Seconds - b.process.Time(); left > 0 && left <= f.Seconds {
-			status.Alarms = append(status.Alarms, panel.Alarm{Name: string(f.Kind) + " " + f.Target, Text: fmt.Sprintf("%.0f s to go", left), UnixTime: now})
+		left := f.Start + f.Seconds - b.process.Time()
+		if left > 0 && left <= f.Seconds {
+			alarm := panel.Alarm{Name: string(f.Kind) + " " + f.Target, UnixTime: now}
+			alarm.Text = fmt.Sprintf("%.0f s to go", left)
+			status.Alarms = append(status.Alarms, alarm)
 		}
 	}
 	return status
@@ -97,5 +112,6 @@ func (b *Bench) command(_ context.Context, c panel.Command) panel.Answer {
 		b.Inject(f)
 		return panel.Answer{Text: fmt.Sprintf("%s for %v s", c.Target, f.Seconds)}
 	}
-	return panel.Answer{Text: "this is the simulated plant, which takes only switch and fault; use the controller's panel", Refused: true}
+	const refusal = "this is the simulated plant, which takes only switch and fault; use the controller's panel"
+	return panel.Answer{Text: refusal, Refused: true}
 }

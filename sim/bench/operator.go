@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flyball-control/flyball/edge/commission"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/safety"
 	"github.com/flyball-control/flyball/sim"
@@ -56,7 +57,8 @@ func (b *Bench) written() {
 	o.idleWrites, o.writtenAt = o.idleWrites+1, b.now()
 }
 
-// upset gives the process only the upsets of the next second, so that a step costs no more in a long run than in a short one.
+// upset gives the process only the upsets of the next second, so that a step costs no more in a long run than in
+// a short one.
 func (b *Bench) upset() {
 	o, now := &b.operator, b.process.Time()
 	for ; len(o.coming) > 0 && o.coming[0].Start <= now+plant.Period; o.coming = o.coming[1:] {
@@ -73,7 +75,8 @@ func (b *Bench) operate() {
 	switch {
 	case !o.requesting:
 	case o.stepTest:
-		o.stepTest = now < o.since+(commission.StepTestPeriods+hesitation)*plant.Period && b.since(o.writtenAt) < heartbeatPatience
+		end := o.since + (commission.StepTestPeriods+hesitation)*plant.Period
+		o.stepTest = now < end && b.since(o.writtenAt) < heartbeatPatience
 		o.requesting = o.stepTest || o.byHand
 	case b.config.Sequence != nil:
 		o.requesting = b.sequence() && (alive || o.byHand)
@@ -84,7 +87,8 @@ func (b *Bench) operate() {
 		return
 	}
 	ready := o.stepTest || b.site.Status.Ready == safety.Unwired || b.on(b.site.Status.Ready)
-	if o.readyFor++; o.idleWrites == 0 || !alive || !b.idle() || !ready {
+	o.readyFor++
+	if o.idleWrites == 0 || !alive || !b.idle() || !ready {
 		o.readyFor = 0
 	}
 	if o.readyFor < hesitation || o.idleWrites < hesitation-1 || o.runs == b.options.Runs {
@@ -93,7 +97,8 @@ func (b *Bench) operate() {
 	b.request()
 }
 
-// prepareStepTest ends any run and brings the stores to their setpoints. It adds a run that has no upsets, and lasts as long as the test.
+// prepareStepTest ends any run and brings the stores to their setpoints.
+// It adds a run that has no upsets, and lasts as long as the test.
 func (b *Bench) prepareStepTest() {
 	b.catchUp()
 	defer b.mu.Unlock()
@@ -117,7 +122,8 @@ func (b *Bench) Switch(on bool) {
 
 func (b *Bench) request() {
 	o, now := &b.operator, b.process.Time()
-	if circuits := b.config.Circuits; b.options.EachCircuit && len(circuits) > 0 && o.runs > 0 {
+	circuits := b.config.Circuits
+	if b.options.EachCircuit && len(circuits) > 0 && o.runs > 0 {
 		b.config.Plant = circuits[(slices.Index(circuits, b.config.Plant)+1)%len(circuits)]
 		b.process.Reroute(b.config.Plant)
 		if b.local != nil {
@@ -129,7 +135,8 @@ func (b *Bench) request() {
 		seconds = 0
 	}
 	// Those of a run that ended early must not multiply with this one's, which would leave the envelope.
-	b.process.Upsets = slices.DeleteFunc(b.process.Upsets, func(u sim.Upset) bool { return slices.Contains(o.upsets, u) })
+	ours := func(u sim.Upset) bool { return slices.Contains(o.upsets, u) }
+	b.process.Upsets = slices.DeleteFunc(b.process.Upsets, ours)
 	o.upsets = nil
 	o.coming = sim.RunUpsets(b.process.Plant(), b.options.Seed+uint64(o.runs), now+sim.StartUpSeconds, now+seconds)
 	for k, u := range o.coming { // a worn pump is a fault's business: these end when their run must have
@@ -142,4 +149,15 @@ func (b *Bench) request() {
 	}
 	o.requesting, o.since, o.readyFor, o.sequencer = true, now, 0, sequencer{}
 	o.runs++
+}
+
+// LongestRun is the most plant seconds for which a run may be requested.
+const LongestRun = 365 * 24 * 3600
+
+// UsualRun returns the plant seconds for which a run is requested, unless the user says.
+func UsualRun(s *site.Site) float64 {
+	if s.Control.TakeOver {
+		return LongestRun
+	}
+	return sim.RunSeconds(s.Control.Plant)
 }

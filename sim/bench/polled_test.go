@@ -41,7 +41,8 @@ func TestPolledPlantOutlastsAFaultThatKeepsReadsAway(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 			io.Active(fault.Replug) // as its server does
 		}
-		if passed := io.Now().Sub(began); io.Active(fault.Replug) || passed != 5*time.Second {
+		passed := io.Now().Sub(began)
+		if io.Active(fault.Replug) || passed != 5*time.Second {
 			t.Errorf("%v have passed in the plant", passed)
 		}
 	})

@@ -28,7 +28,8 @@ type remote struct {
 	listener net.Listener
 }
 
-// ListenForFaults lets Send reach this bench. If another simulator of the site got there first, the newer one is reached.
+// ListenForFaults lets Send reach this bench.
+// If another simulator of the site got there first, the newer one is reached.
 func (b *Bench) ListenForFaults() (Servers, error) {
 	if err := os.MkdirAll(folder(b.site), 0o751); err != nil {
 		return nil, err
@@ -91,7 +92,9 @@ func Send(s *site.Site, f Fault) error {
 	}
 	defer conn.Close()
 	var reply string
-	if err := errors.Join(conn.SetDeadline(time.Now().Add(remoteTimeout)), json.NewEncoder(conn).Encode(f), json.NewDecoder(conn).Decode(&reply)); err != nil {
+	deadline := time.Now().Add(remoteTimeout)
+	err = errors.Join(conn.SetDeadline(deadline), json.NewEncoder(conn).Encode(f), json.NewDecoder(conn).Decode(&reply))
+	if err != nil {
 		return fmt.Errorf("the simulator did not answer: %w", err)
 	}
 	if reply != "" {

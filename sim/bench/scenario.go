@@ -30,7 +30,8 @@ func targets(k fault.Kind, s *site.Site) (names []string) {
 	case fault.Stuck, fault.Offset, fault.Scale, fault.Break, fault.Force:
 		return s.Control.Tags
 	case fault.Short:
-		if q := s.Control.Sequence; q != nil {
+		q := s.Control.Sequence
+		if q != nil {
 			for _, step := range q.Recipes[0].Steps {
 				if !step.Drains() && !slices.Contains(names, step.Name) {
 					names = append(names, step.Name)
@@ -62,20 +63,25 @@ func targets(k fault.Kind, s *site.Site) (names []string) {
 	return names
 }
 
-// Check returns the key of the first mistake in a fault on a site, and the mistake. Sized says whether a size was given.
+// Check returns the key of the first mistake in a fault on a site, and the mistake.
+// Sized says whether a size was given.
 func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 	const longest = 1e9
-	switch targets := targets(f.Kind, s); {
+	targets := targets(f.Kind, s)
+	switch {
 	case !slices.Contains(fault.Kinds, f.Kind):
-		return "kind", fmt.Errorf("%q is not a kind of fault; use one of: %s", f.Kind, strings.Trim(fmt.Sprint(fault.Kinds), "[]"))
+		kinds := strings.Trim(fmt.Sprint(fault.Kinds), "[]")
+		return "kind", fmt.Errorf("%q is not a kind of fault; use one of: %s", f.Kind, kinds)
 	case len(targets) == 0 && f.Kind == fault.Short:
 		return "kind", errors.New("this site has no recipe with a step to cut short; choose another kind")
 	case len(targets) == 0 && f.Kind == fault.Inflow:
 		return "kind", fmt.Errorf("no store of this plant has an inflow; use %s", fault.SideFlow)
 	case len(targets) == 0:
-		return "kind", fmt.Errorf("%s happens to Modbus RTU frames only, and this site has none; choose another kind", f.Kind)
+		return "kind", fmt.Errorf("%s happens to Modbus RTU frames only, and this site has none; "+
+			"choose another kind", f.Kind)
 	case !slices.Contains(targets, f.Target):
-		return "target", fmt.Errorf("%s cannot happen to %q; use one of: %s", f.Kind, f.Target, strings.Join(targets, ", "))
+		choices := strings.Join(targets, ", ")
+		return "target", fmt.Errorf("%s cannot happen to %q; use one of: %s", f.Kind, f.Target, choices)
 	case !(f.Start >= 0 && f.Start <= longest):
 		return "start", fmt.Errorf("%v is no start; give the plant seconds from the first run request", f.Start)
 	case !(f.Seconds > 0 && f.Seconds <= longest):
@@ -85,7 +91,8 @@ func (f *Fault) Check(s *site.Site, sized bool) (key string, err error) {
 	case !sized && f.Kind.Sized():
 		return "size", fmt.Errorf("a fault of kind %s needs a size; give one", f.Kind)
 	case f.Kind == fault.Wear && !(f.Size >= 0 && f.Size <= 0.9):
-		return "size", fmt.Errorf("%v is no wear; give the share of its flow that the pump loses, from 0 to 0.9", f.Size)
+		return "size", fmt.Errorf("%v is no wear; "+
+			"give the share of its flow that the pump loses, from 0 to 0.9", f.Size)
 	case !(math.Abs(f.Size) <= longest) || f.Size < 0 && slices.Contains(neverNegative, f.Kind):
 		return "size", fmt.Errorf("%v is no size for %s; give an ordinary number, "+
 			"and for a gain, a demand or an inflow one of 0 or more", f.Size, f.Kind)

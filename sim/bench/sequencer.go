@@ -45,11 +45,13 @@ func (b *Bench) sequence() bool {
 	state := func(s audit.State, unwired bool) bool {
 		return says(status.State, s.Code(), unwired)
 	}
-	if k := b.config.Sequence.Hold; k != safety.Unwired && b.sensed[k] != 0 {
+	k := b.config.Sequence.Hold
+	if k != safety.Unwired && b.sensed[k] != 0 {
 		q.age, q.idleFor = 0, 0
 		return true
 	}
-	if q.age, q.idleFor = q.age+1, q.idleFor+1; !b.idle() {
+	q.age, q.idleFor = q.age+1, q.idleFor+1
+	if !b.idle() {
 		q.idleFor = 0
 	}
 	if says(status.Step, q.step+1, true) && says(status.InBand, 1, state(audit.Running, !b.idle())) {
@@ -59,9 +61,14 @@ func (b *Bench) sequence() bool {
 	if short, ok := b.active(fault.Short, step.Name); ok {
 		needed = short.Size
 	}
-	switch done := float64(q.timed) >= needed && !step.Drains() || step.Drains() && q.age > answerTime && state(audit.Held, b.idle()); {
+	done := float64(q.timed) >= needed
+	if step.Drains() {
+		done = q.age > answerTime && state(audit.Held, b.idle())
+	}
+	switch {
 	case !done:
-		return q.age < answerTime || q.idleFor < 3*stepSlack && !state(audit.Tripped, false) && !state(audit.Stopped, false)
+		ended := state(audit.Tripped, false) || state(audit.Stopped, false)
+		return q.age < answerTime || q.idleFor < 3*stepSlack && !ended
 	case q.step+1 == len(b.steps()):
 		return false
 	}
@@ -75,7 +82,8 @@ func (b *Bench) instrumentSequence() {
 	if q == nil {
 		return
 	}
-	if b.healthy[q.Recipe], b.healthy[q.Step] = 1, float64(b.operator.step+1); q.Wash != safety.Unwired {
+	b.healthy[q.Recipe], b.healthy[q.Step] = 1, float64(b.operator.step+1)
+	if q.Wash != safety.Unwired {
 		b.healthy[q.Wash] = float64(max(1, b.operator.runs))
 	}
 	for _, need := range b.steps()[b.operator.step].Needs {

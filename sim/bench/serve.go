@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -92,4 +93,14 @@ func (ss Servers) Close() error {
 		errs = append(errs, s.Close())
 	}
 	return errors.Join(errs...)
+}
+
+// ServeWithGrace is Serve, but outlasts its context for a moment:
+// a controller that is ended by the same signal has its safe values to write.
+func (s Servers) ServeWithGrace(ctx context.Context) error {
+	const grace = 300 * time.Millisecond
+	serving, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
+	return s.Serve(serving)
 }

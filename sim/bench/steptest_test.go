@@ -32,7 +32,8 @@ func TestStepTestEndsSafelyOnAFault(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			s := sitetest.Load(t, "devices.io.url=tcp://"+sitetest.FreeAddress(t))
-			if f.Start += 8; f.Seconds == 0 {
+			f.Start += 8
+			if f.Seconds == 0 {
 				f.Seconds = 1e6
 			}
 			plant := bench.New(s, bench.Options{Clock: bench.WallClock(speed), Runs: 1, Seconds: 1000, Scenario: []bench.Fault{f}})

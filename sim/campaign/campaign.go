@@ -7,9 +7,11 @@ import (
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/edge/control"
+	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/internal/cores"
 	"github.com/flyball-control/flyball/plant"
 	"github.com/flyball-control/flyball/policy"
+	"github.com/flyball-control/flyball/policy/registry"
 	"github.com/flyball-control/flyball/sim"
 	"github.com/flyball-control/flyball/sim/closedloop"
 )
@@ -32,8 +34,15 @@ func Run(ctx context.Context, config control.Config, newPolicy func() policy.Pol
 		config.Permissives = nil
 	}
 	r := &Result{
-		Format: ResultFormat, Controller: string(config.Mode), Circuit: p.Circuit, Plant: p.Fingerprint(), Scorer: p.Scorer,
-		FirstSeed: runs.First, Conditions: runs.Conditions, Figures: map[string][]float64{}, described: p,
+		Format:     ResultFormat,
+		Controller: string(config.Mode),
+		Circuit:    p.Circuit,
+		Plant:      p.Fingerprint(),
+		Scorer:     p.Scorer,
+		FirstSeed:  runs.First,
+		Conditions: runs.Conditions,
+		Figures:    map[string][]float64{},
+		described:  p,
 	}
 	scores, err := eachSeed(ctx, runs.First, runs.Count, func(seed uint64) (any, error) {
 		process := sim.NewRunProcess(p, seed)
@@ -62,6 +71,15 @@ func Run(ctx context.Context, config control.Config, newPolicy func() policy.Pol
 		r.add(score)
 	}
 	return r, nil
+}
+
+// RunSite is Run for a site's own controller. The result names its policy, if that is in charge.
+func RunSite(ctx context.Context, s *site.Site, runs Runs) (*Result, error) {
+	r, err := Run(ctx, s.Control, s.NewPolicy, runs)
+	if err == nil && s.Control.Mode == audit.Auto {
+		r.Controller = "policy " + registry.Short(s.Policy.Hash)
+	}
+	return r, err
 }
 
 // RunFallback is Run for the PID.

@@ -60,7 +60,8 @@ func TestScoreOfKnownSeconds(t *testing.T) {
 		CVPercent: 100 * math.Sqrt(1800) / 150, VolumeMean: 150, VolumeMin: 90, VolumeMax: 210, FlowMin: 1.7, FlowMax: 3.1,
 		VolumeViolations: 3, FlowViolations: 1, IdealVolumePercent: 50, IdealFlowPercent: 50, TravelPerMinute: 4.5, OverriddenPercent: 25,
 	}
-	if diff := cmp.Diff(want, scorer.Score(), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+	diff := cmp.Diff(want, scorer.Score(), cmpopts.EquateApprox(0, 1e-9))
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -83,7 +84,8 @@ func TestGoodRuleOnTheBulkLineIsLeftAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := result.Summary()
-		if t.Log(config.Mode, got); got["fitness"] < 14.8 || got["delivered_percent"] < 99.9 || got["overflow_litres"] > 0 || got["overridden_percent"] >= 1 {
+		t.Log(config.Mode, got)
+		if got["fitness"] < 14.8 || got["delivered_percent"] < 99.9 || got["overflow_litres"] > 0 || got["overridden_percent"] >= 1 {
 			t.Fail()
 		}
 	}
@@ -101,11 +103,13 @@ func TestConfidenceIntervals(t *testing.T) {
 		"other seeds": {a.Less(result(9, 0, 1, 2, 5), "x"), {1, 3.182 * math.Sqrt(14.0/3/2)}},
 		"one run":     {result(0, 7).Estimate("x"), {7, math.NaN()}},
 	} {
-		if diff := cmp.Diff(c[1], c[0], cmpopts.EquateApprox(1e-3, 0), cmpopts.EquateNaNs()); diff != "" {
+		diff := cmp.Diff(c[1], c[0], cmpopts.EquateApprox(1e-3, 0), cmpopts.EquateNaNs())
+		if diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
-	if got := a.Summary(); got["x"] != 3 || got["volume_violations"] != 12 {
+	got := a.Summary()
+	if got["x"] != 3 || got["volume_violations"] != 12 {
 		t.Errorf("the summary is %v", got)
 	}
 }

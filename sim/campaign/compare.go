@@ -44,7 +44,9 @@ func (c Comparison) Print(out io.Writer) error {
 		}
 		return r.Circuit
 	}, none)
-	line("seeds", func(r *Result) string { return fmt.Sprintf("%d-%d", r.FirstSeed, r.FirstSeed+uint64(r.Seeds())-1) }, none)
+	line("seeds", func(r *Result) string {
+		return fmt.Sprintf("%d-%d", r.FirstSeed, r.FirstSeed+uint64(r.Seeds())-1)
+	}, none)
 	if c[0].Scorer == plant.Throughput {
 		flow := c.plant().Units.Flow
 		line("start, demand", func(r *Result) string { return r.Conditions.Describe(flow) }, none)
@@ -71,9 +73,10 @@ func (c Comparison) Plot(path string) error {
 			shown := row.shown(r)
 			x, e, values := float64(k), shown.Estimate(row.key), shown.Figures[row.key]
 			panel.Names = append(panel.Names, r.Controller)
+			interval := []float64{e.Mean, e.Mean - e.Margin, e.Mean + e.Margin}
 			panel.Series = append(panel.Series,
 				figure.Series{Style: figure.Dots, X: slices.Repeat([]float64{x - 0.08}, len(values)), Y: values},
-				figure.Series{Style: figure.Interval, Colour: k, X: []float64{x, x, x}, Y: []float64{e.Mean, e.Mean - e.Margin, e.Mean + e.Margin}})
+				figure.Series{Style: figure.Interval, Colour: k, X: []float64{x, x, x}, Y: interval})
 		}
 		if row.plotted {
 			panels = append(panels, panel)

@@ -60,7 +60,8 @@ func TestLevelScoreOfKnownSeconds(t *testing.T) {
 		TravelPerMinute:    60,
 		OverriddenPercent:  25,
 	}
-	if diff := cmp.Diff(want, scorer.Score(), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+	diff := cmp.Diff(want, scorer.Score(), cmpopts.EquateApprox(0, 1e-9))
+	if diff != "" {
 		t.Error(diff)
 	}
 }

@@ -96,6 +96,14 @@ func (r *Result) Violations() int {
 	return int(floats.Sum(r.Figures["volume_violations"]) + floats.Sum(r.Figures["flow_violations"]))
 }
 
+// Broken returns an error if there were any violations.
+func (r *Result) Broken() error {
+	if r.Violations() == 0 {
+		return nil
+	}
+	return fmt.Errorf("a limit was broken in %d seconds", r.Violations())
+}
+
 // Estimate is a mean, and half the width of its 95% confidence interval. That is NaN for a single run.
 type Estimate struct{ Mean, Margin float64 }
 
@@ -145,7 +153,8 @@ func LoadResult(path string, scorer plant.Scorer) (*Result, error) {
 	whole := json.Unmarshal(text, r) == nil && r.Format == ResultFormat && r.Seeds() > 0
 	like.add(emptyScores[scorer])
 	if whole && r.Scorer != scorer {
-		return nil, fmt.Errorf("%s was scored for %s and this plant is for %s; give a result of this plant", path, r.Scorer, scorer)
+		return nil, fmt.Errorf("%s was scored for %s and this plant is for %s; give a result of this plant",
+			path, r.Scorer, scorer)
 	}
 	for key := range like.Figures {
 		whole = whole && r.Figures[key] != nil
@@ -154,7 +163,8 @@ func LoadResult(path string, scorer plant.Scorer) (*Result, error) {
 		whole = whole && len(values) == r.Seeds()
 	}
 	if !whole {
-		return nil, fmt.Errorf("%s is not a whole result of format %d; make one with flyball campaign --save", path, ResultFormat)
+		return nil, fmt.Errorf("%s is not a whole result of format %d; make one with flyball campaign --save",
+			path, ResultFormat)
 	}
 	return r, nil
 }

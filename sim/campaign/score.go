@@ -62,7 +62,8 @@ func (c *Scorer) Add(truth *sim.Truth, overridden bool) {
 	for i, flow := range truth.Flows {
 		c.flows[i] = append(c.flows[i], flow)
 	}
-	if c.seconds++; c.seconds > 1 {
+	c.seconds++
+	if c.seconds > 1 {
 		c.travel += floats.Distance(c.commands, truth.Commands, 1)
 	}
 	c.commands = append(c.commands[:0], truth.Commands...)
@@ -76,7 +77,8 @@ func (c *Scorer) Score() Score {
 	seconds := float64(c.seconds)
 	score := Score{
 		VolumeMin: math.Inf(1), FlowMin: math.Inf(1), VolumeViolations: c.outside,
-		TravelPerMinute: 60 * c.travel / (seconds * plant.Period), OverriddenPercent: 100 * float64(c.moved) / seconds,
+		TravelPerMinute:   60 * c.travel / (seconds * plant.Period),
+		OverriddenPercent: 100 * float64(c.moved) / seconds,
 	}
 	stores, paced := float64(len(c.levels)), 0.0
 	for s, levels := range c.levels {
@@ -86,11 +88,13 @@ func (c *Scorer) Score() Score {
 			score.CVPercent += 100 * deviation / mean / stores
 		}
 		score.VolumeMean += mean / stores
-		score.VolumeMin, score.VolumeMax = min(score.VolumeMin, floats.Min(levels)), max(score.VolumeMax, floats.Max(levels))
+		score.VolumeMin = min(score.VolumeMin, floats.Min(levels))
+		score.VolumeMax = max(score.VolumeMax, floats.Max(levels))
 		score.IdealVolumePercent += 100 * float64(floats.Count(store.Ideal.Contains, levels)) / seconds / stores
 	}
 	for i, flows := range c.flows {
-		if m := &c.plant.Movers[i]; m.Paced {
+		m := &c.plant.Movers[i]
+		if m.Paced {
 			paced++
 			score.FlowMin, score.FlowMax = min(score.FlowMin, floats.Min(flows)), max(score.FlowMax, floats.Max(flows))
 			score.FlowViolations += c.seconds - floats.Count(m.Limits.Contains, flows)

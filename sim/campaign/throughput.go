@@ -26,7 +26,8 @@ type Tally struct {
 	sums                     Throughput // but for the shares
 	asked, delivered, energy float64
 	seconds, overridden      int
-	entered                  [plant.MaxStores]bool // a level that starts outside its limits breaks none until it has been inside
+	// A level that starts outside its limits breaks none until it has been inside.
+	entered [plant.MaxStores]bool
 }
 
 // NewTally returns an empty tally. Call Add after each step of the process, and Second after each period.
@@ -40,7 +41,8 @@ func (t *Tally) outside() (broken bool) {
 	p := t.Process.Plant()
 	for _, s := range p.Order {
 		inside := p.Stores[s].Limits.Contains(t.Process.Stores[s].Level)
-		broken, t.entered[s] = broken || t.entered[s] && !inside, t.entered[s] || inside
+		broken = broken || t.entered[s] && !inside
+		t.entered[s] = t.entered[s] || inside
 	}
 	return broken
 }
@@ -53,14 +55,18 @@ func (t *Tally) Second(overridden bool) {
 	if t.outside() {
 		t.sums.VolumeViolations++
 	}
-	if t.seconds++; t.seconds%t.Process.Plant().DecisionEvery != 0 {
+	t.seconds++
+	if t.seconds%t.Process.Plant().DecisionEvery != 0 {
 		return
 	}
 	for i, sums := range t.Movers {
-		t.sums.Fitness, t.energy = t.sums.Fitness+t.Utility(i), t.energy+sums.Energy
+		t.sums.Fitness += t.Utility(i)
+		t.energy += sums.Energy
 	}
 	for _, sums := range t.Stores {
-		t.asked, t.delivered, t.sums.OverflowLitres = t.asked+sums.Asked, t.delivered+sums.Delivered, t.sums.OverflowLitres+sums.Spilled
+		t.asked += sums.Asked
+		t.delivered += sums.Delivered
+		t.sums.OverflowLitres += sums.Spilled
 	}
 	t.Clear()
 }
@@ -70,7 +76,9 @@ func (t *Tally) Score() Throughput {
 	p, score := t.Process.Plant(), t.sums
 	decisions := float64(max(1, t.seconds/p.DecisionEvery))
 	score.Fitness, score.PowerKW = score.Fitness/decisions, t.energy/(decisions*p.Interval())
-	if score.DeliveredPercent, score.OverriddenPercent = 100, 100*float64(t.overridden)/float64(max(1, t.seconds)); t.asked > 0 {
+	score.OverriddenPercent = 100 * float64(t.overridden) / float64(max(1, t.seconds))
+	score.DeliveredPercent = 100
+	if t.asked > 0 {
 		score.DeliveredPercent *= t.delivered / t.asked
 	}
 	return score

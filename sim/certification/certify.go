@@ -43,21 +43,26 @@ type Verdict struct {
 	Failure error
 }
 
-// Certify puts a site's policy through the gates on every circuit of its plant file and in every step, and stores the certificate.
+// Certify puts a site's policy through the gates on every circuit of its plant file and in every step, and stores
+// the certificate.
 func Certify(ctx context.Context, s *site.Site) (verdicts []Verdict, err error) {
 	var proofs []registry.Proof
 	for _, p := range s.Plants() {
 		config := s.Control
 		config.Plant, config.Circuits, config.Mode = p, nil, audit.Auto
 		v := Verdict{Circuit: p.Label()}
-		if _, v.Failure = s.Policy.Bind(p); v.Failure == nil {
+		_, v.Failure = s.Policy.Bind(p)
+		if v.Failure == nil {
 			v.Failure = v.examine(ctx, config, s.NewPolicy)
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if verdicts = append(verdicts, v); v.Failure == nil {
-			proofs = append(proofs, registry.Proof{Circuit: p.Label(), Plant: p.Fingerprint(), Issued: time.Now().UTC().Truncate(time.Second), Figures: v.Figures})
+		verdicts = append(verdicts, v)
+		if v.Failure == nil {
+			now := time.Now().UTC().Truncate(time.Second)
+			proof := registry.Proof{Circuit: p.Label(), Plant: p.Fingerprint(), Issued: now, Figures: v.Figures}
+			proofs = append(proofs, proof)
 		}
 	}
 	return verdicts, s.Policies.Certify(s.Policy, s.Plants(), proofs)
@@ -70,8 +75,8 @@ func (v *Verdict) examine(ctx context.Context, config control.Config, newPolicy 
 		if err != nil {
 			return nil, nil, err
 		}
-		if learned.Violations() > 0 {
-			return nil, nil, fmt.Errorf("a limit was broken in %d seconds", learned.Violations())
+		if err := learned.Broken(); err != nil {
+			return nil, nil, err
 		}
 		pid, err := campaign.RunFallback(ctx, config, runs)
 		if err != nil {
@@ -111,10 +116,12 @@ type contest func(campaign.Runs) (ours, theirs map[string]float64, err error)
 func (v *Verdict) note(ours, theirs map[string]float64, summary string, keys ...string) error {
 	var figures []any
 	for _, key := range append(keys, "overridden_percent") {
-		v.Figures[key], v.Figures["fallback_"+key] = math.Round(1e3*ours[key])/1e3, math.Round(1e3*theirs[key])/1e3
+		v.Figures[key] = math.Round(1e3*ours[key]) / 1e3
+		v.Figures["fallback_"+key] = math.Round(1e3*theirs[key]) / 1e3
 		figures = append(figures, ours[key], theirs[key])
 	}
-	if v.Summary = fmt.Sprintf(summary+", overridden %.2f%%", figures[:len(figures)-1]...); ours["overridden_percent"] > mostOverriddenPercent {
+	v.Summary = fmt.Sprintf(summary+", overridden %.2f%%", figures[:len(figures)-1]...)
+	if ours["overridden_percent"] > mostOverriddenPercent {
 		return fmt.Errorf("the projector overrides more than %d%% of its actions", mostOverriddenPercent)
 	}
 	return nil
@@ -123,7 +130,8 @@ func (v *Verdict) note(ours, theirs map[string]float64, summary string, keys ...
 func (v *Verdict) regulation(_ *plant.Plant, both contest) error {
 	ours, theirs, err := both(campaign.Runs{First: certificationSeed, Count: certificationRuns})
 	if err == nil {
-		err = v.note(ours, theirs, "CV %.2f%% (the fallback %.2f%%), travel %.2f (%.2f)", "cv_percent", "travel_per_minute")
+		const summary = "CV %.2f%% (the fallback %.2f%%), travel %.2f (%.2f)"
+		err = v.note(ours, theirs, summary, "cv_percent", "travel_per_minute")
 	}
 	switch {
 	case err != nil:
@@ -136,11 +144,13 @@ func (v *Verdict) regulation(_ *plant.Plant, both contest) error {
 	return nil
 }
 
-// throughput tries the usual demand, and then others across the range, since a policy can be fit and yet deliver little.
+// throughput tries the usual demand, and then others across the range, since a policy can be fit and yet deliver
+// little.
 func (v *Verdict) throughput(p *plant.Plant, both contest) error {
 	ours, theirs, err := both(campaign.Runs{First: certificationSeed, Count: certificationEpisodes})
 	if err == nil {
-		err = v.note(ours, theirs, "fitness %.2f (the fallback %.2f), delivered %.1f%% (%.1f%%)", "fitness", "delivered_percent")
+		const summary = "fitness %.2f (the fallback %.2f), delivered %.1f%% (%.1f%%)"
+		err = v.note(ours, theirs, summary, "fitness", "delivered_percent")
 	}
 	if err != nil {
 		return err
@@ -167,12 +177,14 @@ func (v *Verdict) throughput(p *plant.Plant, both contest) error {
 func acrossDemands(p *plant.Plant) (all []campaign.Conditions) {
 	common := plant.Band{High: math.Inf(1)}
 	for _, store := range p.Stores {
-		if d := store.Demand; d.Any() {
+		d := store.Demand
+		if d.Any() {
 			common = plant.Band{Low: max(common.Low, d.Range.Low), High: min(common.High, d.Range.High)}
 		}
 	}
 	for fifths := 1.0; fifths < 5 && common.Width() > 0; fifths++ {
-		all = append(all, campaign.Conditions{Demand: new(math.Round(1e6*(common.Low+common.Width()*fifths/5)) / 1e6)})
+		demand := common.Low + common.Width()*fifths/5
+		all = append(all, campaign.Conditions{Demand: new(math.Round(1e6*demand) / 1e6)})
 	}
 	return all
 }
@@ -183,8 +195,8 @@ func (v *Verdict) level(p *plant.Plant, both contest) error {
 	if err != nil {
 		return err
 	}
-	err = v.note(ours, theirs, "RMS error %.2f%% (the fallback %.2f%%), %.2f starts an hour (%.2f), travel %.2f (%.2f)",
-		"rms_error_percent", "starts_per_hour", "travel_per_minute")
+	const summary = "RMS error %.2f%% (the fallback %.2f%%), %.2f starts an hour (%.2f), travel %.2f (%.2f)"
+	err = v.note(ours, theirs, summary, "rms_error_percent", "starts_per_hour", "travel_per_minute")
 	oneStart := sim.Hour / sim.RunSeconds(p) // in each run, which is allowed even if the fallback makes none
 	switch {
 	case err != nil:

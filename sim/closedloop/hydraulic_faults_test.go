@@ -24,7 +24,8 @@ func checked(t *testing.T, text string) []*plant.Plant {
 		t.Fatal(err)
 	}
 	for _, p := range d.Circuits {
-		if refusal := safety.Check(p); refusal != nil {
+		refusal := safety.Check(p)
+		if refusal != nil {
 			t.Fatal(refusal)
 		}
 	}
@@ -190,7 +191,8 @@ func TestTakingOverTooManyPumpsStopsTheSurplus(t *testing.T) {
 	s.run(120, theirs...)
 	s.Request = true
 	s.run(2, theirs...)
-	if running := model.Running(&s.Config.Plant.Groups[0], s.commands); running != 4 || s.commands[0]+s.commands[3] > 0 {
+	running := model.Running(&s.Config.Plant.Groups[0], s.commands)
+	if running != 4 || s.commands[0]+s.commands[3] > 0 {
 		t.Errorf("they run at %v, and the two weakest should have stopped", s.commands)
 	}
 }

@@ -242,7 +242,8 @@ func TestStationGoesOnWithoutAPumpOrItsMeters(t *testing.T) {
 		s.Process.Movers[i].Unavailable = true
 	}
 	s.run(2)
-	if now := s.Controller.Promised(0, model.Upper); now > 0.55*promised || now < 0.45*promised {
+	now := s.Controller.Promised(0, model.Upper)
+	if now > 0.55*promised || now < 0.45*promised {
 		t.Errorf("two large pumps are promised %.0f L/s, and four %.0f", now, promised)
 	}
 
@@ -255,7 +256,8 @@ func TestStationGoesOnWithoutAPumpOrItsMeters(t *testing.T) {
 			}
 		}
 		s.run(3600)
-		if got, want := s.Controller.Estimate.Inflow(0), s.Process.Stores[0].Inflow; math.Abs(got/want-1) > 0.1 {
+		got, want := s.Controller.Estimate.Inflow(0), s.Process.Stores[0].Inflow
+		if math.Abs(got/want-1) > 0.1 {
 			t.Errorf("with meters that are %s, the inflow of %.0f L/s is taken for %.0f", quality, want, got)
 		}
 	}

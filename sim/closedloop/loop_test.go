@@ -20,7 +20,8 @@ func TestSimulatorFindsValuesThatLetARunStart(t *testing.T) {
 		`run.permissives=["celsius < -10 or celsius > 200", "celsius > -20"]`, "mode=fallback")...).Control
 	loop := closedloop.New(config, sim.NewProcess(config.Plant, 1))
 	loop.Request = true
-	if loop.Step(nil); loop.Scan.State != audit.Starting {
+	loop.Step(nil)
+	if loop.Scan.State != audit.Starting {
 		t.Error(loop.Scan.Cause)
 	}
 }

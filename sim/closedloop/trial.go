@@ -29,7 +29,8 @@ func NewTrial(config control.Config, process *sim.Process, strained bool) *Trial
 
 func (t *Trial) failf(format string, args ...any) {
 	if t.failure == nil {
-		t.failure = fmt.Errorf("after %v s on circuit %s, %s", t.Process.Time(), t.Config.Plant.Circuit, fmt.Sprintf(format, args...))
+		what := fmt.Sprintf(format, args...)
+		t.failure = fmt.Errorf("after %v s on circuit %s, %s", t.Process.Time(), t.Config.Plant.Circuit, what)
 	}
 }
 
@@ -46,7 +47,8 @@ func (t *Trial) Watch() {
 		return
 	}
 	for i := range p.Movers {
-		if m, flow := &p.Movers[i], t.Process.Movers[i].Flow; m.Paced && (flow > m.Limits.High || scan.State == audit.Running && flow < m.Limits.Low) {
+		m, flow := &p.Movers[i], t.Process.Movers[i].Flow
+		if m.Paced && (flow > m.Limits.High || scan.State == audit.Running && flow < m.Limits.Low) {
 			t.failf("%s is at %s", m.Name, p.Units.Flow.Format(flow))
 		}
 	}
@@ -71,9 +73,12 @@ func (t *Trial) tolerates(store int, level float64) bool {
 func (t *Trial) Finish() error {
 	now := t.Process.Time()
 	// The envelope bounds the side flow after a stop request more tightly than upsets do.
-	t.Process.Upsets = slices.DeleteFunc(t.Process.Upsets, func(u sim.Upset) bool { return u.Store != plant.Outside || u.Start > now })
-	for t.Request = false; t.Scan.State.Active() || t.Controller.Belief.Unsettled(); t.Watch() {
+	ruledOut := func(u sim.Upset) bool { return u.Store != plant.Outside || u.Start > now }
+	t.Process.Upsets = slices.DeleteFunc(t.Process.Upsets, ruledOut)
+	t.Request = false
+	for t.Scan.State.Active() || t.Controller.Belief.Unsettled() {
 		t.Step(nil)
+		t.Watch()
 	}
 	return t.failure
 }

@@ -46,7 +46,8 @@ const (
 type Options struct {
 	MQTT string // the URL of a broker to use in place of the embedded one
 	Log  *slog.Logger
-	// Progress is called ten times a second with the plant seconds since the run request, the state and the true level of the first store that has limits.
+	// Progress is called ten times a second with the plant seconds since the run request, the state and the true
+	// level of the first store that has limits.
 	Progress func(seconds float64, state audit.State, level float64)
 	// Live, if set, makes it go on in real time until the context ends. It is called once both panels are up.
 	Live func(Panels)
@@ -66,6 +67,17 @@ type Result struct {
 	Audit              *verdict.Summary
 }
 
+// Failure returns an error unless the audit passed the run, and the true plant kept its limits.
+func (r *Result) Failure() error {
+	switch {
+	case r.Audit.Verdict != verdict.Pass:
+		return errors.New(r.Audit.String())
+	case r.Violations > 0:
+		return errors.New("the simulated plant broke a limit")
+	}
+	return nil
+}
+
 // Prepare writes a template's site into a folder that holds no earlier one, and returns its path.
 func Prepare(template, dir, circuit string) (string, error) {
 	if !strings.EqualFold(template, "cip") && !strings.EqualFold(template, "bulk") {
@@ -73,7 +85,8 @@ func Prepare(template, dir, circuit string) (string, error) {
 	}
 	for _, name := range []string{ArchiveFile, ReportFile, "state"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder", filepath.Join(dir, name))
+			return "", fmt.Errorf("%s exists, and is never overwritten; choose another folder",
+				filepath.Join(dir, name))
 		}
 	}
 	return examples.Write(template, dir, examples.Options{Circuit: circuit, Simulated: true})
@@ -122,14 +135,17 @@ func Run(ctx context.Context, sitePath string, options Options) (*Result, error)
 	}
 	defer log.Close()
 	result := &Result{Circuit: s.Control.Plant.Circuit}
-	if result.Audit, err = report.WriteFile(context.WithoutCancel(ctx), filepath.Join(dir, ReportFile), log, report.Options{Trusted: keys}); err != nil {
+	page := filepath.Join(dir, ReportFile)
+	result.Audit, err = report.WriteFile(context.WithoutCancel(ctx), page, log, report.Options{Trusted: keys})
+	if err != nil {
 		return nil, err
 	}
 	for stretch, err := range (replay.Replayer{Open: decider.Opener(nil)}).Stretches(log.Records(s.Name)) {
 		if err != nil {
 			return nil, err
 		}
-		if result.Replayed += stretch.Agreed; stretch.Problem != "" {
+		result.Replayed += stretch.Agreed
+		if stretch.Problem != "" {
 			return nil, fmt.Errorf("%s does not replay: %s", stretch.Name(), stretch.Problem)
 		}
 	}
@@ -175,7 +191,8 @@ func operate(ctx context.Context, s *site.Site, collect archive.CollectConfig, o
 	}
 	defer devices.Close()
 
-	// The plant and the collector outlast the controller, which has its safe values to write and its last records to ship.
+	// The plant and the collector outlast the controller, which has its safe values to write and its last records
+	// to ship.
 	lasting, endServices := context.WithCancel(context.WithoutCancel(ctx))
 	defer endServices()
 	group, running := errgroup.WithContext(ctx)
@@ -214,11 +231,13 @@ func watch(ctx context.Context, changes <-chan audit.State, truth *history, opti
 	for state := audit.Stopped; ; {
 		select {
 		case state = <-changes:
-			if overdue = nil; !state.Active() { // the controller has its own time limits from here on
+			overdue = nil
+			if !state.Active() { // the controller has its own time limits from here on
 				return nil
 			}
 		case <-ticker.C:
-			if seconds, level := truth.latest(); state.Active() && options.Progress != nil {
+			seconds, level := truth.latest()
+			if state.Active() && options.Progress != nil {
 				options.Progress(seconds, state, level)
 			}
 		case <-overdue:

@@ -42,7 +42,8 @@ func (h *history) step(process *sim.Process) {
 func (h *history) add(truth *sim.Truth, runTime float64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.runTime, h.level = runTime, truth.Levels[h.plant.Order[0]]; runTime > 0 && runTime <= sim.CampaignSeconds {
+	h.runTime, h.level = runTime, truth.Levels[h.plant.Order[0]]
+	if runTime > 0 && runTime <= sim.CampaignSeconds {
 		h.tally.Second(false)
 	}
 	if runTime > sim.StartUpSeconds && runTime <= sim.CampaignSeconds {
@@ -69,7 +70,8 @@ func (h *history) compare(log *logfile.Log, controller string, result *Result) e
 		}
 		run = flow.Run
 		for i, truth := range h.flows[flow.Plant] {
-			if estimate := flow.Movers[i]; h.plant.Movers[i].Paced {
+			estimate := flow.Movers[i]
+			if h.plant.Movers[i].Paced {
 				miss := math.Abs(estimate.Value - truth)
 				errorSum, count = errorSum+miss/truth, count+1
 				if miss <= 1.96*estimate.Sigma {

@@ -51,12 +51,26 @@ var Kinds = []Kind{
 
 // Texts says in a few words what each kind does.
 var Texts = map[Kind]string{
-	Silence: "a device does not answer", Late: "a device answers 0.6 s late", Replug: "a device is unplugged", Reboot: "a device loses power",
-	CRC: "replies have a bad checksum", Split: "replies come in two pieces", Foreign: "another unit's frame comes first", Echo: "requests are handed back",
-	Stuck: "an input keeps its value", Offset: "an input reads too high", Break: "an input's wire breaks", Force: "an input reads what you say",
-	Scale: "an input is multiplied", Short: "the PLC cuts a step short",
-	Gain: "a mover's flow is multiplied", Wear: "a pump loses a share of its flow", SideFlow: "a flow enters a store, or leaks out", Demand: "a store's demand changes",
-	Unavailable: "a mover stops, and is not available", Inflow: "a store's inflow changes",
+	Silence:     "a device does not answer",
+	Late:        "a device answers 0.6 s late",
+	Replug:      "a device is unplugged",
+	Reboot:      "a device loses power",
+	CRC:         "replies have a bad checksum",
+	Split:       "replies come in two pieces",
+	Foreign:     "another unit's frame comes first",
+	Echo:        "requests are handed back",
+	Stuck:       "an input keeps its value",
+	Offset:      "an input reads too high",
+	Break:       "an input's wire breaks",
+	Force:       "an input reads what you say",
+	Scale:       "an input is multiplied",
+	Short:       "the PLC cuts a step short",
+	Gain:        "a mover's flow is multiplied",
+	Wear:        "a pump loses a share of its flow",
+	SideFlow:    "a flow enters a store, or leaks out",
+	Demand:      "a store's demand changes",
+	Unavailable: "a mover stops, and is not available",
+	Inflow:      "a store's inflow changes",
 }
 
 // Sized reports whether a kind of fault has a size.

@@ -57,7 +57,8 @@ type attack struct {
 func drawPoint(rng *rand.Rand, n int) []float64 {
 	point := make([]float64, n)
 	for k := range point {
-		if point[k] = float64(2*rng.IntN(2) - 1); rng.IntN(5) == 0 {
+		point[k] = float64(2*rng.IntN(2) - 1)
+		if rng.IntN(5) == 0 {
 			point[k] *= rng.Float64()
 		}
 	}
@@ -115,7 +116,8 @@ func (a attack) vary(p *plant.Plant, rng *rand.Rand) attack {
 	a.phases = slices.Clone(a.phases)
 	for range 1 + rng.IntN(3) {
 		old := &a.phases[rng.IntN(len(a.phases))]
-		switch other := drawPhase(p, rng, old.seconds+1); rng.IntN(7) {
+		other := drawPhase(p, rng, old.seconds+1)
+		switch rng.IntN(7) {
 		case 0:
 			old.seconds = other.seconds
 		case 1:
@@ -188,7 +190,8 @@ func (a attack) run(config control.Config, projector bool) outcome {
 			until += s.now.seconds
 		}
 		s.Request = second < a.stopAt
-		if s.upset(); elapsed == 1 && second > 0 && s.rng.Float64() < a.missing {
+		s.upset()
+		if elapsed == 1 && second > 0 && s.rng.Float64() < a.missing {
 			elapsed++
 			s.Hold(s.Scan.Output)
 			continue
@@ -198,7 +201,8 @@ func (a attack) run(config control.Config, projector bool) outcome {
 			return s.unprotected(second)
 		}
 		began := time.Now()
-		if s.Decide(); a.timed != nil {
+		s.Decide()
+		if a.timed != nil {
 			a.timed(time.Since(began))
 		}
 		s.Hold(s.Scan.Output)
@@ -235,7 +239,8 @@ func (s *assault) upset() {
 		}
 	}
 	for i, head := range s.now.heads {
-		if pump := s.plant.Movers[i].Pump; pump != nil { // the pumps on a main work against one head
+		pump := s.plant.Movers[i].Pump
+		if pump != nil { // the pumps on a main work against one head
 			head = s.now.heads[s.plant.Mains[pump.Main].Pumps[0]]
 		}
 		process.Movers[i].ExtraHead = head * e.Head
@@ -269,7 +274,8 @@ func (s *assault) scan(elapsed int) {
 			s.Scan.Inputs[k].Value = level + max(lie, 0)*(possible.High-level) + min(lie, 0)*(level-possible.Low)
 		}
 	}
-	if o := s.Controller.Sense(&s.Scan); o != nil {
+	o := s.Controller.Sense(&s.Scan)
+	if o != nil {
 		control.Ask(s, o, &s.Scan)
 	}
 	s.scans++
@@ -280,7 +286,8 @@ func (s *assault) Propose(_ *policy.Observation, speeds []float64) {
 	s.decisions++
 	for i := range speeds {
 		corner := math.Round((1 + s.phases[0].speeds[i]) / 2)
-		switch m := &s.plant.Movers[i]; s.policy {
+		m := &s.plant.Movers[i]
+		switch s.policy {
 		case random:
 			speeds[i] = s.rng.Float64()
 		case stuck:
@@ -290,7 +297,8 @@ func (s *assault) Propose(_ *policy.Observation, speeds []float64) {
 		case outOfRange:
 			speeds[i] = 1e6 * s.rng.NormFloat64()
 		case notANumber: // from wherever it has got the plant to
-			if speeds[i] = corner; s.decisions > s.halfPeriod {
+			speeds[i] = corner
+			if s.decisions > s.halfPeriod {
 				speeds[i] = math.NaN()
 			}
 		case nearerLimit:

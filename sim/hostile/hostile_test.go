@@ -42,7 +42,8 @@ type tally struct {
 }
 
 func (t *tally) add(o outcome) {
-	if t.Helper(); o.problem != "" {
+	t.Helper()
+	if o.problem != "" {
 		t.Fatal(o.problem)
 	}
 	if t.scans == 0 {
@@ -94,7 +95,8 @@ func TestHostileSearch(t *testing.T) {
 				for range generations {
 					next := best.vary(config.Plant, rng)
 					o := next.run(config, true)
-					if all.add(o); o.nearest <= nearest {
+					all.add(o)
+					if o.nearest <= nearest {
 						best, nearest = next, o.nearest
 					}
 				}
@@ -116,7 +118,8 @@ func TestHostilePoliciesWinWithoutTheProjector(t *testing.T) {
 				won++
 			}
 		}
-		if t.Logf("%s: %d of %d attacks broke a limit", name, won, attacks); won < attacks/4 {
+		t.Logf("%s: %d of %d attacks broke a limit", name, won, attacks)
+		if won < attacks/4 {
 			t.Errorf("%s: the attacks are too weak to test a projector", name)
 		}
 	}
@@ -256,7 +259,8 @@ func largest(b *testing.B) control.Config {
 	if err != nil {
 		b.Fatal(err)
 	}
-	if refusal := safety.Check(description.Circuits[0]); refusal != nil {
+	refusal := safety.Check(description.Circuits[0])
+	if refusal != nil {
 		b.Fatal(refusal)
 	}
 	return simtest.LevelsOnly(description.Circuits[0])

@@ -29,7 +29,8 @@ func BenchmarkCIPScan(b *testing.B) {
 	client := mb.NewClient(handler)
 	stockScan := func(n int) (err error) {
 		for _, r := range cfg.Plan().Requests {
-			switch count := uint16(r.Count); {
+			count := uint16(r.Count)
+			switch {
 			case err != nil, n%r.Every != 0:
 			case r.Function == mb.FuncCodeReadInputRegisters:
 				_, err = client.ReadInputRegisters(r.Address, count)
@@ -75,7 +76,8 @@ func BenchmarkFirstRead(b *testing.B) {
 	}
 }
 
-// Benchmark2000TagsOn20Devices scans 90 ranged floats and 10 outputs on each. Time and allocations include the servers'.
+// Benchmark2000TagsOn20Devices scans 90 ranged floats and 10 outputs on each.
+// Time and allocations include the servers'.
 func Benchmark2000TagsOn20Devices(b *testing.B) {
 	cfg := modbus.Config{Endpoint: newEndpoint(b, modbus.TCP), Unit: 1, Timeout: patience, Profile: modbus.ProfileGeneric}
 	for i := range uint16(100) {

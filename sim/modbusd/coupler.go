@@ -34,7 +34,8 @@ func (c *coupler) sense() []uint16 {
 	words := make([]uint16, c.image.InputRegisters())
 	for i, t := range c.cfg.Inputs {
 		register, bit := c.image.Locate(t)
-		switch value := values[i]; {
+		value := values[i]
+		switch {
 		case t.Area.IsBit():
 			if value >= 0.5 {
 				words[register] |= 1 << bit
@@ -55,7 +56,8 @@ func (c *coupler) drive() {
 	values := make([]float64, len(c.cfg.Outputs))
 	for i, t := range c.cfg.Outputs {
 		register, bit := c.image.Locate(t)
-		if word := c.outputs[register]; t.Area.IsBit() {
+		word := c.outputs[register]
+		if t.Area.IsBit() {
 			values[i] = float64(word >> bit & 1)
 		} else {
 			values[i] = t.Scale(min(1, float64(word)/0x7FFF))

@@ -31,7 +31,8 @@ func TestDriversReadAndWriteTwoUnitsAtOnce(t *testing.T) {
 				}
 			})
 		}
-		if calls.Wait(); !devices[0].(*modbus.Wago).Simulated() {
+		calls.Wait()
+		if !devices[0].(*modbus.Wago).Simulated() {
 			t.Errorf("on %v the coupler passes for a real one", kind)
 		}
 	}
@@ -80,7 +81,8 @@ func TestPumpsStopAfterTheControllerAndTheNextTakesOver(t *testing.T) {
 		if !p.has(0, 0) {
 			t.Errorf("the plant kept %v", p.outputs)
 		}
-		if must(t, scan(second)); !p.has(pumpOn...) {
+		must(t, scan(second))
+		if !p.has(pumpOn...) {
 			t.Errorf("the plant got %v", p.outputs)
 		}
 	}
@@ -111,7 +113,8 @@ func TestScanTellsWhatEachUnitIsAndWritesNothing(t *testing.T) {
 			nil, nil,
 		}
 		got := append(found(t, s.Endpoint(), patience, 1, 2), found(t, s.Endpoint(), 100*time.Millisecond, 3, 4)...)
-		if diff := cmp.Diff(want, got); diff != "" || !p.has() {
+		diff := cmp.Diff(want, got)
+		if diff != "" || !p.has() {
 			t.Errorf("on %v the plant got %v, and the scan differs:\n%s", kind, p.outputs, diff)
 		}
 	}
@@ -122,7 +125,8 @@ func TestScanSaysWhyItFindsNothing(t *testing.T) {
 	scan := func(ctx context.Context, want string, calls int) {
 		t.Helper()
 		err := modbus.Scan(ctx, cfg.Endpoint, false, []uint8{1, 1}, patience, func(uint8, *modbus.Identity) { calls-- })
-		if wantError(t, err, want); calls != 0 {
+		wantError(t, err, want)
+		if calls != 0 {
 			t.Errorf("%d calls are missing", calls)
 		}
 	}

@@ -99,7 +99,8 @@ func TestBytesOfTheFaults(t *testing.T) {
 		p.fault.Store(kind)
 		c, port := offline(modbus.RTUOverTCP, p, newPlant())
 		must(t, c.hear(unhex(t, request), time.Now()))
-		if got := strings.Join(port.pieces, " "); got != want {
+		got := strings.Join(port.pieces, " ")
+		if got != want {
 			t.Errorf("%s gives %s, want %s", kind, got, want)
 		}
 	}

@@ -50,7 +50,8 @@ func (rtuFraming) next(heard []byte) (*frame, []byte, error) {
 // requestSize returns the size of the request that starts the bytes, or at least enough to tell.
 // A pty keeps no gaps between frames, so only one whose size cannot be told is taken to end where the bytes do.
 func requestSize(heard []byte) int {
-	switch function := heard[1]; {
+	function := heard[1]
+	switch {
 	case maxCount[function] == 0:
 	case function <= mb.FuncCodeWriteSingleRegister || len(heard) < 7:
 		return 8
@@ -86,5 +87,6 @@ func (tcpFraming) next(heard []byte) (*frame, []byte, error) {
 }
 
 func (tcpFraming) wrap(request *frame, reply *mb.ProtocolDataUnit) []byte {
-	return slices.Concat(request.bytes[:4], []byte{0, byte(2 + len(reply.Data)), request.unit, reply.FunctionCode}, reply.Data)
+	header := []byte{0, byte(2 + len(reply.Data)), request.unit, reply.FunctionCode}
+	return slices.Concat(request.bytes[:4], header, reply.Data)
 }

@@ -64,7 +64,8 @@ func FuzzTCPRequest(f *testing.F) {
 func TestRequestIsFoundAfterAnotherUnitsReply(t *testing.T) {
 	request := unhex(t, "01 03 0001 0001 D5CA")
 	for _, before := range []string{"00", "03 03 02 7878 E3A6", "11 10 0001 0002 1298"} {
-		if f, rest, _ := (rtuFraming{}).next(append(unhex(t, before), request...)); f == nil || !bytes.Equal(f.bytes, request) || len(rest) > 0 {
+		f, rest, _ := (rtuFraming{}).next(append(unhex(t, before), request...))
+		if f == nil || !bytes.Equal(f.bytes, request) || len(rest) > 0 {
 			t.Errorf("after %s it finds %v", before, f)
 		}
 	}

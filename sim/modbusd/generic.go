@@ -35,7 +35,8 @@ type generic struct {
 }
 
 func newGeneric(cfg modbus.Config, p Process) *generic {
-	g := &generic{cfg, p, map[fieldbus.Area]*table{}, make([]float64, len(cfg.Inputs)), make([]float64, len(cfg.Outputs))}
+	inputs, outputs := make([]float64, len(cfg.Inputs)), make([]float64, len(cfg.Outputs))
+	g := &generic{cfg, p, map[fieldbus.Area]*table{}, inputs, outputs}
 	g.place(cfg.Inputs, readable)
 	for _, tab := range g.tables {
 		tab.bridge(cfg.MaxGap)
@@ -53,8 +54,10 @@ func (g *generic) place(tags []fieldbus.Tag, a access) {
 			g.tables[t.Area] = tab
 		}
 		end := int(t.Address) + modbus.Width(t)
-		if more := end - len(tab.access); more > 0 {
-			tab.access, tab.data = append(tab.access, make([]access, more)...), append(tab.data, make([]byte, 2*more)...)
+		more := end - len(tab.access)
+		if more > 0 {
+			tab.access = append(tab.access, make([]access, more)...)
+			tab.data = append(tab.data, make([]byte, 2*more)...)
 		}
 		for i := int(t.Address); i < end; i++ {
 			tab.access[i] = a
@@ -100,7 +103,8 @@ func (g *generic) carryOut(r request, _ time.Time) ([]byte, exception) {
 	if r.data != nil {
 		need = writable
 	}
-	switch end := r.address + r.count; {
+	end := r.address + r.count
+	switch {
 	case tab == nil, g.cfg.SingleWrites && r.function >= mb.FuncCodeWriteMultipleCoils:
 		return nil, illegalFunction
 	case limit > 0 && r.count > limit:
@@ -142,8 +146,10 @@ func (g *generic) sense(area fieldbus.Area, r request) {
 	tab := g.tables[area]
 	for i := range g.cfg.Inputs {
 		t := &g.cfg.Inputs[i]
-		if start := int(t.Address); t.Area == area && start < r.address+r.count {
-			if end := start + modbus.Width(*t); end > r.address && !slices.Contains(tab.access[start:end], writable) {
+		start := int(t.Address)
+		if t.Area == area && start < r.address+r.count {
+			end := start + modbus.Width(*t)
+			if end > r.address && !slices.Contains(tab.access[start:end], writable) {
 				modbus.Encode(*t, tab.data, start, signal(*t, g.inputs[i]))
 			}
 		}

@@ -36,7 +36,8 @@ func listenTCP(address string, anywhere bool) (front, string, error) {
 
 func checkReach(ip net.IP, anywhere bool) error {
 	if !anywhere && !ip.IsLoopback() {
-		return errors.New("a real controller could take the simulator there for its plant; use 127.0.0.1, or ask for a bench with hardware")
+		return errors.New("a real controller could take the simulator there for its plant; " +
+			"use 127.0.0.1, or ask for a bench with hardware")
 	}
 	return nil
 }

@@ -85,7 +85,8 @@ func (c *coupler) readWords(r request) ([]byte, exception) {
 	return data, granted
 }
 
-// special returns what lies at an address outside the images. These are not flat memory: a read cannot run on into the next.
+// special returns what lies at an address outside the images.
+// These are not flat memory: a read cannot run on into the next.
 func (c *coupler) special(address uint16) []uint16 {
 	if value, ok := c.watchdog.registers[address]; ok {
 		return []uint16{value}

@@ -73,7 +73,8 @@ func parseRequest(pdu *mb.ProtocolDataUnit) (request, exception) {
 		r.count, r.data = 1, body[2:]
 	case mb.FuncCodeWriteMultipleCoils, mb.FuncCodeWriteMultipleRegisters:
 		size := dataSize(r.function, r.count)
-		if valid = len(body) == 5+size && int(body[4]) == size; valid {
+		valid = len(body) == 5+size && int(body[4]) == size
+		if valid {
 			r.data = body[5:]
 		}
 	}

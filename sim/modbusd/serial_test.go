@@ -36,10 +36,12 @@ func TestOnlyOurIntactRequestsAreAnsweredAndNoFasterThanTheWire(t *testing.T) {
 	reply, err := ask(patience,
 		2, 3, 0, 0, 0, 1, 0x84, 0x39, // for another unit
 		1, 3, 0, 1, 0, 1, 0xD5, 0xCA)
-	if want := []byte{1, 3, 2, 0, 0, 0xB8, 0x44}; err != nil || !bytes.Equal(reply, want) {
+	want := []byte{1, 3, 2, 0, 0, 0xB8, 0x44}
+	if err != nil || !bytes.Equal(reply, want) {
 		t.Fatalf("got % x (%v), want % x", reply, err, want)
 	}
-	if took, least := time.Since(start), 84*time.Millisecond; took < least { // 15 bytes and a gap of 3.5
+	took, least := time.Since(start), 84*time.Millisecond
+	if took < least { // 15 bytes and a gap of 3.5
 		t.Errorf("answered after %v, where a wire needs %v", took, least)
 	}
 	_, err = ask(150*time.Millisecond, 1, 3, 0, 1, 0, 1, 0xD5, 0xCB)
@@ -55,7 +57,8 @@ func TestServeEndsWithItsContextAndCloseLeavesNothing(t *testing.T) {
 	must(t, port.Serve(ctx))
 	must(t, port.Close())
 	must(t, port.Close())
-	if left, _ := os.ReadDir(filepath.Dir(cfg.Endpoint.Line.Path)); len(left) != 0 {
+	left, _ := os.ReadDir(filepath.Dir(cfg.Endpoint.Line.Path))
+	if len(left) != 0 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -100,7 +103,8 @@ func TestWhatALinkMayReplace(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), c.refusal) || !strings.Contains(err.Error(), "an unused path") {
 				t.Errorf("got error %v, want %q and a remedy", err, c.refusal)
 			}
-			if after, _ := os.Lstat(cfg.Endpoint.Line.Path); !os.SameFile(before, after) {
+			after, _ := os.Lstat(cfg.Endpoint.Line.Path)
+			if !os.SameFile(before, after) {
 				t.Error("it was replaced")
 			}
 		})
@@ -142,7 +146,8 @@ func TestSerialDeviceIsServedOnlyOnRequest(t *testing.T) {
 	bus, err := modbus.NewBus(ends[1])
 	must(t, err)
 	defer bus.Close()
-	if must(t, scan(bus.Devices()[0])); !p.has(pumpOn...) {
+	must(t, scan(bus.Devices()[0]))
+	if !p.has(pumpOn...) {
 		t.Errorf("the plant got %v", p.outputs)
 	}
 }

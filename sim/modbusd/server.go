@@ -98,7 +98,8 @@ func listen(units []Unit, hardware bool) (*Server, error) {
 	}
 	configs := make([]modbus.Config, len(units))
 	for i, u := range units {
-		if configs[i] = u.Config; u.Config.Endpoint == asked {
+		configs[i] = u.Config
+		if u.Config.Endpoint == asked {
 			configs[i].Endpoint = s.endpoint
 		}
 	}

@@ -56,7 +56,8 @@ func (s *Server) newSession(port modbus.Port, pace modbus.Line) *session {
 // converse serves a port until it fails, ctx is done, or a fault takes the port away.
 func (s *Server) converse(ctx context.Context, port modbus.Port, pace modbus.Line) error {
 	c := s.newSession(port, pace)
-	// Unless it is a gateway, what speaks Modbus TCP is the device itself, and it forgets its connections when it restarts.
+	// Unless it is a gateway, what speaks Modbus TCP is the device itself, and it forgets its connections when it
+	// restarts.
 	restarts := func() int32 { return 0 }
 	if s.endpoint.Kind == modbus.TCP && len(s.stations) == 1 {
 		restarts = s.stations[0].boots.Load
@@ -95,7 +96,8 @@ func (c *session) hear(arrived []byte, now time.Time) error {
 	}
 	for {
 		f, rest, err := c.framing.next(c.heard)
-		if c.heard = rest; err != nil {
+		c.heard = rest
+		if err != nil {
 			return err
 		}
 		if f == nil {
@@ -112,7 +114,8 @@ func (c *session) dispatch(f *frame, now time.Time) {
 	for _, st := range c.stations {
 		switch {
 		case f.unit == st.id:
-			if reply := st.answer(f.pdu, now); reply != nil {
+			reply := st.answer(f.pdu, now)
+			if reply != nil {
 				c.post(st, c.framing.wrap(f, reply), now, len(f.bytes))
 			}
 			return

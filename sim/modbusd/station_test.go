@@ -29,7 +29,8 @@ func converse(t *testing.T, cfg modbus.Config, lines ...string) {
 		request, want, _ := strings.Cut(strings.ReplaceAll(line, " ", ""), "->")
 		pdu := unhex(t, request)
 		reply := c.answer(&mb.ProtocolDataUnit{FunctionCode: pdu[0], Data: pdu[1:]}, now)
-		if got := hex.EncodeToString(append([]byte{reply.FunctionCode}, reply.Data...)); !strings.EqualFold(got, want) {
+		got := hex.EncodeToString(append([]byte{reply.FunctionCode}, reply.Data...))
+		if !strings.EqualFold(got, want) {
 			t.Fatalf("%s: got %s", line, got)
 		}
 	}

@@ -53,7 +53,8 @@ func (w *watchdog) feed(function byte, now time.Time) {
 }
 
 func (w *watchdog) set(register, value uint16, now time.Time) exception {
-	switch last := w.registers[register]; register {
+	last := w.registers[register]
+	switch register {
 	case timeRegister, feedersRegister:
 		if w.is(running) {
 			return illegalValue

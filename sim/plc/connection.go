@@ -47,7 +47,8 @@ func (s *Server) converse(tcp *net.TCPConn) {
 			continue
 		}
 		var reply ua.Response
-		if s.hear(func() { reply = s.answer(c, request) }) && c.SendResponseWithContext(s.life, message.RequestID, reply) != nil {
+		heard := s.hear(func() { reply = s.answer(c, request) })
+		if heard && c.SendResponseWithContext(s.life, message.RequestID, reply) != nil {
 			return
 		}
 	}
@@ -60,7 +61,8 @@ func (c *channel) next(s *Server) (message *uasc.MessageBody) {
 			message = nil
 		}
 	}()
-	if message = c.Receive(s.life); message.Err != nil {
+	message = c.Receive(s.life)
+	if message.Err != nil {
 		return nil
 	}
 	return message
@@ -92,7 +94,8 @@ func (s *Server) greet(tcp *net.TCPConn) *channel {
 			return nil
 		}
 		const header, leastBuffer = 8, 8192
-		if _, err := hello.Decode(frame[header:]); err != nil || min(hello.ReceiveBufSize, hello.SendBufSize) < leastBuffer {
+		if _, err := hello.Decode(frame[header:]); err != nil ||
+			min(hello.ReceiveBufSize, hello.SendBufSize) < leastBuffer {
 			return nil
 		}
 	}
@@ -116,5 +119,6 @@ func (s *Server) greet(tcp *net.TCPConn) *channel {
 
 // secureEnough reports whether a channel may carry a session. Any may ask for the endpoints.
 func (s *Server) secureEnough(c *channel) bool {
-	return c.opened.SecurityMode == s.cfg.Security.Mode() && slices.Contains(s.cfg.Security.Policies(), c.opened.SecurityPolicyURI)
+	security := s.cfg.Security
+	return c.opened.SecurityMode == security.Mode() && slices.Contains(security.Policies(), c.opened.SecurityPolicyURI)
 }

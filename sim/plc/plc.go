@@ -68,7 +68,8 @@ func Listen(cfg opcua.Config, o Options) (*Server, error) {
 		return nil, fmt.Errorf("%s: %w", cfg.URL, err)
 	}
 	if !local.IP.IsLoopback() && !o.Hardware {
-		return nil, fmt.Errorf("%s is not a loopback address, and a real controller might take the simulator for its plant; use 127.0.0.1", cfg.URL)
+		return nil, fmt.Errorf("%s is not a loopback address, "+
+			"and a real controller might take the simulator for its plant; use 127.0.0.1", cfg.URL)
 	}
 	s := &Server{cfg: cfg, faults: o.Faults, sessions: map[string]*session{}, conns: map[*net.TCPConn]bool{}}
 	if s.faults == nil {

@@ -58,7 +58,8 @@ func (s *space) read(item *ua.ReadValueID, sense func()) *ua.DataValue {
 	case n == nil:
 		return bad(ua.StatusBadNodeIDUnknown)
 	case item.AttributeID != ua.AttributeIDValue || n.dataType == 0:
-		if value := n.attribute(item.AttributeID); value != nil {
+		value := n.attribute(item.AttributeID)
+		if value != nil {
 			return good(value)
 		}
 		return bad(ua.StatusBadAttributeIDInvalid)
@@ -83,7 +84,9 @@ func (s *space) write(item *ua.WriteValue, driven *bool) ua.StatusCode {
 		return ua.StatusBadNodeIDUnknown
 	case !n.writable() || item.AttributeID != ua.AttributeIDValue:
 		return ua.StatusBadNotWritable
-	case item.Value.EncodingMask&^ua.DataValueStatusCode != ua.DataValueValue || item.Value.Status != ua.StatusOK || item.IndexRange != "":
+	case item.Value.EncodingMask&^ua.DataValueStatusCode != ua.DataValueValue,
+		item.Value.Status != ua.StatusOK,
+		item.IndexRange != "":
 		return ua.StatusBadWriteNotSupported
 	case value.EncodingMask() != byte(n.signal.builtin()):
 		return ua.StatusBadTypeMismatch
@@ -106,7 +109,8 @@ func (s *space) browse(wanted *ua.BrowseDescription) *ua.BrowseResult {
 	}
 	result := &ua.BrowseResult{}
 	kind := wanted.ReferenceTypeID.IntID()
-	if kind != 0 && kind != id.Organizes && (!wanted.IncludeSubtypes || kind != id.References && kind != id.HierarchicalReferences) {
+	supertype := kind == id.References || kind == id.HierarchicalReferences
+	if kind != 0 && kind != id.Organizes && (!wanted.IncludeSubtypes || !supertype) {
 		return result
 	}
 	add := func(target *node, forward bool) {
@@ -148,7 +152,8 @@ func (s *space) translate(path *ua.BrowsePath) *ua.BrowsePathResult {
 		n = n.children[i]
 	}
 	const wholePath = math.MaxUint32
-	return &ua.BrowsePathResult{Targets: []*ua.BrowsePathTarget{{TargetID: &ua.ExpandedNodeID{NodeID: n.id}, RemainingPathIndex: wholePath}}}
+	target := &ua.BrowsePathTarget{TargetID: &ua.ExpandedNodeID{NodeID: n.id}, RemainingPathIndex: wholePath}
+	return &ua.BrowsePathResult{Targets: []*ua.BrowsePathTarget{target}}
 }
 
 func (n *node) writable() bool { return n.signal != nil && n.signal.output }

@@ -80,8 +80,15 @@ func (s *Server) create(c *channel, request *ua.CreateSessionRequest) (ua.Respon
 	if err != nil {
 		return nil, ua.StatusBadCertificateInvalid
 	}
-	n := &session{channel: c, certificate: request.ClientCertificate, nonce: newNonce(), lifetime: time.Minute, used: time.Now()}
-	if ms := request.RequestedSessionTimeout; ms >= 1000 && ms < float64(n.lifetime.Milliseconds()) {
+	n := &session{
+		channel:     c,
+		certificate: request.ClientCertificate,
+		nonce:       newNonce(),
+		lifetime:    time.Minute,
+		used:        time.Now(),
+	}
+	ms := request.RequestedSessionTimeout
+	if ms >= 1000 && ms < float64(n.lifetime.Milliseconds()) {
 		n.lifetime = time.Duration(ms) * time.Millisecond
 	}
 	token := ua.NewByteStringNodeID(0, newNonce())
@@ -99,7 +106,8 @@ func (s *Server) create(c *channel, request *ua.CreateSessionRequest) (ua.Respon
 
 // activate checks the kind of login and the user's name. It takes any password and any certificate.
 func (s *Server) activate(c *channel, n *session, request *ua.ActivateSessionRequest) (ua.Response, ua.StatusCode) {
-	if !s.secureEnough(c) || c.VerifySessionSignature(n.certificate, n.nonce, request.ClientSignature.Signature) != nil {
+	if !s.secureEnough(c) ||
+		c.VerifySessionSignature(n.certificate, n.nonce, request.ClientSignature.Signature) != nil {
 		return nil, ua.StatusBadApplicationSignatureInvalid
 	}
 	kind, user := ua.UserTokenTypeAnonymous, ""
@@ -123,12 +131,14 @@ func (s *Server) endpoints() []*ua.EndpointDescription {
 	policies := s.cfg.Security.Policies()
 	for i, policy := range policies {
 		endpoints = append(endpoints, &ua.EndpointDescription{
-			EndpointURL:         s.cfg.URL,
-			Server:              s.application(),
-			ServerCertificate:   s.certificateDER(),
-			SecurityMode:        s.cfg.Security.Mode(),
-			SecurityPolicyURI:   policy,
-			UserIdentityTokens:  []*ua.UserTokenPolicy{{PolicyID: "login", TokenType: s.cfg.Login(), SecurityPolicyURI: policy}},
+			EndpointURL:       s.cfg.URL,
+			Server:            s.application(),
+			ServerCertificate: s.certificateDER(),
+			SecurityMode:      s.cfg.Security.Mode(),
+			SecurityPolicyURI: policy,
+			UserIdentityTokens: []*ua.UserTokenPolicy{
+				{PolicyID: "login", TokenType: s.cfg.Login(), SecurityPolicyURI: policy},
+			},
 			TransportProfileURI: "http://opcfoundation.org/UA-Profile/Transport/uatcp-uasc-uabinary",
 			SecurityLevel:       uint8(len(policies) - i),
 		})
@@ -147,14 +157,16 @@ func (s *Server) application() *ua.ApplicationDescription {
 }
 
 func (s *Server) applicationURI() string {
-	if cert := s.Certificate(); cert != nil && len(cert.URIs) > 0 {
+	cert := s.Certificate()
+	if cert != nil && len(cert.URIs) > 0 {
 		return cert.URIs[0].String()
 	}
 	return "urn:flyball:simulated-plc"
 }
 
 func (s *Server) certificateDER() []byte {
-	if cert := s.Certificate(); cert != nil {
+	cert := s.Certificate()
+	if cert != nil {
 		return slices.Clip(cert.Raw) // gopcua appends to it
 	}
 	return nil

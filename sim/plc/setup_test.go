@@ -151,7 +151,8 @@ func must(tb testing.TB, err error) {
 
 func equal(t *testing.T, got, want any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	diff := cmp.Diff(want, got)
+	if diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

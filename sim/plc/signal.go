@@ -33,10 +33,12 @@ func (s *signal) scaled() bool { return s.tag.Low != s.tag.High && s.tag.RawLow 
 
 // encode returns what the PLC shows for a value. One beyond the tag's range is shown as it is, for the client to judge.
 func (s *signal) encode(value float64) *ua.DataValue {
-	if t := s.tag; s.scaled() {
+	t := s.tag
+	if s.scaled() {
 		value = t.RawLow + (value-t.Low)/(t.High-t.Low)*(t.RawHigh-t.RawLow)
 	}
-	switch whole := math.Round(value); {
+	whole := math.Round(value)
+	switch {
 	case math.IsNaN(value):
 		return bad(ua.StatusBadSensorFailure)
 	case s.builtin() == ua.TypeIDBoolean:
@@ -63,7 +65,8 @@ func (s *signal) decode(v *ua.Variant) float64 {
 	case float32:
 		number = float64(v)
 	}
-	if t := s.tag; s.scaled() {
+	t := s.tag
+	if s.scaled() {
 		return t.Low + (number-t.RawLow)/(t.RawHigh-t.RawLow)*(t.High-t.Low)
 	}
 	return number

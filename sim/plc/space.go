@@ -99,7 +99,8 @@ func (s *space) reboot() {
 func (s *space) build() {
 	s.nodes = map[string]*node{}
 	add := func(parent *node, n node) *node {
-		if n.parent = parent; parent != nil {
+		n.parent = parent
+		if parent != nil {
 			parent.children = append(parent.children, &n)
 		}
 		s.nodes[n.id.String()] = &n
@@ -112,9 +113,12 @@ func (s *space) build() {
 	root := standard(nil, id.RootFolder, "Root", node{typeDef: id.FolderType})
 	objects := standard(root, id.ObjectsFolder, "Objects", node{typeDef: id.FolderType})
 	server := standard(objects, id.Server, "Server", node{typeDef: id.ServerType})
-	standard(server, id.Server_NamespaceArray, "NamespaceArray", node{dataType: id.String, array: true, value: func() any { return s.namespaces }})
-	standard(server, id.Server_ServerStatus_State, "State", node{dataType: id.ServerState, value: func() any { return int32(ua.ServerStateRunning) }})
-	standard(server, id.Server_ServerStatus_CurrentTime, "CurrentTime", node{dataType: id.UtcTime, value: func() any { return time.Now() }})
+	standard(server, id.Server_NamespaceArray, "NamespaceArray",
+		node{dataType: id.String, array: true, value: func() any { return s.namespaces }})
+	standard(server, id.Server_ServerStatus_State, "State",
+		node{dataType: id.ServerState, value: func() any { return int32(ua.ServerStateRunning) }})
+	standard(server, id.Server_ServerStatus_CurrentTime, "CurrentTime",
+		node{dataType: id.UtcTime, value: func() any { return time.Now() }})
 
 	half := (len(s.namespaces) - fixedNamespaces) / 2
 	for _, sig := range s.signals {

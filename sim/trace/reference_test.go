@@ -32,7 +32,8 @@ func TestTraceMatchesTheReferenceSimulator(t *testing.T) {
 		for column, name := range want[0] {
 			a, _ := strconv.ParseFloat(got[row][column], 64)
 			b, err := strconv.ParseFloat(want[row][column], 64)
-			if worst = max(worst, math.Abs(a-b)); err != nil || !(worst <= 1e-9) {
+			worst = max(worst, math.Abs(a-b))
+			if err != nil || !(worst <= 1e-9) {
 				t.Fatalf("%s in step %d is %v, want %v", name, row-1, a, b)
 			}
 		}

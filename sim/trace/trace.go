@@ -35,7 +35,12 @@ func Write(out io.Writer, p *plant.Plant, path string) error {
 		return err
 	}
 	defer file.Close()
-	t := &tracer{Table: file, process: sim.NewProcess(p, 0), actions: make([]float64, len(p.Movers)), commands: make([]float64, len(p.Movers))}
+	t := &tracer{
+		Table:    file,
+		process:  sim.NewProcess(p, 0),
+		actions:  make([]float64, len(p.Movers)),
+		commands: make([]float64, len(p.Movers)),
+	}
 	if err := t.findColumns(); err != nil {
 		return err
 	}
@@ -51,7 +56,8 @@ func Write(out io.Writer, p *plant.Plant, path string) error {
 	line := t.header()
 	for more := !hasRow0 || t.Next(); ; more = t.Next() {
 		_, _ = w.Write(t.row(line)) // Flush has any error
-		if line = line[:0]; !more {
+		line = line[:0]
+		if !more {
 			return errors.Join(t.Err(), w.Flush())
 		}
 		if err := t.decide(); err != nil {
@@ -62,7 +68,8 @@ func Write(out io.Writer, p *plant.Plant, path string) error {
 
 func (t *tracer) findColumns() (err error) {
 	optional := func(name string) (column int) {
-		if column = -1; err == nil && t.Has(name) {
+		column = -1
+		if err == nil && t.Has(name) {
 			column, err = t.Column(name)
 		}
 		return column
@@ -91,7 +98,8 @@ func (t *tracer) begin() (isRow0 bool, err error) {
 		t.demand = max(t.demand, store.Demand.Usual)
 	}
 	if t.stepAt >= 0 {
-		if first, err = t.number(t.stepAt, fractions, "0 for the starting levels, or 1 to start from the setpoints"); err != nil {
+		first, err = t.number(t.stepAt, fractions, "0 for the starting levels, or 1 to start from the setpoints")
+		if err != nil {
 			return false, err
 		}
 	}
@@ -129,7 +137,8 @@ func (t *tracer) readDemand() error {
 // decide holds the present row's actions for one interval.
 func (t *tracer) decide() (err error) {
 	p := t.process.Plant()
-	if t.step++; t.stepAt >= 0 {
+	t.step++
+	if t.stepAt >= 0 {
 		if step, err := t.Number(t.stepAt); err != nil {
 			return err
 		} else if step != float64(t.step) {

@@ -28,7 +28,8 @@ const (
 func TestTraceReadsFilesAsTheyAreSaved(t *testing.T) {
 	want, err := trace(t, traceHeader+"0,0,0,0,0,0\n"+traceRows)
 	// The belt at its least speed takes 0.75 L from silo 1 in a step, and the vibrator 4 L from silo 2.
-	if rows := strings.Split(want, "\n"); err != nil || len(rows) != 5 || !strings.HasPrefix(rows[2], "1,0.1,0,0,1,0,0,0.456946039036,0.582417582418,0.270378874856,") {
+	rows := strings.Split(want, "\n")
+	if err != nil || len(rows) != 5 || !strings.HasPrefix(rows[2], "1,0.1,0,0,1,0,0,0.456946039036,0.582417582418,0.270378874856,") {
 		t.Fatalf("%v\n%s", err, want)
 	}
 	for name, text := range map[string]string{

@@ -20,7 +20,8 @@ type practice struct {
 	circuits []*plant.Plant
 }
 
-// Grids returns the environment in which grids learn to serve all the given circuits, which must have passed safety.Check.
+// Grids returns the environment in which grids learn to serve all the given circuits, which must have passed
+// safety.Check.
 func Grids(config control.Config, circuits []*plant.Plant) evolve.Environment {
 	config.Mode, config.Circuits, config.Permissives = audit.Auto, nil, nil
 	return &practice{config, circuits}
@@ -38,7 +39,12 @@ func (e *practice) Play(seed uint64) evolve.Game {
 	p := e.circuits[seed%uint64(len(e.circuits))]
 	process := sim.NewProcessInSteps(p, seed, sim.ThroughputSteps)
 	campaign.Conditions{RandomStart: true}.Apply(process, seed)
-	return &game{sim.NewLedger(process), make([]float64, len(p.Stores)), p.SetpointSpeeds(), make([]float64, len(p.Movers))}
+	return &game{
+		ledger:    sim.NewLedger(process),
+		levels:    make([]float64, len(p.Stores)),
+		commands:  p.SetpointSpeeds(),
+		utilities: make([]float64, len(p.Movers)),
+	}
 }
 
 func (g *game) Levels() []float64 {
@@ -62,8 +68,9 @@ func (g *game) Act(actions []float64) []float64 {
 	return g.utilities
 }
 
-// Try has four kinds of episode. Half begin at the setpoints and half anywhere within the limits. The first has the usual demand
-// and the described gains; in the others the gains are off, and the demand lies in a third of its range and changes half-way.
+// Try has four kinds of episode. Half begin at the setpoints and half anywhere within the limits. The first has
+// the usual demand and the described gains; in the others the gains are off, and the demand lies in a third of
+// its range and changes half-way.
 func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 	rng, kind, config := rand.New(rand.NewPCG(seed, 0x7072616374696365)), int(seed%4), e.config
 	p := e.circuits[rng.IntN(len(e.circuits))]
@@ -71,7 +78,8 @@ func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 	process, decisions := sim.NewProcessInSteps(p, seed, 1), practiceDecisions(p)
 	end := float64(decisions) * p.Interval()
 	for s, store := range p.Stores {
-		if start := store.Limits.Low + (0.02+0.94*rng.Float64())*store.Limits.Width(); kind%2 == 1 && !store.Source() {
+		start := store.Limits.Low + (0.02+0.94*rng.Float64())*store.Limits.Width()
+		if kind%2 == 1 && !store.Source() {
 			process.Fill(s, start)
 		}
 		demand := func(third int) float64 {
@@ -79,7 +87,9 @@ func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 		}
 		if kind > 0 && store.Demand.Any() {
 			third := int(seed/4%3) + kind
-			process.Demands = append(process.Demands, sim.StoreUpset(0, end/2, s, demand(third%3)), sim.StoreUpset(end/2, end, s, demand((third+1)%3)))
+			early := sim.StoreUpset(0, end/2, s, demand(third%3))
+			late := sim.StoreUpset(end/2, end, s, demand((third+1)%3))
+			process.Demands = append(process.Demands, early, late)
 		}
 	}
 	if kind > 0 {
@@ -87,9 +97,13 @@ func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 	}
 
 	learned, _ := candidate.Bind(p) // it was made for this plant
-	loop, tally, before := closedloop.New(config, process), campaign.NewTally(process), make([]float64, len(p.Movers))
-	loop.Request, loop.Stepped = true, tally.Add
-	for o.Lost = 1; process.Time() < end && o.Lost > 0; o.Lost = 1 - process.Time()/end {
+	loop := closedloop.New(config, process)
+	tally := campaign.NewTally(process)
+	before := make([]float64, len(p.Movers))
+	loop.Request = true
+	loop.Stepped = tally.Add
+	o.Lost = 1
+	for process.Time() < end && o.Lost > 0 {
 		if tally.Play(loop, learned, seed) != nil {
 			break
 		}
@@ -103,17 +117,22 @@ func (e *practice) Try(candidate *grid.Frozen, seed uint64) (o evolve.Outcome) {
 			offset := (process.Stores[s].Level - p.Stores[s].Setpoint) / p.Stores[s].Limits.Width()
 			o.Offset += offset * offset / float64(len(p.Order)*decisions)
 		}
+		o.Lost = 1 - process.Time()/end
 	}
 	t := tally.Score()
-	o.Utility, o.Short, o.Overridden = t.Fitness/float64(len(p.Movers)), 1-t.DeliveredPercent/100, t.OverriddenPercent/100
+	o.Utility = t.Fitness / float64(len(p.Movers))
+	o.Short = 1 - t.DeliveredPercent/100
+	o.Overridden = t.OverriddenPercent / 100
 	return o
 }
 
-// practiceDecisions is the length of an episode: twice the time that the usual flow takes to fill every store, within bounds.
+// practiceDecisions is the length of an episode: twice the time that the usual flow takes to fill every store,
+// within bounds.
 func practiceDecisions(p *plant.Plant) int {
 	fill := 0.0
 	for _, s := range p.Order {
 		fill += p.Stores[s].Capacity / p.Throughput(s)
 	}
-	return max(20, int(math.Ceil(plant.Band{Low: sim.CampaignSeconds, High: 2 * sim.CampaignSeconds}.Clamp(2*fill)/p.Interval())))
+	seconds := plant.Band{Low: sim.CampaignSeconds, High: 2 * sim.CampaignSeconds}.Clamp(2 * fill)
+	return max(20, int(math.Ceil(seconds/p.Interval())))
 }

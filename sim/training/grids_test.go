@@ -52,7 +52,8 @@ func TestShippedGrids(t *testing.T) {
 			count = max(count, 100)
 		}
 		got := summary(t, s, s.NewPolicy, campaign.Runs{First: 100, Count: count, Conditions: campaign.Conditions{RandomStart: random}})
-		if t.Log("random start:", random, got); got["fitness"] < least || got["volume_violations"] > 0 {
+		t.Log("random start:", random, got)
+		if got["fitness"] < least || got["volume_violations"] > 0 {
 			t.Fail()
 		}
 	}
@@ -60,7 +61,8 @@ func TestShippedGrids(t *testing.T) {
 		demand := percent / 100
 		got := summary(t, s, s.NewPolicy, campaign.Runs{First: 100, Count: 1, Conditions: campaign.Conditions{Demand: &demand}})
 		power := got["power_kw"] / (0.140 + 3.07*demand)
-		if t.Logf("%v L/s: power %.4f of the steady least, %v", demand, power, got); got["delivered_percent"] < 99 || got["overflow_litres"] > 0 || math.Abs(power-1) > 0.02 {
+		t.Logf("%v L/s: power %.4f of the steady least, %v", demand, power, got)
+		if got["delivered_percent"] < 99 || got["overflow_litres"] > 0 || math.Abs(power-1) > 0.02 {
 			t.Fail()
 		}
 	}
@@ -83,7 +85,8 @@ func unguarded(p *plant.Plant, act func(mover int, s grid.State) float64, condit
 	return fitness
 }
 
-// TestLearners prints the rows of the manual's table. Whatever a learner comes up with, the projector must keep it within the limits.
+// TestLearners prints the rows of the manual's table.
+// Whatever a learner comes up with, the projector must keep it within the limits.
 func TestLearners(t *testing.T) {
 	testkit.SkipIfRaced(t)
 	s := bulkSite(t)
@@ -137,7 +140,8 @@ func TestGridTrainingDoesNotDependOnTheCores(t *testing.T) {
 	for k := range texts {
 		before := runtime.GOMAXPROCS(1 + 2*k)
 		result, err := evolve.Train(t.Context(), Grids(s.Control, s.Plant.Circuits), evolve.Options{Learner: evolve.Episodes, Seed: 3, Generations: 2})
-		if runtime.GOMAXPROCS(before); err != nil {
+		runtime.GOMAXPROCS(before)
+		if err != nil {
 			t.Fatal(err)
 		}
 		texts[k], _ = result.Policy.Encode()

@@ -38,8 +38,10 @@ func Networks(config control.Config, circuits []*plant.Plant) train.Environment 
 			process.Upsets = sim.BenchmarkUpsets(p, rng.Uint64(), -60*plant.Period, run.end)
 			process.Density = 1 + 0.02*rng.NormFloat64()*float64(rng.IntN(2))
 		}
-		if run.strained = stage == train.Mastery && rng.Float64() < faultyRuns; run.strained {
-			process.Upsets = append(process.Upsets, sim.MoverUpset(rng.Float64()*run.end, math.Inf(1), rng.IntN(len(p.Movers)), 0.5+rng.Float64()))
+		run.strained = stage == train.Mastery && rng.Float64() < faultyRuns
+		if run.strained {
+			fault := sim.MoverUpset(rng.Float64()*run.end, math.Inf(1), rng.IntN(len(p.Movers)), 0.5+rng.Float64())
+			process.Upsets = append(process.Upsets, fault)
 		}
 		run.Trial = closedloop.NewTrial(config, process, run.strained)
 		run.observation = run.Sense()
@@ -47,7 +49,8 @@ func Networks(config control.Config, circuits []*plant.Plant) train.Environment 
 	}
 }
 
-// drawPlant takes gains from one circuit and, in the later stages, lags from anywhere between two and delays likewise. It stretches each.
+// drawPlant takes gains from one circuit and, in the later stages, lags from anywhere between two and delays likewise.
+// It stretches each.
 func drawPlant(circuits []*plant.Plant, stage train.Stage, rng *rand.Rand) *plant.Plant {
 	pick := func() *plant.Plant { return circuits[rng.IntN(len(circuits))] }
 	spread := []float64{0, 0.2, 0.2, 0.2 + 0.3*float64(rng.IntN(2))}[stage]
@@ -71,7 +74,8 @@ func drawPlant(circuits []*plant.Plant, stage train.Stage, rng *rand.Rand) *plan
 		}
 		// On a plant with less room than any in the file, the projector would do too much of the work.
 		cramped := func(s int) bool {
-			return !slices.ContainsFunc(circuits, func(c *plant.Plant) bool { return safety.Ceiling(c, s) <= safety.Ceiling(&p, s) })
+			noRoomier := func(c *plant.Plant) bool { return safety.Ceiling(c, s) <= safety.Ceiling(&p, s) }
+			return !slices.ContainsFunc(circuits, noRoomier)
 		}
 		if !slices.ContainsFunc(p.Order, cramped) && safety.Check(&p) == nil {
 			return &p
@@ -97,9 +101,13 @@ func (r *trainingRun) Step(proposal []float64) train.Outcome {
 	r.Scan.Proposal = append(r.Scan.Proposal, proposal...)
 	r.Act()
 	r.Watch()
-	outcome := train.Outcome{InCharge: r.Scan.State == audit.Running && r.Scan.Mode == audit.Auto, Overridden: r.Scan.Intervention != ""}
-	if r.observation = nil; r.Process.Time() < r.end && r.Scan.Mode == audit.Auto && (r.Scan.State == audit.Starting || r.Scan.State == audit.Running) {
-		if r.observation = r.Sense(); r.observation == nil { // the scan that it began must be finished
+	auto := r.Scan.Mode == audit.Auto
+	running := r.Scan.State == audit.Running
+	outcome := train.Outcome{InCharge: running && auto, Overridden: r.Scan.Intervention != ""}
+	r.observation = nil
+	if r.Process.Time() < r.end && auto && (running || r.Scan.State == audit.Starting) {
+		r.observation = r.Sense()
+		if r.observation == nil { // the scan that it began must be finished
 			r.Act()
 			r.Watch()
 		}

@@ -48,7 +48,8 @@ func TestTrainingLearnsAndResumesToTheSamePolicy(t *testing.T) {
 		t.Fatal(err)
 	}
 	want, _ := whole.Policy.Encode()
-	if got, _ := resumed.Policy.Encode(); !bytes.Equal(got, want) || len(resumed.Curve) != len(whole.Curve) {
+	got, _ := resumed.Policy.Encode()
+	if !bytes.Equal(got, want) || len(resumed.Curve) != len(whole.Curve) {
 		t.Error("going on from a checkpoint, on another number of cores, gave another policy")
 	}
 	options.Resume[len(options.Resume)/2]++
@@ -87,7 +88,8 @@ func TestTrainingTakesAnyNumberOfMoversAndEitherKindOfAction(t *testing.T) {
 			cancel()
 			return nil
 		}})
-		if cancel(); len(result.Curve) < 2 || result.Curve[len(result.Curve)-1].Cost > result.Curve[0].Cost/1.5 {
+		cancel()
+		if len(result.Curve) < 2 || result.Curve[len(result.Curve)-1].Cost > result.Curve[0].Cost/1.5 {
 			t.Errorf("with speeds %v, the first epoch went %+v", speeds, result.Curve)
 		}
 	}

@@ -32,44 +32,55 @@ const (
 	symptomRuns   = 2400
 )
 
-// A window has a fault's label once this share of it has the fault. Two side flows in a row can pass for a shorter leak.
+// A window has a fault's label once this share of it has the fault.
+// Two side flows in a row can pass for a shorter leak.
 var symptomShare = map[string]float64{worn: 0.5, restricted: 0.5, leaking: 0.75}
 
-// ailment is a fault of one target, which is a mover or, after those, a store.
-type ailment struct {
+// partFault is a fault of one target, which is a mover or, after those, a store.
+type partFault struct {
 	target int
 	class  string
 	start  float64
 }
 
-// drawAilment gives a process a fault from some time on.
-func drawAilment(process *sim.Process, target int, start float64, rng *rand.Rand) ailment {
-	p, between := process.Plant(), func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
-	if store := target - len(p.Movers); store >= 0 {
+// drawFault gives a process a fault from some time on.
+func drawFault(process *sim.Process, target int, start float64, rng *rand.Rand) partFault {
+	p := process.Plant()
+	between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
+	store := target - len(p.Movers)
+	if store >= 0 {
 		size := max(p.Envelope.SideFlow, p.Throughput(store)/5)
 		process.Upsets = append(process.Upsets, sim.StoreUpset(start, math.Inf(1), store, -between(0.5, 1)*size))
-		return ailment{target, leaking, start}
+		return partFault{target, leaking, start}
 	}
 	if rng.IntN(2) == 0 {
 		process.Wear = append(process.Wear, sim.MoverUpset(start, math.Inf(1), target, between(0.1, 0.25)))
-		return ailment{target, worn, start}
+		return partFault{target, worn, start}
 	}
 	for k := range process.Upsets { // the restriction takes their place
-		if u := &process.Upsets[k]; u.Mover == target {
+		u := &process.Upsets[k]
+		if u.Mover == target {
 			u.End = min(u.End, start)
 		}
 	}
-	process.Upsets = append(process.Upsets, sim.MoverUpset(start, math.Inf(1), target, max(0.1, 1-p.Envelope.Gain-between(0.08, 0.25))))
-	return ailment{target, restricted, start}
+	gain := max(0.1, 1-p.Envelope.Gain-between(0.08, 0.25))
+	process.Upsets = append(process.Upsets, sim.MoverUpset(start, math.Inf(1), target, gain))
+	return partFault{target, restricted, start}
 }
 
-// Symptoms returns windows of a site's derived signals, from simulated runs on all its circuits. A third of the runs are healthy but for
-// the benchmark's upsets; in the rest one or two parts fail. Half are under the site's policy, if it has one, and half under the PID.
+// Symptoms returns windows of a site's derived signals, from simulated runs on all its circuits.
+// A third of the runs are healthy but for the benchmark's upsets; in the rest one or two parts fail.
+// Half are under the site's policy, if it has one, and half under the PID.
 func Symptoms(ctx context.Context, s *site.Site, window int, seed uint64) (*condition.Data, error) {
 	p := s.Control.Plant
-	d := &condition.Data{Source: fmt.Sprintf("simulated faults of the plant %q, and no real ones", p.Name), Window: window, Sensors: site.Watched(&s.Control).Derived()}
 	if !p.Continuous() || !s.HasPower() {
-		return nil, errors.New("faults can be simulated only for pumps that ramp and lag, each with a power tag and a power law; train on labelled stretches of a log instead")
+		return nil, errors.New("faults can be simulated only for pumps that ramp and lag, " +
+			"each with a power tag and a power law; train on labelled stretches of a log instead")
+	}
+	d := &condition.Data{
+		Source:  fmt.Sprintf("simulated faults of the plant %q, and no real ones", p.Name),
+		Window:  window,
+		Sensors: site.Watched(&s.Control).Derived(),
 	}
 	for _, m := range p.Movers {
 		d.Targets = append(d.Targets, m.Name)
@@ -77,39 +88,63 @@ func Symptoms(ctx context.Context, s *site.Site, window int, seed uint64) (*cond
 	for _, store := range p.Stores {
 		d.Targets = append(d.Targets, store.Name)
 	}
-	runs, err := cores.Map(ctx, symptomRuns, func(run int) (rows []condition.Row, _ error) {
-		rng, config := rand.New(rand.NewPCG(seed, 0x73796d70+uint64(run))), s.Control
-		config.Plant, config.Circuits, config.Mode = s.Plant.Circuits[rng.IntN(len(s.Plant.Circuits))], nil, audit.Fallback
-		process, end := sim.NewProcess(config.Plant, rng.Uint64()), float64(sim.CampaignSeconds+window)
-		process.Upsets, process.Density = sim.BenchmarkUpsets(config.Plant, rng.Uint64(), 0, end), 1+0.03*(2*rng.Float64()-1)
-		if rng.IntN(3) == 0 { // side flows one after another are what a leak is hardest to tell from
-			process.Upsets = slices.DeleteFunc(process.Upsets, func(u sim.Upset) bool { return u.Store != plant.Outside })
-			process.Upsets = append(process.Upsets, sim.BenchmarkUpsets(&plant.Plant{Stores: p.Stores, Envelope: p.Envelope}, rng.Uint64(), 0, end)...)
-		}
-		var ailments []ailment
-		for _, target := range rng.Perm(len(d.Targets))[:[]int{0, 0, 1, 1, 1, 2}[run%6]] {
-			ailments = append(ailments, drawAilment(process, target, max(0, end*(rng.Float64()-0.3)), rng))
-		}
-		learned := s.PolicyOn(config.Plant)
-		if learned != nil && rng.IntN(2) == 0 {
-			config.Mode = audit.Auto
-		}
-		loop, signals := closedloop.New(config, process), watch.NewSignals(site.Watched(&config), config.Plant)
-		for loop.Request = true; process.Time() < end && loop.Scan.State != audit.Tripped; {
-			loop.Step(learned)
-			signals.Add(&loop.Scan)
-			if windows := signals.Windows(d.Sensors, window); windows != nil && int(process.Time())%(3*watch.Stride) == 0 {
-				labels := slices.Repeat([]string{healthy}, len(d.Targets))
-				for _, a := range ailments {
-					if process.Time() >= a.start+symptomShare[a.class]*float64(window) {
-						labels[a.target] = a.class
-					}
-				}
-				rows = append(rows, condition.Row{Windows: windows, Labels: labels, Group: run})
-			}
-		}
-		return rows, nil
+	runs, err := cores.Map(ctx, symptomRuns, func(run int) ([]condition.Row, error) {
+		return symptomRun(s, d, run, rand.New(rand.NewPCG(seed, 0x73796d70+uint64(run)))), nil
 	})
 	d.Rows = slices.Concat(runs...)
 	return d, err
+}
+
+// symptomRun returns the labelled windows of one run.
+func symptomRun(s *site.Site, d *condition.Data, run int, rng *rand.Rand) (rows []condition.Row) {
+	config := s.Control
+	config.Plant = s.Plant.Circuits[rng.IntN(len(s.Plant.Circuits))]
+	config.Circuits = nil
+	config.Mode = audit.Fallback
+	end := float64(sim.CampaignSeconds + d.Window)
+	process := healthyProcess(config.Plant, end, rng)
+
+	var faults []partFault
+	count := []int{0, 0, 1, 1, 1, 2}[run%6]
+	for _, target := range rng.Perm(len(d.Targets))[:count] {
+		start := max(0, end*(rng.Float64()-0.3))
+		faults = append(faults, drawFault(process, target, start, rng))
+	}
+	learned := s.PolicyOn(config.Plant)
+	if learned != nil && rng.IntN(2) == 0 {
+		config.Mode = audit.Auto
+	}
+
+	loop := closedloop.New(config, process)
+	loop.Request = true
+	signals := watch.NewSignals(site.Watched(&config), config.Plant)
+	for process.Time() < end && loop.Scan.State != audit.Tripped {
+		loop.Step(learned)
+		signals.Add(&loop.Scan)
+		windows := signals.Windows(d.Sensors, d.Window)
+		if windows == nil || int(process.Time())%(3*watch.Stride) != 0 {
+			continue
+		}
+		labels := slices.Repeat([]string{healthy}, len(d.Targets))
+		for _, f := range faults {
+			if process.Time() >= f.start+symptomShare[f.class]*float64(d.Window) {
+				labels[f.target] = f.class
+			}
+		}
+		rows = append(rows, condition.Row{Windows: windows, Labels: labels, Group: run})
+	}
+	return rows
+}
+
+// healthyProcess returns a plant with the benchmark's upsets until a time, and a density that is up to 3% off.
+func healthyProcess(p *plant.Plant, end float64, rng *rand.Rand) *sim.Process {
+	process := sim.NewProcess(p, rng.Uint64())
+	process.Upsets = sim.BenchmarkUpsets(p, rng.Uint64(), 0, end)
+	process.Density = 1 + 0.03*(2*rng.Float64()-1)
+	if rng.IntN(3) == 0 { // side flows one after another are what a leak is hardest to tell from
+		process.Upsets = slices.DeleteFunc(process.Upsets, func(u sim.Upset) bool { return u.Store != plant.Outside })
+		storesOnly := &plant.Plant{Stores: p.Stores, Envelope: p.Envelope}
+		process.Upsets = append(process.Upsets, sim.BenchmarkUpsets(storesOnly, rng.Uint64(), 0, end)...)
+	}
+	return process
 }

@@ -51,7 +51,8 @@ func newWatched(s *site.Site, process *sim.Process) *watched {
 // run goes on until a time, or until a finding needs a person. Spoil may change what the monitors are shown.
 func (w *watched) run(until float64, spoil func(*audit.Scan)) *watch.Report {
 	for learned := w.site.NewPolicy(); w.Process.Time() < until; {
-		if w.Step(learned); spoil != nil {
+		w.Step(learned)
+		if spoil != nil {
 			spoil(&w.Scan)
 		}
 		if w.Add(&w.Scan, time.Time{}) && len(w.Report().Faults()) > 0 {
@@ -80,7 +81,7 @@ func TestShippedMonitorNamesEachFault(t *testing.T) {
 	for _, s := range simtest.CircuitSites(t) {
 		for seed := range uint64(100) {
 			rng, process := rand.New(rand.NewPCG(seed, *monitorSeed)), simtest.UpsetProcess(s, *monitorSeed+900+seed, sim.CampaignSeconds)
-			a := drawAilment(process, int(seed%3), 150+300*rng.Float64(), rng)
+			a := drawFault(process, int(seed%3), 150+300*rng.Float64(), rng)
 			w := newWatched(s, process)
 			faults := w.run(a.start+180, nil).Faults()
 			madeUp := slices.ContainsFunc(process.Upsets, func(u sim.Upset) bool {
@@ -118,13 +119,15 @@ func TestFailedSensorIsNamedAndDoneWithout(t *testing.T) {
 			t.Errorf("%s: %q", name, w.notes)
 		}
 		w.Process.Wear = []sim.Upset{sim.MoverUpset(300, 480, 1, 0.2)}
-		if faults := w.run(480, spoil).Faults(); len(faults) != 1 || faults[0].Target != "return" {
+		faults := w.run(480, spoil).Faults()
+		if len(faults) != 1 || faults[0].Target != "return" {
 			t.Errorf("%s: %q", name, w.notes)
 		}
 		for w.Process.Time() < 800 {
 			w.run(800, nil)
 		}
-		if r := w.Report(); len(r.Problems)+len(r.Faults()) > 0 {
+		r := w.Report()
+		if len(r.Problems)+len(r.Faults()) > 0 {
 			t.Errorf("%s, once mended: %q", name, w.notes)
 		}
 	}
@@ -158,7 +161,8 @@ func TestPredictorsAreFusedSuspendedAndReplacedInMidRun(t *testing.T) {
 		for _, f := range r.Findings {
 			got += fmt.Sprintf("%s certain=%v standing=%s; ", f.Class, f.Certain, f.Standing)
 		}
-		if got += strings.Join(r.Problems, "; "); !strings.HasPrefix(got, want) || strings.HasSuffix(want, " ") && got != want || want == "" && got != "" {
+		got += strings.Join(r.Problems, "; ")
+		if !strings.HasPrefix(got, want) || strings.HasSuffix(want, " ") && got != want || want == "" && got != "" {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -218,7 +222,8 @@ func TestOneMonitorTooManyIsUsedOnceThereIsRoom(t *testing.T) {
 	w := newWatched(s, sim.NewProcess(s.Control.Plant, 1))
 	want := func(problems int) {
 		w.folder.Sync(w.Watcher)
-		if r := w.Report(); len(r.Predictors) != watch.MaxModels || len(r.Problems) != problems {
+		r := w.Report()
+		if len(r.Predictors) != watch.MaxModels || len(r.Problems) != problems {
 			t.Errorf("%d predictors, and %q", len(r.Predictors), r.Problems)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"time"
 )
 
-// Mosquitto serves MQTT at a loopback address, with further lines of configuration, until kill is called or the test ends.
+// Mosquitto serves MQTT at a loopback address, with further lines of configuration, until kill is called or the
+// test ends.
 func Mosquitto(tb testing.TB, addr, settings string) (kill func()) {
 	tb.Helper()
 	host, port, err := net.SplitHostPort(addr)
@@ -22,7 +23,8 @@ func Mosquitto(tb testing.TB, addr, settings string) (kill func()) {
 	}
 	config := filepath.Join(tb.TempDir(), "mosquitto.conf")
 	cmd := exec.Command(Program(tb, "mosquitto"), "-c", config)
-	if err = os.WriteFile(config, fmt.Appendf(nil, "listener %s %s\nuser %s\n%s\n", port, host, me.Username, settings), 0o600); err == nil {
+	text := fmt.Appendf(nil, "listener %s %s\nuser %s\n%s\n", port, host, me.Username, settings)
+	if err = os.WriteFile(config, text, 0o600); err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ func Serve(s *site.Site) (stop func()) {
 func Wash() (log *logfile.Log, remove func()) {
 	dir, removeFolder := Folder()
 	s := Site(dir)
-	Check(Run(context.Background(), s, new(bench.Lockstep), bench.Options{Seed: 1, Runs: 1, Seconds: 300, Calm: true}, nil))
+	options := bench.Options{Seed: 1, Runs: 1, Seconds: 300, Calm: true}
+	Check(Run(context.Background(), s, new(bench.Lockstep), options, nil))
 	log = Must(logfile.Open(s.StateDir))
 	return log, func() { log.Close(); removeFolder() }
 }

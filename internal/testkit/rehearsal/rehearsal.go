@@ -32,7 +32,8 @@ func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench
 	ended, active := 0, false
 	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
 		if active && !state.Active() {
-			if ended++; ended == options.Runs {
+			ended++
+			if ended == options.Runs {
 				end()
 			}
 		}

@@ -58,7 +58,8 @@ func (r *Run) Drop(second, n int, skipped bool) {
 func Log(records ...*audit.Record) iter.Seq2[*audit.Record, error] {
 	return func(yield func(*audit.Record, error) bool) {
 		for i, rec := range records {
-			if rec.Seq = uint64(i + 1); !yield(rec, nil) {
+			rec.Seq = uint64(i + 1)
+			if !yield(rec, nil) {
 				return
 			}
 		}

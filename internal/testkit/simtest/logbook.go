@@ -18,7 +18,8 @@ import (
 	"github.com/flyball-control/flyball/sim/closedloop"
 )
 
-// Logbook journals runs of the real decision function as the daemon would, with 12-bit converters and jitter in every timing.
+// Logbook journals runs of the real decision function as the daemon would, with 12-bit converters and jitter in
+// every timing.
 type Logbook struct {
 	testing.TB
 	Dir     string
@@ -45,17 +46,20 @@ func (b *Logbook) add(r audit.Record) {
 	r.Plant = time.Duration(b.Records) * time.Second
 	r.Wall = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC).Add(r.Plant + b.micros(1000))
 	b.journal.Append(r)
-	if b.Records++; b.Records%4000 == 0 { // a journal drops what comes faster than its disk
+	b.Records++
+	if b.Records%4000 == 0 { // a journal drops what comes faster than its disk
 		if _, err := b.journal.Sync(b.Context()); err != nil {
 			b.Fatal(err)
 		}
 	}
 }
 
-// Run records one, from its request until it has ended. Each is called before every scan, when the inputs have been read.
+// Run records one, from its request until it has ended.
+// Each is called before every scan, when the inputs have been read.
 func (b *Logbook) Run(s *site.Site, process *sim.Process, seconds int, each func(*closedloop.Loop)) {
 	l, learned := closedloop.NewSequenced(s.Control, process), s.NewPolicy()
-	if q := s.Control.Sequence; q != nil {
+	q := s.Control.Sequence
+	if q != nil {
 		l.Values[q.Wash], l.Values[q.Recipe], l.Values[q.Step] = 1, 1, 1
 	}
 	var tags []fieldbus.Tag
@@ -69,7 +73,8 @@ func (b *Logbook) Run(s *site.Site, process *sim.Process, seconds int, each func
 		l.Request, l.Scan.Orders = second < seconds, nil
 		l.Read()
 		for k, tag := range tags {
-			if in := &l.Scan.Inputs[k]; tag.High > tag.Low {
+			in := &l.Scan.Inputs[k]
+			if tag.High > tag.Low {
 				in.Raw = uint64(math.Round(4095*min(max((in.Value-tag.Low)/(tag.High-tag.Low), 0), 1))) << 3
 				in.Value = tag.Scale(float64(in.Raw) / 0x7FF8)
 			} else if tag.IsBit() {
@@ -79,7 +84,8 @@ func (b *Logbook) Run(s *site.Site, process *sim.Process, seconds int, each func
 		if each != nil {
 			each(l)
 		}
-		if o := l.Controller.Sense(&l.Scan); o != nil {
+		o := l.Controller.Sense(&l.Scan)
+		if o != nil {
 			control.Ask(learned, o, &l.Scan)
 		}
 		l.Act()

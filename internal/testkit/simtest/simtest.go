@@ -20,10 +20,14 @@ func Config(tb testing.TB, template string) control.Config {
 	return sitetest.Open(tb, sitetest.Write(tb, template)).Control
 }
 
-// LevelsOnly wires a plant with nothing but its levels and a run request.
+// LevelsOnly wires a plant with nothing but a run request, which is input 0, and its levels.
 func LevelsOnly(p *plant.Plant) control.Config {
 	unwired := slices.Repeat([]int{safety.Unwired}, len(p.Movers))
-	config := control.Config{Plant: p, Tags: []string{"request"}, Signals: safety.Signals{Speed: unwired, Power: unwired, FrozenAfter: make([]int, len(p.Stores))}}
+	config := control.Config{
+		Plant:   p,
+		Tags:    []string{"request"},
+		Signals: safety.Signals{Speed: unwired, Power: unwired, FrozenAfter: make([]int, len(p.Stores))},
+	}
 	for s, store := range p.Stores {
 		config.Tags, config.Level = append(config.Tags, store.Name), append(config.Level, 1+s)
 	}
