@@ -16,8 +16,8 @@ import (
 	"github.com/flyball-control/flyball/maintain/watch"
 )
 
-// watched is one of a site's alarms at work.
-type watched struct {
+// liveAlarm is one of a site's alarms at work.
+type liveAlarm struct {
 	alarm.Alarm
 	source  *site.Alarm
 	present bool
@@ -25,7 +25,7 @@ type watched struct {
 	since   time.Time // of its state
 }
 
-func (w *watched) text() string {
+func (w *liveAlarm) text() string {
 	if w.detail == "" {
 		return w.Text
 	}
@@ -34,7 +34,7 @@ func (w *watched) text() string {
 
 // followsDetail reports whether the alarm's text is renewed while its condition lasts.
 // An overload's is until it sounds, since at its beginning the inflow is only just over the promise.
-func (w *watched) followsDetail() bool {
+func (w *liveAlarm) followsDetail() bool {
 	if w.source.Kind == site.OverloadAlarm {
 		return w.State == alarm.Normal || w.State == alarm.Returned
 	}
@@ -43,17 +43,17 @@ func (w *watched) followsDetail() bool {
 
 // annunciator evaluates a site's alarms, and records each change of state.
 type annunciator struct {
-	alarms   []watched
+	alarms   []liveAlarm
 	recorder *recorder
 }
 
 // define takes a site's alarms. Those that were there before keep their state.
 func (a *annunciator) define(alarms []site.Alarm) {
-	before := map[string]watched{}
+	before := map[string]liveAlarm{}
 	for _, w := range a.alarms {
 		before[w.Name] = w
 	}
-	a.alarms = make([]watched, len(alarms))
+	a.alarms = make([]liveAlarm, len(alarms))
 	for k := range alarms {
 		source := &alarms[k]
 		w, known := before[source.Name]
@@ -81,9 +81,9 @@ const (
 // follow adds an alarm for each target when it is first found faulty, and one for the monitors themselves.
 func (a *annunciator) follow(report *watch.Report) {
 	need := func(kind site.AlarmKind, name, text string, priority alarm.Priority) {
-		if !slices.ContainsFunc(a.alarms, func(w watched) bool { return w.Name == name }) {
+		if !slices.ContainsFunc(a.alarms, func(w liveAlarm) bool { return w.Name == name }) {
 			source := &site.Alarm{Kind: kind, Definition: alarm.Definition{Name: name, Text: text, Priority: priority}}
-			a.alarms = append(a.alarms, watched{Alarm: alarm.New(source.Definition), source: source})
+			a.alarms = append(a.alarms, liveAlarm{Alarm: alarm.New(source.Definition), source: source})
 		}
 	}
 	for _, f := range report.Findings {
@@ -97,7 +97,7 @@ func (a *annunciator) follow(report *watch.Report) {
 }
 
 // change does something to an alarm, and records what came of it.
-func (a *annunciator) change(w *watched, do func()) {
+func (a *annunciator) change(w *liveAlarm, do func()) {
 	was := w.State
 	do()
 	if w.State == was {
@@ -118,7 +118,7 @@ func (a *annunciator) change(w *watched, do func()) {
 	})
 }
 
-func (a *annunciator) update(f *findings) {
+func (a *annunciator) update(f *scanFacts) {
 	if f.monitor != nil {
 		a.follow(f.monitor)
 	}
@@ -149,8 +149,8 @@ func (a *annunciator) sounding() bool {
 }
 
 // find returns the alarm with a name, in any letter case.
-func (a *annunciator) find(name string) (*watched, error) {
-	k := slices.IndexFunc(a.alarms, func(w watched) bool { return strings.EqualFold(w.Name, name) })
+func (a *annunciator) find(name string) (*liveAlarm, error) {
+	k := slices.IndexFunc(a.alarms, func(w liveAlarm) bool { return strings.EqualFold(w.Name, name) })
 	if k >= 0 {
 		return &a.alarms[k], nil
 	}

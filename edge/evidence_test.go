@@ -119,7 +119,7 @@ func TestSlowAndFillingDiskRaiseAlarmsAndHoldUpNoScan(t *testing.T) {
 		if j, err = journal.OpenOn(&disk, b.site.StateDir, b.site.Name, false); err != nil {
 			t.Fatal(err)
 		}
-		b.scanner.recorder.keeper = tee{j, b}
+		b.scanner.recorder.journal = tee{j, b}
 		b.onSave(func(storedLatch) error { return disk.Write(func() error { return nil }) })
 		b.onRead = func(int) error {
 			select {

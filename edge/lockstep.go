@@ -61,7 +61,7 @@ func (l *lockstep) awaitWork(ctx context.Context) {
 		l.monitors.record(l.recorder) // they may be waiting for that
 		if !warned && time.Since(l.began) > longWait {
 			warned = true
-			l.recorder.log(slog.LevelWarn, "the next scan is waiting for "+what, "error", l.recorder.keeper.Err())
+			l.recorder.log(slog.LevelWarn, "the next scan is waiting for "+what, "error", l.recorder.journal.Err())
 		}
 	}
 }
@@ -73,7 +73,7 @@ func (l *lockstep) outstanding() (what string, progress <-chan struct{}) {
 	if progress != nil {
 		return latchFile, progress
 	}
-	progress = l.recorder.keeper.Crowded()
+	progress = l.recorder.journal.Crowded()
 	if progress != nil {
 		return "the journal", progress
 	}

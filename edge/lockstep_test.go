@@ -81,7 +81,7 @@ func TestLockstepWaitsForASlowJournal(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		b.scanner.recorder.keeper = tee{j, b}
+		b.scanner.recorder.journal = tee{j, b}
 		b.forced["run_switch"] = fieldbus.Sample{Quality: fieldbus.Good}
 		mostWaiting := 0
 		b.onRead = func(scan int) error {

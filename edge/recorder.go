@@ -17,8 +17,8 @@ import (
 	"github.com/flyball-control/flyball/fieldbus"
 )
 
-// keeper is the journal. No method waits for the disk.
-type keeper interface {
+// recordSink is the journal. No method waits for the disk.
+type recordSink interface {
 	Append(audit.Record)
 	Retain(journal.Retention)
 	Err() error
@@ -31,7 +31,7 @@ type keeper interface {
 type recorder struct {
 	*siteFiles
 	options Options
-	keeper  keeper
+	journal recordSink
 
 	stamp       audit.Record              // the times and the mark of the present scan
 	wall        func(time.Time) time.Time // what the wall clock showed at a moment
@@ -47,10 +47,10 @@ type recorder struct {
 	delivered chan struct{}
 }
 
-func newRecorder(files *siteFiles, options Options, j keeper) *recorder {
+func newRecorder(files *siteFiles, options Options, j recordSink) *recorder {
 	now := time.Now()
 	r := &recorder{
-		siteFiles: files, options: options, keeper: j,
+		siteFiles: files, options: options, journal: j,
 		wall: func(t time.Time) time.Time { return t.Round(0) }, scannedAt: now,
 		stamp: audit.Record{Wall: now.Round(0), Simulated: files.site.Simulated}, build: Build(),
 		notices: make(chan func(), 256), delivered: make(chan struct{}),
@@ -70,7 +70,7 @@ func newRecorder(files *siteFiles, options Options, j keeper) *recorder {
 // reset begins on a site that has just been taken up.
 func (r *recorder) reset() {
 	r.failures = make([]failures, len(r.site.Devices))
-	r.keeper.Retain(r.site.Retention)
+	r.journal.Retain(r.site.Retention)
 }
 
 // Build names the version and the commit of the running program, and what it was built for.
@@ -145,17 +145,18 @@ func (r *recorder) backlog() uint64 {
 	if r.site.MQTT.URL == "" {
 		return 0
 	}
-	return r.keeper.Backlog()
+	return r.journal.Backlog()
 }
 
 // snapshot opens a boot, a run or an idle day, given the decision function's state before the next scan.
 func (r *recorder) snapshot(state, circuit, run string) {
 	snapshot := r.site.Snapshot(state, circuit)
-	snapshot.Build, snapshot.Run = r.build, run
+	snapshot.Build = r.build
+	snapshot.Run = run
 	record := r.stamp
 	record.Snapshot = snapshot
 	r.snapshotAt = r.stamp.Plant
-	r.keeper.Append(record)
+	r.journal.Append(record)
 }
 
 // newRun names a run by its time and the PLC's ID for it, if there is one, which might come again.
@@ -167,8 +168,8 @@ func (r *recorder) newRun(wash int64) string {
 	return r.runID
 }
 
-// greet says how the controller has booted.
-func (r *recorder) greet(c *control.Controller) {
+// logBoot says how the controller has booted.
+func (r *recorder) logBoot(c *control.Controller) {
 	if c.State == audit.Tripped {
 		r.log(slog.LevelError, "booted tripped; it needs flyball reset",
 			"cause", c.Trip.Text, "remedy", c.Trip.Code.Remedy())
@@ -186,7 +187,8 @@ func (r *recorder) greet(c *control.Controller) {
 
 // record hands a finished scan to the journal. From then on it may only be read.
 func (r *recorder) record(scan *audit.Scan, deviceErrs []error) {
-	state, cause := scan.State, scan.Cause
+	state := scan.State
+	cause := scan.Cause
 	if cause != "" {
 		level := slog.LevelInfo
 		if state == audit.Tripped {
@@ -213,7 +215,7 @@ func (r *recorder) record(scan *audit.Scan, deviceErrs []error) {
 	}
 	record := r.stamp
 	record.Scan = scan
-	r.keeper.Append(record)
+	r.journal.Append(record)
 }
 
 func (r *recorder) noteDevices(errs []error) {
@@ -247,7 +249,7 @@ func (r *recorder) event(level slog.Level, event *audit.Event) {
 	r.log(level, event.Text)
 	record := r.stamp
 	record.Event = event
-	r.keeper.Append(record)
+	r.journal.Append(record)
 }
 
 // failures is what has been said of a device since it last worked.

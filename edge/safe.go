@@ -44,7 +44,8 @@ func MakeSafe(stateDir string, given site.Source) (string, error) {
 	}
 	defer devices.Close()
 
-	unsafe, errs := slices.Repeat([]bool{true}, len(s.Devices)), make([]error, len(s.Devices))
+	unsafe := slices.Repeat([]bool{true}, len(s.Devices))
+	errs := make([]error, len(s.Devices))
 	for end := time.Now().Add(safePatience); ; time.Sleep(100 * time.Millisecond) {
 		for d, err := range devices.Release(unsafe) {
 			if !unsafe[d] {

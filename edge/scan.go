@@ -55,7 +55,7 @@ type scanner struct {
 	scanned  chan struct{} // holds a token when a scan has completed since one was last taken
 }
 
-func newScanner(booted *site.Site, options Options, j keeper, latch *latchKeeper, left control.Latch) *scanner {
+func newScanner(booted *site.Site, options Options, j recordSink, latch *latchKeeper, left control.Latch) *scanner {
 	s := &scanner{
 		options:   options,
 		siteFiles: siteFiles{site: booted},
@@ -83,7 +83,7 @@ func (s *scanner) run(ctx context.Context) (err error) {
 	s.watchdog = s.startWatchdog()
 	defer s.watchdog.Stop()
 
-	s.recorder.greet(s.controller)
+	s.recorder.logBoot(s.controller)
 	s.snapshotAtRest()
 	clock := s.newClock()
 	scan := s.blank()
@@ -201,13 +201,13 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	}
 
 	s.monitors.exchange(s.recorder, scan, s.controller.Belief.Model.Plant())
-	return s.attend(requests, &findings{
+	return s.attend(requests, &scanFacts{
 		Scan:       scan,
 		site:       s.site,
 		controller: s.controller,
 		deviceErrs: deviceErrs,
 		diskErr:    diskErr,
-		shortage:   s.recorder.keeper.Shortage(),
+		shortage:   s.recorder.journal.Shortage(),
 		backlog:    s.recorder.backlog(),
 		monitor:    s.monitors.report.Load(),
 	})
@@ -227,7 +227,7 @@ func (s *scanner) noteFaults(scan *audit.Scan, readErrs []error) error {
 	if starting && !saved {
 		scan.Faults |= audit.Unsaved
 	}
-	diskErr := cmp.Or(s.recorder.keeper.Err(), latchErr)
+	diskErr := cmp.Or(s.recorder.journal.Err(), latchErr)
 	if diskErr != nil {
 		scan.Faults |= audit.JournalFailed
 	}
@@ -273,7 +273,7 @@ func (s *scanner) write(scan *audit.Scan, outputs safety.Outputs, wasActive bool
 }
 
 // attend does what people need of a scan once its outputs are out. An answer comes last, so that what it says is so.
-func (s *scanner) attend(requests []*request, f *findings) error {
+func (s *scanner) attend(requests []*request, f *scanFacts) error {
 	// An acknowledgement is for what its sender could have seen, so it comes before this scan's alarms.
 	for _, r := range requests {
 		s.commands.carryOut(r, f.Orders)

@@ -40,7 +40,7 @@ type progress struct {
 }
 
 // post shows a scan.
-func (d *display) post(f *findings, p progress) {
+func (d *display) post(f *scanFacts, p progress) {
 	d.feed.Post(d.describe(f, p))
 	d.live.Refresh()
 }
@@ -90,7 +90,7 @@ func (d *display) published() (values any, retained map[string]any) {
 }
 
 // describe returns the status after a scan.
-func (d *display) describe(f *findings, p progress) *panel.Status {
+func (d *display) describe(f *scanFacts, p progress) *panel.Status {
 	scan := f.Scan
 	c := f.controller
 	config := &f.site.Control
@@ -151,7 +151,7 @@ func (d *display) describe(f *findings, p progress) *panel.Status {
 	return status
 }
 
-func (d *display) describeTags(f *findings, now time.Duration) []panel.Tag {
+func (d *display) describeTags(f *scanFacts, now time.Duration) []panel.Tag {
 	tags := make([]panel.Tag, len(f.Inputs))
 	ages := make([]float64, len(f.Inputs))
 	for k, input := range f.site.Inputs {
@@ -167,7 +167,7 @@ func (d *display) describeTags(f *findings, now time.Duration) []panel.Tag {
 	return tags
 }
 
-func describeStores(f *findings) []panel.Store {
+func describeStores(f *scanFacts) []panel.Store {
 	scan := f.Scan
 	config := &f.site.Control
 	stores := make([]panel.Store, len(config.Level))
@@ -193,7 +193,7 @@ func describeStores(f *findings) []panel.Store {
 	return stores
 }
 
-func (d *display) describeMovers(f *findings) []panel.Mover {
+func (d *display) describeMovers(f *scanFacts) []panel.Mover {
 	config := &f.site.Control
 	movers := make([]panel.Mover, len(f.Output))
 	for i, command := range f.Output {

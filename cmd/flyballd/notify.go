@@ -13,7 +13,8 @@ import (
 // notifier returns what tells systemd of each completed scan. Nothing else feeds its watchdog.
 // Without systemd it does nothing.
 func notifier(log *slog.Logger) func(*panel.Status) {
-	said, warned := "", false
+	said := ""
+	warned := false
 	return func(s *panel.Status) {
 		lines := []string{systemd.SdNotifyWatchdog}
 		if said == "" {

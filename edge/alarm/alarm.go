@@ -69,7 +69,8 @@ func (a *Alarm) Redefine(d Definition) {
 	a.Definition = d
 	switch {
 	case d.OutOfService:
-		a.State, a.ShelvedFor = OutOfService, 0
+		a.State = OutOfService
+		a.ShelvedFor = 0
 	case a.State == OutOfService:
 		a.restore()
 	}
@@ -88,10 +89,12 @@ func (a *Alarm) Update(present, suppressed bool, elapsed time.Duration) {
 	}
 	a.differing = present != a.active
 	if a.differing && a.since >= delay {
-		a.active, a.differing = present, false
+		a.active = present
+		a.differing = false
 	}
 	if suppressed { // the on-delay counts from the end of the suppression
-		a.active, a.differing = false, false
+		a.active = false
+		a.differing = false
 	}
 
 	a.ShelvedFor = max(0, a.ShelvedFor-elapsed)

@@ -32,7 +32,8 @@ func read(path string) (m Manifest, files map[string]file, _ error) {
 		return m, nil, err
 	}
 	defer archive.Close()
-	files, room := map[string]file{}, uint64(MaxSize)
+	files = map[string]file{}
+	room := uint64(MaxSize)
 	for _, f := range archive.File {
 		if f.Mode().IsDir() {
 			continue

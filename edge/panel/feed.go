@@ -93,11 +93,13 @@ func newSample(status *Status) sample {
 			s.Inflows[k] = float32(store.Inflow.Flow)
 		}
 		if store.Level != nil {
-			values[k], s.Levels[k] = float32(*store.Level), &values[k]
+			values[k] = float32(*store.Level)
+			s.Levels[k] = &values[k]
 		}
 	}
 	for i, mover := range status.Movers {
-		s.Flows[i], s.Commands[i] = float32(mover.Flow), float32(mover.Command)
+		s.Flows[i] = float32(mover.Flow)
+		s.Commands[i] = float32(mover.Command)
 	}
 	return s
 }

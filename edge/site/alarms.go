@@ -106,7 +106,8 @@ func (w *wirer) alarms() {
 }
 
 func (w *wirer) adjust(a *Alarm) {
-	t, key := w.doc.Alarms[a.Name], "alarms."+a.Name
+	t := w.doc.Alarms[a.Name]
+	key := "alarms." + a.Name
 	if t.Text != "" {
 		a.Text = strings.Join(strings.Fields(t.Text), " ")
 	}

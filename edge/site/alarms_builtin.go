@@ -80,7 +80,8 @@ func (w *wirer) plantAlarms() (l alarmList) {
 		if g.LeastRunning > 0 {
 			text := "fewer of " + g.Name + " run than should, for the sake of a limit or a least time"
 			a := l.add(ShortAlarm, g.Name+"_short", text, alarm.Medium, steady, steady)
-			a.Of, a.While = k, Running
+			a.Of = k
+			a.While = Running
 		}
 	}
 	for i, m := range c.Plant.Movers {

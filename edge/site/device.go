@@ -110,7 +110,8 @@ func (r *reader) devices() {
 }
 
 func (r *reader) device(name string) Device {
-	t, key := r.doc.Devices[name], "devices."+name
+	t := r.doc.Devices[name]
+	key := "devices." + name
 	d := Device{Config: bank.Config{Name: name}, where: r.Where(key)}
 	t.Timeout = cmp.Or(t.Timeout, "500ms")
 	timeout := r.duration(key+".timeout", t.Timeout, 10*time.Millisecond, Period)
@@ -148,7 +149,8 @@ func (r *reader) modbus(key string, t *deviceTable) *modbus.Config {
 		t.Watchdog = cmp.Or(t.Watchdog, "4s")
 		// Shorter, and one late scan would drop the outputs.
 		// Longer, and they would outlast a stalled controller's trip.
-		c.Profile, c.Watchdog = modbus.ProfileWago, r.duration(key+".watchdog", t.Watchdog, 2*Period, safety.StallLimit)
+		c.Profile = modbus.ProfileWago
+		c.Watchdog = r.duration(key+".watchdog", t.Watchdog, 2*Period, safety.StallLimit)
 		if len(t.Rail) == 0 {
 			r.Problemf(key+".rail",
 				`missing; list the modules from the coupler outwards, such as ["750-455", "4DI"], `+
@@ -165,11 +167,15 @@ func (r *reader) modbus(key string, t *deviceTable) *modbus.Config {
 		r.forbid(key, "only the wago profile has this", wagoKeys)
 		t.Numbering = oneOf(r, key+".numbering", t.Numbering, fromZero, fromOne, modicon)
 		t.Order = string(oneOf(r, key+".order", cmp.Or(t.Order, string(fieldbus.ABCD)), fieldbus.Orders...))
-		c.Profile, c.Pause = modbus.ProfileGeneric, r.duration(key+".pause", cmp.Or(t.Pause, "0s"), 0, Period/2)
+		c.Profile = modbus.ProfileGeneric
+		c.Pause = r.duration(key+".pause", cmp.Or(t.Pause, "0s"), 0, Period/2)
 		r.Between(key+".max_registers", float64(t.MaxRegisters), 0, 125, "the most registers in a request")
 		r.Between(key+".max_bits", float64(t.MaxBits), 0, 2000, "the most bits in a request")
 		r.Between(key+".max_gap", float64(t.MaxGap), 0, 2000, "the most unused addresses that a read may cross")
-		c.MaxRegisters, c.MaxBits, c.MaxGap, c.SingleWrites = t.MaxRegisters, t.MaxBits, t.MaxGap, t.SingleWrites
+		c.MaxRegisters = t.MaxRegisters
+		c.MaxBits = t.MaxBits
+		c.MaxGap = t.MaxGap
+		c.SingleWrites = t.SingleWrites
 	}
 	return c
 }
@@ -196,7 +202,8 @@ func (r *reader) opcua(name string, t *deviceTable) *opcua.Config {
 }
 
 func (r *reader) heartbeat(d *Device) {
-	t, key := r.doc.Devices[d.Name].Heartbeat, "devices."+d.Name+".heartbeat"
+	t := r.doc.Devices[d.Name].Heartbeat
+	key := "devices." + d.Name + ".heartbeat"
 	timeout := r.duration(key+".timeout", cmp.Or(t.Timeout, "3s"), 2*Period, time.Minute)
 	d.Heartbeat = bank.Heartbeat{From: t.From, To: t.To, Timeout: timeout}
 	check := func(setting, name, direction string, tags []fieldbus.Tag) {
@@ -220,7 +227,8 @@ func (r *reader) validate() {
 	for _, bus := range bank.Buses(configs) {
 		var units []modbus.Config
 		for _, d := range bus {
-			c, key := &configs[d], "devices."+configs[d].Name
+			c := &configs[d]
+			key := "devices." + configs[d].Name
 			if c.OPCUA != nil {
 				r.objections(key, c.OPCUAConfig().Validate())
 				continue
@@ -241,7 +249,8 @@ func (r *reader) validate() {
 		if len(units) < len(bus) {
 			continue
 		}
-		key, path := "devices."+configs[bus[0]].Name+".url", units[0].Endpoint.Line.Path
+		key := "devices." + configs[bus[0]].Name + ".url"
+		path := units[0].Endpoint.Line.Path
 		first, shared := lines[path]
 		if shared && path != "" {
 			r.Problemf(key, "%s uses the same port with other settings; give both the same URL", first)

@@ -63,7 +63,8 @@ func finestReading(store *plant.Store, g plant.Gauge) (levelError, noise float64
 		levels = append(levels, store.Limits.Clamp(between))
 	}
 	halfWidth := func(b plant.Band) float64 { return (g.Out(b.High) - g.Out(b.Low)) / 2 }
-	levelError, noise = math.Inf(1), math.Inf(1)
+	levelError = math.Inf(1)
+	noise = math.Inf(1)
 	for _, level := range levels {
 		levelError = min(levelError, halfWidth(store.Around(level)))
 		noise = min(noise, halfWidth(plant.Point(level).Inset(-store.NoiseAt(level))))

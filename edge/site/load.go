@@ -81,7 +81,9 @@ func load(path string, overrides []string, depth depth) (*Site, error) {
 }
 
 func (source Source) load(depth depth) (_ *Site, err error) {
-	path, text, overrides := source.Path, []byte(source.Text), source.Overrides
+	path := source.Path
+	text := []byte(source.Text)
+	overrides := source.Overrides
 	r := &reader{dir: filepath.Dir(path)}
 	r.doc = document{
 		Plant:    "plant.toml",
@@ -166,8 +168,10 @@ func resolve(dir, path string) string {
 }
 
 func (r *reader) general() {
-	s, doc := &r.site, &r.doc
-	s.Name, s.Simulated = doc.Name, doc.Simulated
+	s := &r.site
+	doc := &r.doc
+	s.Name = doc.Name
+	s.Simulated = doc.Simulated
 	s.StateDir = r.path("state_dir", doc.StateDir)
 	s.Policies = registry.Registry(r.path("policy", doc.Policy))
 	s.Monitors = r.path("monitors", doc.Monitors)
@@ -192,7 +196,9 @@ func (r *reader) general() {
 
 // evidence reads where the records go, and how long they stay.
 func (r *reader) evidence() {
-	s, mqtt, sizes := &r.site, r.doc.MQTT, r.doc.Journal
+	s := &r.site
+	mqtt := r.doc.MQTT
+	sizes := r.doc.Journal
 	s.MQTT = ship.Broker{
 		URL:          mqtt.URL,
 		PasswordFile: r.secretPath("mqtt.password_file", mqtt.PasswordFile),

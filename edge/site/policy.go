@@ -37,7 +37,9 @@ func (s *Site) With(p *registry.Policy) (*Site, error) {
 // Fit is With, without looking for a certificate.
 func (s *Site) Fit(p *registry.Policy) (*Site, error) {
 	with := *s
-	with.Policy, with.NoPolicy, with.Control.PolicyNeeds = p, nil, nil
+	with.Policy = p
+	with.NoPolicy = nil
+	with.Control.PolicyNeeds = nil
 	for _, circuit := range s.Selectable() {
 		if _, err := p.Bind(circuit); err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Path, err)

@@ -11,7 +11,8 @@ import (
 
 // recipes reads the recipes, and the tags by which a PLC goes through them.
 func (w *wirer) recipes(depth depth) {
-	doc, t := &w.doc, &w.doc.Run
+	doc := &w.doc
+	t := &w.doc.Run
 	if t.Recipe+t.Step+t.ID+t.Hold == "" && len(t.Recipes)+len(doc.Recipes)+len(doc.Steps) == 0 {
 		return
 	}

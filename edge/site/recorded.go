@@ -33,7 +33,8 @@ func (s *Site) Snapshot(state, circuit string) *audit.Snapshot {
 		snapshot.Movers = append(snapshot.Movers, mover.Name)
 	}
 	if s.Policy != nil {
-		snapshot.Policy, snapshot.PolicyHash = string(s.Policy.Text), s.Policy.Hash
+		snapshot.Policy = string(s.Policy.Text)
+		snapshot.PolicyHash = s.Policy.Hash
 	}
 	return snapshot
 }
@@ -60,7 +61,8 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 	}
 	for _, name := range doc.Run.Circuits {
 		p, circuitErr := description.Circuit(name)
-		c.Circuits, err = append(c.Circuits, p), errors.Join(err, circuitErr)
+		c.Circuits = append(c.Circuits, p)
+		err = errors.Join(err, circuitErr)
 	}
 
 	var tags []fieldbus.Tag
@@ -76,13 +78,16 @@ func Recorded(snapshot *audit.Snapshot) (*Site, error) {
 	conditions := func(texts []string) (all []safety.Condition) {
 		for _, text := range texts {
 			condition, conditionErr := safety.NewCondition(text, tags)
-			all, err = append(all, condition), errors.Join(err, conditionErr)
+			all = append(all, condition)
+			err = errors.Join(err, conditionErr)
 		}
 		return all
 	}
 	input := func(tag string) int { return slices.Index(c.Tags, tag) } // or Unwired
-	c.Interlocks, c.Permissives = conditions(doc.Run.Interlocks), conditions(doc.Run.Permissives)
-	c.Request, c.Selector = input(doc.Run.Request), input(doc.Run.Circuit)
+	c.Interlocks = conditions(doc.Run.Interlocks)
+	c.Permissives = conditions(doc.Run.Permissives)
+	c.Request = input(doc.Run.Request)
+	c.Selector = input(doc.Run.Circuit)
 	if doc.Run.Recipes != nil {
 		recipes, recipeErr := recipe.Recorded(snapshot.Site, description)
 		c.Sequence = &control.Sequence{

@@ -42,7 +42,8 @@ func (source Source) peek(key, unsaid string) (string, error) {
 	for _, setting := range source.Overrides {
 		name, value, _ := strings.Cut(setting, "=")
 		if strings.EqualFold(strings.TrimSpace(name), key) {
-			unsaid, err = strings.Trim(strings.TrimSpace(value), `"`), nil
+			unsaid = strings.Trim(strings.TrimSpace(value), `"`)
+			err = nil
 		}
 	}
 	return unsaid, err

@@ -28,14 +28,16 @@ type channel struct {
 func (r *reader) tags() {
 	taken := map[channel]string{}
 	for _, name := range tomlfile.Names(r.File, "tags", r.doc.Tags) {
-		t, key := r.doc.Tags[name], "tags."+name
+		t := r.doc.Tags[name]
+		key := "tags." + name
 		at := slices.IndexFunc(r.site.Devices, func(d Device) bool { return d.Name == t.Device })
 		if at < 0 {
 			r.Problemf(key+".device", "there is no device %q; use one of: %s", t.Device,
 				tomlfile.Choices(r.doc.Devices))
 			continue
 		}
-		d, device := &r.site.Devices[at], r.doc.Devices[t.Device]
+		d := &r.site.Devices[at]
+		device := r.doc.Devices[t.Device]
 		tag := fieldbus.Tag{Name: name, Unit: t.Unit, Output: t.Output}
 		switch {
 		case d.OPCUA != nil:
@@ -145,7 +147,8 @@ func (r *reader) scaling(key string, t *tagTable, tag *fieldbus.Tag, onRail bool
 	if t.Raw != nil {
 		tag.RawLow, tag.RawHigh = r.span(key+".raw", t.Raw, "the device's numbers")
 	}
-	tag.NE43, tag.NoData = t.NE43, t.NoData
+	tag.NE43 = t.NE43
+	tag.NoData = t.NoData
 }
 
 // valueRange reads a tag's range, which on an input may be reversed.

@@ -21,8 +21,9 @@ type StatusTags struct{ Ready, State, Cause, Step, InBand, Horn int }
 type shape struct{ output, bit bool }
 
 var (
-	inputBit, inputNumber   = shape{bit: true}, shape{}
-	outputBit, outputNumber = shape{output: true, bit: true}, shape{output: true}
+	inputBit, inputNumber = shape{bit: true}, shape{}
+	outputBit             = shape{output: true, bit: true}
+	outputNumber          = shape{output: true}
 )
 
 func (s shape) String() string {
@@ -45,7 +46,8 @@ type wirer struct {
 // wire connects the tags to the plant's stores and movers.
 func (r *reader) wire(depth depth) {
 	s := &r.site
-	c, w := &s.Control, &wirer{reader: r, usedBy: map[string]string{}, readBy: map[string]string{}}
+	c := &s.Control
+	w := &wirer{reader: r, usedBy: map[string]string{}, readBy: map[string]string{}}
 	for _, d := range s.Devices {
 		w.inputs = append(w.inputs, d.Inputs...)
 		w.usedBy[d.Heartbeat.From] = "devices." + d.Name + ".heartbeat.from"
@@ -92,7 +94,8 @@ func hasGroupOrInflow(p *plant.Plant) bool {
 }
 
 func (w *wirer) run() {
-	c, t := &w.site.Control, &w.doc.Run
+	c := &w.site.Control
+	t := &w.doc.Run
 	c.Request, _ = w.required("run.request", t.Request, inputBit)
 	if !w.Has("run.interlocks") {
 		w.Problemf("run.interlocks",
@@ -129,7 +132,8 @@ func (w *wirer) run() {
 // and that a dead controller or a dead PLC would be noticed.
 func (w *wirer) dependencies() {
 	s := &w.site
-	needed, moving := s.Control.Needed(), slices.Concat(s.Wiring.Command, s.Wiring.Run, s.Wiring.Enable)
+	needed := s.Control.Needed()
+	moving := slices.Concat(s.Wiring.Command, s.Wiring.Run, s.Wiring.Enable)
 	in, out := 0, 0
 	for k := range s.Devices {
 		d := &s.Devices[k]

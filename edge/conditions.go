@@ -16,8 +16,8 @@ import (
 // longBacklog is ten minutes of records, which outlasts a restart of the broker's machine.
 const longBacklog = 600
 
-// findings is what one scan has shown.
-type findings struct {
+// scanFacts is what one scan has shown.
+type scanFacts struct {
 	*audit.Scan
 	site       *site.Site
 	controller *control.Controller
@@ -30,7 +30,7 @@ type findings struct {
 
 // judge says whether an alarm's condition is present, and whether it means nothing now.
 // What cannot be told stays as it was.
-func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
+func (f *scanFacts) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 	config := &f.site.Control
 	switch a.Kind {
 	case site.TripAlarm:
@@ -93,7 +93,7 @@ func (f *findings) judge(a *site.Alarm, was bool) (present, suppressed bool) {
 	return a.When.Holds(f.Inputs), false
 }
 
-func (f *findings) detail(a *site.Alarm) string {
+func (f *scanFacts) detail(a *site.Alarm) string {
 	switch a.Kind {
 	case site.TripAlarm:
 		return f.controller.Trip.Text
@@ -126,7 +126,7 @@ func (f *findings) detail(a *site.Alarm) string {
 }
 
 // load is control.Controller.Load for the store and the side of an alarm.
-func (f *findings) load(a *site.Alarm) (estimated, bearable float64) {
+func (f *scanFacts) load(a *site.Alarm) (estimated, bearable float64) {
 	if a.Kind == site.OverdrawnAlarm {
 		return f.controller.Load(a.Of, model.Lower)
 	}
@@ -134,12 +134,12 @@ func (f *findings) load(a *site.Alarm) (estimated, bearable float64) {
 }
 
 // available reports whether the decision function takes a mover to be available.
-func (f *findings) available(mover int) bool {
+func (f *scanFacts) available(mover int) bool {
 	return !f.controller.Belief.Model.Movers[mover].Unavailable
 }
 
 // fault returns what the monitors have found of the target that an alarm is for, or "".
-func (f *findings) fault(a *site.Alarm) string {
+func (f *scanFacts) fault(a *site.Alarm) string {
 	for _, fault := range f.monitor.Faults() {
 		if findingPrefix+fault.Target == a.Name {
 			return fault.Target + " is " + fault.Class
