@@ -104,16 +104,10 @@ const (
 // Code returns a state's number for a PLC.
 func (s State) Code() int { return 1 + slices.Index(States, s) }
 
-// EndsRun reports whether no run that began before the record goes on after it.
-// A scan at rest is its run's last. A snapshot or a recovery cuts short a run that is still open.
+// EndsRun reports whether the record ends any run that was open before it.
+// A scan that is not Active is its run's last, and a snapshot cuts short a run that has had none.
 func (r *Record) EndsRun() bool {
-	switch {
-	case r.Scan != nil:
-		return !r.Scan.State.Active()
-	case r.Event != nil:
-		return r.Event.Kind == RecoveryEvent
-	}
-	return true
+	return r.Snapshot != nil || r.Scan != nil && !r.Scan.State.Active()
 }
 
 // Trails reports whether a record is an alarm or an action of the scan at a plant time. They come after that scan.

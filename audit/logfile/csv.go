@@ -63,7 +63,7 @@ func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 					return err
 				}
 			}
-			if r.Scan != nil && !r.Scan.State.Active() {
+			if r.Scan != nil && r.EndsRun() {
 				ended = &r.Plant
 			}
 		}

@@ -21,7 +21,6 @@ type Log struct {
 	path      string
 	file      io.Closer
 	histories []history
-	outlines  map[string]func() (audit.Verification, error) // by history: checked once, for its neighbours' sake
 }
 
 type history struct {
@@ -29,6 +28,14 @@ type history struct {
 	entries   func(after uint64) iter.Seq2[audit.Entry, error] // may begin sooner
 	verify    func(trusted []audit.Key) (audit.Verification, error)
 	export    func(io.Writer) error
+
+	// verified is verify with no trusted key, done once. Other histories are held against it.
+	verified func() (audit.Verification, error)
+}
+
+func (l *Log) add(h history) {
+	h.verified = sync.OnceValues(func() (audit.Verification, error) { return h.verify(nil) })
+	l.histories = append(l.histories, h)
 }
 
 // Open opens a log for reading.
@@ -58,10 +65,6 @@ func Open(path string) (*Log, error) {
 		}
 		return nil, err
 	}
-	l.outlines = map[string]func() (audit.Verification, error){}
-	for _, h := range l.histories {
-		l.outlines[h.name] = sync.OnceValues(func() (audit.Verification, error) { return h.verify(nil) })
-	}
 	return l, nil
 }
 
@@ -79,12 +82,17 @@ func (l *Log) openDatabase() error {
 		return fmt.Errorf("%s: %w", l.path, err)
 	}
 	for _, h := range stored {
-		l.histories = append(l.histories, history{h.Name, h.Key,
-			func(after uint64) iter.Seq2[audit.Entry, error] { return db.Entries(h.Name, after) },
-			func(trusted []audit.Key) (audit.Verification, error) { return db.Verify(h.Name, trusted) },
-			func(w io.Writer) error {
-				return db.View(h.Name, func(tx logdb.Tx, h logdb.History) error { return audit.Export(w, h.History, tx.Entries(h.Name, 0)) })
-			}})
+		l.add(history{
+			name:    h.Name,
+			key:     h.Key,
+			entries: func(after uint64) iter.Seq2[audit.Entry, error] { return db.Entries(h.Name, after) },
+			verify:  func(trusted []audit.Key) (audit.Verification, error) { return db.Verify(h.Name, trusted) },
+			export: func(w io.Writer) error {
+				return db.View(h.Name, func(tx logdb.Tx, h logdb.History) error {
+					return audit.Export(w, h.History, tx.Entries(h.Name, 0))
+				})
+			},
+		})
 	}
 	return nil
 }
@@ -103,12 +111,15 @@ func (l *Log) openExport() error {
 		return fmt.Errorf("%s is not a log; give a state folder, an archive or a JSON Lines export", l.path)
 	}
 	for _, s := range sections {
-		l.histories = append(l.histories, history{s.Name, s.Key,
-			func(uint64) iter.Seq2[audit.Entry, error] { return s.Entries() },
-			func(trusted []audit.Key) (audit.Verification, error) {
+		l.add(history{
+			name:    s.Name,
+			key:     s.Key,
+			entries: func(uint64) iter.Seq2[audit.Entry, error] { return s.Entries() },
+			verify: func(trusted []audit.Key) (audit.Verification, error) {
 				return audit.Verify(s.History, s.Entries(), trusted...), nil
 			},
-			func(w io.Writer) error { return audit.Export(w, s.History, s.Entries()) }})
+			export: func(w io.Writer) error { return audit.Export(w, s.History, s.Entries()) },
+		})
 	}
 	return nil
 }
@@ -198,7 +209,8 @@ func (l *Log) place(v *audit.Verification, h history) error {
 		if other.key != h.key || other.name == h.name {
 			continue
 		}
-		switch o, err := l.outlines[other.name](); {
+		o, err := other.verified()
+		switch {
 		case err != nil:
 			return err
 		case o.Cut.Head.Seq >= v.Signed:
@@ -226,7 +238,7 @@ func (l *Log) succeed(v *audit.Verification, h history) error {
 		if !v.Replacement || other.key == h.key || audit.ControllerOf(other.name) != audit.ControllerOf(h.name) {
 			continue
 		}
-		o, err := l.outlines[other.name]()
+		o, err := other.verified()
 		if err != nil {
 			return err
 		}

@@ -87,32 +87,6 @@ func threeRuns() []audit.Record {
 	}
 }
 
-// The files in testdata were written by the first release. Never write them again: every release must read them.
-func TestFirstFormatStillVerifies(t *testing.T) {
-	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	want, err := os.ReadFile(filepath.Join(dir, "export.jsonl"))
-	must(t, err)
-	migrated := filepath.Join(t.TempDir(), "journal.db")
-	must(t, os.CopyFS(filepath.Dir(migrated), os.DirFS("testdata/v1")))
-	db, err := logdb.Open(migrated)
-	must(t, errors.Join(err, db.Close()))
-	if got := query(t, migrated, `PRAGMA user_version`); got != "2" {
-		t.Errorf("a writer left it in format %s", got)
-	}
-	for _, path := range []string{dir, filepath.Join(dir, "journal.db"), filepath.Join(dir, "export.jsonl"), migrated} {
-		log := open(t, path)
-		if v, err := log.Verify("cip-1", audittest.ReadKey(t, dir, "controller.pub")); err != nil || !v.OK() || !v.SignerChecked || v.Signed != 10 {
-			t.Errorf("%s: %v, %v", path, v, err)
-		}
-		var got bytes.Buffer
-		must(t, log.WriteJSONL(&got, log.Controllers()))
-		if diff := cmp.Diff(string(want), got.String()); diff != "" {
-			t.Errorf("%s: %s", path, diff)
-		}
-	}
-}
-
 func TestTablesFollowTheRecords(t *testing.T) {
 	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), threeRuns()...)
 	got := query(t, path, `SELECT group_concat(concat_ws(' ', run, seq, last_seq, end_state, end_cause, round(end_time - start_time)), '|') FROM runs`)

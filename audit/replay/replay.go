@@ -3,7 +3,6 @@ package replay
 import (
 	"fmt"
 	"iter"
-	"math"
 	"slices"
 	"time"
 
@@ -27,7 +26,8 @@ type Proposals struct {
 	// Own yields the recorded policy's proposal, and then any that it prefers by less than CPUs differ in rounding.
 	// It is nil if the policy was not asked.
 	Own iter.Seq[[]float64]
-	// Other is another policy's proposal and Recorded the one that it would have replaced. Both are nil if there is none.
+	// Other is another policy's proposal and Recorded the one that it would have replaced.
+	// Both are nil if there is none.
 	Other, Recorded []float64
 	Overridden      bool // the projector would not have passed Other
 }
@@ -40,7 +40,10 @@ type Stretch struct {
 
 	Agreed, Skipped int    // scans; those after a problem are skipped
 	Problem         string // names the record; empty if every scan agreed
-	Differs         bool   // the problem is a scan that came out otherwise
+	Differs         bool   // the problem is a scan that came out otherwise, and so the log is wrong
+	// NeedsItsBuild says that another revision of the decision function made the stretch, and that this one cannot
+	// reproduce it. The problem is then no sign of anything wrong. Snapshot.Build names the build that can tell.
+	NeedsItsBuild bool
 
 	// Of the other policy: its decisions, how many differed, and how many the projector would have changed.
 	Compared, Differed, Overridden int
@@ -58,8 +61,9 @@ type Difference struct {
 // Replayer replays logs.
 type Replayer struct {
 	// Open returns the decider of a snapshot.
-	Open   func(*audit.Snapshot) (Decider, error)
-	Filter logfile.Filter // takes a stretch by its snapshot
+	Open     func(*audit.Snapshot) (Decider, error)
+	Revision int            // of the decision function that Open returns
+	Filter   logfile.Filter // takes a stretch by its snapshot
 	// Differed, if set, is given each difference.
 	Differed func(*Stretch, Difference)
 }
@@ -92,41 +96,52 @@ func (r Replayer) Stretches(records iter.Seq2[*audit.Record, error]) iter.Seq2[*
 	}
 }
 
+// begin opens the stretch of a snapshot, or of scans that lack one. It returns nil if the filter leaves it out.
 func (r Replayer) begin(rec *audit.Record) (s *Stretch, decider Decider) {
-	s, run := &Stretch{Snapshot: rec.Snapshot, Seq: rec.Seq, Began: rec.Wall}, ""
+	run := ""
 	if rec.Snapshot != nil {
 		run = rec.Snapshot.Run
 	}
 	if !r.Filter.Takes(rec.Wall, run) {
 		return nil, nil
 	}
+	s = &Stretch{Snapshot: rec.Snapshot, Seq: rec.Seq, Began: rec.Wall}
 	if rec.Snapshot == nil {
 		s.Problem = fmt.Sprintf("no snapshot comes before record %d", rec.Seq)
 		return s, nil
 	}
-	defer s.survive(rec)
+	defer r.survive(s, rec)
 	decider, err := r.Open(rec.Snapshot)
 	if err != nil {
-		s.Problem = fmt.Sprintf("the snapshot at record %d cannot be used: %v", rec.Seq, err)
+		r.giveUp(s, "the snapshot at record %d cannot be used: %v", rec.Seq, err)
 	}
 	return s, decider
 }
 
-// survive turns a panic into a problem. The decision function trusts its state and inputs to fit its plant, and a log's need not.
-func (s *Stretch) survive(rec *audit.Record) {
-	if cause := recover(); cause != nil {
-		s.Problem = fmt.Sprintf("record %d does not fit its snapshot: %v", rec.Seq, cause)
+// giveUp ends the replay of a stretch at something that the decision function cannot reproduce.
+// That is held against the log only if the same revision of the function made it.
+func (r Replayer) giveUp(s *Stretch, format string, args ...any) {
+	s.Problem = fmt.Sprintf(format, args...)
+	s.NeedsItsBuild = s.Snapshot.Revision != r.Revision
+}
+
+// survive turns a panic into a problem.
+// The decision function trusts its state and inputs to fit its plant, and a log's need not.
+func (r Replayer) survive(s *Stretch, rec *audit.Record) {
+	cause := recover()
+	if cause != nil {
+		r.giveUp(s, "record %d does not fit its snapshot: %v", rec.Seq, cause)
 	}
 }
 
 func (r Replayer) take(s *Stretch, decider Decider, rec *audit.Record) {
 	if rec.Scan != nil {
-		s.Skipped++
+		s.Skipped++ // until it has agreed
 	}
 	if s.Problem != "" {
 		return
 	}
-	defer s.survive(rec)
+	defer r.survive(s, rec)
 	switch {
 	case rec.Scan != nil:
 		r.scan(s, decider, rec)
@@ -134,35 +149,52 @@ func (r Replayer) take(s *Stretch, decider Decider, rec *audit.Record) {
 		s.Problem = fmt.Sprintf("records were lost at record %d, and the state with them", rec.Seq)
 	case rec.Event.Kind == audit.PolicyEvent:
 		if err := decider.Adopt(rec.Event.Document); err != nil {
-			s.Problem = fmt.Sprintf("the policy at record %d cannot be used: %v", rec.Seq, err)
+			r.giveUp(s, "the policy at record %d cannot be used: %v", rec.Seq, err)
 		}
 	}
 }
 
 func (r Replayer) scan(s *Stretch, decider Decider, rec *audit.Record) {
-	want := rec.Scan
-	got := audit.Scan{Elapsed: want.Elapsed, Faults: want.Faults, Inputs: want.Inputs, Proposal: want.Proposal, Orders: slices.Clone(want.Orders)}
-	for k := range got.Orders {
-		got.Orders[k].Refusal = ""
-	}
-	proposals := decider.Decide(&got)
-	if what, recorded, recomputed := compare(rec, &got, proposals.Own); what != "" {
-		s.Differs, s.Problem = true, fmt.Sprintf("record %d has the %s %v, and replay gives %v", rec.Seq, what, recorded, recomputed)
+	got := inputsOf(rec.Scan)
+	proposals := decider.Decide(got)
+	m := compare(rec, got, proposals.Own)
+	if m != nil {
+		r.giveUp(s, "record %d has the %s %v, and replay gives %v", rec.Seq, m.what, m.recorded, m.recomputed)
+		s.Differs = !s.NeedsItsBuild
 		return
 	}
-	s.Agreed, s.Skipped = s.Agreed+1, s.Skipped-1
-	if proposals.Other == nil {
-		return
+	s.Agreed++
+	s.Skipped--
+	if proposals.Other != nil {
+		r.compareOther(s, rec, proposals)
 	}
-	if s.Compared++; proposals.Overridden {
+}
+
+// inputsOf returns a scan with only what went into a recorded one's decision.
+func inputsOf(recorded *audit.Scan) *audit.Scan {
+	scan := &audit.Scan{
+		Elapsed: recorded.Elapsed, Faults: recorded.Faults, Inputs: recorded.Inputs,
+		Proposal: recorded.Proposal, Orders: slices.Clone(recorded.Orders),
+	}
+	for k := range scan.Orders {
+		scan.Orders[k].Refusal = ""
+	}
+	return scan
+}
+
+// compareOther counts what the other policy would have done in a scan.
+func (r Replayer) compareOther(s *Stretch, rec *audit.Record, p Proposals) {
+	s.Compared++
+	if p.Overridden {
 		s.Overridden++
 	}
-	size := distance(proposals.Other, proposals.Recorded)
+	size := distance(p.Other, p.Recorded)
 	if size <= Tolerance {
 		return
 	}
-	d := Difference{rec, slices.Clone(proposals.Recorded), slices.Clone(proposals.Other), proposals.Overridden, size}
-	if s.Differed++; s.Differed == 1 {
+	d := Difference{rec, slices.Clone(p.Recorded), slices.Clone(p.Other), p.Overridden, size}
+	s.Differed++
+	if s.Differed == 1 {
 		s.First = d
 	}
 	if size > s.Largest.Size {
@@ -171,72 +203,4 @@ func (r Replayer) scan(s *Stretch, decider Decider, rec *audit.Record) {
 	if r.Differed != nil {
 		r.Differed(s, d)
 	}
-}
-
-// compare names the first result in which two scans differ, in the order in which a scan works them out.
-func compare(rec *audit.Record, got *audit.Scan, own iter.Seq[[]float64]) (what string, recorded, recomputed any) {
-	want := rec.Scan
-	quoted := func(what string, recorded, recomputed any) (string, any, any) {
-		return what, fmt.Sprintf("%q", recorded), fmt.Sprintf("%q", recomputed)
-	}
-	switch proposal, near := nearest(own, want.Proposal); {
-	case !slices.Equal(want.Checked, got.Checked):
-		return quoted("qualities", want.Checked, got.Checked)
-	case !slices.Equal(want.Orders, got.Orders):
-		return "orders", want.Orders, got.Orders
-	// Whether a policy overran is an input, and then its proposal was not used.
-	case !near && (own == nil || want.Faults&audit.PolicyFailed == 0):
-		return "proposal", want.Proposal, proposal
-	case want.State != got.State:
-		return "state", want.State, got.State
-	case want.Mode != got.Mode:
-		return "mode", want.Mode, got.Mode
-	case !slices.Equal(want.Output, got.Output):
-		return "output", want.Output, got.Output
-	case want.Intervention != got.Intervention:
-		return quoted("intervention", want.Intervention, got.Intervention)
-	case want.Cause != got.Cause:
-		return quoted("cause", want.Cause, got.Cause)
-	case rec.Version1: // the rest was not recorded, but inferred
-	case want.Causes != got.Causes:
-		return "causes", want.Causes, got.Causes
-	case want.Trip != got.Trip:
-		return "trip code", want.Trip, got.Trip
-	case want.Place != got.Place:
-		return quoted("place", want.Place, got.Place)
-	case want.Hold != got.Hold:
-		return "hold flag", want.Hold, got.Hold
-	case want.Drain != got.Drain:
-		return "drain flag", want.Drain, got.Drain
-	case want.Pulse != got.Pulse:
-		return "pulse flag", want.Pulse, got.Pulse
-	}
-	return "", nil, nil
-}
-
-// nearest reports whether any of some proposals is within the tolerance of the recorded one, and if not returns the first.
-func nearest(proposals iter.Seq[[]float64], recorded []float64) (first []float64, near bool) {
-	if proposals == nil {
-		return nil, len(recorded) == 0
-	}
-	for proposal := range proposals {
-		if distance(proposal, recorded) <= Tolerance {
-			return nil, true
-		}
-		if first == nil {
-			first = slices.Clone(proposal)
-		}
-	}
-	return first, false
-}
-
-// distance is infinite if a policy gave no proposal.
-func distance(a, b []float64) (largest float64) {
-	if len(a) != len(b) {
-		return math.Inf(1)
-	}
-	for i := range a {
-		largest = max(largest, math.Abs(a[i]-b[i]))
-	}
-	return largest
 }

@@ -71,7 +71,7 @@ func (s *splitter) take(rec *audit.Record) (ended *Run, err error) {
 	case s.open != nil:
 		s.open.add(rec)
 	case s.passing:
-		s.passing = rec.Scan == nil || rec.Scan.State.Active()
+		s.passing = !rec.EndsRun()
 	case rec.Scan != nil && rec.Scan.State.Active():
 		if s.snapshot == nil {
 			return nil, fmt.Errorf("record %d is in a run, but no snapshot comes before it; export the log from a snapshot on", rec.Seq)

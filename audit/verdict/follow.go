@@ -33,7 +33,7 @@ func Follow(log *logfile.Log, history string, after Cursor, from time.Time) (res
 				case rec.Snapshot != nil:
 					next.Done = rec.Seq - 1
 					open = rec.Snapshot.Run != ""
-				case rec.Scan != nil && !rec.Scan.State.Active():
+				case rec.EndsRun():
 					open = false
 				}
 				next.Open = rec.Seq
@@ -62,7 +62,7 @@ func Follow(log *logfile.Log, history string, after Cursor, from time.Time) (res
 // stillOpen reads only what is new of a run, so that a long one is not read whole again and again.
 func stillOpen(log *logfile.Log, history string, seen *uint64) bool {
 	for rec, err := range log.RecordsAfter(history, *seen) {
-		if err != nil || rec.Snapshot != nil || rec.Scan != nil && !rec.Scan.State.Active() {
+		if err != nil || rec.EndsRun() {
 			return false
 		}
 		*seen = rec.Seq

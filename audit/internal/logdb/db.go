@@ -39,10 +39,7 @@ CREATE TABLE batches (
 	signed_head TEXT NOT NULL,
 	records     BLOB NOT NULL,
 	PRIMARY KEY (controller, last_seq)
-) STRICT;`
-
-// secondSchema is what format 2 adds.
-const secondSchema = `
+) STRICT;
 CREATE TABLE snapshots (         -- those that open a batch
 	controller TEXT NOT NULL,
 	seq        INTEGER NOT NULL,
@@ -60,10 +57,6 @@ CREATE TABLE retention (
 	delivered_seq INTEGER NOT NULL DEFAULT 0 -- in a journal: the last record known to have a receipt
 ) STRICT, WITHOUT ROWID;`
 
-// noSecondSchema stands in for those tables in a query of a file in format 1, which a reader must not change.
-const noSecondSchema = `WITH snapshots (controller, seq, document, at) AS (SELECT 0, 0, 0, 0 WHERE false),
-	documents (hash, frame) AS (SELECT 0, 0 WHERE false), retention (controller, cut) AS (SELECT 0, 0 WHERE false) `
-
 // DB is a journal or an archive. It is safe for concurrent use.
 type DB struct {
 	Queries
@@ -77,7 +70,6 @@ type Queries struct {
 		Query(query string, args ...any) (*sql.Rows, error)
 		QueryRow(query string, args ...any) *sql.Row
 	}
-	with string // noSecondSchema, or empty
 }
 
 // Tx is a transaction.
@@ -101,14 +93,14 @@ var ErrNotDatabase = errors.New("not a database")
 
 // OpenReadOnly opens a file that exists, and that another process may be writing.
 func OpenReadOnly(path string) (*DB, error) {
-	db, err := open(path, "mode=ro", (*DB).adapt)
+	db, err := open(path, "mode=ro", (*DB).checkFormat)
 	switch resultCode(err) {
 	case sqlite3.SQLITE_NOTADB:
 		return nil, fmt.Errorf("%s: %w", path, ErrNotDatabase)
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY:
 		// In a folder that we may not write, SQLite cannot make its side files. If there are none, there is no writer.
 		if _, statErr := os.Stat(path + "-wal"); errors.Is(statErr, fs.ErrNotExist) {
-			return open(path, "mode=ro&immutable=1", (*DB).adapt)
+			return open(path, "mode=ro&immutable=1", (*DB).checkFormat)
 		}
 	}
 	return db, err
@@ -161,18 +153,13 @@ func (db *DB) prepare() error {
 		if err := tx.sql.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&objects); err != nil {
 			return err
 		}
-		version := 1
 		if objects == 0 {
-			if _, err := tx.sql.Exec(schema + indexSchema("main") + fmt.Sprintf("PRAGMA application_id = %d;", applicationID)); err != nil {
+			mark := fmt.Sprintf("PRAGMA application_id = %d;", applicationID)
+			if _, err := tx.sql.Exec(schema + indexSchema("main") + mark); err != nil {
 				return err
 			}
-		} else if err := tx.checkFormat(&version); err != nil {
+		} else if err := tx.checkFormat(); err != nil {
 			return err
-		}
-		if version == 1 {
-			if _, err := tx.sql.Exec(secondSchema); err != nil {
-				return err
-			}
 		}
 		// This is written at every opening for the sake of its sync. A killed process can leave
 		// a commit that is readable but not on the disk yet, and nothing may be shipped or receipted from that.
@@ -192,26 +179,18 @@ func (db *DB) prepare() error {
 	return nil
 }
 
-// adapt readies a file for reading, whichever format it has.
-func (db *DB) adapt() error {
-	var version int
-	err := db.checkFormat(&version)
-	if version == 1 {
-		db.with = noSecondSchema
-	}
-	return err
-}
-
-func (q Queries) checkFormat(version *int) error {
-	var id int
-	if err := q.sql.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, version); err != nil {
+func (q Queries) checkFormat() error {
+	var id, version int
+	err := q.sql.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &version)
+	if err != nil {
 		return err
 	}
 	if id != applicationID {
 		return errors.New("not a Flyball journal or archive; check the path")
 	}
-	if *version < 1 || *version > schemaVersion {
-		return fmt.Errorf("its tables are in format %d, and this release knows format %d; use a newer release", *version, schemaVersion)
+	if version != schemaVersion {
+		const form = "its tables are in format %d, and this release knows format %d; use a newer release"
+		return fmt.Errorf(form, version, schemaVersion)
 	}
 	return nil
 }
@@ -226,7 +205,7 @@ func (db *DB) transact(f func(Tx) error, end func(*sql.Tx) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // It does nothing after the end, and otherwise f's error matters more.
-	if err := f(Tx{Queries{tx, db.with}}); err != nil {
+	if err := f(Tx{Queries{tx}}); err != nil {
 		return err
 	}
 	return end(tx)

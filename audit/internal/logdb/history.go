@@ -26,7 +26,7 @@ func (q Queries) HistoriesOf(controller string) ([]History, error) {
 }
 
 func (q Queries) histories(where string, args ...any) ([]History, error) {
-	rows, err := q.sql.Query(q.with+`SELECT controller, public_key, coalesce(cut, ''), in_use
+	rows, err := q.sql.Query(`SELECT controller, public_key, coalesce(cut, ''), in_use
 		FROM histories LEFT JOIN retention USING (controller) WHERE `+where+` ORDER BY controller`, args...)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ const maxSeq = 1<<63 - 1
 // They come from one moment, even while the file is being written.
 func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error] {
 	return func(yield func(audit.Batch, error) bool) {
-		rows, err := q.sql.Query(q.with+`SELECT first_seq - 1, prev_hash, last_seq, b.hash, signed_head, records, coalesce(at, 0), frame
+		rows, err := q.sql.Query(`SELECT first_seq - 1, prev_hash, last_seq, b.hash, signed_head, records, coalesce(at, 0), frame
 			FROM batches b LEFT JOIN snapshots s ON s.controller = b.controller AND seq = first_seq LEFT JOIN documents d ON d.hash = document
 			WHERE b.controller = ? AND last_seq > ? ORDER BY last_seq`, name, after)
 		if err != nil {

@@ -51,14 +51,13 @@ type indexer struct {
 
 func (x *indexer) add(r *audit.Record) error {
 	when := float64(r.Wall.UnixMicro()) / 1e6
-	if r.Snapshot != nil || r.Event != nil && r.Event.Kind == audit.RecoveryEvent {
-		if err := x.endRun(r.Seq-1, nil, "interrupted", ""); err != nil {
+	crashed := r.Event != nil && r.Event.Kind == audit.RecoveryEvent // it comes before the boot's snapshot
+	if r.EndsRun() || crashed {
+		if err := x.endRun(r, when); err != nil {
 			return err
 		}
 	}
 	switch {
-	case r.Scan != nil && !r.Scan.State.Active():
-		return x.endRun(r.Seq, &when, string(r.Scan.State), r.Scan.Cause)
 	case r.Snapshot != nil && r.Snapshot.Run != "":
 		x.idle = false
 		return x.exec(`INSERT INTO runs (controller, seq, run, circuit, policy_hash, simulated, start_time) VALUES (?, ?, ?, ?, ?, ?, ?)`,
@@ -71,14 +70,18 @@ func (x *indexer) add(r *audit.Record) error {
 	return nil
 }
 
-func (x *indexer) endRun(seq uint64, when *float64, state, cause string) error {
+// endRun completes the row of the open run, if there is one.
+func (x *indexer) endRun(r *audit.Record, when float64) error {
 	if x.idle {
 		return nil
 	}
 	x.idle = true
-	return x.exec(`UPDATE runs SET last_seq = ?2, end_time = ?3, end_state = ?4, end_cause = ?5
-		WHERE controller = ?1 AND last_seq IS NULL AND seq = (SELECT max(seq) FROM runs WHERE controller = ?1)`,
-		x.name, seq, when, state, cause)
+	const update = `UPDATE runs SET last_seq = ?2, end_time = ?3, end_state = ?4, end_cause = ?5
+		WHERE controller = ?1 AND last_seq IS NULL AND seq = (SELECT max(seq) FROM runs WHERE controller = ?1)`
+	if r.Scan == nil {
+		return x.exec(update, x.name, r.Seq-1, nil, "interrupted", "")
+	}
+	return x.exec(update, x.name, r.Seq, when, string(r.Scan.State), r.Scan.Cause)
 }
 
 // exec stores text as the record's encoding does, so that a row does not depend on whether its record was decoded.
