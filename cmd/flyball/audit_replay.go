@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/audit/replay"
 	"github.com/flyball-control/flyball/cmd/internal/cli"
 	"github.com/flyball-control/flyball/edge"
@@ -55,7 +56,7 @@ func replayCommand() *cobra.Command {
 }
 
 func replayLog(cmd *cobra.Command, out io.Writer, log chosenLog, replayer replay.Replayer) error {
-	say := func(text string) { fmt.Fprintln(out, printable.Line(text)) }
+	say := func(text string) { fmt.Fprintln(out, audit.Printable(text)) }
 	verified := true
 	var all replay.Total
 	for _, history := range log.histories {
@@ -87,7 +88,7 @@ func replayLog(cmd *cobra.Command, out io.Writer, log chosenLog, replayer replay
 	case !verified || all.Failed():
 		return cli.Failed(errors.New(path + " does not replay"))
 	case all.Deferred > 0:
-		builds := printable.Line(strings.Join(all.Builds, " and by build "))
+		builds := audit.Printable(strings.Join(all.Builds, " and by build "))
 		return fmt.Errorf("%s was made by build %s; replay it with that build, since this one, %s, decides otherwise",
 			path, builds, edge.Build())
 	case all.Agreed == 0:
