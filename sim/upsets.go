@@ -152,7 +152,8 @@ func (p *Process) UpsetToCorners(seed uint64, until float64) {
 				p.Demands = append(p.Demands, StoreUpset(t, end, s, flow))
 			}
 			if inflow.Any() {
-				p.Inflows = append(p.Inflows, StoreUpset(t, end, s, either(inflow.Range.Low, projector.Promised(s, model.Upper))))
+				flow := either(inflow.Range.Low, projector.Promised(s, model.Upper))
+				p.Inflows = append(p.Inflows, StoreUpset(t, end, s, flow))
 			}
 		}
 		for k := range described.Drains {

@@ -22,7 +22,8 @@ import (
 
 func policyCommand() *cobra.Command {
 	return group("policy", "List, certify, activate, import and evaluate policies",
-		listCommand(), showCommand(), certifyCommand(), activateCommand(), rollbackCommand(), importCommand(), evalCommand())
+		listCommand(), showCommand(), certifyCommand(), activateCommand(), rollbackCommand(),
+		importCommand(), evalCommand())
 }
 
 // loadWithPolicy returns a site as it would be with the policy of a hash or a path or, for "", its active one.

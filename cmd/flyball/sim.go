@@ -38,7 +38,8 @@ func simCommand() *cobra.Command {
 	cmd.Flags().Float64Var(&options.Seconds, "seconds", 0,
 		"plant seconds for which each request stays on, unless the site has recipes "+
 			"(default: as in a campaign, or a year on a site that takes over a running plant)")
-	cmd.Flags().BoolVar(&options.EachCircuit, "each-circuit", false, "have the PLC select the next circuit for each run")
+	cmd.Flags().BoolVar(&options.EachCircuit, "each-circuit", false,
+		"have the PLC select the next circuit for each run")
 	scenario := cmd.Flags().String("scenario", "", "inject the faults in this `FILE`")
 	hardware := cmd.Flags().Bool("hardware", false,
 		"allow a real serial port, and addresses that other machines can reach")

@@ -86,7 +86,14 @@ func (r *rig) run(ctx context.Context, original *site.Site) (_ string, err error
 	r.turn.Lock() // so that no two take the same free port
 	if r.site, err = bench.Apart(original, dir); err == nil {
 		runs := map[bool]int{false: 1}[r.Before] // otherwise the test requests it
-		options := bench.Options{Clock: bench.WallClock(1), Seed: 100, Runs: runs, Seconds: 86400, Full: true, Calm: true}
+		options := bench.Options{
+			Clock:   bench.WallClock(1),
+			Seed:    100,
+			Runs:    runs,
+			Seconds: 86400,
+			Full:    true,
+			Calm:    true,
+		}
 		r.plant = bench.New(r.site, options)
 		servers, err = r.plant.Listen(false)
 	}

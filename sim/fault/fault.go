@@ -25,7 +25,7 @@ const (
 	Offset Kind = "offset" // it reads too high by the size
 	Scale  Kind = "scale"  // it reads the size times what it should
 	Break  Kind = "break"  // it gives its signal for a broken wire or no data
-	Force  Kind = "force"  // it reads the size; an interlock forced to 0 also stops the movers, as its hard wiring would
+	Force  Kind = "force"  // it reads the size; an interlock forced to 0 stops the movers, as its wiring would
 )
 
 // Plant faults. A flow is in the site's unit.

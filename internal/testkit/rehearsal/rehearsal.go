@@ -13,7 +13,8 @@ import (
 
 // Run scans a simulated site in lockstep until the bench's runs have ended, or the context has.
 // Attend, if set, runs beside it with a context that ends when they do, and its return ends them.
-func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench.Options, attend func(context.Context)) error {
+func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep,
+	options bench.Options, attend func(context.Context)) error {
 	options.Clock = clock.Now
 	clock.Plant = bench.New(s, options)
 	servers, err := clock.Plant.Listen(false)
@@ -23,14 +24,15 @@ func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench
 	var beside sync.WaitGroup
 	defer beside.Wait()
 	defer servers.Close()
-	beside.Go(func() { _ = servers.Serve(context.WithoutCancel(ctx)) }) // it outlasts the controller, whose safe values it must take
+	// The plant outlasts the controller, whose safe values it must take.
+	beside.Go(func() { _ = servers.Serve(context.WithoutCancel(ctx)) })
 	if err := bench.Introduce(ctx, s); err != nil {
 		return err
 	}
 	running, end := context.WithCancel(ctx)
 	defer end()
 	ended, active := 0, false
-	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: slog.New(slog.DiscardHandler), Changed: func(state audit.State, _ string) {
+	countRuns := func(state audit.State, _ string) {
 		if active && !state.Active() {
 			ended++
 			if ended == options.Runs {
@@ -38,7 +40,9 @@ func Run(ctx context.Context, s *site.Site, clock *bench.Lockstep, options bench
 			}
 		}
 		active = state.Active()
-	}})
+	}
+	quiet := slog.New(slog.DiscardHandler)
+	controller, err := edge.Open(s, edge.Options{Speed: 1, Clock: clock, Log: quiet, Changed: countRuns})
 	if err != nil {
 		return err
 	}

@@ -90,8 +90,14 @@ func (b *Logbook) Run(s *site.Site, process *sim.Process, seconds int, each func
 		}
 		l.Act()
 		scan := l.Scan
-		scan.Inputs, scan.Checked, scan.Proposal, scan.Output = slices.Clone(scan.Inputs), slices.Clone(scan.Checked), slices.Clone(scan.Proposal), slices.Clone(scan.Output)
-		scan.Late, scan.Read, scan.Decide, scan.Write = b.micros(1000), 6*time.Millisecond+b.micros(2000), b.micros(100), 5*time.Millisecond+b.micros(2000)
+		scan.Inputs = slices.Clone(scan.Inputs)
+		scan.Checked = slices.Clone(scan.Checked)
+		scan.Proposal = slices.Clone(scan.Proposal)
+		scan.Output = slices.Clone(scan.Output)
+		scan.Late = b.micros(1000)
+		scan.Read = 6*time.Millisecond + b.micros(2000)
+		scan.Decide = b.micros(100)
+		scan.Write = 5*time.Millisecond + b.micros(2000)
 		b.add(audit.Record{Scan: &scan})
 	}
 }

@@ -56,7 +56,8 @@ func DrawNetworkFile(rng *rand.Rand) string {
 	if movers == 0 {
 		return DrawNetworkFile(rng)
 	}
-	envelope := fmt.Sprintf("{ gain = %v, clogging = %v, head = %v, level_error = 0.02, side_flow = %v, side_volume = 10 }",
+	envelope := fmt.Sprintf("{ gain = %v, clogging = %v, head = %v, "+
+		"level_error = 0.02, side_flow = %v, side_volume = 10 }",
 		0.04*float64(1+rng.IntN(2)), 0.1*float64(rng.IntN(2)), 0.1*float64(rng.IntN(3)), 0.2*float64(rng.IntN(2)))
 	return "format = 1\nunits = { level = 'm' }\nenvelope = " + envelope + "\n" + n.stores.String() + n.links.String()
 }
@@ -115,7 +116,8 @@ func (n *network) link(k, way, stores int) (movers int) {
 		}
 		return 1
 	case byDrain:
-		fmt.Fprintf(w, "[drains.drain%d]\n%sflow = 10\nhead = 1.4\nexponent = %v\n", k, ends, []float64{0.5, 0.5, 0.8}[n.rng.IntN(3)])
+		exponent := []float64{0.5, 0.5, 0.8}[n.rng.IntN(3)]
+		fmt.Fprintf(w, "[drains.drain%d]\n%sflow = 10\nhead = 1.4\nexponent = %v\n", k, ends, exponent)
 	case byPipe:
 		fmt.Fprintf(w, "[drains.pipe%d]\n%sflow = 10\nhead = 0.1\nsubmerged = true\n", k, ends)
 	case bySplit:
@@ -157,7 +159,8 @@ func (n *network) pumps(k int, ends string, fillsStore bool) (count int) {
 		}
 		flow, head := n.between(16, 36)/float64(1+min(j, rng.IntN(2))), n.between(15, 18)
 		fmt.Fprintf(w, "[movers.pump%d_%d]\n%smain = 'main%d'\nlag = %d\n", k, j, ends, k, lag)
-		fmt.Fprintf(w, "pump = [[0, %.1f], [%.1f, %.1f], [%.1f, %.1f]]\n", head, 0.6*flow, 0.85*head, 1.3*flow, 0.3*head)
+		fmt.Fprintf(w, "pump = [[0, %.1f], [%.1f, %.1f], [%.1f, %.1f]]\n",
+			head, 0.6*flow, 0.85*head, 1.3*flow, 0.3*head)
 		if onOff {
 			fmt.Fprintln(w, "kind = 'on-off'")
 		} else {
@@ -172,8 +175,10 @@ func (n *network) pumps(k int, ends string, fillsStore bool) (count int) {
 	}
 	if rng.IntN(4) > 0 {
 		most := 1 + rng.IntN(count)
-		fmt.Fprintf(w, "[groups.group%d]\nmovers = [%s]\nrunning = [%d, %d]\n", k, strings.Join(names, ", "), rng.IntN(2), most)
-		fmt.Fprintf(w, "min_on = %d\nmin_off = %d\nstarts_per_hour = %d\n", n.oneOf(0, 20, 200), n.oneOf(0, 20, 200), n.oneOf(360, 60, 10))
+		fmt.Fprintf(w, "[groups.group%d]\nmovers = [%s]\nrunning = [%d, %d]\n",
+			k, strings.Join(names, ", "), rng.IntN(2), most)
+		fmt.Fprintf(w, "min_on = %d\nmin_off = %d\nstarts_per_hour = %d\n",
+			n.oneOf(0, 20, 200), n.oneOf(0, 20, 200), n.oneOf(360, 60, 10))
 	}
 	return count
 }
