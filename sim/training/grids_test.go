@@ -95,12 +95,8 @@ func TestLearners(t *testing.T) {
 		var figures [6][]float64
 		for seed := range uint64(max(*learnerSeeds, 1)) {
 			options, began := evolve.Options{Learner: learner, Seed: seed + 1, Generations: evolve.DefaultGenerations}, time.Now()
-			switch {
-			case *learnerSeeds > 0:
-			case learner == evolve.Episodes: // the only one that is held to a fitness
+			if *learnerSeeds == 0 {
 				options.Generations = 30
-			default:
-				options.Generations = 5
 			}
 			act, newPolicy := simtest.SimpleRule, func() policy.Policy { return simtest.RuleOn(p) }
 			if learner != "rule" {
