@@ -28,10 +28,12 @@ type Batch struct {
 	Documents [2]int `json:"-"`
 }
 
-// The codecs are shared, and made on first use. Records are mostly noise, so a slower level would save 5% of their size for 6 MB of tables.
+// The codecs are shared, and made on first use.
+// Records are mostly noise, so a slower level would save 5% of their size for 6 MB of tables.
 var (
 	compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true),
+		return zstd.NewWriter(nil,
+			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true),
 			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderLevel(zstd.SpeedFastest))
 	})
 	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -54,7 +56,8 @@ func Pack(prev Head, entries []Entry) (Batch, error) {
 	}
 	last := entries[len(entries)-1]
 	b := Batch{Prev: prev, Head: last.Head, Signed: last.Signed}
-	if s := entries[0].Record.Snapshot; s != nil {
+	s := entries[0].Record.Snapshot
+	if s != nil {
 		var documents encoder
 		documents.text(s.Plant, s.Site, s.Policy)
 		before, after, _ := bytes.Cut(plain, documents.b)

@@ -4,7 +4,8 @@
 // The chain hashes each encoding together with the hash before it, starting from the controller's key.
 // A head is a sequence number and the chain's hash there, so a signed head vouches for every record up to it.
 // A history is the records of one chain. A controller has one, unless it went on from an old copy of its disk.
-// A cut is the controller's signed word that older records have left its journal, so that a history may begin after them.
+// A cut is the controller's signed word that older records have left its journal, so that a history may
+// begin after them.
 // A batch is consecutive records, compressed, with their signed head: the unit that is stored and shipped.
 // An export is a history as JSON Lines, which verifies by itself.
 //

@@ -86,7 +86,8 @@ func (r *Record) AppendBinary(b []byte) ([]byte, error) {
 	if e.longest > MaxListLength {
 		return nil, fmt.Errorf("the record has a list of %d items, and the limit is %d", e.longest, MaxListLength)
 	}
-	if size := len(e.b) - len(b); size > MaxRecordSize {
+	size := len(e.b) - len(b)
+	if size > MaxRecordSize {
 		return nil, fmt.Errorf("the record takes %d bytes, and the limit is %d", size, MaxRecordSize)
 	}
 	return e.b, nil

@@ -69,10 +69,12 @@ func TestEncodingRoundTrips(t *testing.T) {
 		if err := got.UnmarshalBinary(data); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, got, sameRecord); diff != "" {
+		diff := cmp.Diff(want, got, sameRecord)
+		if diff != "" {
 			t.Fatal(diff)
 		}
-		if cut := rapid.IntRange(0, len(data)-1).Draw(t, "cut"); got.UnmarshalBinary(data[:cut]) == nil {
+		cut := rapid.IntRange(0, len(data)-1).Draw(t, "cut")
+		if got.UnmarshalBinary(data[:cut]) == nil {
 			t.Fatalf("accepted %d of %d bytes", cut, len(data))
 		}
 	})

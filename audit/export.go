@@ -162,7 +162,8 @@ func tokens(text []byte) map[placedToken]int {
 	walk = func(path string) {
 		token, err := in.Token()
 		counts[placedToken{path, token}]++
-		if _, opens := token.(json.Delim); err != nil || !opens {
+		_, opens := token.(json.Delim)
+		if err != nil || !opens {
 			return
 		}
 		for i := 0; in.More(); i++ {

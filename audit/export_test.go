@@ -47,10 +47,12 @@ func TestExportRoundTrips(t *testing.T) {
 		chain := audittest.NewChain(t, "cip-1", 1)
 		want := chain.Add(t, rapid.SliceOfN(anyRecord, 1, 4).Draw(rt, "records")...)
 		lines := exportLines(t, chain.Key, want)
-		if v := verifyLines(t, lines, chain.Key); !v.OK() || len(lines) != len(want) {
+		v := verifyLines(t, lines, chain.Key)
+		if !v.OK() || len(lines) != len(want) {
 			rt.Fatalf("%d lines for %d records: %v", len(lines), len(want), v)
 		}
-		if diff := cmp.Diff(want, audittest.All(t, sections(t, lines)[0].Entries()), sameRecord); diff != "" {
+		diff := cmp.Diff(want, audittest.All(t, sections(t, lines)[0].Entries()), sameRecord)
+		if diff != "" {
 			rt.Fatal(diff)
 		}
 	})
@@ -60,7 +62,8 @@ func TestTextThatIsNotUTF8StillVerifies(t *testing.T) {
 	chain := audittest.NewChain(t, "cip-1", 1)
 	entries, err := chain.Batch(t, audittest.Event("a\xff\xfeb")).Unpack()
 	audittest.Must(t, err)
-	if v := verifyLines(t, exportLines(t, chain.Key, entries)); !v.OK() || entries[0].Record.Event.Text != "a\uFFFDb" {
+	v := verifyLines(t, exportLines(t, chain.Key, entries))
+	if !v.OK() || entries[0].Record.Event.Text != "a\uFFFDb" {
 		t.Errorf("%v; the text is %q", v, entries[0].Record.Event.Text)
 	}
 }
@@ -90,7 +93,8 @@ func TestAnyTamperedLineIsNamed(t *testing.T) {
 			i = max(i, 1)
 			lines = lines[:i]
 		}
-		if v := verifyLines(t, lines, chain.Key); v.OK() || v.FirstBad != uint64(i+1) || v.Signed != uint64(i/4*4) {
+		v := verifyLines(t, lines, chain.Key)
+		if v.OK() || v.FirstBad != uint64(i+1) || v.Signed != uint64(i/4*4) {
 			rt.Fatalf("want record %d named and %d signed, got: %v", i+1, i/4*4, v)
 		}
 	})
@@ -113,7 +117,8 @@ func TestFieldsThatTheHashWouldMiss(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lines := slices.Clone(good)
 			lines[5] = strings.Replace(lines[5], edit[0], edit[1], 1)
-			if v := verifyLines(t, lines); v.FirstBad != 6 {
+			v := verifyLines(t, lines)
+			if v.FirstBad != 6 {
 				t.Error(v)
 			}
 		})
@@ -130,7 +135,8 @@ func TestRespelledExportVerifies(t *testing.T) {
 		audittest.Must(t, err)
 		lines[i] = strings.NewReplacer("\n", "", "—", `\u2014`).Replace(string(sorted)) + "\r\n"
 	}
-	if v := verifyLines(t, lines, chain.Key); !v.OK() {
+	v := verifyLines(t, lines, chain.Key)
+	if !v.OK() {
 		t.Error(v)
 	}
 }
@@ -167,12 +173,14 @@ func TestVerdicts(t *testing.T) {
 			"FAILED. The first bad record is 13: line 13: it follows"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := verifyLines(t, c.lines, c.trusted...).String(); !strings.Contains(got, c.want) {
+			got := verifyLines(t, c.lines, c.trusted...).String()
+			if !strings.Contains(got, c.want) {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})
 	}
-	if v := audit.Verify(audit.History{Name: "cip-1", Key: chain.Key.String()}, audittest.Stream(nil)); v.OK() {
+	v := audit.Verify(audit.History{Name: "cip-1", Key: chain.Key.String()}, audittest.Stream(nil))
+	if v.OK() {
 		t.Errorf("an empty history passes: %v", v)
 	}
 }
@@ -194,7 +202,8 @@ func TestAHistoryBeginsOnlyAtASignedCut(t *testing.T) {
 	} {
 		var out strings.Builder
 		audittest.Must(t, audit.Export(&out, audit.History{Name: "cip-1", Key: chain.Key.String(), Cut: signed}, audittest.Stream(all[4:])))
-		if got := verifyLines(t, []string{out.String()}).String(); !strings.Contains(got, want) {
+		got := verifyLines(t, []string{out.String()}).String()
+		if !strings.Contains(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -22,7 +22,8 @@ var (
 // CheckName reports whether a controller may have the name.
 func CheckName(name string) error {
 	if !controllerName.MatchString(name) {
-		return fmt.Errorf("%q cannot name a controller: use 1 to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", name)
+		return fmt.Errorf("%q cannot name a controller: use 1 to 64 letters, digits, dots, hyphens and underscores, "+
+			"starting with a letter or digit", name)
 	}
 	return nil
 }

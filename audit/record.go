@@ -39,7 +39,7 @@ type Scan struct {
 	Intervention string             // the constraint that changed the action, such as "tank high"; empty if none did
 	State        State              // after the decision
 	Mode         Mode
-	Cause        string       // for people: why State or Mode changed, or a start was refused, in this scan; otherwise empty
+	Cause        string       // for people: why State or Mode changed, or a start was refused, in this scan
 	Causes       Causes       // for programs: those of the causes that a verdict or an alarm depends on
 	Trip         int          // the code of the first cause, while tripped; otherwise 0
 	Place        recipe.Place // in the run's recipe; zero without one
@@ -83,7 +83,7 @@ const (
 	ResetOrder  OrderKind = "reset"
 	ModeOrder   OrderKind = "mode"
 	MoveOrder   OrderKind = "move"
-	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; a PolicyEvent before the scan holds it
+	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; the PolicyEvent before holds it
 )
 
 // Faults is a set of things that went wrong outside the decision function.
@@ -151,16 +151,19 @@ var Modes = []Mode{Auto, Fallback, Shadow, Manual, Observe}
 
 // ParseMode reads a mode's name, in any letter case.
 func ParseMode(name string) (Mode, error) {
-	if mode := Mode(strings.ToLower(name)); slices.Contains(Modes, mode) {
+	mode := Mode(strings.ToLower(name))
+	if slices.Contains(Modes, mode) {
 		return mode, nil
 	}
-	return "", fmt.Errorf("%q is not a mode; use one of: %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(Modes), "[]"), " ", ", "))
+	choices := strings.ReplaceAll(strings.Trim(fmt.Sprint(Modes), "[]"), " ", ", ")
+	return "", fmt.Errorf("%q is not a mode; use one of: %s", name, choices)
 }
 
 // Learned reports whether the learned policy is asked in a mode.
 func (m Mode) Learned() bool { return m == Auto || m == Shadow }
 
-// Snapshot opens each boot, each run and each idle day, and holds all that is needed to read and replay the scans after it.
+// Snapshot opens each boot, each run and each idle day, and holds all that is needed to read and replay
+// the scans after it.
 // A run is its snapshot and the scans up to and including the first that is not Active.
 type Snapshot struct {
 	Controller string
@@ -224,8 +227,8 @@ const (
 	AlarmEvent       EventKind = "alarm"       // an alarm changed its state
 	PolicyEvent      EventKind = "policy"      // another policy takes over between two snapshots
 	GapEvent         EventKind = "gap"         // records were lost before they reached the disk
-	RecoveryEvent    EventKind = "recovery"    // the previous process did not close its journal, or the journal was damaged
-	ReplacementEvent EventKind = "replacement" // opens the journal of a box that takes the place of another, whose key is Old
+	RecoveryEvent    EventKind = "recovery"    // the journal was left open, or was damaged
+	ReplacementEvent EventKind = "replacement" // opens the journal of a box that replaces another, whose key is Old
 	CutEvent         EventKind = "cut"         // the oldest records were removed from the journal
 	FindingEvent     EventKind = "finding"     // the monitors have become sure of a part's condition
 	MonitorEvent     EventKind = "monitor"     // one was taken up, removed or suspended, or has masked a sensor

@@ -15,7 +15,7 @@ type Verification struct {
 	Controller    string
 	Cut           Cut       // where the history begins
 	Began         time.Time // of its first record, by the controller's clock
-	Signed        uint64    // the records after Cut and up to Signed are intact and covered by a good signature; 0 if none is
+	Signed        uint64    // the records after Cut and up to here are intact and well signed; 0 if none is
 	SignedWall    time.Time // of record Signed
 	SignerChecked bool      // the history's key is one of those given
 	Simulated     bool      // at least one record is marked so
@@ -48,7 +48,8 @@ func (v Verification) String() string {
 	}
 	fmt.Fprintf(&s, " The signed history reaches record %d, at %s.", v.Signed, v.SignedWall.UTC().Format(time.RFC3339))
 	if v.Cut.Head.Seq > 0 {
-		fmt.Fprintf(&s, " It begins with record %d, at %s: %v.", v.Cut.Head.Seq+1, v.Began.UTC().Format(time.RFC3339), v.Cut)
+		began := v.Began.UTC().Format(time.RFC3339)
+		fmt.Fprintf(&s, " It begins with record %d, at %s: %v.", v.Cut.Head.Seq+1, began, v.Cut)
 	}
 	if v.Missing > 0 {
 		fmt.Fprintf(&s, " This log lacks the %d before it.", v.Missing)
@@ -89,7 +90,8 @@ func (v *Verification) check(h History, entries iter.Seq2[Entry, error], trusted
 	if err != nil {
 		return 1, errors.New("the history does not open with the controller's public key")
 	}
-	if m := historyName.FindStringSubmatch(v.Controller); m == nil || m[1] != key.name {
+	m := historyName.FindStringSubmatch(v.Controller)
+	if m == nil || m[1] != key.name {
 		return 1, fmt.Errorf("the history's key belongs to %s", key.name)
 	}
 	v.SignerChecked = slices.ContainsFunc(trusted, func(k Key) bool { return k.text == key.text })

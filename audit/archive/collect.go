@@ -54,7 +54,8 @@ func Collect(ctx context.Context, cfg CollectConfig) error {
 		cfg.Opened()
 	}
 	var ready sync.Once
-	uplink.Keep(ctx, uplink.Client{Broker: cfg.Broker, Topics: topics, Log: c.log}, func(ctx context.Context, conn *uplink.Conn) error {
+	client := uplink.Client{Broker: cfg.Broker, Topics: topics, Log: c.log}
+	uplink.Keep(ctx, client, func(ctx context.Context, conn *uplink.Conn) error {
 		if cfg.Ready != nil {
 			ready.Do(cfg.Ready)
 		}
@@ -72,14 +73,18 @@ type collector struct {
 }
 
 func newCollector(db *logdb.DB, keys []audit.Key, log *slog.Logger) *collector {
-	c := &collector{db: db, log: log, trusted: map[string]audit.Key{}, retired: map[string]bool{}, refusal: map[string]string{}}
+	c := &collector{
+		db: db, log: log,
+		trusted: map[string]audit.Key{}, retired: map[string]bool{}, refusal: map[string]string{},
+	}
 	for _, key := range keys {
 		c.trusted[key.String()], c.refusal[key.Controller()] = key, ""
 	}
 	return c
 }
 
-// One commit takes the offers that are waiting, up to either limit. With a sync for each, a disk would serve only some hundred controllers.
+// One commit takes the offers that are waiting, up to either limit.
+// With a sync for each, a disk would serve only some hundred controllers.
 const (
 	groupOffers = 256
 	groupBytes  = 1 << 20
@@ -104,7 +109,8 @@ func (c *collector) serve(ctx context.Context, conn *uplink.Conn) error {
 			select {
 			case m := <-conn.Inbox():
 				controller := uplink.ControllerOf(m.Topic())
-				if _, ours := c.refusal[controller]; ours {
+				_, ours := c.refusal[controller]
+				if ours {
 					jobs, size = append(jobs, c.admit(controller, m.Payload())), size+len(m.Payload())
 				}
 			case <-ctx.Done():
@@ -124,22 +130,26 @@ func (c *collector) serve(ctx context.Context, conn *uplink.Conn) error {
 func (c *collector) admit(controller string, payload []byte) *job {
 	j := &job{controller: controller}
 	err := json.Unmarshal(payload, &j.offer)
-	switch j.key = c.trusted[j.offer.Key]; {
+	j.key = c.trusted[j.offer.Key]
+	switch {
 	case err != nil:
 		j.err = errors.New("the message is not an offer")
 	case j.key.Controller() != controller:
 		j.err = errors.New("the key is not trusted; if the controller has a new controller.pub, add it to --trust")
 	case c.retired[j.offer.Key]:
-		j.err = errors.New("the key is retired, since another box has replaced this one; switch it off, and keep its journal")
+		j.err = errors.New("the key is retired, since another box has replaced this one; switch it off, " +
+			"and keep its journal")
 	case j.offer.Batch != nil:
-		if j.cut, j.err = audit.OpenCut(j.offer.Cut, j.key); j.err == nil {
+		j.cut, j.err = audit.OpenCut(j.offer.Cut, j.key)
+		if j.err == nil {
 			j.entries, j.err = j.offer.Batch.Verify(j.key)
 		}
 	}
 	return j
 }
 
-// commit carries out the jobs in one transaction. If that fails it tries each alone, so that none is held up by another.
+// commit carries out the jobs in one transaction.
+// If that fails it tries each alone, so that none is held up by another.
 func (c *collector) commit(jobs []*job) {
 	err := c.db.Update(func(tx logdb.Tx) (err error) {
 		for _, j := range jobs {
@@ -167,13 +177,15 @@ func (c *collector) commit(jobs []*job) {
 func (c *collector) receipt(j *job) link.Receipt {
 	receipt := link.Receipt{Round: fmt.Sprintf("%.64s", j.offer.Round), Head: j.offer.Head()}
 	if j.err != nil {
-		if receipt.Refused = j.err.Error(); c.refusal[j.controller] != receipt.Refused {
+		receipt.Refused = j.err.Error()
+		if c.refusal[j.controller] != receipt.Refused {
 			c.log.Warn("refused an offer", "controller", j.controller, "reason", j.err)
 		}
 		c.refusal[j.controller] = receipt.Refused
 		return receipt
 	}
-	if receipt.Held, receipt.Tips = j.held, j.tips; j.offer.Batch != nil && j.held {
+	receipt.Held, receipt.Tips = j.held, j.tips
+	if j.offer.Batch != nil && j.held {
 		c.refusal[j.controller] = ""
 	}
 	if j.created != "" {
@@ -181,10 +193,12 @@ func (c *collector) receipt(j *job) link.Receipt {
 	}
 	switch {
 	case j.forkedAt > 0:
-		c.log.Error("a controller has signed two conflicting histories, and both are kept; was it restored from an old copy?",
+		c.log.Error("a controller has signed two conflicting histories, and both are kept; "+
+			"was it restored from an old copy?",
 			"controller", j.controller, "from_record", j.forkedAt, "kept_as", j.created)
 	case j.created != "" && j.cut.Signed != "":
-		c.log.Warn("began a history that lacks its earlier records", "controller", j.controller, "kept_as", j.created, "because", j.cut.String())
+		c.log.Warn("began a history that lacks its earlier records",
+			"controller", j.controller, "kept_as", j.created, "because", j.cut.String())
 	case j.created != "":
 		c.log.Info("began a history", "controller", j.controller, "kept_as", j.created, "key", j.key.String())
 	}

@@ -14,11 +14,14 @@ import (
 func (c *collector) retire(controller string) error {
 	histories, err := c.db.HistoriesOf(controller)
 	// In the order of their arrival: NAME, NAME~2 and so on.
-	slices.SortFunc(histories, func(a, b logdb.History) int { return cmp.Or(len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name)) })
+	slices.SortFunc(histories, func(a, b logdb.History) int {
+		return cmp.Or(len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name))
+	})
 	for k, h := range histories {
 		var first *audit.Record
 		for e, err := range c.db.Entries(h.Name, 0) {
-			if first = e.Record; err != nil {
+			first = e.Record
+			if err != nil {
 				return err
 			}
 			break
@@ -33,7 +36,8 @@ func (c *collector) retire(controller string) error {
 		for _, key := range keys {
 			if key != h.Key && !c.retired[key] && c.trusted[key].Controller() == controller {
 				c.retired[key] = true
-				c.log.Warn("retired a key, whose box has been replaced; flyball audit verify gives the interval that is lost", "controller", controller, "key", key, "by", h.Name)
+				c.log.Warn("retired a key, whose box has been replaced; flyball audit verify gives the interval that is lost",
+					"controller", controller, "key", key, "by", h.Name)
 			}
 		}
 	}
@@ -43,6 +47,7 @@ func (c *collector) retire(controller string) error {
 // review is retire, for a caller that must go on whatever comes of it.
 func (c *collector) review(controller string) {
 	if err := c.retire(controller); err != nil {
-		c.log.Error("cannot tell whether a box has been replaced; run flyball audit verify", "controller", controller, "error", err)
+		c.log.Error("cannot tell whether a box has been replaced; run flyball audit verify",
+			"controller", controller, "error", err)
 	}
 }

@@ -79,7 +79,8 @@ func place(tx logdb.Tx, key audit.Key, cut audit.Cut, prev audit.Head, entries [
 		heads = append(heads, e.Head)
 	}
 	for _, b := range own {
-		if i := slices.Index(heads, b.tip); i == len(entries) {
+		i := slices.Index(heads, b.tip)
+		if i == len(entries) {
 			return placement{held: true}, nil
 		} else if i >= 0 {
 			return placement{held: true}, tx.Append(b.name, b.tip, entries[i:])

@@ -51,7 +51,8 @@ func (b bench) answer(controller string, payload []byte) link.Receipt {
 
 func (b bench) wantHeld(key audit.Key, batch audit.Batch, want bool) {
 	b.Helper()
-	if r := b.offer(key, batch); r.Held != want || r.Refused != "" || r.Head != batch.Head {
+	r := b.offer(key, batch)
+	if r.Held != want || r.Refused != "" || r.Head != batch.Head {
 		b.Fatalf("records %d to %d got the receipt %+v", batch.Prev.Seq+1, batch.Head.Seq, r)
 	}
 }
@@ -71,8 +72,9 @@ func (b bench) wantHistories(want string) {
 		}
 		got = append(got, strings.TrimSpace(fmt.Sprint(name, " ", v.Signed, " ", v.Problem)))
 	}
-	if got := strings.Join(got, "|"); got != want {
-		b.Errorf("got the histories %q, want %q", got, want)
+	joined := strings.Join(got, "|")
+	if joined != want {
+		b.Errorf("got the histories %q, want %q", joined, want)
 	}
 }
 
@@ -113,7 +115,8 @@ func TestForkIsKeptAndFlagged(t *testing.T) {
 	b.wantHistories("cip-1 9 conflict|cip-1~2 6 conflict")
 	var forkedAt int
 	must(t, b.sql().QueryRow(`SELECT forked_at FROM histories WHERE controller = 'cip-1~2'`).Scan(&forkedAt))
-	if logged := strings.Count(b.logged.String(), "conflicting histories"); forkedAt != 5 || logged != 1 {
+	logged := strings.Count(b.logged.String(), "conflicting histories")
+	if forkedAt != 5 || logged != 1 {
 		t.Errorf("the fork is flagged at record %d and logged %d times, want 5 and once", forkedAt, logged)
 	}
 }
@@ -177,7 +180,8 @@ func TestOneControllersFailureHoldsUpNoOther(t *testing.T) {
 	}
 	b.commit(jobs)
 	for k, j := range jobs {
-		if r := b.receipt(j); r.Held != (k != 1) {
+		r := b.receipt(j)
+		if r.Held != (k != 1) {
 			t.Errorf("offer %d got the receipt %+v", k, r)
 		}
 	}
@@ -202,13 +206,15 @@ func TestHistoryAfterACut(t *testing.T) {
 			return b.answer("cip-1", payload)
 		}
 		b.wantHeld(chain.Key, batch, false)
-		if forged, signed := offer(forger), offer(chain); forged.Refused == "" || !signed.Held {
+		forged, signed := offer(forger), offer(chain)
+		if forged.Refused == "" || !signed.Held {
 			t.Fatalf("a forged cut got %+v, and a signed one %+v", forged, signed)
 		}
 		restored := chain
 		b.wantHeld(chain.Key, chain.Batch(t, audittest.Scan(7)), true)
 		b.wantHistories(want)
-		if logged := b.logged.String(); strings.Contains(logged, "conflicting") || !strings.Contains(logged, "lacks its earlier records") {
+		logged := b.logged.String()
+		if strings.Contains(logged, "conflicting") || !strings.Contains(logged, "lacks its earlier records") {
 			t.Errorf("the collector logged %s", logged)
 		}
 		b.wantHeld(chain.Key, restored.Batch(t, audittest.Event("restored")), true)

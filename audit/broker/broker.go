@@ -25,7 +25,8 @@ type Broker struct {
 func Addr(broker uplink.Broker) (string, error) {
 	b, err := broker.Endpoint()
 	if err == nil && (b.TLS || b.HasCredentials()) {
-		err = errors.New("the embedded broker has no TLS and no passwords; give it a plain tcp:// URL, or use a broker of your own")
+		err = errors.New("the embedded broker has no TLS and no passwords; give it a plain tcp:// URL, " +
+			"or use a broker of your own")
 	}
 	return b.Addr, err
 }

@@ -12,7 +12,8 @@ func TestOnlyMQTTListens(t *testing.T) {
 	b, err := Start("127.0.0.1:0", t.TempDir())
 	audittest.Must(t, err)
 	defer b.Close()
-	if s := b.server; s.Addr() != nil || s.MonitorAddr() != nil || s.ClusterAddr() != nil || s.ProfilerAddr() != nil {
+	s := b.server
+	if s.Addr() != nil || s.MonitorAddr() != nil || s.ClusterAddr() != nil || s.ProfilerAddr() != nil {
 		t.Error("NATS has another listener")
 	}
 	_, err = Start(strings.TrimPrefix(b.URL(), "tcp://"), t.TempDir())

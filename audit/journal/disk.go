@@ -4,7 +4,8 @@ import "golang.org/x/sys/unix"
 
 // Disk stands between a journal and its storage, so that a caller can rehearse one that is slow, failing or full.
 type Disk interface {
-	// Write carries out one transaction. After an error it may or may not have reached the disk, and the journal retries.
+	// Write carries out one transaction.
+	// After an error it may or may not have reached the disk, and the journal retries.
 	Write(transaction func() error) error
 	// Space returns the free bytes and the size of a folder's file system, or zeros if they are not known.
 	Space(dir string) (free, size int64)

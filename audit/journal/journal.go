@@ -172,7 +172,8 @@ func (j *Journal) Close() error {
 	}
 	close(j.closing)
 	<-j.done
-	if lost := j.appended - j.settled; lost > 0 {
+	lost := j.appended - j.settled
+	if lost > 0 {
 		return errors.Join(fmt.Errorf("records lost: %d: %w", lost, j.writeErr), j.release())
 	}
 	return errors.Join(j.db.Update(func(tx logdb.Tx) error {

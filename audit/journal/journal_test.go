@@ -80,8 +80,9 @@ func stored(t *testing.T, dir string) []string {
 
 func wantWords(t *testing.T, got []string, want string) {
 	t.Helper()
-	if got := strings.Join(got, "|"); got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	joined := strings.Join(got, "|")
+	if joined != want {
+		t.Errorf("got  %s\nwant %s", joined, want)
 	}
 }
 
@@ -109,7 +110,8 @@ func TestDurableWithinASecondAndRecoveredAfterACrash(t *testing.T) {
 		for n := range 3 {
 			j.Append(audittest.Scan(n))
 			time.Sleep(time.Second / 2)
-			if got := stored(t, dir); len(got) != n+1 {
+			got := stored(t, dir)
+			if len(got) != n+1 {
 				t.Fatalf("after scan %d a reader sees %q", n, got)
 			}
 		}
@@ -145,7 +147,8 @@ func TestFailedWritesAreRetried(t *testing.T) {
 					time.Sleep(time.Second)
 				}
 				audittest.WantError(t, j.Err(), "no space")
-				if head, _ := j.Head(); head.Seq != 0 {
+				head, _ := j.Head()
+				if head.Seq != 0 {
 					t.Errorf("record %d could be shipped, though its write failed", head.Seq)
 				}
 				failing.Store(false)
@@ -163,7 +166,8 @@ func TestCloseOnADeadDiskOwnsUp(t *testing.T) {
 	appendAll(j, audittest.Scans(0, 3)...)
 	audittest.WantError(t, j.Close(), "records lost: 3")
 	must(t, start(t, dir, nil).Close())
-	if got := stored(t, dir); len(got) != 1 || !strings.HasPrefix(got[0], "recovery:") {
+	got := stored(t, dir)
+	if len(got) != 1 || !strings.HasPrefix(got[0], "recovery:") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -197,7 +201,8 @@ func TestQueueAccountsForEveryRecord(t *testing.T) {
 		var latest, latestPopped *audit.Snapshot
 		push := func(r audit.Record) {
 			r.Seq, snapshotOf, pushed = pushed, append(snapshotOf, latest), pushed+1
-			if q.push(r); len(q.items) > queueLength+3 {
+			q.push(r)
+			if len(q.items) > queueLength+3 {
 				t.Fatalf("the queue has grown to %d", len(q.items))
 			}
 		}

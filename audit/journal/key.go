@@ -42,9 +42,11 @@ func (j *Journal) identify(dir string) (logdb.History, error) {
 	case len(histories) > 1:
 		return none, fmt.Errorf("%s is an archive of several histories, not a journal; %s", j.path, startAfresh)
 	case fresh && !missing(public):
-		return none, fmt.Errorf("%s is missing or empty, though this controller has run before; put it back, or %s", j.path, startAfresh)
+		return none, fmt.Errorf("%s is missing or empty, though this controller has run before; put it back, or %s",
+			j.path, startAfresh)
 	case !fresh && missing(private):
-		return none, fmt.Errorf("%s is missing, so the journal cannot be signed; put it back, or %s", private, startAfresh)
+		return none, fmt.Errorf("%s is missing, so the journal cannot be signed; put it back, or %s",
+			private, startAfresh)
 	case missing(private):
 		secret, _, err := note.GenerateKey(rand.Reader, j.name)
 		if err != nil {
@@ -57,22 +59,28 @@ func (j *Journal) identify(dir string) (logdb.History, error) {
 	if j.signer, j.key, err = readPrivateKey(private); err != nil {
 		return none, err
 	}
-	if owner := j.key.Controller(); owner != j.name {
-		return none, fmt.Errorf("%s belongs to the controller %q, not %q; use that name again, or %s", dir, owner, j.name, startAfresh)
+	owner := j.key.Controller()
+	if owner != j.name {
+		return none, fmt.Errorf("%s belongs to the controller %q, not %q; use that name again, or %s",
+			dir, owner, j.name, startAfresh)
 	}
 	history := logdb.History{History: audit.History{Name: j.name, Key: j.key.String()}}
 	if fresh {
 		if err := j.db.Update(func(tx logdb.Tx) error { return tx.AddHistory(history.History, 0) }); err != nil {
 			return none, fmt.Errorf("%s: %w", j.path, err)
 		}
-	} else if history.InUse, history.Cut = histories[0].InUse, histories[0].Cut; history != histories[0] {
-		return none, fmt.Errorf("%s is not the key that signed %s; put that one back, or %s", private, j.path, startAfresh)
+	} else if histories[0].Name == history.Name && histories[0].Key == history.Key {
+		history = histories[0]
+	} else {
+		return none, fmt.Errorf("%s is not the key that signed %s; put that one back, or %s",
+			private, j.path, startAfresh)
 	}
 	if missing(public) {
 		return history, writeDurably(public, j.key.String(), 0o644)
 	}
 	if keys, err := audit.ReadKeys(public); err != nil || keys[0].String() != history.Key {
-		return none, fmt.Errorf("%s does not match %s; find out who changed it, then delete it to have it written again", public, private)
+		return none, fmt.Errorf("%s does not match %s; find out who changed it, "+
+			"then delete it to have it written again", public, private)
 	}
 	return history, nil
 }
@@ -100,7 +108,8 @@ func readPrivateKey(path string) (note.Signer, audit.Key, error) {
 	if err != nil {
 		return nil, audit.Key{}, err
 	}
-	public, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey))
+	publicKey := ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey)
+	public, err := note.NewEd25519VerifierKey(signer.Name(), publicKey)
 	if err != nil {
 		return nil, audit.Key{}, err
 	}

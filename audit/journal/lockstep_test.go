@@ -33,7 +33,8 @@ func TestLockstepKeepsEveryRecordThroughAStalledDisk(t *testing.T) {
 		_, err = j.Sync(t.Context())
 		must(t, err)
 		must(t, j.Close())
-		if got := len(stored(t, dir)); got != len(audittest.Scans(0, scans)) {
+		got := len(stored(t, dir))
+		if got != len(audittest.Scans(0, scans)) {
 			t.Errorf("%d records are stored", got)
 		}
 	})

@@ -61,7 +61,8 @@ func (j *Journal) open(stateDir string) (_ *Journal, err error) {
 	if locked, err := j.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
-		return nil, fmt.Errorf("%s is in use by another controller; stop that one, or give this one its own state_dir", stateDir)
+		return nil, fmt.Errorf("%s is in use by another controller; stop that one, or give this one its own state_dir",
+			stateDir)
 	}
 	defer func() {
 		if err != nil {
@@ -69,7 +70,8 @@ func (j *Journal) open(stateDir string) (_ *Journal, err error) {
 		}
 	}()
 	err = j.load(stateDir)
-	if _, damaged := errors.AsType[damage](err); damaged || logdb.IsDamaged(err) {
+	_, damaged := errors.AsType[damage](err)
+	if damaged || logdb.IsDamaged(err) {
 		if j.db != nil {
 			j.db.Close()
 			j.db = nil
@@ -85,13 +87,15 @@ func (j *Journal) open(stateDir string) (_ *Journal, err error) {
 		j.Append(audit.Record{Wall: j.bootTime(), Event: &audit.Event{Kind: kind, Text: fmt.Sprintf(format, args...)}})
 	}
 	if j.recovered {
-		say(audit.RecoveryEvent, "the previous process did not close the journal; whatever it had not stored after record %d is lost", j.head.Seq)
+		say(audit.RecoveryEvent, "the previous process did not close the journal; "+
+			"whatever it had not stored after record %d is lost", j.head.Seq)
 	}
 	back := j.last.Wall.Sub(j.bootTime())
 	if back > time.Second && j.lockstep {
 		say(audit.ClockEvent, "this simulation starts %v before the previous record", back.Round(time.Second))
 	} else if back > time.Second {
-		say(audit.ClockEvent, "the wall clock is %v behind the previous record; check the time and the clock's battery", back.Round(time.Second))
+		say(audit.ClockEvent, "the wall clock is %v behind the previous record; check the time and the clock's battery",
+			back.Round(time.Second))
 	}
 	go j.write()
 	return j, nil
@@ -111,7 +115,9 @@ func (j *Journal) load(stateDir string) (err error) {
 	if err == nil {
 		j.delivered, err = j.db.Delivered(j.name)
 	}
-	if j.noted, j.recovered = j.delivered, history.InUse; err == nil {
+	j.noted = j.delivered
+	j.recovered = history.InUse
+	if err == nil {
 		err = j.db.SetInUse(j.name, true)
 	}
 	if err != nil {

@@ -67,7 +67,8 @@ func (q *queue) push(r audit.Record) {
 
 func (q *queue) lose(it item) {
 	gap := it.asGap()
-	if last := &q.items[len(q.items)-1]; last.lost > 0 {
+	last := &q.items[len(q.items)-1]
+	if last.lost > 0 {
 		last.lost += gap.lost
 		last.until = gap.until
 	} else {

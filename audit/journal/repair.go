@@ -46,12 +46,15 @@ func (j *Journal) repair(dir string, cause error) error {
 		return errors.Join(refusal, err)
 	}
 	for _, path := range files {
-		if err := os.Rename(path, filepath.Join(kept, filepath.Base(path))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Rename(path, filepath.Join(kept, filepath.Base(path)))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return errors.Join(refusal, err)
 		}
 	}
-	j.repaired = fmt.Sprintf("the journal was damaged (%v), and is kept in %s; the new one goes on after record %d", cause, filepath.Base(kept), last.Seq)
-	e, err := audit.Link(last, &audit.Record{Wall: j.bootTime(), Simulated: j.simulated, Event: &audit.Event{Kind: audit.RecoveryEvent, Text: j.repaired}})
+	j.repaired = fmt.Sprintf("the journal was damaged (%v), and is kept in %s; the new one goes on after record %d",
+		cause, filepath.Base(kept), last.Seq)
+	event := &audit.Event{Kind: audit.RecoveryEvent, Text: j.repaired}
+	e, err := audit.Link(last, &audit.Record{Wall: j.bootTime(), Simulated: j.simulated, Event: event})
 	if err == nil {
 		e.Signed, err = e.Head.Sign(signer)
 	}
@@ -83,7 +86,8 @@ func lastSigned(path string, key audit.Key, last audit.Head) (audit.Head, error)
 	notes := bufio.NewScanner(f)
 	notes.Buffer(make([]byte, 1<<20), 1<<20)
 	notes.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		switch at := bytes.Index(data, []byte(audit.HeadPrefix)); {
+		at := bytes.Index(data, []byte(audit.HeadPrefix))
+		switch {
 		case at < 0:
 			return max(len(data)-len(audit.HeadPrefix), 0), nil, nil
 		case at+longest > len(data) && !atEOF:
@@ -94,7 +98,8 @@ func lastSigned(path string, key audit.Key, last audit.Head) (audit.Head, error)
 	})
 	for notes.Scan() {
 		parts := bytes.SplitAfterN(notes.Bytes(), []byte("\n"), lines+1)
-		if seq, _ := strconv.ParseUint(string(bytes.TrimSpace(parts[1])), 10, 64); seq > last.Seq {
+		seq, _ := strconv.ParseUint(string(bytes.TrimSpace(parts[1])), 10, 64)
+		if seq > last.Seq {
 			if head, ok := audit.OpenHead(string(bytes.Join(parts[:min(lines, len(parts))], nil)), key); ok {
 				last = head
 			}

@@ -24,7 +24,8 @@ func rewrite(name string, change func([]byte) []byte) func(dir string) error {
 	}
 }
 
-// A write that the power cut short is at the end of the write-ahead log: partly there, or with any sector of it missing.
+// A write that the power cut short is at the end of the write-ahead log: partly there, or with any
+// sector of it missing.
 func TestPowerFailsInMidWrite(t *testing.T) {
 	const wal, sector = logdb.JournalFile + "-wal", 512
 	dir := t.TempDir()
@@ -72,10 +73,12 @@ func TestDamageIsKeptAndTheChainGoesOn(t *testing.T) {
 
 			j = start(t, dir, nil)
 			j.Append(audittest.Scan(9))
-			if must(t, j.Close()); j.Start().Head != head || !strings.Contains(j.Repaired(), "goes on after record 3") {
+			must(t, j.Close())
+			if j.Start().Head != head || !strings.Contains(j.Repaired(), "goes on after record 3") {
 				t.Errorf("it begins after %v, and says %q", j.Start().Head, j.Repaired())
 			}
-			if words := stored(t, dir); len(words) != 2 || !strings.HasPrefix(words[0], "recovery:the journal was damaged") {
+			words := stored(t, dir)
+			if len(words) != 2 || !strings.HasPrefix(words[0], "recovery:the journal was damaged") {
 				t.Errorf("it holds %q", words)
 			}
 			kept, _ := filepath.Glob(filepath.Join(dir, "damaged-*", logdb.JournalFile))
@@ -84,12 +87,14 @@ func TestDamageIsKeptAndTheChainGoesOn(t *testing.T) {
 			}
 			if log, err := logfile.Open(kept[0]); err == nil {
 				defer log.Close()
-				if v, _ := log.Verify("cip-1"); v.OK() {
+				v, _ := log.Verify("cip-1")
+				if v.OK() {
 					t.Error("the damage was papered over")
 				}
 			}
 			j = start(t, dir, nil)
-			if must(t, j.Close()); j.Repaired() != "" {
+			must(t, j.Close())
+			if j.Repaired() != "" {
 				t.Error("it was repaired again")
 			}
 		})
@@ -110,7 +115,8 @@ func TestClockThatWentBackBetweenBootsIsRecorded(t *testing.T) {
 	for _, r := range audittest.All(t, log.Records("cip-1")) {
 		kinds = append(kinds, r.Event.Kind)
 	}
-	if got := fmt.Sprint(kinds); got != "[device device device clock device]" {
+	got := fmt.Sprint(kinds)
+	if got != "[device device device clock device]" {
 		t.Error(got)
 	}
 }

@@ -19,7 +19,8 @@ const (
 	largestCut = 4 << 20
 	// reserve is the free space below which a disk is nearly full, unless that is over a tenth of it.
 	reserve = 256 << 20
-	// measureEvery is the bytes of records after which the file is measured again. That costs as much as to store a scan.
+	// measureEvery is the bytes of records after which the file is measured again.
+	// That costs as much as to store a scan.
 	measureEvery = 4 << 10
 )
 
@@ -71,7 +72,8 @@ func (j *Journal) Shortage() error {
 	return j.shortage
 }
 
-// survey looks at the room that is left, and returns the draft that makes more, which is empty if there is no need or no way.
+// survey looks at the room that is left, and returns the draft that makes more, which is empty if there
+// is no need or no way.
 func (j *Journal) survey() (d draft) {
 	var err error
 	size := &j.size
@@ -108,9 +110,11 @@ func (j *Journal) allowance(used, spare int64) (r Retention, shortage error) {
 		r.Keep = r.Limit / 5 * 4
 	}
 	if r.Limit > 0 && used > r.Limit/10*9 {
-		shortage = fmt.Errorf("it holds %d MB of the %d at which records are removed without a receipt; bring the collector back, or raise journal.limit_mb", used>>20, r.Limit>>20)
+		shortage = fmt.Errorf("it holds %d MB of the %d at which records are removed without a receipt; "+
+			"bring the collector back, or raise journal.limit_mb", used>>20, r.Limit>>20)
 	}
-	if free, size := j.disk.Space(filepath.Dir(j.path)); free < min(reserve, size/10) {
+	free, size := j.disk.Space(filepath.Dir(j.path))
+	if free < min(reserve, size/10) {
 		shortage = fmt.Errorf("the disk of %s has %d MB left; free some space", j.path, free>>20)
 		if r.Keep > 0 && spare < largestCut/4 { // it must grow no further
 			r.Keep = min(r.Keep, used-1)
@@ -138,6 +142,9 @@ func (j *Journal) makeRoom(r Retention, used int64) (d draft, err error) {
 		return d, err
 	}
 	// Its plant time is the latest record's, since readers follow that clock from record to record.
-	event := audit.Record{Wall: j.now(), Plant: j.last.Plant, Simulated: j.last.Simulated, Event: &audit.Event{Kind: audit.CutEvent, Text: "to make room, " + cut.String()}}
+	event := audit.Record{
+		Wall: j.now(), Plant: j.last.Plant, Simulated: j.last.Simulated,
+		Event: &audit.Event{Kind: audit.CutEvent, Text: "to make room, " + cut.String()},
+	}
 	return draft{prev: head, entries: []audit.Entry{j.link(head, item{record: event})}, cut: &cut}, nil
 }

@@ -26,7 +26,8 @@ func addRuns(t *testing.T, j *Journal, count int, collector bool) {
 		last.Scan.State, last.Scan.Intervention = audit.Stopped, fmt.Sprintf("%x", noise)
 		appendAll(j, audittest.Snapshot("run", 1000), audittest.Scan(0), last)
 		head, err := j.Sync(t.Context())
-		if must(t, err); collector {
+		must(t, err)
+		if collector {
 			j.SetDelivered(head.Seq)
 		}
 	}
@@ -53,7 +54,8 @@ func TestOnlyRecordsWithAReceiptAreRemovedUnlessThereIsALimit(t *testing.T) {
 		j = start(t, dir, nil)
 		j.Retain(Retention{Keep: keep})
 		addRuns(t, j, 50, false)
-		if cut := j.Start(); cut.Head.Seq > delivered || cut.Delivered != cut.Head.Seq || j.Shortage() != nil || j.Backlog() < 150 {
+		cut := j.Start()
+		if cut.Head.Seq > delivered || cut.Delivered != cut.Head.Seq || j.Shortage() != nil || j.Backlog() < 150 {
 			t.Fatalf("receipts reach %d, the backlog is %d, and %v", delivered, j.Backlog(), cut)
 		}
 		wantSize(t, j, limit, 2*limit)
@@ -62,10 +64,11 @@ func TestOnlyRecordsWithAReceiptAreRemovedUnlessThereIsALimit(t *testing.T) {
 		addRuns(t, j, 50, false)
 		wantSize(t, j, limit*3/4, limit*9/8)
 		audittest.WantError(t, j.Shortage(), "removed without a receipt")
-		cut := j.Start()
+		cut = j.Start()
 		must(t, j.Close())
 		words := stored(t, dir)
-		if want := fmt.Sprintf("those from %d on with no known receipt", delivered+1); !strings.Contains(cut.String(), want) || words[0] != "run" || !slices.Contains(words, "cut:to make room") {
+		want := fmt.Sprintf("those from %d on with no known receipt", delivered+1)
+		if !strings.Contains(cut.String(), want) || words[0] != "run" || !slices.Contains(words, "cut:to make room") {
 			t.Errorf("%v, and the journal holds %q", cut, words)
 		}
 	})
@@ -76,7 +79,8 @@ func TestCutThatReportedFailureIsMadeOnce(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			dir, writes := t.TempDir(), 0
 			j := start(t, dir, func(write func() error) (err error) {
-				if writes++; writes%2 == 0 {
+				writes++
+				if writes%2 == 0 {
 					return write()
 				}
 				if reachesDisk {
@@ -90,7 +94,8 @@ func TestCutThatReportedFailureIsMadeOnce(t *testing.T) {
 			must(t, j.Close())
 			stored(t, dir)
 			j = start(t, dir, nil)
-			if kept := j.Start(); kept != cut || cut.Head.Seq == 0 {
+			kept := j.Start()
+			if kept != cut || cut.Head.Seq == 0 {
 				t.Errorf("the journal took its cut to be %v, and the disk has %v", cut, kept)
 			}
 			must(t, j.Close())
@@ -124,7 +129,8 @@ func TestRecordsAreStoredWhileOldOnesCannotBeRemoved(t *testing.T) {
 		j.Retain(Retention{Keep: 100 << 10})
 		addRuns(t, j, 5, true)
 		audittest.WantError(t, j.Shortage(), "cannot be removed")
-		if must(t, j.Close()); len(stored(t, dir)) != 15 {
+		must(t, j.Close())
+		if len(stored(t, dir)) != 15 {
 			t.Error("records were lost")
 		}
 	})

@@ -123,7 +123,8 @@ func (j *Journal) link(prev audit.Head, it item) audit.Entry {
 		e, err := audit.Link(prev, &it.record)
 		if it.record.Snapshot != nil {
 			j.mu.Lock()
-			if j.snapshotErr = err; err != nil {
+			j.snapshotErr = err
+			if err != nil {
 				j.snapshotErr = fmt.Errorf("the snapshot cannot be stored: %w; use a smaller policy or site file", err)
 			}
 			j.mu.Unlock()
@@ -162,12 +163,14 @@ func (j *Journal) commit(d draft) bool {
 			return err
 		}
 		if d.cut != nil {
-			if cutErr = tx.Cut(j.name, *d.cut); cutErr != nil {
+			cutErr = tx.Cut(j.name, *d.cut)
+			if cutErr != nil {
 				return cutErr
 			}
 		}
 		if delivered < j.noted || delivered >= j.noted+noteEvery {
-			if j.noted, err = delivered, tx.SetDelivered(j.name, delivered); err != nil {
+			j.noted = delivered
+			if err = tx.SetDelivered(j.name, delivered); err != nil {
 				return err
 			}
 		}
@@ -186,7 +189,10 @@ func (j *Journal) commit(d draft) bool {
 		j.writeErr = fmt.Errorf("%s: %w; check the disk and its free space", j.path, err)
 		return false
 	}
-	if j.head, j.settled, j.last = last.Head, j.settled+d.count, *last.Record; d.cut != nil {
+	j.head = last.Head
+	j.settled += d.count
+	j.last = *last.Record
+	if d.cut != nil {
 		j.cut = *d.cut
 	}
 	close(j.changed)

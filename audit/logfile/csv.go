@@ -15,7 +15,8 @@ import (
 	"github.com/flyball-control/flyball/plant"
 )
 
-// WriteCSV writes what a filter takes of some histories for a spreadsheet, one record a line. It cannot be verified afterwards.
+// WriteCSV writes what a filter takes of some histories for a spreadsheet, one record a line.
+// It cannot be verified afterwards.
 // Each tag and mover has its own columns, and a value that is not good is left blank.
 // The title of a level, a speed or a flow may have its unit in brackets.
 func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
@@ -28,7 +29,8 @@ func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 			if err != nil {
 				return err
 			}
-			if counts[i]++; r.Snapshot != nil {
+			counts[i]++
+			if r.Snapshot != nil {
 				s.use(r.Snapshot)
 			}
 		}
@@ -43,7 +45,8 @@ func (l *Log) WriteCSV(w io.Writer, histories []string, filter Filter) error {
 		var began time.Time      // of the run
 		var ended *time.Duration // the plant time of its last scan
 		for r, err := range l.Records(h) {
-			if left--; left < 0 {
+			left--
+			if left < 0 {
 				break
 			}
 			if err != nil {
@@ -143,7 +146,8 @@ func (s *sheet) row(controller string, r *audit.Record) []string {
 	row[colSimulated], row[colRun], row[colCircuit] = strconv.FormatBool(r.Simulated), Cell(s.run), s.circuit
 	switch {
 	case r.Snapshot != nil:
-		row[colKind], row[colText] = "snapshot", Cell(fmt.Sprintf("build %s, policy %s", r.Snapshot.Build, r.Snapshot.PolicyHash))
+		row[colKind] = "snapshot"
+		row[colText] = Cell(fmt.Sprintf("build %s, policy %s", r.Snapshot.Build, r.Snapshot.PolicyHash))
 	case r.Event != nil:
 		row[colKind], row[colText] = "event", Cell(fmt.Sprintf("%s: %s", r.Event.Kind, r.Event.Text))
 	default:
@@ -155,7 +159,8 @@ func (s *sheet) row(controller string, r *audit.Record) []string {
 
 func (s *sheet) fillScan(row []string, scan *audit.Scan) {
 	copy(row[colState:], []string{
-		Cell(string(scan.State)), Cell(string(scan.Mode)), Cell(scan.Intervention), strconv.Itoa(int(scan.Faults)), strconv.Itoa(scan.Elapsed),
+		Cell(string(scan.State)), Cell(string(scan.Mode)), Cell(scan.Intervention),
+		strconv.Itoa(int(scan.Faults)), strconv.Itoa(scan.Elapsed),
 		seconds(scan.Late), seconds(scan.Read), seconds(scan.Decide), seconds(scan.Write),
 	})
 	for i, col := range s.inputs[:min(len(s.inputs), len(scan.Inputs))] {

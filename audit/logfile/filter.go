@@ -25,13 +25,15 @@ func (l *Log) Choose(f Filter) ([]string, error) {
 		}
 	}
 	return slices.DeleteFunc(all, func(h string) bool {
-		return len(f.Controllers) > 0 && !slices.ContainsFunc(f.Controllers, func(name string) bool { return under(h, name) })
+		named := slices.ContainsFunc(f.Controllers, func(name string) bool { return under(h, name) })
+		return len(f.Controllers) > 0 && !named
 	}), nil
 }
 
 // Takes reports whether the filter takes something that happened at a time, in a run or, if that is empty, outside any.
 func (f Filter) Takes(wall time.Time, run string) bool {
-	return (f.From.IsZero() || !wall.Before(f.From)) && (f.To.IsZero() || wall.Before(f.To)) && (len(f.Runs) == 0 || slices.Contains(f.Runs, run))
+	inTime := (f.From.IsZero() || !wall.Before(f.From)) && (f.To.IsZero() || wall.Before(f.To))
+	return inTime && (len(f.Runs) == 0 || slices.Contains(f.Runs, run))
 }
 
 // Whole reports whether the filter takes all of each history that it chooses.

@@ -49,10 +49,12 @@ func Open(path string) (*Log, error) {
 	case info.IsDir():
 		l.path = filepath.Join(path, logdb.JournalFile)
 		if _, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s has no %s; give a state folder, an archive or a JSON Lines export", path, logdb.JournalFile)
+			return nil, fmt.Errorf("%s has no %s; give a state folder, an archive or a JSON Lines export",
+				path, logdb.JournalFile)
 		}
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file, and a log is read more than once; save it to a file first", path)
+		return nil, fmt.Errorf("%s is not a regular file, and a log is read more than once; save it to a file first",
+			path)
 	}
 	// SQLite looks first. Were we to open and close a database ourselves, POSIX would drop
 	// every lock that this process holds on it, including those of a writer.
@@ -191,7 +193,9 @@ func (l *Log) Verify(controller string, trusted ...audit.Key) (audit.Verificatio
 
 // Verified checks a controller's history and returns its records. If the check is OK they end where
 // it did, though the log may have grown since. Otherwise they are whatever can be read, and prove nothing.
-func (l *Log) Verified(controller string, trusted ...audit.Key) (audit.Verification, iter.Seq2[*audit.Record, error], error) {
+func (l *Log) Verified(
+	controller string, trusted ...audit.Key,
+) (audit.Verification, iter.Seq2[*audit.Record, error], error) {
 	v, err := l.Verify(controller, trusted...)
 	return v, func(yield func(*audit.Record, error) bool) {
 		for rec, err := range l.Records(controller) {
@@ -202,7 +206,8 @@ func (l *Log) Verified(controller string, trusted ...audit.Key) (audit.Verificat
 	}, err
 }
 
-// place holds a good history against the others of its key. They may follow one another, across records that were lost on the way.
+// place holds a good history against the others of its key.
+// They may follow one another, across records that were lost on the way.
 func (l *Log) place(v *audit.Verification, h history) error {
 	var before uint64 // where the nearest earlier one ends
 	for _, other := range l.histories {
@@ -219,20 +224,25 @@ func (l *Log) place(v *audit.Verification, h history) error {
 				before, v.MissingSince = o.Signed, o.SignedWall
 			}
 		default:
-			v.Problem = fmt.Sprintf("the same key signed a conflicting history, %s, as happens when a controller is restored from an old copy", other.name)
+			v.Problem = fmt.Sprintf("the same key signed a conflicting history, %s, "+
+				"as happens when a controller is restored from an old copy", other.name)
 			return nil
 		}
 	}
 	if before == 0 {
 		return nil
 	}
-	if v.Missing = v.Cut.Head.Seq - before; v.Cut.Delivered > before {
-		v.FirstBad, v.Problem = before+1, fmt.Sprintf("a collector gave its receipt for records %d to %d, and they are gone", before+1, v.Cut.Delivered)
+	v.Missing = v.Cut.Head.Seq - before
+	if v.Cut.Delivered > before {
+		const form = "a collector gave its receipt for records %d to %d, and they are gone"
+		v.FirstBad = before + 1
+		v.Problem = fmt.Sprintf(form, before+1, v.Cut.Delivered)
 	}
 	return nil
 }
 
-// succeed finds where the boxes end that a good history's box replaced. They have its name and other keys, and began before it.
+// succeed finds where the boxes end that a good history's box replaced.
+// They have its name and other keys, and began before it.
 func (l *Log) succeed(v *audit.Verification, h history) error {
 	for _, other := range l.histories {
 		if !v.Replacement || other.key == h.key || audit.ControllerOf(other.name) != audit.ControllerOf(h.name) {

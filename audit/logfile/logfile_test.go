@@ -90,10 +90,12 @@ func threeRuns() []audit.Record {
 func TestTablesFollowTheRecords(t *testing.T) {
 	path := storeAll(t, new(audittest.NewChain(t, "cip-1", 1)), threeRuns()...)
 	got := query(t, path, `SELECT group_concat(concat_ws(' ', run, seq, last_seq, end_state, end_cause, round(end_time - start_time)), '|') FROM runs`)
-	if want := "a 2 4 tripped tank high 1.0|b 6 8 interrupted |c 9"; got != want {
+	want := "a 2 4 tripped tank high 1.0|b 6 8 interrupted |c 9"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if got := query(t, path, `SELECT concat_ws(' ', seq, kind, text) FROM events`); got != "8 device '); DROP TABLE runs; --" {
+	got = query(t, path, `SELECT concat_ws(' ', seq, kind, text) FROM events`)
+	if got != "8 device '); DROP TABLE runs; --" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -132,7 +134,8 @@ func TestSeveralControllersInOneFile(t *testing.T) {
 	one, two := audittest.NewChain(t, "cip-1", 1), audittest.NewChain(t, "cip-2", 2)
 	path := storeAll(t, &one, threeRuns()...)
 	store(t, path, &two, 600, audittest.Scan)
-	if got := query(t, path, `SELECT count(*) || ' ' || min(last_seq) FROM batches WHERE controller = 'cip-2'`); got != "89 512" {
+	got := query(t, path, `SELECT count(*) || ' ' || min(last_seq) FROM batches WHERE controller = 'cip-2'`)
+	if got != "89 512" {
 		t.Errorf("batches were not merged: their count and first end are %s", got)
 	}
 	var lines bytes.Buffer
@@ -141,7 +144,8 @@ func TestSeveralControllersInOneFile(t *testing.T) {
 	must(t, os.WriteFile(export, lines.Bytes(), 0o600))
 
 	for _, log := range []*logfile.Log{open(t, path), open(t, export)} {
-		if got := log.Controllers(); !slices.Equal(got, []string{"cip-1", "cip-2"}) {
+		got := log.Controllers()
+		if !slices.Equal(got, []string{"cip-1", "cip-2"}) {
 			t.Fatalf("got the controllers %q", got)
 		}
 		for name, want := range map[string]bool{"cip-1": false, "cip-2": true} {
@@ -152,7 +156,8 @@ func TestSeveralControllersInOneFile(t *testing.T) {
 		records := audittest.All(t, log.Records("cip-2"))
 		want := audittest.Scan(599)
 		want.Seq = 600
-		if diff := cmp.Diff(&want, records[len(records)-1]); diff != "" {
+		diff := cmp.Diff(&want, records[len(records)-1])
+		if diff != "" {
 			t.Error(diff)
 		}
 		_, err := log.Verify("cip-3")
@@ -169,7 +174,8 @@ func TestOpenRefusesWhatIsNoLog(t *testing.T) {
 	}
 	_, err := logfile.Open(dir)
 	audittest.WantError(t, err, "has no journal.db")
-	if made, _ := os.ReadDir(dir); len(made) > 0 {
+	made, _ := os.ReadDir(dir)
+	if len(made) > 0 {
 		t.Errorf("Open made %v", made)
 	}
 	for content, want := range map[string]string{"": "not a Flyball journal", "seq,unix_time\n1,2\n": "is not a log"} {
@@ -196,7 +202,8 @@ func TestCSV(t *testing.T) {
 
 	var out bytes.Buffer
 	must(t, open(t, path).WriteCSV(&out, []string{"cip-1"}, logfile.Filter{}))
-	if lines := strings.Count(out.String(), "\n"); lines != 5 {
+	lines := strings.Count(out.String(), "\n")
+	if lines != 5 {
 		t.Errorf("4 records and a header take %d lines", lines)
 	}
 	rows, err := csv.NewReader(&out).ReadAll()
@@ -206,11 +213,13 @@ func TestCSV(t *testing.T) {
 		"'@level_value": "-1.5", "'@level_raw": "8", "level_value": "", "supply_speed_value": "", "supply_speed_quality": "frozen",
 		"supply_proposal": "", "supply_output": "0.25",
 	} {
-		if i := slices.Index(rows[0], column); i < 0 || rows[4][i] != want {
+		i := slices.Index(rows[0], column)
+		if i < 0 || rows[4][i] != want {
 			t.Errorf("want %q in the column %s of\n%q\n%q", want, column, rows[0], rows[4])
 		}
 	}
-	if got := rows[1][slices.Index(rows[0], "unix_time")]; got != "1772344800" {
+	got := rows[1][slices.Index(rows[0], "unix_time")]
+	if got != "1772344800" {
 		t.Errorf("unix_time is %s", got)
 	}
 }
@@ -253,7 +262,8 @@ func TestAPolicyIsStoredOnce(t *testing.T) {
 	})
 	v, err := open(t, path).Verify("cip-1")
 	info, statErr := os.Stat(path)
-	if must(t, errors.Join(err, statErr)); !v.OK() || info.Size() > 2*policySize {
+	must(t, errors.Join(err, statErr))
+	if !v.OK() || info.Size() > 2*policySize {
 		t.Errorf("%d bytes: %v", info.Size(), v)
 	}
 }
@@ -268,7 +278,8 @@ func TestCSVTakesARunWholeWithTheAlarmOfItsTrip(t *testing.T) {
 		rows   int
 	}{{logfile.Filter{Runs: []string{"a"}}, 4}, {logfile.Filter{To: midRun}, 4}, {logfile.Filter{From: midRun}, 1}} {
 		var out bytes.Buffer
-		if must(t, log.WriteCSV(&out, log.Controllers(), c.filter)); strings.Count(out.String(), "\n") != 1+c.rows {
+		must(t, log.WriteCSV(&out, log.Controllers(), c.filter))
+		if strings.Count(out.String(), "\n") != 1+c.rows {
 			t.Errorf("%v gave\n%s", c.filter, &out)
 		}
 	}

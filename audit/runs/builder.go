@@ -32,7 +32,8 @@ type builder struct {
 
 func newBuilder(id string, snapshot *audit.Snapshot, first *audit.Record, rested float64) *builder {
 	b := &builder{step: -1, Run: &Run{
-		ID: id, Snapshot: *snapshot, Began: first.Wall, FirstSeq: first.Seq, LastSeq: first.Seq, Simulated: first.Simulated,
+		ID: id, Snapshot: *snapshot, Began: first.Wall,
+		FirstSeq: first.Seq, LastSeq: first.Seq, Simulated: first.Simulated,
 	}}
 	if snapshot.PolicyHash != "" {
 		b.Policies = []string{snapshot.PolicyHash}
@@ -102,7 +103,9 @@ func (b *builder) scan(rec *audit.Record) {
 		b.note(rec, "step", scan.Cause)
 	}
 	b.released = b.released || scan.Causes.Has(audit.RequestEnded)
-	b.ordered = b.ordered || !b.released && slices.ContainsFunc(scan.Orders, func(o audit.Order) bool { return o.Kind == audit.StopOrder })
+	// The order is looked for, and not its cause, which a scan of version 1 may lack.
+	stopGiven := slices.ContainsFunc(scan.Orders, func(o audit.Order) bool { return o.Kind == audit.StopOrder })
+	b.ordered = b.ordered || stopGiven && !b.released
 	if scan.Mode != b.mode {
 		b.note(rec, "mode", string(scan.Mode)+cause)
 	}
@@ -128,7 +131,8 @@ func (b *builder) since(rec *audit.Record) (steps int, lost bool) {
 	const most = ekf.MaxSteps + 1 // enough to be refused, and no overflow
 	steps = min(max(rec.Scan.Elapsed, 1), most)
 	// A late scan moves the clock by less than a period.
-	if clock := (rec.Plant - b.clock).Seconds() / plant.Period; clock > float64(steps)+0.999 {
+	clock := (rec.Plant - b.clock).Seconds() / plant.Period
+	if clock > float64(steps)+0.999 {
 		return int(min(math.Round(clock), float64(most))), true
 	}
 	return steps, false
@@ -137,14 +141,17 @@ func (b *builder) since(rec *audit.Record) (steps int, lost bool) {
 // extend adds a scan to the series, after the steps that had none.
 func (b *builder) extend(rec *audit.Record, steps int, lost bool) error {
 	scan := rec.Scan
-	if inputs, movers := len(b.Snapshot.Inputs), len(b.Snapshot.Movers); len(scan.Inputs) != inputs ||
+	inputs, movers := len(b.Snapshot.Inputs), len(b.Snapshot.Movers)
+	if len(scan.Inputs) != inputs ||
 		len(scan.Checked) != inputs || len(scan.Output) != movers {
-		return fmt.Errorf("the scan does not have its snapshot's %d inputs and %d movers; verify the log", inputs, movers)
+		return fmt.Errorf("the scan does not have its snapshot's %d inputs and %d movers; verify the log",
+			inputs, movers)
 	}
 	var step ekf.Step
 	for range steps {
 		var held []float64
-		if n := b.Series.Len(); n > 0 {
+		n := b.Series.Len()
+		if n > 0 {
 			held = b.Series.At(n - 1).Commands
 		}
 		var err error

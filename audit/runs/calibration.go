@@ -20,7 +20,8 @@ import (
 
 const calibrationFormat = 1
 
-// MostCorrection bounds the factor between a power signal and its law, either way. Beyond it the law is wrong, or the meter.
+// MostCorrection bounds the factor between a power signal and its law, either way.
+// Beyond it the law is wrong, or the meter.
 const MostCorrection = 1.3
 
 // Calibration is what a reference meter showed of the drives' power signals on one circuit.
@@ -95,13 +96,19 @@ func (all Calibrations) Write(log string) error {
 	return renameio.WriteFile(CalibrationPath(log), append(text, '\n'), 0o644)
 }
 
-// Correct applies to a run the latest calibration of its circuit that is no later than it, unless a power law has changed since.
+// Correct applies to a run the latest calibration of its circuit that is no later than it, unless a
+// power law has changed since.
 func (all Calibrations) Correct(r *Run) {
 	for k := range all {
 		c := &all[k]
-		if r.Series != nil && c.Controller == r.Snapshot.Controller && c.Circuit == r.Plant.Circuit && c.Simulated == r.Simulated &&
+		lawChanged := func(m plant.Mover) bool {
+			d, ok := c.Drives[m.Name]
+			return ok && d.Law != m.Power
+		}
+		if r.Series != nil && c.Controller == r.Snapshot.Controller &&
+			c.Circuit == r.Plant.Circuit && c.Simulated == r.Simulated &&
 			!c.Date.After(r.Began) && (r.Calibration == nil || !c.Date.Before(r.Calibration.Date)) &&
-			!slices.ContainsFunc(r.Plant.Movers, func(m plant.Mover) bool { d, ok := c.Drives[m.Name]; return ok && d.Law != m.Power }) {
+			!slices.ContainsFunc(r.Plant.Movers, lawChanged) {
 			r.Calibration = c
 		}
 	}

@@ -13,10 +13,14 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 )
 
-// WriteCSV writes the Flows of one controller's histories, with the columns unix_time and, for each mover, NAME_flow and NAME_flow_sigma.
+// WriteCSV writes the Flows of one controller's histories, with the columns unix_time and, for each
+// mover, NAME_flow and NAME_flow_sigma.
 // A mover's cells are empty in the runs of a plant without it. The records are read twice.
 // It calls warn for each run whose figures need care.
-func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter logfile.Filter, warn func(string), calibrations ...Calibration) error {
+func WriteCSV(
+	w io.Writer, histories []iter.Seq2[*audit.Record, error], filter logfile.Filter,
+	warn func(string), calibrations ...Calibration,
+) error {
 	records := func(yield func(*audit.Record, error) bool) {
 		for _, history := range histories {
 			for rec, err := range history {
@@ -49,7 +53,8 @@ func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter l
 				warn(fmt.Sprintf("run %q: records are missing, and so are their rows", run.ID))
 			}
 			if !flow.Consistent {
-				warn(fmt.Sprintf("run %q: the readings do not fit the plant description, so the sigmas may be too small; its report says where", run.ID))
+				const doubt = "the readings do not fit the plant description, so the sigmas may be too small"
+				warn(fmt.Sprintf("run %q: %s; its report says where", run.ID, doubt))
 			}
 		}
 		row[0] = strconv.FormatFloat(float64(flow.Wall.UnixMicro())/1e6, 'f', 6, 64)
@@ -59,7 +64,8 @@ func WriteCSV(w io.Writer, histories []iter.Seq2[*audit.Record, error], filter l
 		}
 		err = out.Write(row)
 	}
-	if out.Flush(); err == nil && run == nil && !filter.Whole() {
+	out.Flush()
+	if err == nil && run == nil && !filter.Whole() {
 		err = fmt.Errorf("no run matches the choice: %v", filter)
 	}
 	return cmp.Or(err, out.Error())

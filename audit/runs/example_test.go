@@ -15,7 +15,8 @@ func Example() {
 		fmt.Println(run.Plant.Circuit, run.End == runs.Stopped, err)
 	}
 	for flow, err := range runs.Flows(log.Records("cip-1"), logfile.Filter{}) {
-		if rehearsal.Check(err); flow.Step == 200 {
+		rehearsal.Check(err)
+		if flow.Step == 200 {
 			fmt.Printf("%.1f L/s\n", flow.Movers[0].Value)
 		}
 	}

@@ -19,14 +19,17 @@ type Flow struct {
 
 // Flows yields the flows for every scan of every run that a filter takes of one controller's records.
 // It ends with an error at the first run that cannot be reconstructed to its end.
-func Flows(records iter.Seq2[*audit.Record, error], filter logfile.Filter, calibrations ...Calibration) iter.Seq2[Flow, error] {
+func Flows(
+	records iter.Seq2[*audit.Record, error], filter logfile.Filter, calibrations ...Calibration,
+) iter.Seq2[Flow, error] {
 	return func(yield func(Flow, error) bool) {
 		for run, err := range Split(records, filter, nil) {
 			if err != nil {
 				yield(Flow{}, err)
 				return
 			}
-			if Calibrations(calibrations).Correct(run); run.Series != nil && !run.flows(yield) {
+			Calibrations(calibrations).Correct(run)
+			if run.Series != nil && !run.flows(yield) {
 				return
 			}
 			if run.Err != nil {
@@ -40,7 +43,8 @@ func Flows(records iter.Seq2[*audit.Record, error], filter logfile.Filter, calib
 func (r *Run) flows(yield func(Flow, error) bool) bool {
 	result := ekf.Smooth(r.Series)
 	flow := Flow{Run: r, Movers: make([]ekf.Estimate, len(result.Flows)), Consistent: result.Consistent()}
-	for _, flow.Scan = range r.Scans {
+	for _, scan := range r.Scans {
+		flow.Scan = scan
 		for i, estimates := range result.Flows {
 			flow.Movers[i] = estimates[flow.Step]
 		}

@@ -71,7 +71,8 @@ type Notes struct {
 
 // Add notes a record's event.
 func (n *Notes) Add(rec *audit.Record, step int, event audit.Event) {
-	if event.Document = ""; len(n.First) < MaxNotes {
+	event.Document = ""
+	if len(n.First) < MaxNotes {
 		n.First = append(n.First, Note{rec.Seq, rec.Wall, step, event})
 	} else {
 		n.More++

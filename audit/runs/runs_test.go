@@ -59,7 +59,8 @@ func TestEveryWayToEnd(t *testing.T) {
 	}
 	whole := outline{runs.Stopped, len(stopped.Flows), false}
 	want := []outline{whole, {runs.Tripped, 31, false}, {runs.Restarted, 10, false}, {runs.Unfinished, 20, false}, whole, {runs.Unfinished, 10, true}}
-	if diff := cmp.Diff(want, got); diff != "" {
+	diff := cmp.Diff(want, got)
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -72,7 +73,8 @@ func TestCommandsHoldThroughSkippedScansButNotLostOnes(t *testing.T) {
 		run := split(t, sim.Records...)[0]
 		step := run.Series.At(22)
 		if run.Lost == skipped || run.Scans[20].Step != 23 || !math.IsNaN(step.Levels[0]) || (step.Commands[1] == held) != skipped {
-			t.Errorf("skipped %v: lost %v, next scan at step %d, step 22 is %v", skipped, run.Lost, run.Scans[20].Step, step)
+			t.Errorf("skipped %v: lost %v, next scan at step %d, step 22 is %v",
+				skipped, run.Lost, run.Scans[20].Step, step)
 		}
 	}
 }
@@ -109,7 +111,8 @@ func TestReadErrorComesAfterTheOpenRun(t *testing.T) {
 	}
 	scans, last := 0, error(nil)
 	for _, err := range runs.Flows(records, logfile.Filter{}) {
-		if last = err; err == nil {
+		last = err
+		if err == nil {
 			scans++
 		}
 	}
@@ -126,18 +129,21 @@ func TestCSVHasARowForEveryScanAndColumnsForEveryMover(t *testing.T) {
 	var out strings.Builder
 	var warnings []string
 	log := runstest.Log(slices.Concat(first.Records, second.Records)...)
-	if err := runs.WriteCSV(&out, []iter.Seq2[*audit.Record, error]{log}, logfile.Filter{}, func(text string) { warnings = append(warnings, text) }); err != nil {
+	err := runs.WriteCSV(&out, []iter.Seq2[*audit.Record, error]{log}, logfile.Filter{}, func(text string) { warnings = append(warnings, text) })
+	if err != nil {
 		t.Fatal(err)
 	}
 	rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
 	if err != nil || len(rows) != 1+len(first.Flows)+len(second.Flows) {
 		t.Fatalf("%d rows, error %v", len(rows), err)
 	}
-	if got := strings.Join(rows[0], ","); got != "unix_time,supply_flow,supply_flow_sigma,return_flow,return_flow_sigma,drain_flow,drain_flow_sigma" {
+	got := strings.Join(rows[0], ",")
+	if got != "unix_time,supply_flow,supply_flow_sigma,return_flow,return_flow_sigma,drain_flow,drain_flow_sigma" {
 		t.Errorf("header %s", got)
 	}
 	row, last := rows[31], rows[len(rows)-1]
-	if flow, _ := strconv.ParseFloat(row[1], 64); row[0] != "1772431230.250001" || math.Abs(flow-first.Flows[30][0]) > 0.15 || row[5] != "" {
+	flow, _ := strconv.ParseFloat(row[1], 64)
+	if row[0] != "1772431230.250001" || math.Abs(flow-first.Flows[30][0]) > 0.15 || row[5] != "" {
 		t.Errorf("row %q, and the true flow is %v", row, first.Flows[30][0])
 	}
 	if last[3] != "" || last[5] == "" {

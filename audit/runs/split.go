@@ -10,10 +10,13 @@ import (
 	"github.com/flyball-control/flyball/audit/logfile"
 )
 
-// Split yields the runs in one controller's records, holding only one at a time. The filter takes a run by when it began.
+// Split yields the runs in one controller's records, holding only one at a time.
+// The filter takes a run by when it began.
 // A run that is open when the records end or fail is yielded as Unfinished; an error comes last.
 // If between is not nil, it is given the records of events that it takes and that belong to no run.
-func Split(records iter.Seq2[*audit.Record, error], filter logfile.Filter, between func(*audit.Record)) iter.Seq2[*Run, error] {
+func Split(
+	records iter.Seq2[*audit.Record, error], filter logfile.Filter, between func(*audit.Record),
+) iter.Seq2[*Run, error] {
 	return func(yield func(*Run, error) bool) {
 		s := splitter{filter: filter, between: between, rested: math.Inf(1)}
 		var failure error
@@ -25,11 +28,13 @@ func Split(records iter.Seq2[*audit.Record, error], filter logfile.Filter, betwe
 			if ended != nil && !yield(ended, nil) {
 				return
 			}
-			if failure = err; failure != nil {
+			failure = err
+			if failure != nil {
 				break
 			}
 		}
-		if open := s.close(); open != nil && !yield(open, nil) {
+		open := s.close()
+		if open != nil && !yield(open, nil) {
 			return
 		}
 		if failure != nil {
@@ -65,7 +70,9 @@ func (s *splitter) take(rec *audit.Record) (ended *Run, err error) {
 	}
 	switch {
 	case rec.Snapshot != nil:
-		if s.snapshot, s.passing = rec.Snapshot, false; rec.Snapshot.Run != "" {
+		s.snapshot = rec.Snapshot
+		s.passing = false
+		if rec.Snapshot.Run != "" {
 			s.begin(rec.Snapshot.Run, rec, s.rested)
 		}
 	case s.open != nil:
@@ -74,23 +81,27 @@ func (s *splitter) take(rec *audit.Record) (ended *Run, err error) {
 		s.passing = !rec.EndsRun()
 	case rec.Scan != nil && rec.Scan.State.Active():
 		if s.snapshot == nil {
-			return nil, fmt.Errorf("record %d is in a run, but no snapshot comes before it; export the log from a snapshot on", rec.Seq)
+			return nil, fmt.Errorf("record %d is in a run, but no snapshot comes before it; "+
+				"export the log from a snapshot on", rec.Seq)
 		}
 		// The run's own snapshot is lost. It must still be seen, so the latest one stands in.
-		if s.begin(fmt.Sprintf("unnamed-%d", rec.Seq), rec, 0); s.open != nil {
+		s.begin(fmt.Sprintf("unnamed-%d", rec.Seq), rec, 0)
+		if s.open != nil {
 			s.open.Lost = true
 			s.open.add(rec)
 		}
 	}
 	// A gap in a run that is left out may have swallowed the next one.
-	if s.open == nil && rec.Event != nil && (!s.passing || rec.Event.Kind == audit.GapEvent) && s.between != nil && s.filter.Takes(rec.Wall, "") {
+	stray := s.open == nil && rec.Event != nil && (!s.passing || rec.Event.Kind == audit.GapEvent)
+	if stray && s.between != nil && s.filter.Takes(rec.Wall, "") {
 		s.between(rec)
 	}
 	return ended, nil
 }
 
 func (s *splitter) begin(id string, first *audit.Record, rested float64) {
-	if s.passing = !s.filter.Takes(first.Wall, id); !s.passing {
+	s.passing = !s.filter.Takes(first.Wall, id)
+	if !s.passing {
 		s.open = newBuilder(id, s.snapshot, first, rested)
 	}
 }

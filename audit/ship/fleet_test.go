@@ -76,8 +76,10 @@ func (j *memoryJournal) SetDelivered(seq uint64) {
 	}
 }
 
-// BenchmarkFleet runs 1,000 shippers, each with its own connection, and one collector through mosquitto, for -benchtime=Nx seconds.
-// Each controller begins with a backlog of up to 511 records, so that the archive's merges come as they do in a fleet that has long been running.
+// BenchmarkFleet runs 1,000 shippers, each with its own connection, and one collector through
+// mosquitto, for -benchtime=Nx seconds.
+// Each controller begins with a backlog of up to 511 records, so that the archive's merges come as they
+// do in a fleet that has long been running.
 func BenchmarkFleet(b *testing.B) {
 	const controllers = 1000
 	addr, path, random := freeAddr(b), filepath.Join(b.TempDir(), "archive.db"), rand.New(rand.NewPCG(1, 1))

@@ -13,7 +13,8 @@ import (
 // liveGap is the least time between two messages of values, which only a simulation at speed comes near.
 const liveGap = 100 * time.Millisecond
 
-// Live publishes a controller's present state as plain JSON, for SCADA. None of it is evidence, and nothing is queued or repeated.
+// Live publishes a controller's present state as plain JSON, for SCADA.
+// None of it is evidence, and nothing is queued or repeated.
 type Live struct {
 	name  string
 	read  Reader
@@ -23,7 +24,8 @@ type Live struct {
 // Reader returns the values, and by topic what changes seldom.
 type Reader func() (values any, retained map[string]any)
 
-// NewLive returns a Live that does nothing until Run. That calls read when Refresh has said that there is something new.
+// NewLive returns a Live that does nothing until Run.
+// That calls read when Refresh has said that there is something new.
 func NewLive(controller string, read Reader) *Live {
 	return &Live{controller, read, make(chan struct{}, 1)}
 }
@@ -39,7 +41,8 @@ func (l *Live) Refresh() {
 // Run publishes until ctx ends. It has a connection of its own, so that a backlog of records does not delay an alarm.
 func (l *Live) Run(ctx context.Context, broker Broker, log *slog.Logger) {
 	online := uplink.Topic(l.name, "online")
-	uplink.Keep(ctx, uplink.Client{Broker: broker, Topics: []string{online}, Will: online, Log: log.With("for", "live values")}, l.serve)
+	client := uplink.Client{Broker: broker, Topics: []string{online}, Will: online, Log: log.With("for", "live values")}
+	uplink.Keep(ctx, client, l.serve)
 }
 
 func (l *Live) serve(ctx context.Context, conn *uplink.Conn) error {

@@ -58,7 +58,8 @@ func TestLiveTopicsAndTheWill(t *testing.T) {
 		stop := background(t, func(ctx context.Context) { live.Run(ctx, Broker{URL: "tcp://" + addr}, slog.New(slog.DiscardHandler)) })
 		want := map[string]string{"online": "true", "alarms": "[false]"}
 		for _, value := range []string{"1", "2", "3"} {
-			if want["values"] += value; value == "3" {
+			want["values"] += value
+			if value == "3" {
 				want["alarms"] += "[true]"
 			}
 			live.Refresh()

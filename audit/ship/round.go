@@ -20,7 +20,8 @@ const (
 	windowBytes   = 256 << 10
 )
 
-var errNoCollector = errors.New("no collector answers; run flyball collect on this broker, and have it --trust this controller's key")
+var errNoCollector = errors.New("no collector answers; run flyball collect on this broker, " +
+	"and have it --trust this controller's key")
 
 // serve runs one round after another until the connection ends.
 func (s *Shipper) serve(ctx context.Context, conn *uplink.Conn) error {
@@ -140,13 +141,15 @@ func (r *round) ask(ctx context.Context, head audit.Head) (link.Receipt, error) 
 	for asked := 0; ; {
 		select {
 		case <-again.C:
-			if asked++; asked > 2 {
+			asked++
+			if asked > 2 {
 				r.report(errNoCollector)
 			}
 			if err := r.offer(ctx, link.Offer{Ask: head}); err != nil {
 				return link.Receipt{}, err
 			}
-			again.Reset(r.patience * time.Duration(min(asked, 5))) // a collector that is only behind has a whole fleet asking
+			// A collector that is only behind has a whole fleet asking.
+			again.Reset(r.patience * time.Duration(min(asked, 5)))
 		case m := <-r.conn.Inbox():
 			if receipt, ours, err := r.read(m.Payload()); ours {
 				return receipt, err

@@ -54,7 +54,8 @@ func New(broker Broker, j Journal, log *slog.Logger) *Shipper {
 // Run ships until ctx ends, and retries whatever fails. Call it once, and let it return before closing the journal.
 func (s *Shipper) Run(ctx context.Context) {
 	topics := []string{link.ReceiptTopic(s.journal.Key().Controller())}
-	uplink.Keep(ctx, uplink.Client{Broker: s.broker, Topics: topics, Log: s.log, Failed: func(err error) { s.setObstacle(err) }}, s.serve)
+	failed := func(err error) { s.setObstacle(err) }
+	uplink.Keep(ctx, uplink.Client{Broker: s.broker, Topics: topics, Log: s.log, Failed: failed}, s.serve)
 }
 
 // Flush waits until the collector has stored all that was appended to the journal before the call.
@@ -72,7 +73,8 @@ func (s *Shipper) Flush(ctx context.Context) error {
 			return nil
 		}
 		if ended {
-			return fmt.Errorf("records %d to %d are in the journal but have no receipt: %w", delivered.Seq+1, target.Seq, cmp.Or(obstacle, ctx.Err()))
+			return fmt.Errorf("records %d to %d are in the journal but have no receipt: %w",
+				delivered.Seq+1, target.Seq, cmp.Or(obstacle, ctx.Err()))
 		}
 		select {
 		case <-changed:
@@ -102,7 +104,8 @@ func (s *Shipper) setObstacle(err error) bool {
 
 // report logs an obstacle once, however long it lasts, and logs its end.
 func (s *Shipper) report(err error) {
-	switch news := s.setObstacle(err); {
+	news := s.setObstacle(err)
+	switch {
 	case news && err != nil:
 		s.log.Warn("records are waiting in the journal", "reason", err)
 	case news:

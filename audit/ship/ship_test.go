@@ -77,7 +77,8 @@ func (c *controller) collect(url, path string) (stop func()) {
 
 func (c *controller) collectWith(broker Broker, path string) (stop func()) {
 	return background(c.t, func(ctx context.Context) {
-		if err := archive.Collect(ctx, archive.CollectConfig{Broker: broker, Path: path, Trust: []string{filepath.Join(c.dir, journal.PublicKeyFile)}}); err != nil {
+		err := archive.Collect(ctx, archive.CollectConfig{Broker: broker, Path: path, Trust: []string{filepath.Join(c.dir, journal.PublicKeyFile)}})
+		if err != nil {
 			c.t.Error(err)
 		}
 	})
@@ -198,7 +199,8 @@ func TestBrokerRestartsInMidTransfer(t *testing.T) {
 		}
 		<-choked
 		stopBroker()
-		if got, _ := read(t, path, name); len(got) == 0 || len(got) >= 4040 {
+		got, _ := read(t, path, name)
+		if len(got) == 0 || len(got) >= 4040 {
 			t.Fatalf("the broker stopped after %d records, which is not in mid-transfer", len(got))
 		}
 		start(t, addr)
@@ -239,7 +241,8 @@ func TestRestoredControllerForks(t *testing.T) {
 	for history, dir := range map[string]string{name: dir, name + "~2": image} {
 		want, _ := read(t, dir, name)
 		got, v := read(t, path, history)
-		if diff := cmp.Diff(want, got); diff != "" || !strings.Contains(v.Problem, "conflicting history") {
+		diff := cmp.Diff(want, got)
+		if diff != "" || !strings.Contains(v.Problem, "conflicting history") {
 			t.Errorf("%v\n%s", v, diff)
 		}
 	}
@@ -275,7 +278,8 @@ func TestPasswordIsUsedAndNeverShown(t *testing.T) {
 	right.flush()
 	wrong.waitForObstacle("not Authorized")
 	wrong.stop()
-	if logged := wrong.logged.String(); strings.Count(logged, "\n") != 1 || strings.Contains(logged+wrong.obstacle.Error(), "s3cret") {
+	logged := wrong.logged.String()
+	if strings.Count(logged, "\n") != 1 || strings.Contains(logged+wrong.obstacle.Error(), "s3cret") {
 		t.Errorf("want one line and no password, got %s and %v", logged, wrong.obstacle)
 	}
 }
@@ -331,7 +335,8 @@ func TestRetentionLeavesTheArchiveWholeOrSaysWhatItLacks(t *testing.T) {
 	}
 	stop()
 	whole, v := read(t, path, name)
-	if cut := c.journal.Start(); cut.Head.Seq == 0 || cut.Delivered != cut.Head.Seq || !v.OK() || whole[0].Seq != 1 {
+	cut := c.journal.Start()
+	if cut.Head.Seq == 0 || cut.Delivered != cut.Head.Seq || !v.OK() || whole[0].Seq != 1 {
 		t.Fatalf("with a collector the journal's cut is %q, and the archive: %v", cut, v)
 	}
 

@@ -14,12 +14,14 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// Opener returns what replay.Replayer calls for each snapshot. If other is not nil, it is asked in every run beside the recorded policy.
+// Opener returns what replay.Replayer calls for each snapshot.
+// If other is not nil, it is asked in every run beside the recorded policy.
 func Opener(other *registry.Policy) func(*audit.Snapshot) (replay.Decider, error) {
 	var last *audit.Snapshot
 	var recorded *site.Site
 	return func(s *audit.Snapshot) (_ replay.Decider, err error) {
-		if last == nil || s.Site != last.Site || s.Plant != last.Plant || s.Policy != last.Policy || !slices.Equal(s.Inputs, last.Inputs) {
+		sameFiles := last != nil && s.Site == last.Site && s.Plant == last.Plant && s.Policy == last.Policy
+		if !sameFiles || !slices.Equal(s.Inputs, last.Inputs) {
 			last = nil
 			if recorded, err = site.Recorded(s); err != nil {
 				return nil, err
@@ -66,11 +68,12 @@ func (d *decider) Adopt(text string) error {
 // Decide implements replay.Decider.
 func (d *decider) Decide(scan *audit.Scan) (p replay.Proposals) {
 	c := d.controller
-	if o := c.Sense(scan); o != nil {
+	o := c.Sense(scan)
+	if o != nil {
 		control.Ask(d.learned, o, &d.own)
 		p.Own = d.proposals
 	}
-	o := c.Observation()
+	o = c.Observation()
 	if o == nil || d.other == nil {
 		c.Decide(scan)
 		return p
@@ -79,10 +82,13 @@ func (d *decider) Decide(scan *audit.Scan) (p replay.Proposals) {
 	shown.First, d.following = !d.following, true
 	control.Ask(d.other, &shown, &d.others)
 	p.Overridden = len(d.others.Proposal) > 0 && !c.Passes(d.others.Proposal)
-	if c.Decide(scan); scan.State != audit.Running { // the PID starts every run
+	c.Decide(scan)
+	if scan.State != audit.Running { // the PID starts every run
 		return p
 	}
-	if p.Other, p.Recorded = d.others.Proposal, scan.Proposal; len(scan.Proposal) == 0 {
+	p.Other = d.others.Proposal
+	p.Recorded = scan.Proposal
+	if len(scan.Proposal) == 0 {
 		d.asked = d.asked[:0]
 		for i := range scan.Output {
 			d.asked = append(d.asked, c.Asked(i))

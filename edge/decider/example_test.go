@@ -13,7 +13,8 @@ func Example() {
 	log, remove := rehearsal.Wash()
 	defer remove()
 	for record, err := range log.Records("cip-1") {
-		if rehearsal.Check(err); record.Snapshot != nil && record.Snapshot.Run != "" {
+		rehearsal.Check(err)
+		if record.Snapshot != nil && record.Snapshot.Run != "" {
 			// What would it have done at the start of the run, had it been able to read nothing?
 			again := rehearsal.Must(decider.Opener(nil)(record.Snapshot))
 			scan := audit.Scan{Elapsed: 1, Inputs: make([]fieldbus.Sample, len(record.Snapshot.Inputs))}

@@ -31,7 +31,9 @@ type targetTable struct {
 type Problemf func(key, format string, args ...any)
 
 // Read returns the numbered recipes of a site file, given the names of each one's steps and the steps' tables.
-func Read(numbered []string, lists map[string][]string, tables map[string]StepTable, d *plant.Description, problemf Problemf) (recipes []Recipe) {
+func Read(
+	numbered []string, lists map[string][]string, tables map[string]StepTable, d *plant.Description, problemf Problemf,
+) (recipes []Recipe) {
 	if len(numbered) > MaxRecipes || len(tables) > MaxSteps {
 		problemf("run.recipes", "a site may have %d recipes and %d steps; use fewer", MaxRecipes, MaxSteps)
 		return nil
@@ -42,12 +44,14 @@ func Read(numbered []string, lists map[string][]string, tables map[string]StepTa
 	}
 	for _, name := range numbered {
 		r := Recipe{Name: name}
-		if n := len(lists[name]); n == 0 || n > MaxSteps {
+		n := len(lists[name])
+		if n == 0 || n > MaxSteps {
 			problemf("recipes."+name, "list 1 to %d steps for it, in order, under [recipes]", MaxSteps)
 		}
 		for _, step := range lists[name] {
 			if steps[step] == nil {
-				problemf("recipes."+name, "there is no step %q; add [steps.%s], or use one of: %s", step, step, tomlfile.Choices(tables))
+				const form = "there is no step %q; add [steps.%s], or use one of: %s"
+				problemf("recipes."+name, form, step, step, tomlfile.Choices(tables))
 				continue
 			}
 			r.Steps = append(r.Steps, steps[step])
@@ -72,39 +76,50 @@ func Recorded(site string, d *plant.Description) ([]Recipe, error) {
 }
 
 func (problemf Problemf) step(name string, t StepTable, d *plant.Description) *Step {
-	s, key, p := &Step{Name: name, Seconds: t.Seconds, DrainTo: d.Circuits[0].Units.Volume.In(t.DrainTo)}, "steps."+name, d.Circuits[0]
+	key := "steps." + name
+	p := d.Circuits[0]
+	s := &Step{Name: name, Seconds: t.Seconds, DrainTo: p.Units.Volume.In(t.DrainTo)}
 	least := 0.0
 	for _, store := range p.Stores {
 		least = max(least, 3*store.LevelError)
 	}
 	switch {
 	case t.DrainTo == 0 && !(t.Seconds > 0 && t.Seconds <= 86400):
-		problemf(key+".seconds", "give the seconds for which it must flow, up to a day; or drain_to, for a step that drains")
+		problemf(key+".seconds", "give the seconds for which it must flow, up to a day; or drain_to, "+
+			"for a step that drains")
 	case t.DrainTo == 0:
 	case t.Seconds != 0 || len(t.Needs)+len(t.Stores)+len(t.Movers) > 0:
 		problemf(key+".drain_to", "a step that drains has no other key; remove the rest")
 	case !p.Paced() || !(s.DrainTo >= least && t.DrainTo <= 1e9):
-		problemf(key+".drain_to", "draining takes a plant with a paced mover, and a level that its sensor can vouch for: %s or more", p.Units.Volume.Format(least))
+		problemf(key+".drain_to", "draining takes a plant with a paced mover, "+
+			"and a level that its sensor can vouch for: %s or more", p.Units.Volume.Format(least))
 	}
 	if len(t.Needs) > MaxNeeds {
 		problemf(key+".needs", "give at most %d", MaxNeeds)
 	}
 	for _, tag := range slices.Sorted(maps.Keys(t.Needs)) {
-		s.Needs = append(s.Needs, Need{tag, problemf.band(key+".needs."+tag, t.Needs[tag], plant.Band{Low: -1e18, High: 1e18})})
+		unbounded := plant.Band{Low: -1e18, High: 1e18}
+		s.Needs = append(s.Needs, Need{tag, problemf.band(key+".needs."+tag, t.Needs[tag], unbounded)})
 	}
 	stores, movers := map[int]plant.Targets{}, map[int]plant.Targets{}
 	for name, given := range t.Stores {
-		if k := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == name && !s.Source() }); k < 0 {
+		k := slices.IndexFunc(p.Stores, func(s plant.Store) bool { return s.Name == name && !s.Source() })
+		if k < 0 {
 			problemf(key+".stores."+name, "the plant file has no such store with limits; correct the name")
 		} else {
-			stores[k] = problemf.targets(key+".stores."+name, given, p.Stores[k].Gauge, plant.Targets{Limits: p.Stores[k].Limits, Ideal: p.Stores[k].Ideal, Setpoint: p.Stores[k].Setpoint})
+			store := &p.Stores[k]
+			usual := plant.Targets{Limits: store.Limits, Ideal: store.Ideal, Setpoint: store.Setpoint}
+			stores[k] = problemf.targets(key+".stores."+name, given, store.Gauge, usual)
 		}
 	}
 	for name, given := range t.Movers {
-		if k := p.Mover(name); k == plant.Outside || !p.Movers[k].Paced {
+		k := p.Mover(name)
+		if k == plant.Outside || !p.Movers[k].Paced {
 			problemf(key+".movers."+name, "the plant file has no such mover with a flow setpoint; correct the name")
 		} else {
-			movers[k] = problemf.targets(key+".movers."+name, given, p.Units.Flow, plant.Targets{Limits: p.Movers[k].Limits, Ideal: p.Movers[k].Ideal, Setpoint: p.Movers[k].Setpoint})
+			mover := &p.Movers[k]
+			usual := plant.Targets{Limits: mover.Limits, Ideal: mover.Ideal, Setpoint: mover.Setpoint}
+			movers[k] = problemf.targets(key+".movers."+name, given, p.Units.Flow, usual)
 		}
 	}
 	s.plants = map[string]*plant.Plant{}
@@ -123,7 +138,8 @@ func (problemf Problemf) band(key string, ends []float64, outer plant.Band) plan
 	case len(ends) != 2 || !(ends[0] < ends[1]):
 		problemf(key, "write [low, high], with room between them")
 	case !outer.Contains(ends[0]) || !outer.Contains(ends[1]):
-		problemf(key, "it reaches beyond the limits [%v, %v]; a step can only narrow those of the plant file", outer.Low, outer.High)
+		problemf(key, "it reaches beyond the limits [%v, %v]; a step can only narrow those of the plant file",
+			outer.Low, outer.High)
 	default:
 		return plant.Band{Low: ends[0], High: ends[1]}
 	}
@@ -136,14 +152,16 @@ func (problemf Problemf) targets(key string, given targetTable, g plant.Gauge, t
 	if given.Limits != nil {
 		t.Limits = problemf.band(key+".limits", given.Limits, t.Limits)
 	}
-	if t.Ideal = (plant.Band{Low: t.Limits.Clamp(t.Ideal.Low), High: t.Limits.Clamp(t.Ideal.High)}); given.Ideal != nil {
+	t.Ideal = plant.Band{Low: t.Limits.Clamp(t.Ideal.Low), High: t.Limits.Clamp(t.Ideal.High)}
+	if given.Ideal != nil {
 		t.Ideal = problemf.band(key+".ideal", given.Ideal, t.Limits)
 	}
 	if given.Setpoint != 0 {
 		t.Setpoint = given.Setpoint
 	}
 	if !t.Ideal.Contains(t.Setpoint) || t.Setpoint <= 0 {
-		problemf(key+".setpoint", "%v is outside the ideal band [%v, %v]; change one of them", t.Setpoint, t.Ideal.Low, t.Ideal.High)
+		problemf(key+".setpoint", "%v is outside the ideal band [%v, %v]; change one of them",
+			t.Setpoint, t.Ideal.Low, t.Ideal.High)
 	}
 	return plant.Targets{Limits: g.InBand(t.Limits), Ideal: g.InBand(t.Ideal), Setpoint: g.In(t.Setpoint)}
 }

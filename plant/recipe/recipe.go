@@ -40,7 +40,8 @@ func (s *Step) Drains() bool { return s.DrainTo > 0 }
 
 // On returns the plant in this step on a circuit. It is the circuit itself if the step changes nothing.
 func (s *Step) On(circuit *plant.Plant) *plant.Plant {
-	if p := s.plants[circuit.Circuit]; p != nil {
+	p := s.plants[circuit.Circuit]
+	if p != nil {
 		return p
 	}
 	return circuit

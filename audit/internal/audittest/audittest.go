@@ -61,7 +61,10 @@ var analog = []struct {
 
 // Snapshot returns a snapshot for Scan's records, whose policy is size bytes of random decimals or a little more.
 func Snapshot(run string, size int) audit.Record {
-	s := &audit.Snapshot{Controller: "cip-1", Build: "test", Run: run, Circuit: "uht", Period: time.Second, Movers: []string{"supply", "return"}}
+	s := &audit.Snapshot{
+		Controller: "cip-1", Build: "test", Run: run, Circuit: "uht",
+		Period: time.Second, Movers: []string{"supply", "return"},
+	}
 	for _, a := range analog {
 		s.Inputs = append(s.Inputs, audit.Input{Tag: a.tag.Name})
 	}
@@ -88,7 +91,8 @@ func Scan(n int) audit.Record {
 	}
 	for _, a := range analog {
 		raw := uint64((a.mean+a.sigma*random.NormFloat64())/a.tag.High*0x7FF8) & 0x7FF8
-		s.Inputs = append(s.Inputs, fieldbus.Sample{Raw: raw, Value: a.tag.Scale(float64(raw) / 0x7FF8), Quality: fieldbus.Good})
+		value := a.tag.Scale(float64(raw) / 0x7FF8)
+		s.Inputs = append(s.Inputs, fieldbus.Sample{Raw: raw, Value: value, Quality: fieldbus.Good})
 	}
 	for range 4 {
 		s.Inputs = append(s.Inputs, fieldbus.Sample{Raw: 1, Value: 1, Quality: fieldbus.Good})

@@ -36,13 +36,16 @@ func (tx Tx) Append(name string, prev audit.Head, entries []audit.Entry) error {
 }
 
 func (tx Tx) insert(name string, b audit.Batch) error {
-	if from, to := b.Documents[0], b.Documents[1]; to > 0 {
+	from, to := b.Documents[0], b.Documents[1]
+	if to > 0 {
 		hash := sha256.Sum256(b.Data[from:to])
 		// It is written again only if the stored one is damaged, so that new records never depend on old damage.
-		if _, err := tx.sql.Exec(`INSERT INTO documents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET frame = ?2 WHERE frame != ?2`, hash[:], b.Data[from:to]); err != nil {
+		const keep = `INSERT INTO documents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET frame = ?2 WHERE frame != ?2`
+		if _, err := tx.sql.Exec(keep, hash[:], b.Data[from:to]); err != nil {
 			return err
 		}
-		if _, err := tx.sql.Exec(`REPLACE INTO snapshots VALUES (?, ?, ?, ?)`, name, b.Prev.Seq+1, hash[:], from); err != nil {
+		const refer = `REPLACE INTO snapshots VALUES (?, ?, ?, ?)`
+		if _, err := tx.sql.Exec(refer, name, b.Prev.Seq+1, hash[:], from); err != nil {
 			return err
 		}
 		b.Data = slices.Delete(b.Data, from, to)

@@ -22,20 +22,25 @@ func (q Queries) Delivered(name string) (seq uint64, err error) {
 
 // SetDelivered stores the last record that has a receipt.
 func (tx Tx) SetDelivered(name string, seq uint64) error {
-	_, err := tx.sql.Exec(`INSERT INTO retention (controller, delivered_seq) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET delivered_seq = ?2`, name, seq)
+	const upsert = `INSERT INTO retention (controller, delivered_seq) VALUES (?1, ?2)
+		ON CONFLICT DO UPDATE SET delivered_seq = ?2`
+	_, err := tx.sql.Exec(upsert, name, seq)
 	return err
 }
 
-// FindCut returns the head before the first snapshot at which a cut would free so many bytes, or failing that before the last.
+// FindCut returns the head before the first snapshot at which a cut would free so many bytes, or
+// failing that before the last.
 // It looks at records after from and up to most, and returns from if no snapshot follows any of them.
 func (q Queries) FindCut(name string, from audit.Head, most uint64, bytes int64) (audit.Head, error) {
 	for bytes > 0 {
 		var next audit.Head
 		var freed int64
 		err := q.sql.QueryRow(`
-			WITH next AS (SELECT seq FROM snapshots WHERE controller = ?1 AND seq > ?2 + 1 AND seq <= ?3 + 1 ORDER BY seq LIMIT 1)
+			WITH next AS (SELECT seq FROM snapshots
+				WHERE controller = ?1 AND seq > ?2 + 1 AND seq <= ?3 + 1 ORDER BY seq LIMIT 1)
 			SELECT seq - 1, (SELECT hash FROM batches WHERE controller = ?1 AND last_seq = seq - 1),
-				(SELECT sum(length(records)) FROM batches WHERE controller = ?1 AND last_seq > ?2 AND last_seq < seq) FROM next`,
+				(SELECT sum(length(records)) FROM batches WHERE controller = ?1 AND last_seq > ?2 AND last_seq < seq)
+			FROM next`,
 			name, from.Seq, most).Scan(&next.Seq, (*hashColumn)(&next.Hash), &freed)
 		if errors.Is(err, sql.ErrNoRows) {
 			break
@@ -56,6 +61,7 @@ func (tx Tx) Cut(name string, cut audit.Cut) error {
 		DELETE FROM events WHERE controller = ?1 AND seq <= ?2;
 		DELETE FROM snapshots WHERE controller = ?1 AND seq <= ?2;
 		DELETE FROM documents WHERE hash NOT IN (SELECT document FROM snapshots);
-		INSERT INTO retention (controller, cut) VALUES (?1, ?3) ON CONFLICT DO UPDATE SET cut = ?3`, name, cut.Head.Seq, cut.Signed)
+		INSERT INTO retention (controller, cut) VALUES (?1, ?3) ON CONFLICT DO UPDATE SET cut = ?3`,
+		name, cut.Head.Seq, cut.Signed)
 	return err
 }

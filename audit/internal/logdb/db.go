@@ -85,7 +85,8 @@ func Open(path string) (*DB, error) {
 		return nil, err
 	}
 	// In WAL mode only FULL syncs at every commit. A writer touches only the latest pages, so a small cache will do.
-	return open(path, "mode=rw&_txlock=immediate&_pragma=synchronous(FULL)&_pragma=journal_size_limit(4194304)&_pragma=cache_size(-256)", (*DB).prepare)
+	const pragmas = "&_pragma=synchronous(FULL)&_pragma=journal_size_limit(4194304)&_pragma=cache_size(-256)"
+	return open(path, "mode=rw&_txlock=immediate"+pragmas, (*DB).prepare)
 }
 
 // ErrNotDatabase says that a file is not SQLite's at all.
@@ -99,7 +100,8 @@ func OpenReadOnly(path string) (*DB, error) {
 		return nil, fmt.Errorf("%s: %w", path, ErrNotDatabase)
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY:
 		// In a folder that we may not write, SQLite cannot make its side files. If there are none, there is no writer.
-		if _, statErr := os.Stat(path + "-wal"); errors.Is(statErr, fs.ErrNotExist) {
+		_, statErr := os.Stat(path + "-wal")
+		if errors.Is(statErr, fs.ErrNotExist) {
 			return open(path, "mode=ro&immutable=1", (*DB).checkFormat)
 		}
 	}
@@ -133,7 +135,8 @@ func open(path, options string, ready func(*DB) error) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	dsn := url.URL{Scheme: "file", Path: abs, RawQuery: options + "&_pragma=busy_timeout(5000)&_pragma=trusted_schema(OFF)"}
+	const pragmas = "&_pragma=busy_timeout(5000)&_pragma=trusted_schema(OFF)"
+	dsn := url.URL{Scheme: "file", Path: abs, RawQuery: options + pragmas}
 	pool, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return nil, err
@@ -211,7 +214,8 @@ func (db *DB) transact(f func(Tx) error, end func(*sql.Tx) error) error {
 	return end(tx)
 }
 
-// View gives f a history as it stands at one moment, even while its oldest records are being removed. Nothing that f writes is kept.
+// View gives f a history as it stands at one moment, even while its oldest records are being removed.
+// Nothing that f writes is kept.
 func (db *DB) View(name string, f func(Tx, History) error) error {
 	return db.transact(func(tx Tx) error {
 		found, err := tx.histories(`controller = ?`, name)

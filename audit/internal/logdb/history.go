@@ -45,7 +45,8 @@ func (q Queries) histories(where string, args ...any) ([]History, error) {
 
 // AddHistory starts an empty history. forkedAt is 0 unless it conflicts with another.
 func (tx Tx) AddHistory(h audit.History, forkedAt uint64) error {
-	_, err := tx.sql.Exec(`INSERT INTO histories (controller, public_key, forked_at) VALUES (?, ?, nullif(?, 0))`, h.Name, h.Key, forkedAt)
+	const insert = `INSERT INTO histories (controller, public_key, forked_at) VALUES (?, ?, nullif(?, 0))`
+	_, err := tx.sql.Exec(insert, h.Name, h.Key, forkedAt)
 	if err == nil {
 		_, err = tx.sql.Exec(`INSERT INTO retention (controller, cut) VALUES (?, ?)`, h.Name, h.Cut)
 	}
@@ -61,7 +62,8 @@ func (q Queries) SetInUse(name string, inUse bool) error {
 // Tip returns the head of a history's last record, or start if it has none.
 func (q Queries) Tip(name string, start audit.Head) (audit.Head, error) {
 	var tip audit.Head
-	err := q.sql.QueryRow(`SELECT last_seq, hash FROM batches WHERE controller = ? ORDER BY last_seq DESC LIMIT 1`, name).
+	const last = `SELECT last_seq, hash FROM batches WHERE controller = ? ORDER BY last_seq DESC LIMIT 1`
+	err := q.sql.QueryRow(last, name).
 		Scan(&tip.Seq, (*hashColumn)(&tip.Hash))
 	if errors.Is(err, sql.ErrNoRows) {
 		return start, nil
@@ -87,8 +89,10 @@ const maxSeq = 1<<63 - 1
 // They come from one moment, even while the file is being written.
 func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error] {
 	return func(yield func(audit.Batch, error) bool) {
-		rows, err := q.sql.Query(`SELECT first_seq - 1, prev_hash, last_seq, b.hash, signed_head, records, coalesce(at, 0), frame
-			FROM batches b LEFT JOIN snapshots s ON s.controller = b.controller AND seq = first_seq LEFT JOIN documents d ON d.hash = document
+		rows, err := q.sql.Query(`
+			SELECT first_seq - 1, prev_hash, last_seq, b.hash, signed_head, records, coalesce(at, 0), frame
+			FROM batches b LEFT JOIN snapshots s ON s.controller = b.controller AND seq = first_seq
+			LEFT JOIN documents d ON d.hash = document
 			WHERE b.controller = ? AND last_seq > ? ORDER BY last_seq`, name, after)
 		if err != nil {
 			yield(audit.Batch{}, err)
@@ -99,7 +103,8 @@ func (q Queries) Batches(name string, after uint64) iter.Seq2[audit.Batch, error
 			var b audit.Batch
 			var at uint32
 			var frame []byte
-			err := rows.Scan(&b.Prev.Seq, (*hashColumn)(&b.Prev.Hash), &b.Head.Seq, (*hashColumn)(&b.Head.Hash), &b.Signed, &b.Data, &at, &frame)
+			prevHash, headHash := (*hashColumn)(&b.Prev.Hash), (*hashColumn)(&b.Head.Hash)
+			err := rows.Scan(&b.Prev.Seq, prevHash, &b.Head.Seq, headHash, &b.Signed, &b.Data, &at, &frame)
 			b.Data = slices.Insert(b.Data, int(min(at, uint32(len(b.Data)))), frame...)
 			if !yield(b, err) || err != nil {
 				return

@@ -60,7 +60,9 @@ func (x *indexer) add(r *audit.Record) error {
 	switch {
 	case r.Snapshot != nil && r.Snapshot.Run != "":
 		x.idle = false
-		return x.exec(`INSERT INTO runs (controller, seq, run, circuit, policy_hash, simulated, start_time) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		const insert = `INSERT INTO runs (controller, seq, run, circuit, policy_hash, simulated, start_time)
+			VALUES (?, ?, ?, ?, ?, ?, ?)`
+		return x.exec(insert,
 			x.name, r.Seq, r.Snapshot.Run, r.Snapshot.Circuit, r.Snapshot.PolicyHash, r.Simulated, when)
 	case r.Event != nil:
 		e := r.Event
@@ -116,7 +118,8 @@ func (tx Tx) verify(h History, trusted []audit.Key) (audit.Verification, error) 
 			if !yield(e, err) {
 				return
 			}
-			if indexErr = index.add(e.Record); indexErr != nil {
+			indexErr = index.add(e.Record)
+			if indexErr != nil {
 				return
 			}
 		}
@@ -128,7 +131,8 @@ func (tx Tx) verify(h History, trusted []audit.Key) (audit.Verification, error) 
 		// Rows under a name that has no history count against every history, or nothing would check them.
 		var seq int64
 		err := tx.sql.QueryRow(fmt.Sprintf(`
-			WITH stored AS (SELECT * FROM main.%[1]s WHERE controller = ?1 OR controller NOT IN (SELECT controller FROM histories))
+			WITH stored AS (SELECT * FROM main.%[1]s
+				WHERE controller = ?1 OR controller NOT IN (SELECT controller FROM histories))
 			SELECT seq FROM (SELECT * FROM stored EXCEPT SELECT * FROM temp.%[1]s)
 			UNION SELECT seq FROM (SELECT * FROM temp.%[1]s EXCEPT SELECT * FROM stored)
 			ORDER BY seq LIMIT 1`, table), h.Name).Scan(&seq)
