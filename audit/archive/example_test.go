@@ -21,7 +21,8 @@ func Example() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	fmt.Println(archive.Collect(ctx, archive.CollectConfig{
-		Broker: ship.Broker{URL: hub.URL()}, Path: filepath.Join(dir, "archive.db"), Trust: []string{filepath.Join(dir, journal.PublicKeyFile)},
+		Broker: ship.Broker{URL: hub.URL()}, Path: filepath.Join(dir, "archive.db"),
+		Trust: []string{filepath.Join(dir, journal.PublicKeyFile)},
 		Ready: func() { fmt.Println("collecting"); cancel() },
 	}))
 	// Output:

@@ -36,7 +36,8 @@ func (c *collector) retire(controller string) error {
 		for _, key := range keys {
 			if key != h.Key && !c.retired[key] && c.trusted[key].Controller() == controller {
 				c.retired[key] = true
-				c.log.Warn("retired a key, whose box has been replaced; flyball audit verify gives the interval that is lost",
+				c.log.Warn("retired a key, whose box has been replaced; "+
+					"flyball audit verify gives the interval that is lost",
 					"controller", controller, "key", key, "by", h.Name)
 			}
 		}

@@ -69,11 +69,12 @@ func (j *Journal) identify(dir string) (logdb.History, error) {
 		if err := j.db.Update(func(tx logdb.Tx) error { return tx.AddHistory(history.History, 0) }); err != nil {
 			return none, fmt.Errorf("%s: %w", j.path, err)
 		}
-	} else if histories[0].Name == history.Name && histories[0].Key == history.Key {
-		history = histories[0]
-	} else {
+	} else if histories[0].Name != history.Name || histories[0].Key != history.Key {
 		return none, fmt.Errorf("%s is not the key that signed %s; put that one back, or %s",
 			private, j.path, startAfresh)
+	}
+	if !fresh {
+		history = histories[0] // with its cut, and whether it was left open
 	}
 	if missing(public) {
 		return history, writeDurably(public, j.key.String(), 0o644)

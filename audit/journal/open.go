@@ -19,7 +19,8 @@ const lockFile = "journal.lock"
 const tailRecords = 1024
 
 // startAfresh is the remedy whenever the chain cannot go on.
-const startAfresh = "move the state folder aside, keep it as evidence, and enrol the new " + PublicKeyFile + " with the collector"
+const startAfresh = "move the state folder aside, keep it as evidence, " +
+	"and enrol the new " + PublicKeyFile + " with the collector"
 
 // Open opens the journal in a state folder, and makes the folder, the key and the journal the first time.
 // If simulated is true, every record is marked so. Only one Journal can have a folder open.

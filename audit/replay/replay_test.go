@@ -89,7 +89,8 @@ func TestOnlyALogOfThisRevisionIsCalledWrong(t *testing.T) {
 				t.Errorf("revision %d: want %q and then a good run, got %q and %v", revision, want, outcome, total)
 			}
 			ours := revision == 7
-			namesBuild := strings.Contains(outcome, "made by build v0.1") && slices.Equal(total.Builds, []string{"v0.1"})
+			namesBuild := strings.Contains(outcome, "made by build v0.1") &&
+				slices.Equal(total.Builds, []string{"v0.1"})
 			if total.Failed() != ours || strings.Contains(total.String(), "FAILED") != ours || namesBuild == ours {
 				t.Errorf("revision %d: got %q and %v", revision, outcome, total)
 			}

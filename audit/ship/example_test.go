@@ -34,7 +34,8 @@ func Example() {
 	fmt.Println("waiting:", j.Backlog())
 	running.Go(func() {
 		rehearsal.Check(archive.Collect(ctx, archive.CollectConfig{
-			Broker: ship.Broker{URL: hub.URL()}, Path: filepath.Join(dir, "archive.db"), Trust: []string{filepath.Join(dir, journal.PublicKeyFile)},
+			Broker: ship.Broker{URL: hub.URL()}, Path: filepath.Join(dir, "archive.db"),
+			Trust: []string{filepath.Join(dir, journal.PublicKeyFile)},
 		}))
 	})
 	rehearsal.Check(shipper.Flush(ctx))
