@@ -84,6 +84,9 @@ const (
 	ModeOrder   OrderKind = "mode"
 	MoveOrder   OrderKind = "move"
 	PolicyOrder OrderKind = "policy" // another policy proposes from this scan on; the PolicyEvent before holds it
+
+	// UncertifiedPolicyOrder is a PolicyOrder for a policy that may not be in charge.
+	UncertifiedPolicyOrder OrderKind = "uncertified policy"
 )
 
 // Faults is a set of things that went wrong outside the decision function.

@@ -38,7 +38,7 @@ func (c *commands) take(waiting <-chan *request, scan *audit.Scan) (taken []*req
 		switch r.Action {
 		case panel.Stop, panel.Reset:
 			r.Target = ""
-			r.old = string(c.controller.State)
+			r.old = string(c.controller.State())
 		case panel.Mode:
 			order.Target = strings.ToLower(r.Target)
 			r.old = string(c.controller.Mode)
@@ -126,7 +126,7 @@ func (c *commands) carryOut(r *request, orders []audit.Order) {
 
 // outcome does what is left of a request that has not been refused, and says what came of it.
 func (c *commands) outcome(r *request) (string, error) {
-	state := c.controller.State
+	state := c.controller.State()
 	switch r.Action {
 	case panel.Stop:
 		r.new = string(state)

@@ -170,7 +170,7 @@ func (r *recorder) newRun(wash int64) string {
 
 // logBoot says how the controller has booted.
 func (r *recorder) logBoot(c *control.Controller) {
-	if c.State == audit.Tripped {
+	if c.State() == audit.Tripped {
 		r.log(slog.LevelError, "booted tripped; it needs flyball reset",
 			"cause", c.Trip.Text, "remedy", c.Trip.Code.Remedy())
 	}

@@ -35,7 +35,9 @@ func needsRestart(booted, next *site.Site) bool {
 // adopt begins to control a site, where the latch says that the previous controller left off.
 func (s *scanner) adopt(next *site.Site, latch control.Latch) {
 	s.site = next
-	s.controller = control.New(next.Control)
+	config := next.Control
+	config.Uncertified = next.Uncertified != nil
+	s.controller = control.New(config)
 	s.controller.Resume(latch)
 	s.learned = next.NewPolicy()
 	s.alarms.define(next.Alarms)
@@ -53,7 +55,7 @@ func (s *scanner) connect() error {
 func (s *scanner) reconfigure() error {
 	observing := s.controller.Chosen == audit.Observe
 	changed := s.next != nil || s.devices.observing != observing
-	if !changed || s.controller.State.Active() {
+	if !changed || s.controller.State().Active() {
 		return nil
 	}
 	s.recorder.unconfirmed(s.devices.releaseWritten())

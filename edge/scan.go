@@ -160,7 +160,7 @@ func (s *scanner) blank() *audit.Scan {
 func (s *scanner) scan(scan *audit.Scan) error {
 	began := time.Now()
 	shuttingDown := scan.Faults&audit.ShuttingDown != 0
-	wasActive := s.controller.State.Active()
+	wasActive := s.controller.State().Active()
 
 	var readErrs []error
 	var requests []*request
@@ -170,7 +170,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 		readErrs = s.devices.bank.Read(scan.Inputs)
 		requests = s.commands.take(s.inbox.requests, scan)
 	}
-	if err := s.devices.foreign(readErrs, s.controller.State); err != nil {
+	if err := s.devices.foreign(readErrs, s.controller.State()); err != nil {
 		return err
 	}
 	scan.Read = time.Since(began)
@@ -196,7 +196,7 @@ func (s *scanner) scan(scan *audit.Scan) error {
 	if shuttingDown {
 		return nil
 	}
-	if err := s.devices.foreign(writeErrs, s.controller.State); err != nil {
+	if err := s.devices.foreign(writeErrs, s.controller.State()); err != nil {
 		return err
 	}
 
@@ -223,7 +223,7 @@ func (s *scanner) noteFaults(scan *audit.Scan, readErrs []error) error {
 	}
 	saved, latchErr := s.latch.state()
 	requested := scan.Inputs[s.site.Control.Request].Value != 0
-	starting := s.controller.State == audit.Starting || s.controller.Armed && requested
+	starting := s.controller.State() == audit.Starting || s.controller.Armed && requested
 	if starting && !saved {
 		scan.Faults |= audit.Unsaved
 	}
@@ -288,7 +288,7 @@ func (s *scanner) attend(requests []*request, f *scanFacts) error {
 	})
 	err := s.reconfigure()
 	// A journal is cut only at a snapshot, so one that sees no run needs them too.
-	if s.recorder.stamp.Plant-s.recorder.snapshotAt >= snapshotEvery && !s.controller.State.Active() {
+	if s.recorder.stamp.Plant-s.recorder.snapshotAt >= snapshotEvery && !s.controller.State().Active() {
 		s.snapshotAtRest()
 	}
 	for _, r := range requests {

@@ -20,13 +20,13 @@ const (
 	signalFloor = 0.02
 )
 
-// Charge says who moves the plant, and so what its signals may do.
-type Charge int
+// Authority says who moves the plant, and so what its signals may do.
+type Authority int
 
 // The charges.
 const (
 	// InRun holds every signal to what our commands explain.
-	InRun Charge = iota
+	InRun Authority = iota
 	// BetweenRuns allows for other hands: nothing is called frozen, and a level that insists is believed.
 	BetweenRuns
 	// Elsewhere is a plant that something else runs. Only the drivers' judgement counts.
@@ -90,7 +90,7 @@ func NewValidator(belief *Belief, signals Signals, samples int) *Validator {
 }
 
 // Validate fills checked with the quality of each sample.
-func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quality, charge Charge) {
+func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quality, authority Authority) {
 	for k, sample := range samples {
 		checked[k] = sample.Quality
 		if sample.Quality == fieldbus.Good && (math.IsNaN(sample.Value) || math.IsInf(sample.Value, 0)) {
@@ -101,16 +101,16 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 		if checked[k] == fieldbus.Good {
 			sample := samples[k]
 			sample.Value = v.signals.Value(samples, k)
-			checked[k] = v.level(s, sample, charge)
+			checked[k] = v.level(s, sample, authority)
 		}
 	}
-	if charge != Elsewhere {
+	if authority != Elsewhere {
 		for i := range v.Drives {
 			v.drive(i, samples, checked)
 			v.contact(i, samples, checked)
 		}
 	}
-	v.meters(samples, checked, charge)
+	v.meters(samples, checked, authority)
 	for k, quality := range checked {
 		v.BadFor[k] = min(v.BadFor[k]+1, Patience)
 		switch quality {
@@ -122,18 +122,18 @@ func (v *Validator) Validate(samples []fieldbus.Sample, checked []fieldbus.Quali
 	}
 }
 
-func (v *Validator) level(store int, sample fieldbus.Sample, charge Charge) fieldbus.Quality {
+func (v *Validator) level(store int, sample fieldbus.Sample, authority Authority) fieldbus.Quality {
 	sensor, p := &v.Levels[store], v.belief.Model.Plant()
 	// However fast other hands drain a store, it is nearly empty before it is empty.
 	fell := sample.Value <= 0 && sensor.Value > max(2*p.Stores[store].LevelError, p.Stores[store].Capacity/10)
 	if sample.Raw != sensor.Raw {
 		*sensor = LevelSensor{Raw: sample.Raw, Dead: fieldbus.Good}
 	}
-	if sensor.Value = sample.Value; fell && charge != InRun {
+	if sensor.Value = sample.Value; fell && authority != InRun {
 		sensor.Dead = fieldbus.BrokenWire
 	}
 	// An empty store reads a steady zero. A wire that reads zero fails the last test once the store should be filling.
-	if sensor.SameFor++; sample.Value <= 0 || charge != InRun {
+	if sensor.SameFor++; sample.Value <= 0 || authority != InRun {
 		sensor.SameFor = 1
 	}
 	if limit := v.signals.FrozenAfter[store]; limit > 0 && sensor.SameFor >= limit {
@@ -142,13 +142,13 @@ func (v *Validator) level(store int, sample fieldbus.Sample, charge Charge) fiel
 	if sensor.Dead != fieldbus.Good {
 		return sensor.Dead
 	}
-	if charge == Elsewhere || charge == BetweenRuns && v.Lost(v.signals.Level[store]) {
+	if authority == Elsewhere || authority == BetweenRuns && v.Lost(v.signals.Level[store]) {
 		v.belief.Forget(store)
 	}
 	switch {
 	case v.belief.Observe(store, sample.Value):
 		return fieldbus.Good
-	case sample.Value <= 0 && charge == InRun:
+	case sample.Value <= 0 && authority == InRun:
 		sensor.Dead = fieldbus.BrokenWire
 		return sensor.Dead
 	}
@@ -189,10 +189,10 @@ func (v *Validator) contact(mover int, samples []fieldbus.Sample, checked []fiel
 }
 
 // meters marks the flow meters that read what no plant in the envelope could. Such a reading is only left unused.
-func (v *Validator) meters(samples []fieldbus.Sample, checked []fieldbus.Quality, charge Charge) {
+func (v *Validator) meters(samples []fieldbus.Sample, checked []fieldbus.Quality, authority Authority) {
 	p := v.belief.Model.Plant()
 	expect := func(sample int, flow plant.Band, full float64) {
-		if charge == Elsewhere {
+		if authority == Elsewhere {
 			flow = plant.Band{High: max(flow.High, full*(1+p.Envelope.Gain))}
 		}
 		off := p.Envelope.MeterError()

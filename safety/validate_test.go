@@ -9,13 +9,13 @@ import (
 )
 
 // judge returns a function that validates one scan of a level and a supply speed, on a plant at rest.
-func judge(t *testing.T) (*Validator, func(level, speed float64, charge Charge) []fieldbus.Quality) {
+func judge(t *testing.T) (*Validator, func(level, speed float64, authority Authority) []fieldbus.Quality) {
 	belief := NewBelief(planttest.Circuit(t, "storage"))
 	v := NewValidator(belief, Signals{Level: []int{0}, Speed: []int{1, Unwired}, Power: []int{Unwired, Unwired}, FrozenAfter: []int{5}}, 2)
-	return v, func(level, speed float64, charge Charge) []fieldbus.Quality {
+	return v, func(level, speed float64, authority Authority) []fieldbus.Quality {
 		belief.Step([]float64{0, 0})
 		checked := make([]fieldbus.Quality, 2)
-		v.Validate([]fieldbus.Sample{{Raw: math.Float64bits(level), Value: level, Quality: fieldbus.Good}, {Value: speed, Quality: fieldbus.Good}}, checked, charge)
+		v.Validate([]fieldbus.Sample{{Raw: math.Float64bits(level), Value: level, Quality: fieldbus.Good}, {Value: speed, Quality: fieldbus.Good}}, checked, authority)
 		return checked
 	}
 }
@@ -24,7 +24,7 @@ func TestLevelValidation(t *testing.T) {
 	const good, implausible, frozen, broken, noData = fieldbus.Good, fieldbus.Implausible, fieldbus.Frozen, fieldbus.BrokenWire, fieldbus.NoData
 	for _, c := range []struct {
 		name   string
-		charge Charge
+		authority Authority
 		levels []float64
 		want   []fieldbus.Quality
 		lost   bool
@@ -39,7 +39,7 @@ func TestLevelValidation(t *testing.T) {
 	} {
 		v, scan := judge(t)
 		for k, level := range c.levels {
-			if got := scan(level, 0, c.charge)[0]; got != c.want[k] {
+			if got := scan(level, 0, c.authority)[0]; got != c.want[k] {
 				t.Errorf("%s: reading %d is %s, want %s", c.name, k, got, c.want[k])
 			}
 		}

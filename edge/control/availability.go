@@ -17,7 +17,8 @@ func (c *Controller) readAvailability(scan *audit.Scan) {
 		case k == safety.Unwired || scan.Inputs[k].Quality != fieldbus.Good:
 		case scan.Inputs[k].Value == 0:
 			// Whoever puts it back in service has also dealt with any failure.
-			c.Withheld, c.Failed = c.Withheld.With(i), c.Failed.Without(i)
+			c.Withheld = c.Withheld.With(i)
+			c.Failed = c.Failed.Without(i)
 			c.takeOut(i)
 		default:
 			c.Withheld = c.Withheld.Without(i)
@@ -55,7 +56,8 @@ func (c *Controller) putBack(scan *audit.Scan) (refusal string) {
 	case scan.Cause != "": // whoever gave the order cannot have known of it
 		return "just now " + scan.Cause
 	default:
-		c.Failed, scan.Cause = 0, "the pumps that were taken out are back in service"
+		c.Failed = 0
+		scan.Cause = "the pumps that were taken out are back in service"
 	}
 	return ""
 }

@@ -1,10 +1,7 @@
 package control
 
 import (
-	"cmp"
 	"encoding/json"
-	"math"
-	"slices"
 
 	"github.com/flyball-control/flyball/audit"
 	"github.com/flyball-control/flyball/plant"
@@ -15,64 +12,34 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// Config is a plant that has passed safety.Check, and what each of a scan's inputs means.
-type Config struct {
-	Plant *plant.Plant
-	Mode  audit.Mode
-
-	Tags []string // the name of each input
-	safety.Signals
-	Request     int                // the run request
-	Interlocks  []safety.Condition // each must hold to start, and trips a run when it ceases to
-	Permissives []safety.Condition // each must hold to start
-
-	// If there are Circuits, each run is on the one that the input Selector numbers, from 1, and Plant is only the first in use.
-	Circuits []*plant.Plant
-	Selector int
-
-	// TakeOver says that something else runs the plant between our runs, and that a run begins from what it is doing.
-	TakeOver bool
-
-	// Sequence is nil if each run is one step.
-	Sequence *Sequence
-	// PolicyNeeds lists inputs that only the learned policy uses. When one is lost the fallback finishes the run.
-	PolicyNeeds []int
-}
-
-// Needed lists the inputs without which a run trips.
-func (c *Config) Needed() []int {
-	needed := slices.Clone(c.Level)
-	for _, interlock := range c.Interlocks {
-		needed = append(needed, interlock.Inputs...)
-	}
-	needed = append(needed, c.Request)
-	if len(c.Circuits) > 0 {
-		needed = append(needed, c.Selector)
-	}
-	return append(needed, c.Sequence.inputs()...)
-}
-
 // Controller is the decision function with its state.
 type Controller struct {
-	config  Config // its Plant follows the selected circuit, and the step
-	circuit *plant.Plant
+	config         Config // its Plant follows the selected circuit, and the step
+	neededInputs   []int
+	sequenceInputs []int
 	memory
 
-	projector   *safety.Projector
-	fallback    *pid.PID
-	observation policy.Observation
-	readings    estimate.Readings // of this scan
-	strained    bool              // see Strained
-	proposal    []float64         // stands from one decision to the next
-	needed      []int
-	sequenced   []int // the sequence's inputs
-	timeLimit   int   // periods that starting, or stopping, may take
+	// These are made anew for each circuit or step.
+	circuit   *plant.Plant
+	projector *safety.Projector
+	fallback  *pid.PID
+	timeLimit int // periods that starting, or stopping, may take
+
+	// These last no longer than a run.
+	age         int       // periods since the latest transition
+	pendingTrip Cause     // while aborting: the trip in which the stop will end
+	manoeuvre   manoeuvre // while winding down
+	progress    progress  // through the recipe
+	proposer
+
+	// These are of the latest scan.
+	readings estimate.Readings
+	strained bool
 }
 
-// memory is all that lasts from one run to the next, and what a run adds to it.
-// The policies are not in it, because they start afresh with each run.
+// memory is all that lasts from one run to the next. The policies are not in it: they start afresh with each run.
 type memory struct {
-	State        audit.State    `json:"state"`
+	Phase        phase          `json:"state"`
 	Chosen       audit.Mode     `json:"chosen"` // by the site file or a person
 	Mode         audit.Mode     `json:"mode"`   // Chosen, unless the fallback has had to take over a run
 	Circuit      string         `json:"circuit"`
@@ -91,18 +58,8 @@ type memory struct {
 	// The movers that their inputs say are unavailable, and those that were taken out until a reset.
 	Withheld model.Set `json:"withheld,omitempty"`
 	Failed   model.Set `json:"failed,omitempty"`
-
-	age        int           // periods in this state
-	scans      int           // of this run, without those in which it waited to move
-	unobserved int           // periods since the latest decision
-	waiting    bool          // in this scan: the run may not move anything yet
-	asked      bool          // in this scan: the learned policy is to propose
-	learning   bool          // the learned policy has been asked in every decision since it was told First
-	stage      safety.Regime // while stopping: which movers may still run
-	landed     []bool        // by store, while winding down: its balancer has done its part
-	doom       Cause         // while stopping: why the stop must end in a trip
-	handOver   bool          // the PID is new, and has yet to see the plant
-	progress
+	// Uncertified is Config.Uncertified, until an order brings another policy.
+	Uncertified bool `json:"uncertified,omitempty"`
 }
 
 // New returns a stopped controller that has not yet seen its run request off.
@@ -110,19 +67,28 @@ func New(config Config) *Controller {
 	p := config.Plant
 	belief := safety.NewBelief(p)
 	c := &Controller{
-		config: config,
+		config:         config,
+		neededInputs:   config.Needed(),
+		sequenceInputs: config.Sequence.inputs(),
 		memory: memory{
-			State: audit.Stopped, Chosen: config.Mode, Mode: config.Mode, Commands: make([]float64, len(p.Movers)),
-			Belief: belief, Validator: safety.NewValidator(belief, config.Signals, len(config.Tags)),
-			Driven: make([]float64, len(p.Movers)), landed: make([]bool, len(p.Stores)),
+			Phase:       stopped,
+			Chosen:      config.Mode,
+			Mode:        config.Mode,
+			Commands:    make([]float64, len(p.Movers)),
+			Driven:      make([]float64, len(p.Movers)),
+			Belief:      belief,
+			Validator:   safety.NewValidator(belief, config.Signals, len(config.Tags)),
+			Uncertified: config.Uncertified,
 		},
-		proposal: make([]float64, len(p.Movers)), needed: config.Needed(), sequenced: config.Sequence.inputs(),
+		manoeuvre: manoeuvre{landed: make([]bool, len(p.Stores))},
+		readings:  newReadings(p),
 	}
+	c.proposal = make([]float64, len(p.Movers))
 	c.observation = policy.Observation{
 		Commands: c.Commands,
-		Levels:   make([]estimate.Reading, len(p.Stores)), Powers: make([]estimate.Reading, len(p.Movers)),
+		Levels:   make([]estimate.Reading, len(p.Stores)),
+		Powers:   make([]estimate.Reading, len(p.Movers)),
 	}
-	c.readings = newReadings(p)
 	if config.TakeOver {
 		c.Found = make([]foundDrive, len(p.Movers))
 	}
@@ -138,8 +104,38 @@ func (c *Controller) route(p *plant.Plant) {
 	if before != nil {
 		copy(c.Estimate.Stores, before.Stores)
 	}
-	c.circuit, c.Circuit = p, p.Circuit
+	c.circuit = p
+	c.Circuit = p.Circuit
 	c.tune(p)
+}
+
+// retarget takes up the targets of the step, or between runs those of the circuit, and reports whether they differ
+// from those before. What is known of the plant's motion stays.
+func (c *Controller) retarget() bool {
+	p := c.circuit
+	if _, step := c.Place(); step != nil {
+		p = step.On(p)
+	}
+	if p == c.config.Plant {
+		return false
+	}
+	c.Belief.Retarget(p)
+	before := c.Estimate
+	c.Estimate = estimate.New(p, estimate.WithPower)
+	c.Estimate.CopyFrom(before.Model)
+	c.tune(p)
+	return true
+}
+
+// tune makes everything that depends on the plant's figures and targets.
+func (c *Controller) tune(p *plant.Plant) {
+	c.config.Plant = p
+	c.observation.Model = c.Belief.Model
+	c.observation.Estimate = c.Estimate
+	c.projector = safety.NewProjector(c.Belief)
+	c.fallback = pid.New(p)
+	c.fallbackPrimed = false
+	c.timeLimit = TimeLimit(p)
 }
 
 // Save returns the state of a controller that is between runs.
@@ -163,38 +159,4 @@ func (c *Controller) Restore(state string) error {
 		}
 	}
 	return json.Unmarshal([]byte(state), &c.memory)
-}
-
-// Ask puts a policy's proposal into the scan, or notes that it panicked or gave no number.
-func Ask(learned policy.Policy, o *policy.Observation, scan *audit.Scan) {
-	defer func() {
-		if recover() != nil || !usable(scan.Proposal, len(o.Commands)) {
-			scan.Proposal = scan.Proposal[:0]
-			scan.Faults |= audit.PolicyFailed
-		}
-	}()
-	scan.Proposal = append(scan.Proposal[:0], o.Commands...)
-	learned.Propose(o, scan.Proposal)
-	safety.Round(scan.Proposal)
-}
-
-func usable(proposal []float64, movers int) bool {
-	return len(proposal) == movers && !slices.ContainsFunc(proposal, func(speed float64) bool { return math.IsNaN(speed) || math.IsInf(speed, 0) })
-}
-
-// enter changes state and records why, unless the scan has a cause already.
-func (c *Controller) enter(state audit.State, scan *audit.Scan, why string) {
-	c.State, c.age, scan.Cause = state, 0, cmp.Or(scan.Cause, why)
-}
-
-// trip latches the first cause, which is that of the stop if one was going to end in a trip anyway.
-func (c *Controller) trip(scan *audit.Scan, why Cause) {
-	if c.State == audit.Stopping && c.doom.Code != NoTrip && c.doom != why {
-		why = Cause{c.doom.Code, c.doom.Text + "; then " + why.Text}
-	}
-	if c.State.Active() {
-		c.Belief.Unsettle(c.circuit)
-		clear(c.Driven)
-	}
-	c.State, c.Trip, scan.Cause = audit.Tripped, why, why.Text
 }

@@ -27,18 +27,13 @@ func TimeLimit(p *plant.Plant) int {
 // Decide completes the scan that Sense began. It reads Proposal and the PolicyFailed fault,
 // fills in the rest of the record apart from the timings, and returns the outputs.
 func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
-	if c.asked && (scan.Faults&audit.PolicyFailed != 0 || !usable(scan.Proposal, len(c.Commands))) {
+	if c.policyFailed(scan) {
 		c.fallBack(scan, "the policy failed")
 	}
-	doing, limit := string(c.State), c.timeLimit
-	if c.draining {
-		doing, limit = "draining", 2*limit
-	}
-	if (c.State == audit.Starting || c.State == audit.Stopping) && c.age > limit {
-		c.trip(scan, causef(TimedOut, "%s took more than %v s", doing, float64(limit)*plant.Period))
-	}
-	if c.State == audit.Starting && !c.waiting && c.projector.Established(c.Commands) {
-		if c.enter(audit.Running, scan, "the flows are established"); c.Mode == audit.Manual {
+	c.enforceTimeLimit(scan)
+	if c.Phase.in(approaching) && c.projector.Established(c.Commands) {
+		c.change(established, scan, "the flows are established")
+		if c.Mode == audit.Manual {
 			copy(c.proposal, c.Commands)
 		}
 	}
@@ -48,56 +43,66 @@ func (c *Controller) Decide(scan *audit.Scan) safety.Outputs {
 		c.Belief.Trigger()
 		c.Estimate.Trigger()
 	}
+	c.scans++
 
-	var projection safety.Projection
-	switch {
-	case c.waiting:
-	case c.State == audit.Starting:
-		// Hopeless is no cause to stop here: from outside the limits, the least harmful action is the way back.
-		projection = c.projector.Project(c.proposal, safety.Starting)
-	case c.State == audit.Running:
-		projection = c.projector.Project(c.proposal, safety.Running)
-		if projection.Hopeless && !projection.CarryOn {
-			c.stop(scan, causef(NoSafeAction, "no action is sure to prevent %q", projection.Constraint))
-		}
-	case c.State == audit.Stopping:
-		projection = c.windDown(scan)
+	projection := c.project(scan)
+	if !c.Phase.in(inRun) {
+		c.leaveRecipe()
 	}
-	if !c.waiting && c.State != audit.Held {
-		c.scans++
-	}
-	if !c.State.Active() && c.progress != (progress{}) { // so that a saved state needs only the circuit
-		c.progress = progress{}
-		c.aim()
-	}
-
 	for i := range c.Commands {
 		c.Commands[i] = projection.Outputs.Speed(i)
 	}
-	if !c.following() {
+	if !c.othersMayDrive() {
 		copy(c.Driven, c.Commands)
 	}
 	c.strained = projection.CarryOn
-	scan.Output = append(scan.Output[:0], c.Commands...)
-	scan.Intervention, scan.State, scan.Mode = projection.Constraint, c.State, c.Mode
-	scan.Trip = int(c.Trip.Code)
-	scan.Place = c.place
-	scan.Hold = c.State == audit.Held || c.State == audit.Stopping && c.pausing
-	scan.Drain = c.State == audit.Stopping && c.draining
+	c.record(scan, projection.Constraint)
 	return projection.Outputs
 }
 
-// propose makes the proposal that stands until the next decision. The PID starts every run,
-// and follows whoever else is in charge, so that it can take over without a bump.
-func (c *Controller) propose(scan *audit.Scan) {
-	c.observation.First, c.handOver = c.scans == 0 || c.handOver, false
-	switch running := c.State == audit.Running; {
-	case running && c.Mode == audit.Auto:
-		copy(c.proposal, scan.Proposal)
-		c.fallback.Follow(&c.observation)
-	case running && c.Mode == audit.Manual:
-		c.fallback.Follow(&c.observation)
-	default:
-		c.fallback.Propose(&c.observation, c.proposal)
+// enforceTimeLimit trips a run that takes too long to start or to stop. A drain has twice as long.
+func (c *Controller) enforceTimeLimit(scan *audit.Scan) {
+	doing := string(c.State())
+	limit := c.timeLimit
+	if c.Phase == draining {
+		doing = "draining"
+		limit *= 2
 	}
+	if c.Phase.in(waiting|approaching|windingDown) && c.age > limit {
+		c.trip(scan, causef(TimedOut, "%s took more than %v s", doing, float64(limit)*plant.Period))
+	}
+}
+
+// project returns the outputs for the phase. In those that it does not name, every output is off.
+func (c *Controller) project(scan *audit.Scan) safety.Projection {
+	switch {
+	case c.Phase.in(approaching):
+		// Hopeless is no cause to stop here: from outside the limits, the least harmful action is the way back.
+		return c.projector.Project(c.proposal, safety.Starting)
+	case c.Phase == running:
+		projection := c.projector.Project(c.proposal, safety.Running)
+		if projection.Hopeless && !projection.CarryOn {
+			c.abort(scan, causef(NoSafeAction, "no action is sure to prevent %q", projection.Constraint))
+		}
+		return projection
+	case c.Phase.in(windingDown):
+		projection, done := c.windDown()
+		if !done {
+			return projection
+		}
+		c.comeToRest(scan)
+	}
+	return safety.Projection{}
+}
+
+// record fills in what came of the scan.
+func (c *Controller) record(scan *audit.Scan, intervention string) {
+	scan.Output = append(scan.Output[:0], c.Commands...)
+	scan.Intervention = intervention
+	scan.State = c.State()
+	scan.Mode = c.Mode
+	scan.Trip = int(c.Trip.Code)
+	scan.Place = c.progress.place
+	scan.Hold = c.Phase.in(pausing | held)
+	scan.Drain = c.Phase == draining
 }

@@ -21,14 +21,18 @@ type Latch struct {
 
 // Equal reports whether two latches say the same.
 func (l Latch) Equal(other Latch) bool {
-	return l.Mode == other.Mode && l.Active == other.Active && l.Moving == other.Moving && l.Trip == other.Trip && maps.Equal(l.Dead, other.Dead)
+	return l.Mode == other.Mode &&
+		l.Active == other.Active &&
+		l.Moving == other.Moving &&
+		l.Trip == other.Trip &&
+		maps.Equal(l.Dead, other.Dead)
 }
 
 // Latch returns the present latch.
 func (c *Controller) Latch() Latch {
-	l := Latch{Mode: c.Chosen, Active: c.State.Active(), Trip: c.Trip}
-	if l.Active && c.State == audit.Stopping {
-		l.Trip = c.doom
+	l := Latch{Mode: c.Chosen, Active: c.Phase.in(inRun), Trip: c.Trip}
+	if c.Phase == aborting {
+		l.Trip = c.pendingTrip
 	}
 	l.Moving = !l.Active && (c.Belief.Strays != nil || c.Chosen == audit.Observe)
 	for s, sensor := range c.Validator.Levels {
@@ -44,18 +48,21 @@ func (c *Controller) Latch() Latch {
 
 // Resume gives a new controller the latch that its predecessor left.
 func (c *Controller) Resume(l Latch) {
-	if c.Chosen, c.Mode, c.Trip = l.Mode, l.Mode, l.Trip; l.Active && l.Trip.Code == NoTrip {
+	c.Chosen = l.Mode
+	c.Mode = l.Mode
+	c.Trip = l.Trip
+	if l.Active && l.Trip.Code == NoTrip {
 		c.Trip = Cause{UncleanEnd, "the controller ended in mid-run, without shutting down"}
 	}
 	if c.Trip.Code != NoTrip {
-		c.State = audit.Tripped
+		c.fire(tripNeeded)
 	}
 	if l.Active || l.Moving {
 		c.unsettle()
 	}
 	c.Belief.ForgetTimes() // nobody knows for how long they have rested
 	for s, k := range c.config.Level {
-		if sensor, dead := l.Dead[c.config.Tags[k]]; dead {
+		if sensor, ok := l.Dead[c.config.Tags[k]]; ok {
 			c.Validator.Levels[s] = sensor
 		}
 	}

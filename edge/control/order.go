@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,19 +13,15 @@ import (
 func (c *Controller) obey(scan *audit.Scan, order *audit.Order) (refusal string) {
 	switch order.Kind {
 	case audit.StopOrder:
-		if c.Armed = false; c.goesOn() {
-			scan.Causes |= audit.StopOrdered
-			c.stop(scan, Cause{NoTrip, "a stop was ordered"})
-		}
+		c.Armed = false
+		c.stop(scan, audit.StopOrdered, "a stop was ordered")
 		return ""
 	case audit.ResetOrder:
 		return c.reset(scan)
 	case audit.ModeOrder:
 		return c.choose(scan, order.Target)
-	case audit.PolicyOrder:
-		if c.learning, c.config.PolicyNeeds = false, nil; order.Value != 0 {
-			c.config.PolicyNeeds = c.config.Power
-		}
+	case audit.PolicyOrder, audit.UncertifiedPolicyOrder:
+		c.changePolicy(order)
 		return ""
 	case audit.MoveOrder:
 		return c.move(order.Target, order.Value)
@@ -32,47 +29,67 @@ func (c *Controller) obey(scan *audit.Scan, order *audit.Order) (refusal string)
 	return fmt.Sprintf("there is no order %q", order.Kind)
 }
 
+// changePolicy takes note that another policy proposes from this scan on. It cannot be refused, since the swap is
+// made. If that policy is not certified and the mode is auto, the fallback takes over before it is asked.
+func (c *Controller) changePolicy(order *audit.Order) {
+	c.Uncertified = order.Kind == audit.UncertifiedPolicyOrder
+	c.policyPrimed = false
+	c.config.PolicyNeeds = nil
+	if order.Value != 0 {
+		c.config.PolicyNeeds = c.config.Power
+	}
+}
+
 func (c *Controller) reset(scan *audit.Scan) (refusal string) {
-	if c.State == audit.Stopping && c.doom.Code != NoTrip {
+	if c.Phase == aborting {
 		return "the stop that ends in the trip is still under way; reset when it is over"
 	}
-	if c.State != audit.Tripped {
+	if c.Phase != tripped {
 		return c.putBack(scan)
 	}
 	if scan.Cause != "" { // whoever gave the order cannot have known of it
 		return "it has only just tripped: " + c.Trip.Text
 	}
-	if why := c.tripCauses(scan); len(why) > 0 {
-		return why[0].Text + "; " + why[0].Code.Remedy()
+	causes := c.tripCauses(scan)
+	if len(causes) > 0 {
+		return causes[0].Text + "; " + causes[0].Code.Remedy()
 	}
-	c.enter(audit.Stopped, scan, "the trip was reset")
-	c.Trip, c.Armed, c.Failed = Cause{}, false, 0
+	c.change(resetAsked, scan, "the trip was reset")
+	c.Trip = Cause{}
+	c.Armed = false
+	c.Failed = 0
 	return ""
 }
 
+// choose changes the mode.
 func (c *Controller) choose(scan *audit.Scan, name string) (refusal string) {
 	mode, err := audit.ParseMode(name)
-	switch lacks := c.policyLacks(scan); {
-	case err != nil:
+	if err != nil {
 		return err.Error()
+	}
+	unfit := c.unfit(mode, scan)
+	switch {
+	case unfit == notCertified:
+		return unfit
 	case mode == c.Chosen && c.Mode == c.Chosen:
 		return ""
-	case mode == audit.Observe && c.State.Active():
+	case mode == audit.Observe && c.Phase.in(inRun):
 		return "in observe nothing could stop this run; stop it first"
-	case mode.Learned() && c.State.Active() && lacks != "":
-		return lacks
+	case unfit != "" && c.Phase.in(inRun):
+		return unfit
 	case c.Chosen == audit.Observe:
 		c.Armed = false
 		c.unsettle()
-	case mode == audit.Manual && c.State == audit.Running:
+	case mode == audit.Manual && c.Phase == running:
 		copy(c.proposal, c.Commands)
 	}
-	if c.Chosen, c.Mode = mode, mode; scan.Cause == "" {
-		scan.Cause = "the mode was changed"
-	}
+	c.Chosen = mode
+	c.Mode = mode
+	scan.Cause = cmp.Or(scan.Cause, "the mode was changed")
 	return ""
 }
 
+// move takes a person's speed for a mover as its proposal.
 func (c *Controller) move(name string, speed float64) (refusal string) {
 	movers := c.config.Plant.Movers
 	i := c.config.Plant.Mover(name)
@@ -89,17 +106,9 @@ func (c *Controller) move(name string, speed float64) (refusal string) {
 		return movers[i].Name + " is not available"
 	case c.Mode != audit.Manual:
 		return fmt.Sprintf("the mode is %s; change it to manual first", c.Mode)
-	case c.State != audit.Running:
-		return fmt.Sprintf("the controller is %s; a mover can be moved only while a run is running", c.State)
+	case c.Phase != running:
+		return fmt.Sprintf("the controller is %s; a mover can be moved only while a run is running", c.State())
 	}
 	c.proposal[i] = speed
 	return ""
-}
-
-// Asked returns the speed that whoever is in charge asks of a mover, before the projector. Outside a run it is 0.
-func (c *Controller) Asked(mover int) float64 {
-	if !c.State.Active() || c.waiting {
-		return 0
-	}
-	return c.proposal[mover]
 }

@@ -11,7 +11,7 @@ import (
 // Status is what the controller tells a PLC. It moves nothing.
 type Status struct {
 	Ready bool // a run would start if the request came on now
-	State int  // 1 stopped, 2 starting, 3 running, 4 stopping, 5 tripped, 6 held; a PLC sees 0 when there is no controller
+	State int  // see audit.State.Code; a PLC sees 0 when there is no controller
 	Cause Code // the first cause, while tripped
 	Step  int  // of the recipe, or 0
 }
@@ -19,16 +19,17 @@ type Status struct {
 // Status describes the controller after the scan that it has just decided.
 func (c *Controller) Status(scan *audit.Scan) Status {
 	return Status{
-		Ready: c.State == audit.Stopped && c.Armed && len(c.Obstacles(scan)) == 0,
-		State: c.State.Code(),
-		Cause: c.Trip.Code, Step: c.place.Step,
+		Ready: c.Phase == stopped && c.Armed && len(c.Obstacles(scan)) == 0,
+		State: c.State().Code(),
+		Cause: c.Trip.Code,
+		Step:  c.progress.place.Step,
 	}
 }
 
 // Obstacles gives every reason why a run could not start in a scan that has been sensed, the gravest first.
 func (c *Controller) Obstacles(scan *audit.Scan) (all []string) {
 	add := func(why string) {
-		if !slices.Contains(all, why) {
+		if why != "" && !slices.Contains(all, why) {
 			all = append(all, why)
 		}
 	}
@@ -36,7 +37,8 @@ func (c *Controller) Obstacles(scan *audit.Scan) (all []string) {
 		add("the mode is observe")
 	}
 	for _, why := range c.tripCauses(scan) {
-		if add(why.Text); why.Code == BusFailed {
+		add(why.Text)
+		if why.Code == BusFailed {
 			return all // the rest would only list its inputs
 		}
 	}
@@ -46,23 +48,33 @@ func (c *Controller) Obstacles(scan *audit.Scan) (all []string) {
 	for _, why := range c.unmet(scan) {
 		add(why)
 	}
-	if p, known := c.selected(scan); !known {
-		add(c.unusable(scan, c.config.Selector))
-	} else if p == nil {
-		add(fmt.Sprintf("%s is %v, and the circuits are 1 to %d", c.config.Tags[c.config.Selector], scan.Inputs[c.config.Selector].Value, len(c.config.Circuits)))
-	}
-	if why := c.sequenceObstacle(scan); why != "" {
-		add(why)
-	}
+	add(c.circuitObstacle(scan))
+	add(c.sequenceObstacle(scan))
 	return all
+}
+
+// circuitObstacle says why the selector names no circuit, or returns "".
+func (c *Controller) circuitObstacle(scan *audit.Scan) string {
+	k := c.config.Selector
+	circuit, known := c.selected(scan)
+	switch {
+	case !known:
+		return c.unusable(scan, k)
+	case circuit == nil:
+		return fmt.Sprintf("%s is %v, and the circuits are 1 to %d",
+			c.config.Tags[k], scan.Inputs[k].Value, len(c.config.Circuits))
+	}
+	return ""
 }
 
 // unmet names each interlock or permissive that cannot be told, and each permissive that does not hold.
 func (c *Controller) unmet(scan *audit.Scan) (all []string) {
 	for n, condition := range slices.Concat(c.config.Interlocks, c.config.Permissives) {
-		if k := condition.Bad(scan.Checked); k != safety.Unwired {
-			all = append(all, c.unusable(scan, k))
-		} else if n >= len(c.config.Interlocks) && !condition.Holds(scan.Inputs) {
+		bad := condition.Bad(scan.Checked)
+		permissive := n >= len(c.config.Interlocks)
+		if bad != safety.Unwired {
+			all = append(all, c.unusable(scan, bad))
+		} else if permissive && !condition.Holds(scan.Inputs) {
 			all = append(all, "permissive "+condition.Unmet())
 		}
 	}

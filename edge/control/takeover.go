@@ -16,9 +16,9 @@ type foundDrive struct {
 	Speeds [safety.Patience]float64 `json:"speeds"` // in the latest scans, the newest first
 }
 
-// following reports whether other hands may be running the plant: a run of ours has yet to move anything.
-func (c *Controller) following() bool {
-	return c.config.TakeOver && (!c.State.Active() || c.scans == 0)
+// othersMayDrive reports whether other hands may be running the plant: the movers do not have our commands.
+func (c *Controller) othersMayDrive() bool {
+	return c.config.TakeOver && !c.Phase.in(moving)
 }
 
 // followDrives has the models follow what the drives show, so that each pump's least times are counted from

@@ -36,15 +36,19 @@ var remedies = map[Code]string{
 	ScanStalled:    "find what held up or suspended the controller, in the system's log",
 	OutputsDropped: "check the coupler's power supply and its cable",
 	BusFailed:      "check the device's power supply and its cable; flyball status shows its error",
-	SignalLost:     "check that sensor and its wiring, until its reading changes; a level that is only implausible can also mean a leak, or a mover that moves nothing",
-	DriveDisagrees: "check that the drive is in remote and has no fault, and that its mover is not dry, blocked or uncoupled",
-	TimedOut:       "look for a shut valve, a leak or a weak mover, or for a disk that has stopped",
-	NoSafeAction:   "the plant is outside its envelope; look for a leak, a shut valve or a worn mover, or correct the plant file",
+	SignalLost: "check that sensor and its wiring, until its reading changes; " +
+		"a level that is only implausible can also mean a leak, or a mover that moves nothing",
+	DriveDisagrees: "check that the drive is in remote and has no fault, " +
+		"and that its mover is not dry, blocked or uncoupled",
+	TimedOut: "look for a shut valve, a leak or a weak mover, or for a disk that has stopped",
+	NoSafeAction: "the plant is outside its envelope; " +
+		"look for a leak, a shut valve or a worn mover, or correct the plant file",
 	CircuitChanged: "have the PLC keep the circuit until it has dropped its run request",
 	UncleanEnd:     "find why the controller or its power failed, and look at what the run left in the plant",
-	SequenceBroken: "have the PLC keep the recipe and the ID, and name only that recipe's steps, until it has dropped its run request",
-	Replaced:       "check the wiring of the new box, and have the collector trust its key",
-	StateDamaged:   "check the disk, and look at the plant as if a run had been interrupted",
+	SequenceBroken: "have the PLC keep the recipe and the ID, and name only that recipe's steps, " +
+		"until it has dropped its run request",
+	Replaced:     "check the wiring of the new box, and have the collector trust its key",
+	StateDamaged: "check the disk, and look at the plant as if a run had been interrupted",
 }
 
 // Remedy says what to do about a trip, before the reset.
@@ -55,7 +59,7 @@ func (c Code) Remedy() string {
 	return remedies[c]
 }
 
-// Cause is a reason for a trip or a stop. The zero value is none.
+// Cause is a reason for a trip. The zero value is none.
 type Cause struct {
 	Code Code   `json:"code"`
 	Text string `json:"text"`
@@ -82,7 +86,8 @@ func (c *Controller) tripCauses(scan *audit.Scan) (all []Cause) {
 		all = append(all, causef(BusFailed, "the bus failed in %d scans in a row", safety.Patience))
 	}
 	for n := range c.config.Interlocks {
-		if interlock := &c.config.Interlocks[n]; interlock.Bad(scan.Checked) == safety.Unwired && !interlock.Holds(scan.Inputs) {
+		interlock := &c.config.Interlocks[n]
+		if interlock.Bad(scan.Checked) == safety.Unwired && !interlock.Holds(scan.Inputs) {
 			all = append(all, Cause{FirstInterlock + Code(n), "interlock " + interlock.Unmet()})
 		}
 	}
@@ -92,10 +97,10 @@ func (c *Controller) tripCauses(scan *audit.Scan) (all []Cause) {
 			all = append(all, Cause{DriveDisagrees, why})
 		}
 	}
-	for n, k := range c.needed {
-		// Before anything has moved, a level that insists is believed in the next scan.
-		insists := c.State == audit.Starting && c.scans == 0 && scan.Checked[k] == fieldbus.Implausible
-		if c.Validator.Lost(k) && !insists && slices.Index(c.needed, k) == n {
+	for n, k := range c.neededInputs {
+		// Before anything has moved, a level that stays where it jumped to is believed in the next scan.
+		soonBelieved := c.Phase.in(waiting) && scan.Checked[k] == fieldbus.Implausible
+		if c.Validator.Lost(k) && !soonBelieved && slices.Index(c.neededInputs, k) == n {
 			all = append(all, Cause{SignalLost, c.unusable(scan, k)})
 		}
 	}
