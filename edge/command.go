@@ -51,7 +51,7 @@ func (c *commands) take(waiting <-chan *request, scan *audit.Scan) (taken []*req
 			order.Target = r.Target
 			order.Value = r.Value
 		case panel.Reload:
-			if r.refusal != nil || !c.swapsPolicy(r, &order) {
+			if r.refusal != nil || !c.swapsPolicy(r, &order, scan.Orders) {
 				continue
 			}
 		default:
@@ -169,12 +169,18 @@ func (c *commands) outcome(r *request) (string, error) {
 
 // swapsPolicy takes up a reload in which nothing but the policy or its certificate has changed, which need not wait
 // for the run to end. It fills in the order that tells the decision function, or the request's refusal.
-func (c *commands) swapsPolicy(r *request, order *audit.Order) bool {
+// The policy must suit the present mode, and any that the scan's earlier orders ask for.
+func (c *commands) swapsPolicy(r *request, order *audit.Order, earlier []audit.Order) bool {
 	next := r.next
 	if !onlyPolicyDiffers(c.site, next) {
 		return false
 	}
 	r.refusal = next.Allows(c.controller.Chosen)
+	for _, other := range earlier {
+		if other.Kind == audit.ModeOrder && r.refusal == nil {
+			r.refusal = next.Allows(audit.Mode(other.Target))
+		}
+	}
 	if r.refusal != nil {
 		return true
 	}
@@ -186,6 +192,9 @@ func (c *commands) swapsPolicy(r *request, order *audit.Order) bool {
 	c.next = nil
 	c.learned = next.NewPolicy()
 	*order = audit.Order{Kind: audit.PolicyOrder, Target: r.new}
+	if next.Uncertified != nil {
+		order.Kind = audit.UncertifiedPolicyOrder
+	}
 	if next.Control.PolicyNeeds != nil {
 		order.Value = 1
 	}
