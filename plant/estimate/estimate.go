@@ -183,16 +183,23 @@ func (e *Estimator) correctStore(s int, r *Readings) {
 
 // shareOut divides what a main's meter reads among its pumps that have no meter of their own, as their flows are.
 func (e *Estimator) shareOut(main *plant.Main, meter Reading, metered []Reading) {
-	unmetered := 0.0
+	p := e.Plant()
+	unmetered, most := 0.0, 0.0
 	for _, i := range main.Pumps {
-		if metered[i].Good {
+		switch {
+		case metered[i].Good:
 			meter.Value -= metered[i].Value
-		} else {
+		case e.Movers[i].Flow > 0:
 			unmetered += e.Movers[i].Flow
+			most += p.Movers[i].MostFlow(p.Envelope.Gain)
 		}
 	}
+	// Validation allows for an unavailable pump that is run in hand. What these pumps cannot carry is not theirs.
+	if !meter.Good || unmetered == 0 || meter.Value > most*(1+p.Envelope.MeterError()) {
+		return
+	}
 	for _, i := range main.Pumps {
-		if meter.Good && unmetered > 0 && !metered[i].Good {
+		if !metered[i].Good {
 			metered[i] = Reading{meter.Value * e.Movers[i].Flow / unmetered, true}
 		}
 	}
