@@ -409,3 +409,22 @@ func TestUncertifiedPolicyMayOnlyShadow(t *testing.T) {
 		s.do(panel.Mode, "shadow", 0, "shadow")
 	}, "mode=fallback")
 }
+
+func TestAutoAndAnUncertifiedPolicyInOneScan(t *testing.T) {
+	operate(t, nil, func(s shift) {
+		old := s.site.Policy
+		frozen := *old.Frozen.(*qnet.Frozen)
+		frozen.Training.Seed++
+		next, err := registry.New(&frozen)
+		if err != nil || os.WriteFile(old.Path, next.Text, 0o644) != nil {
+			t.Fatal(err)
+		}
+		go s.scanner.inbox.Command(s.Context(), panel.Command{Action: panel.Mode, Target: "auto", Who: "uid 7"})
+		synctest.Wait()
+		s.do(panel.Reload, "", 0, "!is not certified")
+		status := s.after(1)
+		if status.Policy != old.Hash || status.Mode != audit.Auto {
+			t.Errorf("the policy %s is in the mode %s", registry.Short(status.Policy), status.Mode)
+		}
+	}, "mode=shadow")
+}

@@ -23,11 +23,11 @@ func judge(t *testing.T) (*Validator, func(level, speed float64, authority Autho
 func TestLevelValidation(t *testing.T) {
 	const good, implausible, frozen, broken, noData = fieldbus.Good, fieldbus.Implausible, fieldbus.Frozen, fieldbus.BrokenWire, fieldbus.NoData
 	for _, c := range []struct {
-		name   string
+		name      string
 		authority Authority
-		levels []float64
-		want   []fieldbus.Quality
-		lost   bool
+		levels    []float64
+		want      []fieldbus.Quality
+		lost      bool
 	}{
 		{"spike", InRun, []float64{150, 240, 151}, []fieldbus.Quality{good, implausible, good}, false},
 		{"noise at its bound", InRun, []float64{145.6, 154.4, 145.7}, []fieldbus.Quality{good, good, good}, false},

@@ -154,8 +154,8 @@ func TestUnreadableLogGivesNoCalibration(t *testing.T) {
 	r := runstest.Simulate(t, runstest.Scenario{Seconds: 200})
 	damaged := errors.New("damaged page")
 	records := func(yield func(*audit.Record, error) bool) {
-		for rec := range runstest.Log(r.Records...) {
-			if !yield(rec, nil) {
+		for rec, err := range runstest.Log(r.Records...) {
+			if !yield(rec, err) {
 				return
 			}
 		}

@@ -37,7 +37,7 @@ func TestMeterConvertsSortsAndInterpolates(t *testing.T) {
 	absent := math.NaN()
 	for _, c := range []struct {
 		name   string
-		second time.Duration
+		second int
 		want   float64 // L/s
 	}{
 		{"before the first reading", -1, absent},
@@ -47,7 +47,7 @@ func TestMeterConvertsSortsAndInterpolates(t *testing.T) {
 		{"in a gap of 15 s", 29, 1.6},
 		{"after the last reading", 42, absent},
 	} {
-		got := meter.at(start.Add(c.second * time.Second))
+		got := meter.at(start.Add(time.Duration(c.second) * time.Second))
 		if math.IsNaN(got) != math.IsNaN(c.want) || math.Abs(got-c.want) > 1e-6 {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}

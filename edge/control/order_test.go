@@ -228,3 +228,20 @@ func TestConditionsAreInterlocksAndPermissives(t *testing.T) {
 		t.Errorf("the trip is %+v", f.ctl.Trip)
 	}
 }
+
+func TestUncertifiedPolicyIsNeverInCharge(t *testing.T) {
+	f := running(t, "mode=shadow")
+	f.orders = []audit.Order{{Kind: audit.ModeOrder, Target: "auto"}, {Kind: audit.UncertifiedPolicyOrder}}
+	scan := f.step(1)
+	if scan.Mode != audit.Fallback || len(scan.Proposal) > 0 || !strings.Contains(scan.Cause, "not certified") {
+		t.Fatalf("the mode is %s, and the policy proposed %v: %s", scan.Mode, scan.Proposal, scan.Cause)
+	}
+	f.order(audit.ModeOrder, "auto", 0, "not certified")
+	if len(f.order(audit.ModeOrder, "shadow", 0, "").Proposal) == 0 {
+		t.Error("it may not even shadow")
+	}
+	f.order(audit.PolicyOrder, "", 0, "")
+	if f.order(audit.ModeOrder, "auto", 0, "").Mode != audit.Auto {
+		t.Error("a certified policy is refused too")
+	}
+}

@@ -52,12 +52,12 @@ const (
 	stopAsked      event = "the request goes off, or stop"
 	abortNeeded    event = "a fault that allows a stop"
 	cameToRest     event = "at rest"
-	tripNeeded     event = "a fault that does not"
+	tripNeeded     event = "a fault that allows none"
 	resetAsked     event = "reset"
 )
 
 // transitions is every change of phase. An event does nothing in a phase for which it has no row.
-// A test holds the diagram in docs/architecture.md to it.
+// A test holds the table in docs/architecture.md to it.
 var transitions = []struct {
 	from phase
 	on   event

@@ -17,7 +17,7 @@ import (
 	"github.com/flyball-control/flyball/edge/site"
 	"github.com/flyball-control/flyball/examples"
 	"github.com/flyball-control/flyball/internal/testkit/rehearsal"
-	"github.com/flyball-control/flyball/sim/bench"
+	"github.com/flyball-control/flyball/sim/bench" //nolint:depguard // it records the stored logs
 )
 
 var record = flag.Bool("record", false, "store the logs of this revision that are missing")

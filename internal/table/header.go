@@ -76,8 +76,8 @@ func (t *Table) readHeader(text *bufio.Reader, names []string) error {
 				t.skipped = lines
 			}
 		}
-		offset = offset + len(line)
-		lines = lines + 1
+		offset += len(line)
+		lines++
 		if lines > MaxTitleLines {
 			break
 		}

@@ -29,9 +29,12 @@ func TestFlowsOfSwitchedAndTimedMoversAreReconstructed(t *testing.T) {
 		book.Run(s, process, 3000, func(l *closedloop.Loop) {
 			flows := make([]float64, len(p.Movers))
 			second := len(truth)
-			if second == 600 || second == 2000 {
-				l.Scan.Orders = []audit.Order{{Kind: audit.ModeOrder, Target: map[int]string{600: "manual", 2000: "fallback"}[second]}}
-			} else if second == 601 {
+			switch second {
+			case 600:
+				l.Scan.Orders = []audit.Order{{Kind: audit.ModeOrder, Target: "manual"}}
+			case 2000:
+				l.Scan.Orders = []audit.Order{{Kind: audit.ModeOrder, Target: "fallback"}}
+			case 601:
 				l.Scan.Orders = []audit.Order{{Kind: audit.MoveOrder, Target: p.Movers[0].Name}}
 				for _, m := range p.Movers[1:] {
 					l.Scan.Orders = append(l.Scan.Orders, audit.Order{Kind: audit.MoveOrder, Target: m.Name, Value: 0.7})

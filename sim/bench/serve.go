@@ -97,10 +97,10 @@ func (ss Servers) Close() error {
 
 // ServeWithGrace is Serve, but outlasts its context for a moment:
 // a controller that is ended by the same signal has its safe values to write.
-func (s Servers) ServeWithGrace(ctx context.Context) error {
+func (ss Servers) ServeWithGrace(ctx context.Context) error {
 	const grace = 300 * time.Millisecond
 	serving, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
-	return s.Serve(serving)
+	return ss.Serve(serving)
 }

@@ -32,6 +32,7 @@ func (c Conditions) Check(p *plant.Plant) error {
 	return nil
 }
 
+// Apply gives a process the starting levels and the demand that the conditions ask for.
 func (c Conditions) Apply(process *sim.Process, seed uint64) {
 	rng := rand.New(rand.NewPCG(seed, 0x7374617274))
 	for s, store := range process.Plant().Stores {
