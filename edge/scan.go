@@ -260,7 +260,7 @@ func (s *scanner) write(scan *audit.Scan, outputs safety.Outputs, wasActive bool
 		status := plcStatus{
 			Status: s.controller.Status(scan),
 			inBand: scan.State == audit.Running && s.controller.FlowsInBand(),
-			horn:   s.alarms.sounding(),
+			horn:   s.alarms.sounding(), // of the previous scan: alarms are judged after the write
 		}
 		tripping := wasActive && scan.State == audit.Tripped
 		errs = writer.write(outputs, status, tripping, s.watchdog.Starved())

@@ -184,6 +184,7 @@ func (f *forecaster) playOnce(c *course, hold int, action []float64, t *trial, h
 	corner := f.ahead
 	corner.Continue(c.held[hold-1])
 	copy(f.commands, action)
+	f.creditStrongest(c.backup)
 	duty := c.duty(corner.Model)
 	if t.waived {
 		release(corner.Model, c.groups)
@@ -205,6 +206,23 @@ func (f *forecaster) playOnce(c *course, hold int, action []float64, t *trial, h
 		}
 	}
 	return breach{name: c.name(), remedy: c.backup}, hastened
+}
+
+// creditStrongest gives the motion of each foreign standby pump to a pump of its group that counts, and is slower.
+// Otherwise the forecast would always see a changeover, with a dip in flow that need never come.
+func (f *forecaster) creditStrongest(b *backup) {
+	for _, i := range b.foreign {
+		if !b.standby.Has(i) {
+			continue
+		}
+		for _, j := range f.plant.Movers[i].Group.Movers {
+			standby, counted := &f.ahead.Movers[i], &f.ahead.Movers[j]
+			if !b.standby.Has(j) && standby.Speed > counted.Speed {
+				standby.Speed, counted.Speed = counted.Speed, standby.Speed
+				standby.Flow, counted.Flow = counted.Flow, standby.Flow
+			}
+		}
+	}
 }
 
 // hasten has a mover that counts get to the backup's speed at once if that is worse for the limit, and as late

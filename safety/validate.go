@@ -23,7 +23,7 @@ const (
 // Authority says who moves the plant, and so what its signals may do.
 type Authority int
 
-// The charges.
+// The authorities.
 const (
 	// InRun holds every signal to what our commands explain.
 	InRun Authority = iota

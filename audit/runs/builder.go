@@ -115,7 +115,7 @@ func (b *builder) scan(rec *audit.Record) {
 	}
 	switch {
 	case scan.State == audit.Stopped && b.ordered:
-		b.End = Aborted
+		b.End = StoppedByOrder
 	case scan.State == audit.Stopped:
 		b.End = Stopped
 	case !scan.State.Active():

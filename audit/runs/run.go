@@ -46,8 +46,8 @@ const (
 	Unfinished End = iota // the log does not say
 	Stopped
 	Tripped
-	Aborted   // a person ordered the stop, with the run request still on
-	Restarted // the controller booted again with the run still open
+	StoppedByOrder // a person ordered the stop, with the run request still on
+	Restarted      // the controller booted again with the run still open
 )
 
 // Scan places one scan in its run.

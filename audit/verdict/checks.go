@@ -22,7 +22,7 @@ func (r *Result) judgeRecords(run *runs.Run, chain audit.Verification) {
 	switch run.End {
 	case runs.Tripped:
 		r.find(Fail, "aborted by a trip: %s", cmp.Or(run.Cause, "no cause is recorded"))
-	case runs.Aborted:
+	case runs.StoppedByOrder:
 		r.find(Fail, "aborted: a person stopped it while it was still requested")
 	case runs.Restarted:
 		r.find(Fail, "aborted: the controller restarted in mid-run, after record %d", run.LastSeq)

@@ -9,7 +9,8 @@ import (
 	"github.com/flyball-control/flyball/safety"
 )
 
-// Latch is what must outlast a controller, so that its successor starts nothing that this one would not have.
+// Latch is what must outlast a controller, so that its successor starts no run that this one would not have.
+// Pumps that were taken out are not in it: the successor tries them again.
 type Latch struct {
 	Mode   audit.Mode `json:"mode"`   // as chosen
 	Active bool       `json:"active"` // a run is under way

@@ -138,10 +138,11 @@ func (c *Controller) trip(scan *audit.Scan, why Cause) {
 	if c.Phase == aborting && c.pendingTrip != why {
 		why = Cause{c.pendingTrip.Code, c.pendingTrip.Text + "; then " + why.Text}
 	}
-	c.latchTrip(tripNeeded, scan, why)
+	c.enterTripped(tripNeeded, scan, why)
 }
 
-func (c *Controller) latchTrip(e event, scan *audit.Scan, why Cause) {
+// enterTripped keeps the cause in memory. The scan loop puts it on disk, from Latch.
+func (c *Controller) enterTripped(e event, scan *audit.Scan, why Cause) {
 	if c.Phase.in(inRun) {
 		c.Belief.Unsettle(c.circuit)
 		clear(c.Driven)
@@ -154,7 +155,7 @@ func (c *Controller) latchTrip(e event, scan *audit.Scan, why Cause) {
 // comeToRest ends a controlled stop.
 func (c *Controller) comeToRest(scan *audit.Scan) {
 	if c.Phase == aborting {
-		c.latchTrip(cameToRest, scan, c.pendingTrip)
+		c.enterTripped(cameToRest, scan, c.pendingTrip)
 		return
 	}
 	c.change(cameToRest, scan, "the flows have ceased")

@@ -218,6 +218,23 @@ func attackAny(t *testing.T, draw func(*rand.Rand) string) {
 	}
 }
 
+// In this network a weak standby pump, run by the neighbour, draws a store along the edge of its lower limit.
+func TestForeignStandbyPumpKeepsItsLeastTime(t *testing.T) {
+	const network = 1692
+	text := simtest.DrawNetworkFile(rand.New(rand.NewPCG(network, 10)))
+	description, err := plant.Parse("drawn.toml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := description.Circuits[0]
+	for k := range uint64(policyKinds) {
+		o := drawAttack(p, network*policyKinds+k).run(simtest.LevelsOnly(p), true)
+		if o.problem != "" {
+			t.Error(o.problem)
+		}
+	}
+}
+
 // TestHostilePoliciesInAFlood takes the inflow beyond the pumps. The upper limit is then lost,
 // but all that may run is running before it is, and nothing trips.
 func TestHostilePoliciesInAFlood(t *testing.T) {
