@@ -176,9 +176,10 @@ func (r *reader) envelope() {
 	r.optional("envelope.meter", t.Meter, 0.001, 1, "the largest error of a flow meter's reading, as a fraction")
 	r.plant.Envelope = Envelope{
 		Gain: t.Gain, Clogging: t.Clogging, Power: t.Power, Meter: t.Meter,
-		Head:       r.measure("envelope.head", t.Head, 0, units.Head, "the largest error of a head"),
-		SideFlow:   r.measure("envelope.side_flow", t.SideFlow, 0, units.Flow, "the largest side flow"),
-		SideVolume: r.measure("envelope.side_volume", t.SideVolume, 0, units.Volume, "the largest side volume after a stop request"),
+		Head:     r.measure("envelope.head", t.Head, 0, units.Head, "the largest error of a head"),
+		SideFlow: r.measure("envelope.side_flow", t.SideFlow, 0, units.Flow, "the largest side flow"),
+		SideVolume: r.measure("envelope.side_volume", t.SideVolume, 0, units.Volume,
+			"the largest side volume after a stop request"),
 	}
 }
 
@@ -201,11 +202,13 @@ func (r *reader) scorer() {
 		p.Scorer = fitting[0]
 	case slices.Contains(fitting, p.Scorer):
 	case p.Scorer == Regulation:
-		r.Problemf("scorer", "%q judges a flow, and no mover has limits and a setpoint; write %q", Regulation, fitting[0])
+		r.Problemf("scorer", "%q judges a flow, and no mover has limits and a setpoint; write %q", Regulation,
+			fitting[0])
 	case p.Scorer == Throughput:
 		r.Problemf("scorer", "%q judges how a demand is met, and no store has one; write %q", Throughput, fitting[0])
 	default:
-		r.Problemf("scorer", "%q is not a scorer; write scorer = %q, %q or %q", r.doc.Scorer, Regulation, Throughput, Level)
+		r.Problemf("scorer", "%q is not a scorer; write scorer = %q, %q or %q", r.doc.Scorer, Regulation, Throughput,
+			Level)
 	}
 }
 

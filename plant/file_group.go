@@ -40,8 +40,9 @@ func (r *reader) groups() {
 		m := &p.Movers[i]
 		for key, seconds := range map[string]float64{"min_on": m.MinOn, "min_off": m.MinOff} {
 			if m.Group == nil && seconds > longestLoneTime {
-				r.Problemf("movers."+m.Name+"."+key, "more than %d s would hold up a stop or a limit for too long; put the "+
-					"mover in a table [groups.NAME], even alone, where least times give way to both", longestLoneTime)
+				r.Problemf("movers."+m.Name+"."+key,
+					"more than %d s would hold up a stop or a limit for too long; put the mover in a table "+
+						"[groups.NAME], even alone, where least times give way to both", longestLoneTime)
 			}
 		}
 	}
@@ -55,8 +56,10 @@ func (r *reader) group(name string, g *Group) {
 		return
 	}
 	if r.Has(key + ".running") {
-		if len(t.Running) != 2 || t.Running[0] < 0 || t.Running[1] < max(t.Running[0], 1) || t.Running[1] > len(t.Movers) {
-			r.Problemf(key+".running", "write [least, most] of the pumps that run at a time, within [0, %d]", len(t.Movers))
+		if len(t.Running) != 2 || t.Running[0] < 0 || t.Running[1] < max(t.Running[0], 1) ||
+			t.Running[1] > len(t.Movers) {
+			r.Problemf(key+".running", "write [least, most] of the pumps that run at a time, within [0, %d]",
+				len(t.Movers))
 		} else {
 			g.LeastRunning, g.MostRunning = t.Running[0], t.Running[1]
 		}

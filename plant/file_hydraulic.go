@@ -64,7 +64,8 @@ func (r *reader) law(key string, t *moverTable, m *Mover) {
 		r.downhill(key, t.Discharge, t.Submerged, m.From, m.To, &m.Route)
 	default:
 		r.forbid(key, []string{"main", "suction", "discharge", "submerged", "friction"},
-			"only a centrifugal pump or a valve works against a head; add pump = [[flow, head], ...], or remove this key")
+			"only a centrifugal pump or a valve works against a head; add pump = [[flow, head], ...], "+
+				"or remove this key")
 	}
 	if m.Route.Submerged && m.Split != nil {
 		r.Problemf(key+".submerged", "a split flow falls freely into its stores; remove this key")
@@ -103,7 +104,8 @@ func (r *reader) points(key string, rows [][]float64) (points []PumpPoint) {
 			// Half of water's weight leaves room for the lightest liquid that is pumped.
 			lifting := gravity * point.Flow * point.Head / 1000
 			if point.Power <= lifting/2 {
-				return refuse("point %d draws %v kW, and lifting its flow takes %.3g kW; check the units of flow and head",
+				return refuse("point %d draws %v kW, and lifting its flow takes %.3g kW; "+
+					"check the units of flow and head",
 					k+1, point.Power, lifting)
 			}
 		}
@@ -131,18 +133,21 @@ func (r *reader) discharge(key string, elevation float64, submerged bool, to int
 	route.Submerged = submerged && to != Outside && r.plant.Stores[to].Shape != nil
 	switch {
 	case submerged && !route.Submerged:
-		r.Problemf(key+".submerged", "it fills no store with an area or a strapping table, whose level could push back; "+
-			"give it one, or remove this key")
+		r.Problemf(key+".submerged",
+			"it fills no store with an area or a strapping table, whose level could push back; give it one, "+
+				"or remove this key")
 	case r.Has(key + ".discharge"):
 	case submerged:
 		route.Discharge = r.plant.Stores[to].Elevation
 	default:
-		r.Problemf(key+".discharge", "missing; give the elevation of the outlet, above the same datum as the stores' floors, "+
-			"or write submerged = true if it enters a store at the bottom")
+		r.Problemf(key+".discharge",
+			"missing; give the elevation of the outlet, above the same datum as the stores' floors, "+
+				"or write submerged = true if it enters a store at the bottom")
 	}
 }
 
-// downhill is discharge for a valve or a drain, whose outlet is at the floor of its store unless the file says otherwise.
+// downhill is discharge for a valve or a drain, whose outlet is at the floor of its
+// store unless the file says otherwise.
 func (r *reader) downhill(key string, elevation float64, submerged bool, from, to int, route *Route) {
 	if !route.FromSurface || r.Has(key+".discharge") || submerged {
 		r.discharge(key, elevation, submerged, to, route)
@@ -158,7 +163,8 @@ func (r *reader) downhill(key string, elevation float64, submerged bool, from, t
 	default:
 		route.Discharge = store.Elevation
 	}
-	if brim := store.Surface(store.Capacity); route.Discharge >= brim && store.Capacity > 0 {
+	brim := store.Surface(store.Capacity)
+	if route.Discharge >= brim && store.Capacity > 0 {
 		head := r.plant.Units.Head
 		r.Problemf(key+".discharge", "the outlet is at %s and the brim of %s at %s, so nothing would ever flow; "+
 			"correct the elevations", head.Format(route.Discharge), store.Name, head.Format(brim))
@@ -180,7 +186,8 @@ func (r *reader) mains() {
 		m.Pump.Main = slices.IndexFunc(p.Mains, func(main Main) bool { return main.Name == t.Main && t.Main != "" })
 		switch {
 		case m.Pump.Main >= 0:
-			r.forbid(key, []string{"discharge", "submerged", "friction"}, "its main says this; move it to [mains.%s]", t.Main)
+			r.forbid(key, []string{"discharge", "submerged", "friction"},
+				"its main says this; move it to [mains.%s]", t.Main)
 			main := r.doc.Mains[t.Main]
 			r.discharge("mains."+t.Main, main.Discharge, main.Submerged, m.To, &m.Route)
 		case r.Has(key + ".main"):
@@ -220,7 +227,8 @@ func (r *reader) orifice(key string, t valveTable) Orifice {
 	const sizes = "give one of kv, cv, area, or a flow with the head that drives it"
 	units, o := r.plant.Units, Orifice{Exponent: cmp.Or(t.Exponent, 0.5)}
 	r.optional(key+".exponent", t.Exponent, 0.2, 2.5, "the power of the head that the flow grows with")
-	given := slices.DeleteFunc([]string{"kv", "cv", "area", "flow"}, func(size string) bool { return !r.Has(key + "." + size) })
+	absent := func(size string) bool { return !r.Has(key + "." + size) }
+	given := slices.DeleteFunc([]string{"kv", "cv", "area", "flow"}, absent)
 	if len(given) != 1 {
 		r.Problemf(key, "has %d sizes; %s", len(given), sizes)
 		return o
@@ -238,7 +246,8 @@ func (r *reader) orifice(key string, t valveTable) Orifice {
 		r.Between(key+"."+given[0], t.Kv+t.Cv, 1e-6, largest, "the flow coefficient")
 		o.K = (t.Kv + kvPerCv*t.Cv) / 3.6 * math.Sqrt(barsPerMetre)
 	}
-	r.forbid(key, []string{"head", "exponent"}, "goes only with a measured flow; remove it, or give flow in place of %s", given[0])
+	r.forbid(key, []string{"head", "exponent"},
+		"goes only with a measured flow; remove it, or give flow in place of %s", given[0])
 	return o
 }
 
@@ -260,7 +269,8 @@ func (r *reader) valve(key string, t valveTable) *Valve {
 func (r *reader) drain(name string) Drain {
 	t, key := r.doc.Drains[name], "drains."+name
 	d := Drain{Name: name, From: r.end(key+".from", t.From), To: r.end(key+".to", t.To)}
-	d.Orifice = r.orifice(key, valveTable{Kv: t.Kv, Cv: t.Cv, Area: t.Area, Flow: t.Flow, Head: t.Head, Exponent: t.Exponent})
+	size := valveTable{Kv: t.Kv, Cv: t.Cv, Area: t.Area, Flow: t.Flow, Head: t.Head, Exponent: t.Exponent}
+	d.Orifice = r.orifice(key, size)
 	switch {
 	case t.From == "" || t.From == t.To:
 		r.Problemf(key+".from", "name the store that it drains, and in to any other that it fills")

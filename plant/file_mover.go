@@ -132,7 +132,8 @@ func (r *reader) split(moverKey string, shares map[string]float64, m *Mover) {
 		}
 		r.Between(key+"."+name, share.Share, 1e-6, 1, "the share of the flow, as a fraction")
 		if share.Store != Outside && share.Store == m.From {
-			r.Problemf(key+"."+name, "the mover draws on this store; leave this share out, and give the flow without it")
+			r.Problemf(key+"."+name,
+				"the mover draws on this store; leave this share out, and give the flow without it")
 		}
 		if share.Store != Outside && share.Share > most {
 			m.To, most = share.Store, share.Share
@@ -141,7 +142,8 @@ func (r *reader) split(moverKey string, shares map[string]float64, m *Mover) {
 		total += share.Share
 	}
 	if math.Abs(total-1) > 1e-6 {
-		r.Problemf(key, "the shares add up to %.6g; make them add up to 1, with %s = SHARE for any that leaves the plant",
+		r.Problemf(key,
+			"the shares add up to %.6g; make them add up to 1, with %s = SHARE for any that leaves the plant",
 			total, lost)
 	} else if most == 0 {
 		r.Problemf(key, "no share goes to a store; remove it")
@@ -149,7 +151,8 @@ func (r *reader) split(moverKey string, shares map[string]float64, m *Mover) {
 }
 
 func (r *reader) refuseForeign(table string, m *Mover) {
-	r.forbid(table, foreignKeys[m.Kind], "means nothing for a mover of the kind %q; remove it, or change the kind", m.Kind)
+	r.forbid(table, foreignKeys[m.Kind], "means nothing for a mover of the kind %q; remove it, or change the kind",
+		m.Kind)
 	if m.Hydraulic() {
 		r.forbid(table, []string{"gain", "curve", "coupling"},
 			"the flow of a pump or a valve follows from its head; remove this key")
@@ -189,7 +192,8 @@ func (r *reader) drive(key string, t *moverTable, m *Mover) {
 		r.Between(key+".timer.tick", t.Timer.Tick, 0.001, interval, "the step of its durations in seconds")
 		r.optional(key+".timer.spin_up", t.Timer.SpinUp, 0, interval-t.Timer.Tick,
 			"the seconds for which it runs before it moves anything")
-		r.Between(key+".timer.span", t.Timer.Span, t.Timer.Tick, interval, "the most seconds for which it moves material")
+		r.Between(key+".timer.span", t.Timer.Span, t.Timer.Tick, interval,
+			"the most seconds for which it moves material")
 	case t.Speeds != nil:
 		speeds := r.band(key+".speeds", t.Speeds, Band{0, largest}, "any real speed")
 		m.MinSpeed = speeds.Low / speeds.High
@@ -197,7 +201,8 @@ func (r *reader) drive(key string, t *moverTable, m *Mover) {
 			m.FullSpeed = speeds.High
 		}
 	case m.MinOn > 0:
-		r.Problemf(key+".min_on", "needs a least speed at which to keep it running; add speeds = [least, full], in any unit")
+		r.Problemf(key+".min_on",
+			"needs a least speed at which to keep it running; add speeds = [least, full], in any unit")
 	}
 }
 
@@ -230,10 +235,12 @@ func (r *reader) coupling(key string, shares map[string]float64, m *Mover) {
 	for _, other := range tomlfile.Names(r.File, key, shares) {
 		j := slices.Index(r.movers, other)
 		if j < 0 || other == m.Name {
-			r.Problemf(key+"."+other, "%q is not another mover; the movers are: %s", other, tomlfile.Choices(r.doc.Movers))
+			r.Problemf(key+"."+other, "%q is not another mover; the movers are: %s", other,
+				tomlfile.Choices(r.doc.Movers))
 			continue
 		}
-		r.Between(key+"."+other, shares[other], 0, 0.5-total, "the share of flow lost (all couplings together at most 0.5)")
+		r.Between(key+"."+other, shares[other], 0, 0.5-total,
+			"the share of flow lost (all couplings together at most 0.5)")
 		m.Coupling[j] = shares[other]
 		total += shares[other]
 	}
@@ -259,7 +266,9 @@ func (r *reader) dynamics(circuit string, m *Mover) {
 				"missing; a pump's power law needs one sigma of the drive's signals, as a fraction such as 0.01")
 		}
 	}
-	figure := func(name string, here, common *float64, required bool, unsaid float64, within Band, what string) float64 {
+	figure := func(
+		name string, here, common *float64, required bool, unsaid float64, within Band, what string,
+	) float64 {
 		where := key + "." + name
 		if here == nil && common != nil {
 			here, where = common, ownKey+"."+name

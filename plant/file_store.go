@@ -56,7 +56,8 @@ func (r *reader) size(key string, t *storeTable, s *Store) bool {
 	_, levelIsHeight := lengthUnits.find(r.doc.Units.Level)
 	switch {
 	case r.Has(key + ".strapping"):
-		r.forbid(key, []string{"capacity", "area", "height"}, "the strapping table ends at the brim, and says this; remove it")
+		r.forbid(key, []string{"capacity", "area", "height"},
+			"the strapping table ends at the brim, and says this; remove it")
 		s.Shape = r.strapping(key+".strapping", t.Strapping)
 	case r.Has(key+".area") || r.Has(key+".height"):
 		r.forbid(key, []string{"capacity"}, "the area and the height say this; remove it")
@@ -66,10 +67,12 @@ func (r *reader) size(key string, t *storeTable, s *Store) bool {
 			s.Shape = Shape{{0, 0}, {height, 1000 * area * height}}
 		}
 	case levelIsHeight:
-		r.Problemf(key, "levels are in %s, so the store needs a shape; give it an area and a height, or a strapping table",
+		r.Problemf(key,
+			"levels are in %s, so the store needs a shape; give it an area and a height, or a strapping table",
 			r.height.Unit)
 	default:
-		s.Capacity = r.measure(key+".capacity", t.Capacity, 1e-3, r.plant.Units.Volume, "the volume at which it overflows")
+		s.Capacity = r.measure(key+".capacity", t.Capacity, 1e-3, r.plant.Units.Volume,
+			"the volume at which it overflows")
 	}
 	if s.Shape != nil {
 		s.Capacity = s.Shape.Brim().Volume
@@ -80,7 +83,8 @@ func (r *reader) size(key string, t *storeTable, s *Store) bool {
 // strapping reads rows of a height and a volume. It returns nil if they make no shape.
 func (r *reader) strapping(key string, rows [][]float64) (shape Shape) {
 	if len(rows) < 2 || len(rows) > MaxRows {
-		r.Problemf(key, "has %d rows; give 2 to %d, each [level, volume], from the floor to the brim", len(rows), MaxRows)
+		r.Problemf(key, "has %d rows; give 2 to %d, each [level, volume], from the floor to the brim", len(rows),
+			MaxRows)
 		return nil
 	}
 	sound := Band{0, largest}
@@ -91,7 +95,8 @@ func (r *reader) strapping(key string, rows [][]float64) (shape Shape) {
 			return nil
 		}
 		if k > 0 && (row[0] <= rows[k-1][0] || row[1] <= rows[k-1][1]) {
-			r.Problemf(key, "row %d, %v, does not rise from row %d, %v; both the level and the volume must rise in each row",
+			r.Problemf(key,
+				"row %d, %v, does not rise from row %d, %v; both the level and the volume must rise in each row",
 				k+1, row, k, rows[k-1])
 			return nil
 		}
@@ -203,8 +208,8 @@ func (r *reader) overflows() {
 	}
 	for s := range p.Stores {
 		if p.spillPath(s) == len(p.Stores) {
-			r.Problemf("stores."+p.Stores[s].Name+".overflow", "it leads round in a ring, and water cannot fall for ever; "+
-				"let the lowest store's overflow be %q", lost)
+			r.Problemf("stores."+p.Stores[s].Name+".overflow",
+				"it leads round in a ring, and water cannot fall for ever; let the lowest store's overflow be %q", lost)
 			return
 		}
 	}

@@ -117,7 +117,8 @@ func (r *reader) bands(key string, hard, soft []float64, outer Band, outerName s
 }
 
 func (r *reader) setpoint(key string, value float64, ideal Band) {
-	r.Between(key+".setpoint", value, max(ideal.Low, 1e-6), ideal.High, "a setpoint inside the ideal band and the limits")
+	r.Between(key+".setpoint", value, max(ideal.Low, 1e-6), ideal.High,
+		"a setpoint inside the ideal band and the limits")
 }
 
 // end reads the name of a store. None is Outside.

@@ -138,7 +138,8 @@ func (b *backup) setStandby(p *plant.Plant) {
 			speeds[i] = b.speeds[i]
 			return p.SteadyFlow(i, speeds[:])
 		}
-		ranked := slices.SortedStableFunc(slices.Values(g.Movers), func(i, j int) int { return cmp.Compare(alone(j), alone(i)) })
+		strongestFirst := func(i, j int) int { return cmp.Compare(alone(j), alone(i)) }
+		ranked := slices.SortedStableFunc(slices.Values(g.Movers), strongestFirst)
 		for _, i := range ranked[g.MostRunning:] {
 			b.standby, b.speeds[i] = b.standby.With(i), 0
 		}

@@ -29,13 +29,17 @@ func refuse(p *plant.Plant, key, format string, args ...any) *Refusal {
 // Check returns nil if the plant can be started, run at its setpoints and stopped
 // within its limits anywhere in its envelope, and if no mover can overflow a store after a trip.
 func Check(p *plant.Plant) *Refusal {
-	if refusal := checkLayout(p); refusal != nil {
+	refusal := checkLayout(p)
+	if refusal != nil {
 		refusal.Layout = true
 		return refusal
 	}
-	checks := []func(*plant.Plant) *Refusal{checkHydraulics, checkFlows, checkAuthority, checkLeastTimes, checkSetpoints}
+	checks := []func(*plant.Plant) *Refusal{
+		checkHydraulics, checkFlows, checkAuthority, checkLeastTimes, checkSetpoints,
+	}
 	for _, check := range checks {
-		if refusal := check(p); refusal != nil {
+		refusal := check(p)
+		if refusal != nil {
 			return refusal
 		}
 	}
@@ -53,21 +57,25 @@ func checkFlows(p *plant.Plant) *Refusal {
 		safe, key := RunningFlows(p, i), "movers."+m.Name
 		switch {
 		case safe.Low >= safe.High && m.Hydraulic():
-			return refuse(p, key+".limits", "no one speed keeps the flow within [%v, %v] at every head that the stores' "+
-				"limits and the envelope allow; widen these limits, or narrow those",
+			return refuse(p, key+".limits",
+				"no one speed keeps the flow within [%v, %v] at every head that the stores' limits and the envelope "+
+					"allow; widen these limits, or narrow those",
 				flow.Round(m.Limits.Low), flow.Round(m.Limits.High))
 		case safe.Low >= safe.High:
 			return refuse(p, key+".limits", "no speed keeps the flow within [%v, %v] when the gain may be off by %v; "+
-				"widen the limits or lower envelope.gain", flow.Round(m.Limits.Low), flow.Round(m.Limits.High), p.Envelope.Gain)
+				"widen the limits or lower envelope.gain", flow.Round(m.Limits.Low), flow.Round(m.Limits.High),
+				p.Envelope.Gain)
 		case !safe.Contains(m.Setpoint):
-			return refuse(p, key+".setpoint", "%v could break the flow limits when the gain is off by %v; choose from %.3f to %.3f",
+			return refuse(p, key+".setpoint",
+				"%v could break the flow limits when the gain is off by %v; choose from %.3f to %.3f",
 				flow.Round(m.Setpoint), p.Envelope.Gain, flow.Out(safe.Low), flow.Out(safe.High))
 		case p.SetpointSpeeds()[i] < m.MinSpeed:
 			return refuse(p, key+".setpoint", "%v is less than the flow at its least speed; "+
 				"raise the setpoint, or correct its speeds", flow.Round(m.Setpoint))
 		case p.SteadyFlow(i, full) < safe.Low:
-			return refuse(p, gainKey(p, i), "full speed gives %s while the other movers run, and the lower limit needs %s; "+
-				"check the gain or lower %s.limits", flow.Format(p.SteadyFlow(i, full)), flow.Format(safe.Low), key)
+			return refuse(p, gainKey(p, i),
+				"full speed gives %s while the other movers run, and the lower limit needs %s; "+
+					"check the gain or lower %s.limits", flow.Format(p.SteadyFlow(i, full)), flow.Format(safe.Low), key)
 		}
 	}
 	return nil
@@ -81,7 +89,8 @@ func checkAuthority(p *plant.Plant) *Refusal {
 	running := newPlan(p, Running, 0, nil)
 	for _, backups := range running.backups {
 		for _, b := range backups {
-			if refusal := checkBackup(running, b); refusal != nil {
+			refusal := checkBackup(running, b)
+			if refusal != nil {
 				return refusal
 			}
 		}
@@ -128,9 +137,10 @@ func checkBackup(pl *plan, b *backup) *Refusal {
 		for _, l := range b.limits {
 			store := &p.Stores[l.store]
 			if b.Side.Beyond(b.rest[l.store], l.edge) > 0 {
-				return refuse(p, "stores."+store.Name+".limits", "no mover holds this level by itself, and at the speeds that "+
-					"suit the stores around it the worst plant in the envelope settles at %s, which risks %q; "+
-					"widen the limits, or narrow the envelope", store.Gauge.Format(b.rest[l.store]), l.name)
+				return refuse(p, "stores."+store.Name+".limits",
+					"no mover holds this level by itself, and at the speeds that suit the stores around it the worst "+
+						"plant in the envelope settles at %s, which risks %q; widen the limits, or narrow the envelope",
+					store.Gauge.Format(b.rest[l.store]), l.name)
 			}
 		}
 		return nil
@@ -142,17 +152,21 @@ func checkBackup(pl *plan, b *backup) *Refusal {
 	for _, i := range b.zone.Movers {
 		if b.Push[i] < 0 && pl.speeds[i].High < 1 && !p.Movers[i].Paced {
 			other := bearer(p, &p.Movers[i])
-			return refuse(p, "stores."+other.Name, "it cannot bear all that %s must move for the sake of %s without risking %q; "+
-				"give it stronger movers, or narrow the envelope", p.Movers[i].Name, store.Name, pl.reasons[i][1])
+			return refuse(p, "stores."+other.Name,
+				"it cannot bear all that %s must move for the sake of %s without risking %q; "+
+					"give it stronger movers, or narrow the envelope", p.Movers[i].Name, store.Name, pl.reasons[i][1])
 		}
 	}
-	if load := b.load(p); load.Any() {
-		promised, what := load.Range.High-drift, map[model.Side]string{model.Upper: "inflow", model.Lower: "demand"}[b.Side]
+	load := b.load(p)
+	if load.Any() {
+		promised := load.Range.High - drift
+		what := map[model.Side]string{model.Upper: "inflow", model.Lower: "demand"}[b.Side]
 		if promised >= load.Usual {
 			return nil
 		}
-		return refuse(p, "stores."+store.Name+"."+what, "with every mover doing its best, the worst plant in the envelope "+
-			"can carry %s of it, which is less than the usual %s; check the pumps and how many may run, or narrow the envelope",
+		return refuse(p, "stores."+store.Name+"."+what,
+			"with every mover doing its best, the worst plant in the envelope can carry %s of it, "+
+				"which is less than the usual %s; check the pumps and how many may run, or narrow the envelope",
 			p.Units.Flow.Format(max(promised, 0)), what)
 	}
 	key, remedy := "stores."+store.Name+".limits", needsMover
@@ -160,7 +174,8 @@ func checkBackup(pl *plan, b *backup) *Refusal {
 		switch {
 		case push >= 0:
 		case !p.Movers[i].Paced:
-			key, remedy = gainKey(p, i), "check its size and what it must carry, or lower envelope.gain or envelope.side_flow"
+			key = gainKey(p, i)
+			remedy = "check its size and what it must carry, or lower envelope.gain or envelope.side_flow"
 		case remedy == needsMover:
 			key, remedy = "envelope.side_flow", "lower it, or envelope.gain"
 		}
@@ -176,8 +191,9 @@ func checkLeastTimes(p *plant.Plant) *Refusal {
 		locked := m.Group == nil && max(m.MinOn, m.MinOff) > 0
 		if locked && len(zone.Stores) == 1 && !p.Plain(zone) && !KeepsLeastTimes(p, m.Owner) {
 			rise, fall := p.Swing(m.Owner)
-			return refuse(p, "movers."+m.Name, "while it waits out its least times %s can rise by %s and fall by %s, and its "+
-				"limits have no room for both; shorten them, or put it in a table [groups.NAME], where they give way to a limit",
+			return refuse(p, "movers."+m.Name,
+				"while it waits out its least times %s can rise by %s and fall by %s, and its limits have no room "+
+					"for both; shorten them, or put it in a table [groups.NAME], where they give way to a limit",
 				p.Stores[m.Owner].Name, p.Units.Volume.Format(rise), p.Units.Volume.Format(fall))
 		}
 	}
@@ -197,7 +213,8 @@ func checkSetpoints(p *plant.Plant) *Refusal {
 	for i := range p.Movers {
 		m := &p.Movers[i]
 		settling = max(settling, min(m.Sluggishness(), time.Hour.Seconds())+m.Delay+10*m.Lag)
-		speeds[i] = snap(p, i, speeds[i], model.Upper) // a mover that has no speed so low must be able to run now and then
+		// A mover that has no speed so low must be able to run now and then.
+		speeds[i] = snap(p, i, speeds[i], model.Upper)
 	}
 	atSetpoints := func() {
 		for s, store := range p.Stores {
@@ -224,14 +241,16 @@ func checkSetpoints(p *plant.Plant) *Refusal {
 		return nil
 	}
 	key := "envelope.gain"
-	if b := found.remedy; b != nil {
+	b := found.remedy
+	if b != nil {
 		l := b.limits[slices.IndexFunc(b.limits, func(l limit) bool { return l.name == found.name })]
 		store := &p.Stores[l.store]
 		key = "stores." + store.Name + ".limits"
 		if b.Side == model.Upper && l.level < store.Limits.High {
-			return refuse(p, "stores."+store.Name+".setpoint", "up to %s are still on their way after a trip, so the level "+
-				"must stay under %s, and the plant cannot %s at this setpoint without risking that; lower it, and the lower "+
-				"limit if need be", p.Units.Volume.Format(store.Capacity-l.level), store.Gauge.Format(l.level), moment)
+			return refuse(p, "stores."+store.Name+".setpoint",
+				"up to %s are still on their way after a trip, so the level must stay under %s, and the plant cannot "+
+					"%s at this setpoint without risking that; lower it, and the lower limit if need be",
+				p.Units.Volume.Format(store.Capacity-l.level), store.Gauge.Format(l.level), moment)
 		}
 	}
 	return refuse(p, key, "the plant cannot %s at its setpoints without risking %q; "+

@@ -18,12 +18,14 @@ func checkLayout(p *plant.Plant) *Refusal {
 			return refuse(p, "stores."+store.Name, "nothing can hold this level; it needs a drain, or a mover without "+
 				"a flow setpoint to the outside, to a source, or to a store that has one")
 		case p.Throughput(s) == 0 && !takesOverflow:
-			return refuse(p, "stores."+store.Name, "nothing flows through this store; give it an inflow, a demand, a drain, "+
-				"or a way to a mover with a flow setpoint")
+			return refuse(p, "stores."+store.Name,
+				"nothing flows through this store; give it an inflow, a demand, a drain, "+
+					"or a way to a mover with a flow setpoint")
 		}
 	}
 	for i := range p.Movers {
-		if refusal := checkMover(p, i); refusal != nil {
+		refusal := checkMover(p, i)
+		if refusal != nil {
 			return refusal
 		}
 	}
@@ -34,12 +36,15 @@ func checkLayout(p *plant.Plant) *Refusal {
 			switch {
 			case !main.Shared():
 			case m.From != first.From || m.To != first.To || !slices.Equal(m.Split, first.Split):
-				return refuse(p, "movers."+m.Name+".main", "%s and %s hinder each other and do not join the same stores, which "+
-					"the projector cannot prove; give each its own discharge and friction, and raise envelope.head to cover "+
-					"what the other adds", first.Name, m.Name)
+				return refuse(p, "movers."+m.Name+".main",
+					"%s and %s hinder each other and do not join the same stores, which the projector cannot prove; "+
+						"give each its own discharge and friction, "+
+						"and raise envelope.head to cover what the other adds",
+					first.Name, m.Name)
 			case m.Paced || m.Rate > 0:
-				return refuse(p, "movers."+m.Name+".main", "a pump that shares a main must be free to keep up with the others; "+
-					"remove its flow limits and its rate")
+				return refuse(p, "movers."+m.Name+".main",
+					"a pump that shares a main must be free to keep up with the others; "+
+						"remove its flow limits and its rate")
 			}
 		}
 	}
@@ -50,25 +55,30 @@ func checkMover(p *plant.Plant, mover int) *Refusal {
 	m := &p.Movers[mover]
 	key, zone := "movers."+m.Name, p.ZoneOf(m.Owner)
 	if zone == nil {
-		return refuse(p, key, "it neither fills nor empties a store that has limits; connect it to one, or leave it to the PLC")
+		return refuse(p, key,
+			"it neither fills nor empties a store that has limits; connect it to one, or leave it to the PLC")
 	}
 	for j, share := range m.Coupling {
 		if share > 0 && (p.Shared(mover) || p.Shared(j) || m.Owner != p.Movers[j].Owner || !p.Plain(zone)) {
-			return refuse(p, key+".coupling", "the projector can prove coupling only between movers that serve one store and "+
-				"no other, with no inflow, drain, group or pump curve; remove it, and raise envelope.gain to cover it")
+			return refuse(p, key+".coupling",
+				"the projector can prove coupling only between movers that serve one store and no other, "+
+					"with no inflow, drain, group or pump curve; remove it, and raise envelope.gain to cover it")
 		}
 	}
 	fillsZone := slices.ContainsFunc(zone.Stores, func(s int) bool { return m.Fills(s) > 0 })
 	switch {
 	case fillsZone && slices.Contains(zone.Stores, m.From):
-		return refuse(p, key, "gravity already joins the stores at its two ends, and the projector cannot prove such a ring; "+
-			"leave out the sump that it draws on, and give the mover its suction")
+		return refuse(p, key,
+			"gravity already joins the stores at its two ends, and the projector cannot prove such a ring; "+
+				"leave out the sump that it draws on, and give the mover its suction")
 	case m.TakesDuration() && !p.Plain(zone):
-		return refuse(p, key+".kind", "the projector can prove a timed mover only for a store with no inflow, drain, split, "+
-			"group or pump curve; make it on-off")
+		return refuse(p, key+".kind",
+			"the projector can prove a timed mover only for a store with no inflow, drain, split, "+
+				"group or pump curve; make it on-off")
 	case len(zone.Stores) > 1 && (m.Paced || m.Group != nil):
-		return refuse(p, key, "%s and %s can only be held together, by free movers that are in no group; remove its flow "+
-			"setpoint or its group, give each store a mover of its own, or describe the two as one store",
+		return refuse(p, key,
+			"%s and %s can only be held together, by free movers that are in no group; remove its flow setpoint or "+
+				"its group, give each store a mover of its own, or describe the two as one store",
 			p.Stores[zone.Stores[0]].Name, p.Stores[zone.Stores[1]].Name)
 	case m.Route.Submerged && m.Delay > 0:
 		return refuse(p, key+".delay", "a full pipe that enters below the surface passes on a change of flow at once; "+
@@ -98,7 +108,8 @@ func checkHydraulics(p *plant.Plant) *Refusal {
 			rivals[j] = 1
 		}
 		if m.Group != nil {
-			duty := model.WeakestDuty(p, &plant.Group{Movers: m.Group.Movers, MostRunning: m.Group.MostRunning - 1}, model.Set(0).With(i))
+			rest := &plant.Group{Movers: m.Group.Movers, MostRunning: m.Group.MostRunning - 1}
+			duty := model.WeakestDuty(p, rest, model.Set(0).With(i))
 			for _, j := range m.Group.Movers {
 				if !duty.Has(j) {
 					rivals[j] = 0
@@ -107,28 +118,35 @@ func checkHydraulics(p *plant.Plant) *Refusal {
 		}
 		switch {
 		case p.LiftingSpeed(i, rivals[:]) > 1:
-			return refuse(p, key+".pump", "the other pumps on its main can raise the head above the %s at which its curve ends, "+
-				"and shut it out; check the curve and the friction, or let fewer run at a time", p.Units.Head.Format(m.Pump.Shutoff()))
+			return refuse(p, key+".pump",
+				"the other pumps on its main can raise the head above the %s at which its curve ends, and shut it "+
+					"out; check the curve and the friction, or let fewer run at a time",
+				p.Units.Head.Format(m.Pump.Shutoff()))
 		case m.Pump != nil && m.Gain > runOut*m.Pump.Points[len(m.Pump.Points)-1].Flow:
-			return refuse(p, key+".pump", "against a lift of %s it would deliver %s, far beyond the end of its curve; check the "+
-				"elevations, the friction and the units", p.Units.Head.Format(p.StaticLift(i)), p.Units.Flow.Format(m.Gain))
+			return refuse(p, key+".pump",
+				"against a lift of %s it would deliver %s, far beyond the end of its curve; check the elevations, "+
+					"the friction and the units", p.Units.Head.Format(p.StaticLift(i)), p.Units.Flow.Format(m.Gain))
 		case m.Valve != nil && m.Route.Submerged && least[i]+p.Envelope.Head < 0:
-			return refuse(p, key+".submerged", "within the limits the level beyond the valve can be the higher, and it would run "+
-				"backwards; narrow the limits, or correct the elevations")
+			return refuse(p, key+".submerged",
+				"within the limits the level beyond the valve can be the higher, and it would run backwards; "+
+					"narrow the limits, or correct the elevations")
 		case m.Valve != nil && most[i] <= p.Envelope.Head:
-			return refuse(p, key+".valve", "no level within the limits is above its outlet, so it never flows; correct the elevations")
+			return refuse(p, key+".valve",
+				"no level within the limits is above its outlet, so it never flows; correct the elevations")
 		}
 		// A lag that is long beside the time in which the level changes the flow would make the two swing.
 		if m.Route.FromSurface && m.Lag*(m.Peak-m.Gain) > quickest*p.Stores[m.From].Capacity {
-			return refuse(p, key+".lag", "the level of %s changes this flow sooner than the flow can follow, which the projector "+
-				"cannot prove; check the lag and the store's size", p.Stores[m.From].Name)
+			return refuse(p, key+".lag",
+				"the level of %s changes this flow sooner than the flow can follow, "+
+					"which the projector cannot prove; check the lag and the store's size", p.Stores[m.From].Name)
 		}
 	}
 	for k, d := range p.Drains {
 		for s, store := range p.Stores {
 			if d.Effect(s) != 0 && p.MostDrainFlow(k)*plant.Period > quickest*store.Capacity {
-				return refuse(p, "drains."+d.Name, "it can move all that %s holds in %.2g s, which is too quick for a scan each "+
-					"second; check its size and the units", store.Name, store.Capacity/p.MostDrainFlow(k))
+				return refuse(p, "drains."+d.Name,
+					"it can move all that %s holds in %.2g s, which is too quick for a scan each second; "+
+						"check its size and the units", store.Name, store.Capacity/p.MostDrainFlow(k))
 			}
 		}
 	}
@@ -137,8 +155,9 @@ func checkHydraulics(p *plant.Plant) *Refusal {
 			store := &p.Stores[s]
 			_, held := p.Balancer(s)
 			if (len(zone.Stores) > 1 || !held) && math.Abs(p.Imbalance(s)) > 0.1*p.Throughput(s) {
-				return refuse(p, "stores."+store.Name+".setpoint", "no speeds hold every setpoint at once: at best %s more enters "+
-					"this store than leaves it; correct the setpoints, or leave out those of the levels that only follow",
+				return refuse(p, "stores."+store.Name+".setpoint",
+					"no speeds hold every setpoint at once: at best %s more enters this store than leaves it; "+
+						"correct the setpoints, or leave out those of the levels that only follow",
 					p.Units.Flow.Format(p.Imbalance(s)))
 			}
 		}

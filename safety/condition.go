@@ -18,7 +18,8 @@ import (
 // LongestCondition is the most bytes that the text of a condition may have.
 const LongestCondition = 1000
 
-// Condition is an expression about a scan's inputs, such as "pressure < 4 and not door_open". It is safe for concurrent use.
+// Condition is an expression about a scan's inputs, such as "pressure < 4 and not door_open".
+// It is safe for concurrent use.
 type Condition struct {
 	Text      string
 	Inputs    []int     // those that it reads
@@ -35,10 +36,12 @@ var (
 	functions = []string{"abs", "min", "max"}
 )
 
-// NewCondition compiles a text about the given inputs. Bits are true or false, and other tags are numbers in their own units.
+// NewCondition compiles a text about the given inputs.
+// Bits are true or false, and other tags are numbers in their own units.
 func NewCondition(text string, inputs []fieldbus.Tag) (Condition, error) {
 	c := Condition{Text: strings.Join(strings.Fields(text), " ")}
-	if k := slices.IndexFunc(inputs, func(t fieldbus.Tag) bool { return t.Name == c.Text }); k >= 0 && inputs[k].IsBit() {
+	k := slices.IndexFunc(inputs, func(t fieldbus.Tag) bool { return t.Name == c.Text })
+	if k >= 0 && inputs[k].IsBit() {
 		c.Inputs = []int{k}
 		return c, nil
 	}
@@ -58,7 +61,8 @@ func NewCondition(text string, inputs []fieldbus.Tag) (Condition, error) {
 		err = errors.New(placed.Message)
 	}
 	if err != nil {
-		return c, fmt.Errorf(`%q: %w; write a condition that is true or false, such as "level > 20 and not door_open"`, c.Text, err)
+		return c, fmt.Errorf(`%q: %w; write a condition that is true or false, such as "level > 20 and not door_open"`,
+			c.Text, err)
 	}
 	if len(c.Inputs) == 0 {
 		return c, fmt.Errorf("%q reads no input, so it can never change; name a tag in it", c.Text)
@@ -93,7 +97,8 @@ func (b *binder) Visit(node *ast.Node) {
 		allowed = slices.Contains(functions, n.Name)
 	}
 	if !allowed && b.err == nil {
-		b.err = fmt.Errorf("use only input tags, numbers, brackets and: %s", strings.Join(slices.Concat(operators, functions), " "))
+		b.err = fmt.Errorf("use only input tags, numbers, brackets and: %s",
+			strings.Join(slices.Concat(operators, functions), " "))
 	}
 }
 
@@ -109,7 +114,8 @@ func (b *binder) bind(node *ast.Node, name string) {
 		b.condition.Inputs = append(b.condition.Inputs, k)
 	}
 	sample := &ast.MemberNode{Node: &ast.IdentifierNode{Value: "Samples"}, Property: &ast.IntegerNode{Value: k}}
-	if *node = (&ast.MemberNode{Node: sample, Property: &ast.StringNode{Value: "Value"}}); b.inputs[k].IsBit() {
+	*node = (&ast.MemberNode{Node: sample, Property: &ast.StringNode{Value: "Value"}})
+	if b.inputs[k].IsBit() {
 		*node = &ast.BinaryNode{Operator: "!=", Left: *node, Right: &ast.IntegerNode{}}
 	}
 }

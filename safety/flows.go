@@ -34,7 +34,8 @@ func newFlowWatch(p *plant.Plant) flowWatch {
 		for _, i := range p.Zones[z].Movers {
 			m := &p.Movers[i]
 			if m.Paced && p.Plain(&p.Zones[z]) {
-				w.paced[z] = append(w.paced[z], pacedMover{i, flowNames(m), p.SafeFlows(i), -math.Expm1(-plant.Period / m.Lag)})
+				response := -math.Expm1(-plant.Period / m.Lag)
+				w.paced[z] = append(w.paced[z], pacedMover{i, flowNames(m), p.SafeFlows(i), response})
 			}
 		}
 	}

@@ -113,7 +113,8 @@ func (f *forecaster) test(action []float64, t *trial) breach {
 			} else if name := f.flows.step(corner, action, t); name != "" {
 				return breach{name: name, hold: hold}
 			}
-			if name := c.passed(corner); name != "" {
+			name := c.passed(corner)
+			if name != "" {
 				return breach{name, c.backup, hold, c.backup}
 			}
 		}
@@ -201,7 +202,8 @@ func (f *forecaster) playOnce(c *course, hold int, action []float64, t *trial, h
 		} else if name := f.flows.step(corner, f.commands, t); name != "" {
 			return breach{name: name}, hastened
 		}
-		if name := c.passed(corner); name != "" {
+		name := c.passed(corner)
+		if name != "" {
 			return breach{name: name, remedy: c.backup}, hastened
 		}
 	}

@@ -33,7 +33,8 @@ func (f Forced) Fill(values []float64) {
 func (g *Guard) Pass(values []float64, samples []fieldbus.Sample) (Forced, error) {
 	for _, interlock := range g.Interlocks {
 		for _, k := range interlock.Inputs {
-			if quality := samples[k].Quality; quality != fieldbus.Good {
+			quality := samples[k].Quality
+			if quality != fieldbus.Good {
 				return Forced{}, fmt.Errorf("interlock %s is %s", g.Tags[k], quality)
 			}
 		}
@@ -53,7 +54,8 @@ func (g *Guard) Pass(values []float64, samples []fieldbus.Sample) (Forced, error
 		}
 		if !(speed <= g.MaxSpeed) {
 			shown := g.Plant.ShownSpeed(i)
-			return Forced{}, fmt.Errorf("%s would turn at %s, above the cap of %s", m.Name, shown.Format(speed), shown.Format(g.MaxSpeed))
+			return Forced{}, fmt.Errorf("%s would turn at %s, above the cap of %s",
+				m.Name, shown.Format(speed), shown.Format(g.MaxSpeed))
 		}
 		for s, store := range g.Plant.Stores {
 			k, sign := g.Signals.Level[s], m.Sign(s)

@@ -37,14 +37,16 @@ func (o *Outputs) Fill(values []float64, wiring Wiring) {
 	wiring.Fill(values, o.speeds[:], o.Runs, o.enabled)
 }
 
-// Fill turns speeds into the values of the output tags. No writer takes those as they are: they are for a Guard to pass.
+// Fill turns speeds into the values of the output tags.
+// No writer takes those as they are: they are for a Guard to pass.
 func (w *Wiring) Fill(values, speeds []float64, runs func(mover int) bool, enabled bool) {
 	clear(values)
 	for i, k := range w.Command {
 		if k != Unwired {
 			values[k] = speeds[i] * w.Full[i]
 		}
-		if run := w.Run[i]; run != Unwired && runs(i) {
+		run := w.Run[i]
+		if run != Unwired && runs(i) {
 			values[run] = 1
 		}
 	}
@@ -58,11 +60,13 @@ func (w *Wiring) Fill(values, speeds []float64, runs func(mover int) bool, enabl
 // Read is the inverse of Fill for one mover. Without a run signal, it runs at any speed above zero.
 func (w *Wiring) Read(values []float64, mover int) (speed float64, runs bool) {
 	speed = 1
-	if k := w.Command[mover]; k != Unwired {
+	k := w.Command[mover]
+	if k != Unwired {
 		speed = values[k] / w.Full[mover]
 	}
-	if k := w.Run[mover]; k != Unwired {
-		return speed, values[k] != 0
+	run := w.Run[mover]
+	if run != Unwired {
+		return speed, values[run] != 0
 	}
 	return speed, speed != 0
 }

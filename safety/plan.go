@@ -115,7 +115,10 @@ func (pl *plan) setBands() {
 			pl.reasons[i][1] = m.Name + " timer"
 		case m.Paced && banded(p, i):
 			flows := allowed(p, i, pl.regime)
-			pl.speeds[i] = plant.Band{Low: speedFor(p, i, flows.Low, model.Upper), High: speedFor(p, i, flows.High, model.Lower)}
+			pl.speeds[i] = plant.Band{
+				Low:  speedFor(p, i, flows.Low, model.Upper),
+				High: speedFor(p, i, flows.High, model.Lower),
+			}
 			pl.reasons[i] = flowNames(m)
 		default:
 			pl.speeds[i].High = 1
@@ -135,7 +138,8 @@ var sides = []model.Side{model.Upper, model.Lower}
 
 // guards reports whether a zone has a limit to keep on one side.
 func (pl *plan) guards(zone *plant.Zone, side model.Side) bool {
-	return slices.ContainsFunc(zone.Stores, func(s int) bool { return Promises(pl.plant, s, side, pl.regime.stopping()) })
+	promised := func(s int) bool { return Promises(pl.plant, s, side, pl.regime.stopping()) }
+	return slices.ContainsFunc(zone.Stores, promised)
 }
 
 // Promises reports whether the projector keeps a store's limit on one side.
@@ -166,7 +170,8 @@ func hasLimit(p *plant.Plant, store int, side model.Side) bool {
 func fillsByItself(p *plant.Plant, zone *plant.Zone, store int) bool {
 	drains := func(d plant.Drain) bool { return d.To == store && !slices.Contains(zone.Stores, d.From) }
 	spills := func(s plant.Store) bool { return s.MaySpill() && s.OverflowTo == store }
-	return p.Stores[store].Inflow.Any() || slices.ContainsFunc(p.Drains, drains) || slices.ContainsFunc(p.Stores, spills)
+	return p.Stores[store].Inflow.Any() || slices.ContainsFunc(p.Drains, drains) ||
+		slices.ContainsFunc(p.Stores, spills)
 }
 
 // restrain narrows the bands of the foreign movers that could overpower the backup of a zone of one store.

@@ -24,7 +24,8 @@ func (f *forecaster) settle(c *course, t *trial, steps int) breach {
 		}
 		for range batch {
 			corner.Step(f.commands)
-			if name := c.passed(corner); name != "" {
+			name := c.passed(corner)
+			if name != "" {
 				return c.breachOf(name)
 			}
 		}

@@ -55,7 +55,8 @@ type LevelSensor struct {
 	Dead fieldbus.Quality `json:"dead"`
 }
 
-// driveSignals holds what a drive should have shown in the latest scans. Its signals are filtered, and so may be that old.
+// driveSignals holds what a drive should have shown in the latest scans.
+// Its signals are filtered, and so may be that old.
 type driveSignals struct {
 	Speed recent `json:"speed"`
 	Power recent `json:"power"`
@@ -129,14 +130,17 @@ func (v *Validator) level(store int, sample fieldbus.Sample, authority Authority
 	if sample.Raw != sensor.Raw {
 		*sensor = LevelSensor{Raw: sample.Raw, Dead: fieldbus.Good}
 	}
-	if sensor.Value = sample.Value; fell && authority != InRun {
+	sensor.Value = sample.Value
+	if fell && authority != InRun {
 		sensor.Dead = fieldbus.BrokenWire
 	}
 	// An empty store reads a steady zero. A wire that reads zero fails the last test once the store should be filling.
-	if sensor.SameFor++; sample.Value <= 0 || authority != InRun {
+	sensor.SameFor++
+	if sample.Value <= 0 || authority != InRun {
 		sensor.SameFor = 1
 	}
-	if limit := v.signals.FrozenAfter[store]; limit > 0 && sensor.SameFor >= limit {
+	limit := v.signals.FrozenAfter[store]
+	if limit > 0 && sensor.SameFor >= limit {
 		sensor.Dead = fieldbus.Frozen
 	}
 	if sensor.Dead != fieldbus.Good {
@@ -174,7 +178,8 @@ func (v *Validator) drive(mover int, samples []fieldbus.Sample, checked []fieldb
 	v.expect(speedAt, speeds.Inset(-speedTolerance-5*m.DriveNoise), samples, checked)
 
 	full := m.PowerAt(1, m.Gain)
-	if full > 0 && !v.expect(powerAt, powers.Inset(-signalFloor*full), samples, checked) && samples[powerAt].Value <= 0 {
+	if full > 0 && !v.expect(powerAt, powers.Inset(-signalFloor*full), samples, checked) &&
+		samples[powerAt].Value <= 0 {
 		checked[powerAt] = fieldbus.BrokenWire // a voltage signal has no other way to show it
 	}
 }
@@ -235,7 +240,8 @@ func (v *Validator) expect(sample int, band plant.Band, samples []fieldbus.Sampl
 // Lost reports whether a sample has been bad for too long to bridge.
 func (v *Validator) Lost(sample int) bool { return v.BadFor[sample] >= Patience }
 
-// Disagrees reports whether a signal has been implausible for too long to bridge. Scans in which it was not there do not count.
+// Disagrees reports whether a signal has been implausible for too long to bridge.
+// Scans in which it was not there do not count.
 func (v *Validator) Disagrees(sample int) bool {
 	return sample != Unwired && v.OddFor[sample] >= Patience
 }

@@ -22,7 +22,8 @@ func (w *Watchdog) Feed() {
 	w.timer.Reset(StallLimit)
 }
 
-// Starved reports a stall by the clock alone. When a suspended process goes on, the scan may run before the watchdog does.
+// Starved reports a stall by the clock alone.
+// When a suspended process goes on, the scan may run before the watchdog does.
 func (w *Watchdog) Starved() bool { return time.Since(w.fed) >= StallLimit }
 
 // Stop ends the watch.

@@ -113,7 +113,8 @@ func (c *Controller) route(p *plant.Plant) {
 // from those before. What is known of the plant's motion stays.
 func (c *Controller) retarget() bool {
 	p := c.circuit
-	if _, step := c.Place(); step != nil {
+	_, step := c.Place()
+	if step != nil {
 		p = step.On(p)
 	}
 	if p == c.config.Plant {

@@ -13,7 +13,8 @@ import (
 func TimeLimit(p *plant.Plant) int {
 	var fill, settle float64
 	for _, s := range p.Order {
-		if flow := p.Throughput(s); flow > 0 {
+		flow := p.Throughput(s)
+		if flow > 0 {
 			fill += p.Stores[s].Capacity / flow
 		}
 	}

@@ -34,7 +34,8 @@ func (c *Controller) Sense(scan *audit.Scan) *policy.Observation {
 	if c.Phase.in(waiting) && !c.mustWait(scan) {
 		c.beginToMove()
 	}
-	if _, step := c.Place(); step != nil && step.Drains() {
+	_, step := c.Place()
+	if step != nil && step.Drains() {
 		c.change(drainAsked, scan, "the step drains the plant")
 	}
 	return c.observe(scan)

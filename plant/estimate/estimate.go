@@ -62,8 +62,9 @@ var possibleGains = plant.Band{Low: 0.3, High: 2}
 // Estimator is a model that follows the readings.
 type Estimator struct {
 	*model.Model
-	tuning  Tuning
-	quietAt []float64 // by store: the level noise at which the tuning's bandwidth would give inflowNoise; 0 to ignore it
+	tuning Tuning
+	// By store: the level noise at which the tuning's bandwidth would give inflowNoise; 0 to ignore it.
+	quietAt []float64
 }
 
 // New returns the estimator of a plant at rest, with its levels at their setpoints.

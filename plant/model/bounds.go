@@ -43,7 +43,8 @@ func (b *Bounds) Reroute(p *plant.Plant) {
 	for s := range p.Stores {
 		b.inflows[s], b.demands[s] = p.Stores[s].Inflow.Range, p.Stores[s].Demand.Range
 		b.inflows[s].High *= Surge
-		if zone := p.ZoneOf(s); zone != nil && !p.Plain(zone) {
+		zone := p.ZoneOf(s)
+		if zone != nil && !p.Plain(zone) {
 			b.demands[s].High *= Surge
 		}
 	}
@@ -177,11 +178,14 @@ func (b *Bounds) Step(commands []float64) {
 	b.dropSpentStrays()
 	for k := range p.Drains {
 		d := &p.Drains[k]
-		// A store that is at the end of its interval drains as it would from there, and the other at the same end is the worst.
+		// A store that is at the end of its interval drains as it would from there, and the
+		// other at the same end is the worst.
 		atLow, atHigh := p.DrainFlow(k, low[:], low[:]), p.DrainFlow(k, high[:], high[:])
-		out[d.From] = sum(out[d.From], plant.Band{Low: Lower.drained(p, atHigh), High: Upper.drained(p, atLow)}, plant.Period)
+		leaving := plant.Band{Low: Lower.drained(p, atHigh), High: Upper.drained(p, atLow)}
+		out[d.From] = sum(out[d.From], leaving, plant.Period)
 		if d.To != plant.Outside {
-			in[d.To] = sum(in[d.To], plant.Band{Low: Lower.drained(p, atLow), High: Upper.drained(p, atHigh)}, plant.Period)
+			arriving := plant.Band{Low: Lower.drained(p, atLow), High: Upper.drained(p, atHigh)}
+			in[d.To] = sum(in[d.To], arriving, plant.Period)
 		}
 	}
 
@@ -193,8 +197,12 @@ func (b *Bounds) Step(commands []float64) {
 		// What arrives may stay even where more was asked for than the store had.
 		level.High = positive(level.High-out[s].Low) + in[s].High + side
 		level.Low = level.Low + in[s].Low - out[s].High - side
-		if below := store.SpillsInto(); below != plant.Outside {
-			spilled := plant.Band{Low: positive(level.Low - store.Capacity), High: positive(level.High - store.Capacity)}
+		below := store.SpillsInto()
+		if below != plant.Outside {
+			spilled := plant.Band{
+				Low:  positive(level.Low - store.Capacity),
+				High: positive(level.High - store.Capacity),
+			}
 			in[below] = sum(in[below], spilled, 1)
 		}
 		level.Low = min(level.Low, level.High) // they can meet, as in a drained store, and must not cross by rounding

@@ -261,7 +261,8 @@ func (m *Model) taken(store int) (out float64) {
 	return out
 }
 
-// Coasting returns the volumes that movers would still put into a store, and take from it, if all were switched off now.
+// Coasting returns the volumes that movers would still put into a store, and take from
+// it, if all were switched off now.
 func (m *Model) Coasting(store int) (in, out float64) {
 	for i := range m.Movers {
 		mover, state := &m.plant.Movers[i], &m.Movers[i]

@@ -16,7 +16,8 @@ type Stray struct {
 }
 
 // Unsettle says that the outputs have just gone off, and that nothing is known of what they were before,
-// on any of the given circuits. After a trip the model may be wrong, since hard wiring or a coupler may have acted first.
+// on any of the given circuits.
+// After a trip the model may be wrong, since hard wiring or a coupler may have acted first.
 func (b *Bounds) Unsettle(circuits ...*plant.Plant) {
 	rest := *b
 	rest.Reroute(b.Model.plant)

@@ -120,7 +120,8 @@ func mostSpilledInto(p *plant.Plant, store int) (spilled float64) {
 		}
 		flow := above.Inflow.Range.High + p.Envelope.SideFlow + mostSpilledInto(p, s) + p.MostCarried(s, 1)
 		for k := range p.Drains {
-			if d := &p.Drains[k]; d.From == s && !d.Route.Submerged {
+			d := &p.Drains[k]
+			if d.From == s && !d.Route.Submerged {
 				flow -= Lower.drained(p, p.MostDrainFlow(k))
 			}
 		}
