@@ -377,15 +377,25 @@ func TestSiteThatNowObservesIsNotWrittenTo(t *testing.T) {
 	}
 }
 
+// writeUncertifiedPolicy puts another policy in the site's policy file, and returns it.
+func (s shift) writeUncertifiedPolicy() *registry.Policy {
+	s.Helper()
+	frozen := *s.site.Policy.Frozen.(*qnet.Frozen)
+	frozen.Training.Seed++
+	next, err := registry.New(&frozen)
+	if err != nil {
+		s.Fatal(err)
+	}
+	if err := os.WriteFile(s.site.Policy.Path, next.Text, 0o644); err != nil {
+		s.Fatal(err)
+	}
+	return next
+}
+
 func TestPolicyChangesInMidRunOnlyIfItIsCertified(t *testing.T) {
 	operate(t, nil, func(s shift) {
 		old := s.site.Policy
-		frozen := *old.Frozen.(*qnet.Frozen)
-		frozen.Training.Seed++
-		next, err := registry.New(&frozen)
-		if err != nil || os.WriteFile(old.Path, next.Text, 0o644) != nil {
-			t.Fatal(err)
-		}
+		next := s.writeUncertifiedPolicy()
 		s.do(panel.Reload, "", 0, "!is not certified for circuit storage")
 		p := s.site.Control.Plant
 		if err := s.site.Policies.Certify(next, nil, []registry.Proof{{Plant: p.Fingerprint()}}); err != nil {
@@ -413,12 +423,7 @@ func TestUncertifiedPolicyMayOnlyShadow(t *testing.T) {
 func TestAutoAndAnUncertifiedPolicyInOneScan(t *testing.T) {
 	operate(t, nil, func(s shift) {
 		old := s.site.Policy
-		frozen := *old.Frozen.(*qnet.Frozen)
-		frozen.Training.Seed++
-		next, err := registry.New(&frozen)
-		if err != nil || os.WriteFile(old.Path, next.Text, 0o644) != nil {
-			t.Fatal(err)
-		}
+		s.writeUncertifiedPolicy()
 		go s.scanner.inbox.Command(s.Context(), panel.Command{Action: panel.Mode, Target: "auto", Who: "uid 7"})
 		synctest.Wait()
 		s.do(panel.Reload, "", 0, "!is not certified")
